@@ -1,0 +1,152 @@
+"""Parameter files in ROS's format, read alike by the nodes, the command line and xacro."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from swinglab.errors import InputError, unknown_name
+from swinglab.files import FilePath, read_text
+from swinglab.parameters import P, Parameters, Spec
+
+MAX_BYTES = 1_000_000
+_MAX_DEPTH = 12
+_MARKER = "ros__parameters"
+_ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
+
+
+def is_ros_parameter(name: str) -> bool:
+    """Whether rclpy itself declares this parameter on every node."""
+    return name.partition(".")[0] in _ROS_OWN
+
+
+@dataclass(frozen=True)
+class Section:
+    """The values under one node pattern, such as `/**/simulator`, each with its line number."""
+
+    pattern: str
+    values: dict[str, tuple[Any, int]]
+
+    def matches(self, node: str, namespace: str | None) -> bool:
+        """Whether this applies to `node`; a namespace of None stands for any."""
+        tokens = self.pattern.strip("/").split("/")
+        if namespace is None:
+            return tokens[-1] in (node, "*", "**")
+        wildcards = {"**": r"(/\w+)*", "*": r"/\w+"}
+        expression = "".join(wildcards.get(token, "/" + re.escape(token)) for token in tokens)
+        return re.fullmatch(expression, f"{namespace.rstrip('/')}/{node}") is not None
+
+
+@dataclass(frozen=True)
+class RobotConfig:
+    """The parameters of each of one robot's nodes, by node name."""
+
+    robot: str
+    nodes: Mapping[str, type[Parameters]]
+
+    def specs(self) -> dict[str, Spec]:
+        """Every parameter that any of the nodes has."""
+        return {name: spec for cls in self.nodes.values() for name, spec in cls.specs().items()}
+
+    def node_name(self, cls: type[Parameters]) -> str:
+        return next(node for node, each in self.nodes.items() if each is cls)
+
+    def load(
+        self,
+        cls: type[P],
+        path: FilePath | None = None,
+        *,
+        namespace: str | None = None,
+        overrides: Mapping[str, Any] | None = None,
+    ) -> P:
+        """One node's parameters: the defaults, then the file, then `overrides`.
+
+        The whole file is checked, so a mistake is reported whichever node it concerns. As in ROS,
+        the later of two sections wins.
+        """
+        values: dict[str, Any] = {}
+        if path:
+            node, own = self.node_name(cls), cls.specs()
+            for section in self._checked_sections(Path(path), namespace):
+                if section.matches(node, namespace):
+                    values |= {k: value for k, (value, _) in section.values.items() if k in own}
+        return cls().updated({**values, **(overrides or {})})
+
+    def _checked_sections(self, path: Path, namespace: str | None) -> list[Section]:
+        sections = read_sections(path)
+        for section in sections:
+            classes = [cls for node, cls in self.nodes.items() if section.matches(node, namespace)]
+            if not classes:
+                patterns = ["/**", *(f"/**/{node}" for node in self.nodes)]
+                where = f" in namespace {namespace}" if namespace else ""
+                problem = unknown_name("section", section.pattern, patterns)
+                raise InputError(f"{path}: matches no {self.robot} node{where}: {problem}")
+            specs = {name: spec for cls in classes for name, spec in cls.specs().items()}
+            for name, (value, line) in section.values.items():
+                try:
+                    self._check_value(name, value, specs)
+                except InputError as error:
+                    raise InputError(f"{path}, line {line}: {error}") from None
+        places = {s.pattern.rpartition("/")[0] for s in sections if "*" not in s.pattern}
+        if namespace is None and len(places) > 1:
+            raise InputError(f"{path} covers several namespaces; give each robot its own file")
+        return sections
+
+    def _check_value(self, name: str, value: Any, specs: Mapping[str, Spec]) -> None:
+        if name in specs:
+            specs[name].convert(name, value)
+        elif owners := [node for node, cls in self.nodes.items() if name in cls.specs()]:
+            raise InputError(f"'{name}' belongs under /**/{owners[0]}")
+        elif not is_ros_parameter(name) and name != "params_file":  # as `ros2 param dump` writes
+            raise InputError(unknown_name("parameter", name, self.specs()))
+
+
+def read_sections(path: FilePath) -> list[Section]:
+    """Parse a ROS parameter file. Scalars stay text: the parameter's own type converts them."""
+    try:
+        root = yaml.compose(read_text(path, MAX_BYTES), yaml.BaseLoader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{path}, line {line}: not valid YAML: {error.problem}") from None
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"{path}: not valid YAML: {error}") from None
+    if not isinstance(root, yaml.MappingNode):
+        raise InputError(f"{path} holds no parameters: it must start with '/**:' and '{_MARKER}:'")
+    sections: dict[str, Section] = {}
+    for keys, value, line in _leaves(root, (), path):
+        if _MARKER not in keys[1:]:
+            raise InputError(
+                f"{path}, line {line}: '{'.'.join(keys)}' is not under a node's '{_MARKER}:' key, "
+                f"as in '/**: {{{_MARKER}: ...}}'"
+            )
+        split = keys.index(_MARKER, 1)
+        pattern = "/" + "/".join(key.strip("/") for key in keys[:split])
+        values = sections.setdefault(pattern, Section(pattern, {})).values
+        name = ".".join(keys[split + 1 :])
+        if name in values:
+            raise InputError(f"{path}, line {line}: '{name}' is also set on line {values[name][1]}")
+        if name:
+            values[name] = (value, line)
+        elif value:
+            raise InputError(f"{path}, line {line}: '{_MARKER}' must hold 'name: value' pairs")
+    return list(sections.values())
+
+
+def _leaves(
+    node: yaml.Node, keys: tuple[str, ...], path: FilePath
+) -> Iterator[tuple[tuple[str, ...], Any, int]]:
+    line = node.start_mark.line + 1
+    if len(keys) > _MAX_DEPTH:
+        raise InputError(f"{path}, line {line}: keys are nested more than {_MAX_DEPTH} deep")
+    if isinstance(node, yaml.MappingNode):
+        for key, child in node.value:
+            yield from _leaves(child, (*keys, str(key.value)), path)
+    elif isinstance(node, yaml.SequenceNode):
+        if not all(isinstance(item, yaml.ScalarNode) for item in node.value):
+            raise InputError(f"{path}, line {line}: a list may hold only plain values")
+        yield keys, [item.value for item in node.value], line
+    else:
+        yield keys, node.value, line

@@ -1,0 +1,117 @@
+"""Reading text as users save it, and writing so that nothing is ever half written."""
+
+import codecs
+import json
+import os
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from swinglab.errors import InputError
+
+FilePath = str | os.PathLike[str]
+
+MAX_BYTES = 200_000_000
+
+
+def read_bytes(path: FilePath, limit: int = MAX_BYTES) -> bytes:
+    """A file's content, or an InputError that says why it cannot be had."""
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            too_large = os.fstat(file.fileno()).st_size > limit
+            data = b"" if too_large else file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if too_large or len(data) > limit:
+        raise InputError(f"{path} is larger than the limit of {limit / 1e6:g} MB")
+    return data
+
+
+def read_text(path: FilePath, limit: int = MAX_BYTES) -> str:
+    """A text file in UTF-8, UTF-16 or Windows-1252, with any line ends."""
+    data = read_bytes(path, limit)
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = data.decode("utf-16", errors="replace")
+    else:
+        try:
+            text = data.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            text = data.decode("cp1252", errors="replace")
+    if "\0" in text:
+        raise InputError(f"{path} is not a text file")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def check_writable(path: FilePath) -> None:
+    """Refuse an output path before the long job whose result it is to hold."""
+    target = Path(path).expanduser()
+    if target.is_dir():
+        raise InputError(f"cannot write {path}: it is a folder")
+    folder = next(parent for parent in target.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"cannot write {path}: {folder} is not a writable folder")
+
+
+@contextmanager
+def atomic_path(path: FilePath) -> Iterator[Path]:
+    """Yield a scratch path, with the same suffix, that replaces `path` if the block succeeds."""
+    target = Path(path).expanduser().resolve()
+    if target.exists() and not target.is_file():
+        raise InputError(f"cannot write {path}: it is not a regular file")
+    scratch = target.with_name(f".{target.stem}.{secrets.token_hex(4)}{target.suffix}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            with scratch.open("rb") as file:
+                os.fsync(file.fileno())
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror or error}") from None
+
+
+def write_text(path: FilePath, text: str) -> None:
+    with atomic_path(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def to_json(data: Any, indent: int | None = None) -> str:
+    """Strict JSON (no NaN) that also takes NumPy values and paths."""
+
+    def plain(value: Any) -> Any:
+        return os.fspath(value) if isinstance(value, os.PathLike) else value.tolist()
+
+    return json.dumps(data, indent=indent, allow_nan=False, default=plain)
+
+
+def write_document(path: FilePath, kind: str, version: int, content: Mapping[str, Any]) -> None:
+    """Save JSON that says what it is, such as a "tail controller", and in which format version."""
+    document = {"format": f"swinglab {kind}", "version": version, **content}
+    write_text(path, to_json(document, indent=2) + "\n")
+
+
+@contextmanager
+def read_document(path: FilePath, kind: str, version: int) -> Iterator[dict[str, Any]]:
+    """Yield a document of `kind` no newer than `version`.
+
+    Build the object inside the block: a missing key or a bad value is then reported with the path.
+    """
+    try:
+        document = json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}") from None
+    if not isinstance(document, dict) or document.get("format") != f"swinglab {kind}":
+        raise InputError(f"{path} is not a swinglab {kind}")
+    found = document.get("version")
+    if found not in range(1, version + 1):
+        raise InputError(f"{path} has format version {found}; this swinglab reads up to {version}")
+    try:
+        yield document
+    except KeyError as error:
+        raise InputError(f"{path} lacks the key {error}") from None
+    except (AttributeError, TypeError, ValueError) as error:
+        raise InputError(f"{path}: {error}") from None

@@ -1,0 +1,192 @@
+"""Parameters: frozen dataclasses whose fields carry a unit, a range and a meaning.
+
+Node declarations, YAML checking and the parameter reference are all derived from these fields.
+A field is a float, int, bool, str or Literal, a tuple of one of those, or a nested `Parameters`,
+whose fields then have dotted names such as `board.mass`.
+"""
+
+import dataclasses
+import functools
+import math
+import operator
+import typing
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+from swinglab.errors import InputError, unknown_name
+
+T = TypeVar("T")
+P = TypeVar("P", bound="Parameters")
+
+_BOUNDS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_KINDS = {float: "a finite number", int: "a whole number", bool: "true or false", str: "text"}
+
+
+@dataclass(frozen=True)
+class Spec:
+    """What one parameter means and which values it takes."""
+
+    default: Any
+    unit: str
+    meaning: str
+    bounds: tuple[tuple[str, float], ...]
+    live: bool
+    annotation: Any = float
+
+    @property
+    def is_list(self) -> bool:
+        return typing.get_origin(self.annotation) is tuple
+
+    @property
+    def element(self) -> Any:
+        """The type of the value, or of each of its items."""
+        return typing.get_args(self.annotation)[0] if self.is_list else self.annotation
+
+    @property
+    def length(self) -> int | None:
+        """How many items a list must have, if that is fixed."""
+        items = typing.get_args(self.annotation)
+        return len(items) if self.is_list and Ellipsis not in items else None
+
+    @property
+    def valid(self) -> str:
+        """The valid values, in words."""
+        text = _KINDS.get(self.element) or "one of " + ", ".join(typing.get_args(self.element))
+        if self.bounds:
+            text += " " + " and ".join(f"{sign} {bound:g}" for sign, bound in self.bounds)
+        if self.is_list:
+            return (
+                f"a list of {self.length}, each {text}" if self.length else f"a list, each {text}"
+            )
+        return text
+
+    def convert(self, name: str, value: Any) -> Any:
+        """Return `value` as the declared type, or raise an InputError that names the range."""
+        try:
+            if not self.is_list:
+                return self._convert_item(value)
+            if isinstance(value, str | Mapping) or not isinstance(value, Iterable):
+                raise ValueError
+            items = tuple(self._convert_item(item) for item in value)
+            if self.length not in (None, len(items)):
+                raise ValueError
+        except (TypeError, ValueError, KeyError, OverflowError):
+            unit = f" ({self.unit})" if self.unit else ""
+            raise InputError(f"{name} is {_show(value)}, but must be {self.valid}{unit}") from None
+        return items
+
+    def _convert_item(self, value: Any) -> Any:
+        if self.element is bool:
+            return _BOOLEANS[str(value).strip().lower()]
+        if typing.get_origin(self.element) is Literal:
+            return {each.lower(): each for each in typing.get_args(self.element)}[
+                str(value).lower()
+            ]
+        if isinstance(value, bool) or (self.element is str and not isinstance(value, str | int)):
+            raise TypeError
+        if self.element is str:
+            return str(value)
+        number = float(value)
+        if not math.isfinite(number) or not all(_BOUNDS[s](number, b) for s, b in self.bounds):
+            raise ValueError
+        if self.element is float:
+            return number
+        if not number.is_integer():
+            raise ValueError
+        return int(value) if str(value).isdigit() else int(number)
+
+
+def _show(value: Any) -> str:
+    if isinstance(value, str):
+        return repr(value)
+    if isinstance(value, Iterable) and not isinstance(value, Mapping):
+        return "[" + ", ".join(str(item) for item in value) + "]"
+    return str(value)
+
+
+def parameter(
+    default: T,
+    unit: str,
+    meaning: str,
+    *,
+    above: float | None = None,
+    at_least: float | None = None,
+    below: float | None = None,
+    at_most: float | None = None,
+    live: bool = False,
+) -> T:
+    """Declare a field. Bounds hold for each item of a list; `live` lets a running node take it."""
+    limits = zip(_BOUNDS, (above, at_least, below, at_most), strict=True)
+    bounds = tuple((sign, bound) for sign, bound in limits if bound is not None)
+    spec = Spec(default, unit, meaning, bounds, live)
+    return dataclasses.field(default=default, metadata={"spec": spec})
+
+
+def checked(name: str, value: Any, unit: str = "", **bounds: Any) -> float:
+    """Check a lone number, such as a function's argument, as a parameter would be checked."""
+    field: Any = parameter(0.0, unit, "", **bounds)
+    return float(field.metadata["spec"].convert(name, value))
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """Base of parameter sets. Values are converted and checked on construction."""
+
+    def __post_init__(self) -> None:
+        for name, spec in _own_specs(type(self)).items():
+            object.__setattr__(self, name, spec.convert(name, getattr(self, name)))
+        self.check()
+
+    def check(self) -> None:
+        """Raise an InputError if the fields, each valid alone, do not fit together."""
+
+    @classmethod
+    def specs(cls) -> dict[str, Spec]:
+        """Every parameter, by its dotted name."""
+        return dict(_all_specs(cls))
+
+    def flat(self) -> dict[str, Any]:
+        """Every value, by its dotted name."""
+        return {name: operator.attrgetter(name)(self) for name in _all_specs(type(self))}
+
+    def updated(self: P, values: Mapping[str, Any]) -> P:
+        """A copy with some values, given by dotted name, replaced."""
+        specs = _all_specs(type(self))
+        changes: dict[str, Any] = {}
+        groups: dict[str, dict[str, Any]] = {}
+        for name, value in values.items():
+            if name not in specs:
+                raise InputError(unknown_name("parameter", name, specs))
+            group, _, rest = name.partition(".")
+            converted = specs[name].convert(name, value)
+            if rest:
+                groups.setdefault(group, {})[rest] = converted
+            else:
+                changes[name] = converted
+        changes |= {group: getattr(self, group).updated(inner) for group, inner in groups.items()}
+        return dataclasses.replace(self, **changes)
+
+
+@functools.cache
+def _own_specs(cls: Any) -> dict[str, Spec]:
+    hints = typing.get_type_hints(cls)
+    return {
+        field.name: dataclasses.replace(field.metadata["spec"], annotation=hints[field.name])
+        for field in dataclasses.fields(cls)
+        if "spec" in field.metadata
+    }
+
+
+@functools.cache
+def _all_specs(cls: Any) -> dict[str, Spec]:
+    specs = dict(_own_specs(cls))
+    defaults = cls()
+    for field in dataclasses.fields(cls):
+        group = getattr(defaults, field.name)
+        if isinstance(group, Parameters):
+            values = group.flat()
+            for name, spec in group.specs().items():
+                specs[f"{field.name}.{name}"] = dataclasses.replace(spec, default=values[name])
+    return specs

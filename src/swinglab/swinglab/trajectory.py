@@ -1,0 +1,88 @@
+"""Joint trajectories, played by the rules of ros2_control's trajectory controller."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.interpolate import CubicHermiteSpline
+
+from swinglab.errors import InputError
+
+Array = NDArray[np.float64]
+
+MAX_POINTS = 1_000_000
+REST_TOLERANCE = float(np.finfo(np.float32).eps)
+"""The largest final rate, in rad/s, that ros2_control takes for rest."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trajectory:
+    """Positions and velocities (one row per time, one column per joint), joined by cubics.
+
+    Before its first time and after its last, a trajectory holds still.
+    """
+
+    times: Array
+    positions: Array
+    velocities: Array
+
+    def __post_init__(self) -> None:
+        for name in ("times", "positions", "velocities"):
+            values = np.ascontiguousarray(getattr(self, name), dtype=np.float64)
+            if not np.isfinite(values).all():
+                raise InputError(f"the trajectory's {name} must be finite")
+            object.__setattr__(self, name, values)
+        if self.times.ndim != 1 or not 1 <= len(self.times) <= MAX_POINTS:
+            raise InputError(f"a trajectory has 1 to {MAX_POINTS} points, not {self.times.size}")
+        shape = self.positions.shape
+        if len(shape) != 2 or shape[0] != len(self.times) or self.velocities.shape != shape:
+            raise InputError("each trajectory point needs a position and a velocity for each joint")
+        if (steps := np.flatnonzero(np.diff(self.times) <= 0)).size:
+            earlier, later = self.times[steps[0] : steps[0] + 2]
+            raise InputError(f"times must increase, but {later:g} s follows {earlier:g} s")
+
+    @classmethod
+    def holding(cls, positions: ArrayLike, time: float = 0.0) -> "Trajectory":
+        """Stay at `positions`."""
+        row = np.atleast_2d(np.asarray(positions, dtype=np.float64))
+        return cls(np.array([time]), row, np.zeros_like(row))
+
+    @property
+    def end(self) -> float:
+        return float(self.times[-1])
+
+    @cached_property
+    def _spline(self) -> CubicHermiteSpline:
+        return CubicHermiteSpline(self.times, self.positions, self.velocities)
+
+    def sample(self, time: ArrayLike, derivative: int = 0) -> Array:
+        """Positions, velocities (1) or accelerations (2) at one time or at an array of times."""
+        t = np.asarray(time, dtype=np.float64)
+        if len(self.times) == 1:
+            still = self.positions[0] * (derivative == 0)
+            return np.broadcast_to(still, (*t.shape, len(still))).copy()
+        inside = np.clip(t, self.times[0], self.times[-1])
+        values: Array = self._spline(inside, derivative)
+        return values * (inside == t)[..., None] if derivative else values
+
+    def shifted(self, delay: float) -> "Trajectory":
+        return Trajectory(self.times + delay, self.positions, self.velocities)
+
+    def require_rest_at_end(self) -> None:
+        if (rate := np.abs(self.velocities[-1]).max()) > REST_TOLERANCE:
+            raise InputError(f"the trajectory must end at rest, but ends at {rate:g} rad/s")
+
+    def entered(self, now: float, positions: ArrayLike, velocities: ArrayLike) -> "Trajectory":
+        """What is played when this replaces another at `now`, with the joints in the given state.
+
+        Points that are not after `now` are dropped, and a cubic leads to the first that is left.
+        """
+        ahead = self.times > now + 1e-9
+        if not ahead.any():
+            raise InputError(f"the trajectory ended {now - self.end:.3g} s before it could start")
+        return Trajectory(
+            np.concatenate(([now], self.times[ahead])),
+            np.vstack((positions, self.positions[ahead])),
+            np.vstack((velocities, self.velocities[ahead])),
+        )

@@ -1,0 +1,18 @@
+# What the batter's target detector makes of one image.
+
+uint8 NO_TARGET=0
+uint8 FOUND=1
+uint8 SETTLING=2        # there is no reference photo yet
+uint8 CAMERA_MOVED=3    # or covered
+uint8 FORMAT_CHANGED=4  # the image's size or colours are not the reference's
+uint8 NO_IMAGE=5        # the camera is silent, or its images cannot be used
+
+std_msgs/Header header  # the image's
+uint8 status
+string message
+
+# Set when FOUND:
+float64 height    # m
+float64 diameter  # m, of a disc with the target's area
+float64 u         # column of its centre
+float64 v         # row of its centre

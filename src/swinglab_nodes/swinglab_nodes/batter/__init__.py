@@ -1,0 +1,1 @@
+"""The batter's nodes."""

@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from swinglab.batter.rig import Pair
 
 COMMAND_TIMEOUT = 0.1
-MAX_SHOT_ID = 255
+MAX_SHOT_ID = 127
 MAX_SWING_SECONDS = 2.0
 """The limit of a swing's delay, and of its time-out."""
 

@@ -131,6 +131,20 @@ class Rig(Parameters):
     def links(self) -> tuple[Link, Link]:
         return self.shoulder, self.elbow
 
+    def full_currents(self, directions: tuple[int, int]) -> Pair:
+        return directions[0] * self.shoulder.current_limit, directions[1] * self.elbow.current_limit
+
+    def stop_angles(self, directions: tuple[int, int]) -> Pair:
+        return directions[0] * self.shoulder.stop_angle, directions[1] * self.elbow.stop_angle
+
+    def travel_violation(self, angles: Pair) -> str:
+        """Which joint is outside its travel, in words, or nothing."""
+        for name, link, angle in zip(JOINTS, self.links, angles, strict=True):
+            low, high = link.travel
+            if not low <= angle <= high:
+                return f"the {name} is at {angle:.2f} rad, outside its travel of {low} to {high}"
+        return ""
+
 
 @dataclass(frozen=True)
 class RigErrors(Parameters):

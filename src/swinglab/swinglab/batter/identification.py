@@ -1,0 +1,190 @@
+"""Fit a second-order model to each joint's frequency response.
+
+A joint obeys  gain · current(t - delay) = rigid + viscous · rate + dry · sign(rate),  where `rigid`
+is the torque that the stated masses need for the logged motion. Each term is resolved by frequency,
+which leaves the encoders' noise behind, and the four unknowns are fitted across the frequencies.
+Without dry friction and the other joint's pull, what remains is
+
+    angle / current = gain · exp(-s · delay) / (inertia · s² + viscous · s + stiffness).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter1d
+from scipy.optimize import least_squares
+
+from swinglab.batter import physics
+from swinglab.batter.belief import Belief
+from swinglab.batter.calibration import Calibration
+from swinglab.batter.hold import design_gains
+from swinglab.batter.joint_log import JointLog
+from swinglab.batter.model import ERROR_NAMES, Array, Model, build_model, deviations
+from swinglab.batter.rig import JOINTS, Rig
+from swinglab.batter.settings import BatterParameters
+from swinglab.errors import InfeasibleError, InputError
+
+Spectrum = NDArray[np.complex128]
+
+MAX_SECONDS = 600.0
+
+_LEAST_SECONDS = 4.0
+_LEAST_RATE = 50.0
+_STEP = 0.002
+_SMOOTHING = 0.016
+_BAND_EDGES = np.geomspace(0.18, 8.5, 19)
+_LEAST_MOTION = 0.15
+"""In rad/s, RMS. A slower joint is taken to be held."""
+_LEAST_BANDS = 3
+_WORST_MISFIT = 0.25
+_TORQUE_DOUBT, _DAMPING_DOUBT = 0.02, 0.1
+"""Standard deviations left after a fit, as shares."""
+
+
+@dataclass(frozen=True, eq=False)
+class JointFit:
+    """One joint's model, in SI units, with the `response` measured at `frequencies` (Hz)."""
+
+    torque_per_amp: float
+    viscous_friction: float
+    dry_friction: float
+    delay: float
+    inertia: float
+    stiffness: float
+    misfit: float
+    frequencies: Array
+    response: Spectrum
+
+    def model(self, frequencies: Array) -> Spectrum:
+        """The fitted response, in rad/A."""
+        s = 2j * np.pi * frequencies
+        impedance = self.inertia * s**2 + self.viscous_friction * s + self.stiffness
+        return np.asarray(self.torque_per_amp * np.exp(-s * self.delay) / impedance)
+
+    def values(self) -> dict[str, float]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, float)}
+
+
+@dataclass(frozen=True)
+class Identification:
+    """The fit of each joint, and the calibration that starts afresh from them."""
+
+    joints: tuple[JointFit, JointFit]
+    calibration: Calibration
+
+    def __str__(self) -> str:
+        return "; ".join(
+            f"{name}: {fit.torque_per_amp:.3f} N m/A, friction {fit.viscous_friction:.3f} N m s "
+            f"and {fit.dry_friction:.3f} N m, delay {fit.delay * 1e3:.1f} ms"
+            for name, fit in zip(JOINTS, self.joints, strict=True)
+        )
+
+
+def identify(parameters: BatterParameters, log: JointLog) -> Identification:
+    """Fit both joints to a log of angles and of the currents commanded in answer to them."""
+    seconds = log.times[-1]
+    if not _LEAST_SECONDS <= seconds <= MAX_SECONDS or len(log.times) < _LEAST_RATE * seconds:
+        raise InputError(
+            f"the log has {len(log.times)} rows in {seconds:g} s, but needs {_LEAST_SECONDS:g} to "
+            f"{MAX_SECONDS:g} s at {_LEAST_RATE:g} Hz or more"
+        )
+    m = build_model(parameters.rig)
+    times = np.arange(0, seconds, _STEP)
+    # A command lasts until the next one, so on average it acts half a period after its row.
+    half_period = np.median(np.diff(log.times)) / 2
+    angles = _resample(times, log.times, log.angles)
+    currents = _resample(times, log.times + half_period, log.currents)
+    rates = np.gradient(angles, _STEP, axis=0)
+    rigid = _rigid_torques(m, angles, rates, np.gradient(rates, _STEP, axis=0))
+    shoulder, elbow = (
+        _fit_joint(m, j, currents[:, j], angles[:, j], rates[:, j], rigid[:, j]) for j in (0, 1)
+    )
+    return Identification((shoulder, elbow), _calibration(parameters, (shoulder, elbow)))
+
+
+def _smooth(values: Array, seconds: float = _SMOOTHING) -> Array:
+    return np.asarray(gaussian_filter1d(values, seconds / _STEP, axis=0))
+
+
+def _resample(times: Array, logged: Array, columns: Array) -> Array:
+    return _smooth(np.column_stack([np.interp(times, logged, column) for column in columns.T]))
+
+
+def _rigid_torques(m: Model, angles: Array, rates: Array, accelerations: Array) -> Array:
+    rows = [
+        (*physics.mass_matrix(m, q[1]), *physics.bias_torques(m, *q, *w))
+        for q, w in zip(angles.tolist(), rates.tolist(), strict=True)
+    ]
+    (m11, m12, m22, bias1, bias2), (a1, a2) = np.transpose(rows), accelerations.T
+    return np.column_stack((m11 * a1 + m12 * a2 + bias1, m12 * a1 + m22 * a2 + bias2))
+
+
+def _fit_joint(
+    m: Model, joint: int, current: Array, angle: Array, rate: Array, rigid: Array
+) -> JointFit:
+    name = JOINTS[joint]
+    signals = np.array([angle, current, rigid, rate, _smooth(np.sign(rate))])
+    frequencies, weights, (amps, torque, speed, sign) = _responses(signals, rate)
+    if len(frequencies) < _LEAST_BANDS or frequencies[-1] < 2 * frequencies[0]:
+        raise InfeasibleError(f"the {name} moves at too few frequencies: it needs 0.3 to 5 Hz")
+    s = 2j * np.pi * frequencies
+    weights = weights / np.linalg.norm(weights * amps)
+
+    def residuals(unknowns: Array) -> Array:
+        gain, viscous, dry, delay = unknowns
+        needed = (torque + viscous * speed + dry * sign) / gain
+        errors = weights * (needed - amps * np.exp(-s * delay))
+        return np.concatenate((errors.real, errors.imag))
+
+    start = np.array([m[f"gain{joint + 1}"], 0.05, 0.02, 0.005])
+    bounds = (1e-6, 0, 0, 0), (np.inf, np.inf, np.inf, 0.05)
+    fit = least_squares(residuals, start, bounds=bounds, x_scale=start)
+    if (misfit := float(np.linalg.norm(fit.fun))) > _WORST_MISFIT:
+        raise InfeasibleError(
+            f"no second-order model fits the {name} ({misfit:.0%} of its current is unexplained): "
+            "check the signs, and the stated lengths and masses"
+        )
+    gain, viscous, dry, delay = fit.x.tolist()
+    inertia = physics.mass_matrix(m, 0.0)[2 * joint]
+    nudged = 1e-6 * np.eye(2)[joint]
+    stiffness = physics.bias_torques(m, *nudged, 0.0, 0.0)[joint] / 1e-6
+    others = torque - (inertia * s**2 + stiffness) + dry * sign
+    response = 1 / (amps - others * np.exp(s * delay) / gain)
+    return JointFit(gain, viscous, dry, delay, inertia, stiffness, misfit, frequencies, response)
+
+
+def _responses(signals: Array, rate: Array) -> tuple[Array, Array, Spectrum]:
+    """For each band in which the joint moves: frequency, weight, and each signal over the first."""
+    moving = (np.sqrt(_smooth(_smooth(rate, 0.03) ** 2, 0.5)) > _LEAST_MOTION).astype(np.float64)
+    moving[: round(0.4 / _STEP)] = moving[-round(0.4 / _STEP) :] = 0
+    centred = signals - signals.mean(axis=1, keepdims=True)
+    spectra = np.fft.rfft(centred * _smooth(moving, 0.2))
+    frequencies = np.fft.rfftfreq(len(rate), _STEP)
+    bands = np.digitize(frequencies, _BAND_EDGES) == np.arange(1, len(_BAND_EDGES))[:, None]
+    density = np.abs(spectra[0]) ** 2
+    activity = bands @ (density * frequencies**2)
+    bands = bands[activity > 0.05 * activity.max()]
+    power = bands @ density
+    ratios = (spectra[1:] * spectra[0].conj()) @ bands.T / power
+    return bands @ (density * frequencies) / power, np.sqrt(power), ratios
+
+
+def _calibration(parameters: BatterParameters, fits: tuple[JointFit, JointFit]) -> Calibration:
+    rig: Rig = parameters.rig
+    mean, sigmas = np.zeros(len(ERROR_NAMES)), deviations(parameters.tolerances)
+    shares = (
+        ("torque", "torque_per_amp", _TORQUE_DOUBT),
+        ("damping", "viscous_friction", _DAMPING_DOUBT),
+        ("dry_friction", "dry_friction", 0.0),
+    )
+    for error, quantity, doubt in shares:
+        stated = np.array([getattr(link, quantity) for link in rig.links])
+        fitted = np.array([getattr(fit, quantity) for fit in fits])
+        ratio = np.divide(fitted, stated, out=np.ones(2), where=stated > 0)
+        mean[error == ERROR_NAMES], sigmas[error == ERROR_NAMES] = ratio - 1, doubt * ratio
+    delay = (fits[0].delay + fits[1].delay) / 2
+    mean[ERROR_NAMES == "current_lag"] = max(delay - rig.usb_delay, 0) - rig.current_lag
+    return Calibration(
+        Belief(mean, np.diag(sigmas**2)), design_gains(build_model(rig, mean), delay)
+    )

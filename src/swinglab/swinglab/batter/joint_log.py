@@ -1,0 +1,45 @@
+"""Logs of joint angles and currents, as swings and sweeps are saved and read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from swinglab.batter.contract import Reading
+from swinglab.batter.model import Array
+from swinglab.batter.rig import JOINTS
+from swinglab.errors import InputError
+from swinglab.files import FilePath
+from swinglab.tables import read_table, write_table
+
+_CURRENTS = tuple(f"{joint}_current" for joint in JOINTS)
+
+
+@dataclass(frozen=True, eq=False)
+class JointLog:
+    """Times in s, and a row of angles in rad and of currents in A for each."""
+
+    times: Array
+    angles: Array
+    currents: Array
+
+    @classmethod
+    def of(cls, readings: Sequence[Reading]) -> "JointLog":
+        rows = np.array([(each.stamp, *each.angles, *each.currents) for each in readings])
+        return cls(rows[:, 0] - rows[0, 0], rows[:, 1:3], rows[:, 3:])
+
+    @classmethod
+    def load(cls, path: FilePath) -> "JointLog":
+        table = read_table(path, ("t", *JOINTS, *_CURRENTS))
+        times = table["t"]
+        if (steps := np.flatnonzero(np.diff(times) <= 0)).size:
+            earlier, later = times[steps[0] : steps[0] + 2]
+            raise InputError(f"{path}: t must increase, but {later:g} s follows {earlier:g} s")
+        angles = np.column_stack([table[name] for name in JOINTS])
+        if (largest := np.abs(angles).max()) > np.pi:
+            raise InputError(f"{path}: angles must be in radians, within ±π, but reach {largest:g}")
+        return cls(times - times[0], angles, np.column_stack([table[name] for name in _CURRENTS]))
+
+    def save(self, path: FilePath) -> None:
+        columns = np.column_stack((self.times, self.angles, self.currents)).round(6).T
+        write_table(path, dict(zip(("t", *JOINTS, *_CURRENTS), columns, strict=True)))

@@ -1,0 +1,99 @@
+"""The arm and the ball in MuJoCo: a second plant that shares no equation with the planner."""
+
+import math
+
+from scipy.optimize import brentq
+
+from swinglab.batter.model import Model
+from swinglab.batter.physics import GRAVITY, Arm, BallState
+from swinglab.errors import import_optional
+
+_CONTACT_STEP = 1e-4
+_FREE_STEP = 5e-4
+_STIFFNESS = 4e5
+"""Of the contact, in 1/s². It gives a tennis ball's 5 ms on the bat."""
+
+
+class MujocoEngine:
+    """An `Engine` whose ball is soft and whose joints stick. MuJoCo's z is our y."""
+
+    def __init__(self, m: Model) -> None:
+        self._mujoco = import_optional("mujoco", "the mujoco plant")
+        self._world = self._mujoco.MjModel.from_xml_string(_describe(m))
+        self._data = self._mujoco.MjData(self._world)
+        self._tuned_for: Model = None
+
+    def __call__(
+        self, m: Model, arm: Arm, ball: BallState, free: bool, u1: float, u2: float, seconds: float
+    ) -> tuple[Arm, BallState, bool]:
+        if m is not self._tuned_for:
+            self._tune(m)
+        data = self._data
+        x, y, vx, vy, spin = ball if free else (-self._reach - 1, 0.0, 0.0, 0.0, 0.0)
+        data.qpos[:] = arm[0], arm[1], x, y, 0.0
+        data.qvel[:] = arm[2], arm[3], vx, vy, spin
+        data.act[:], data.ctrl[:] = arm[4:], (u1, u2)
+        drag = self._drag * math.hypot(vx, vy)
+        data.qfrc_applied[2:4] = -drag * vx, -drag * vy
+        near = math.hypot(x, y - self._shoulder_y) < self._reach + 0.1
+        steps = max(math.ceil(seconds / (_CONTACT_STEP if near else _FREE_STEP) - 1e-6), 1)
+        self._world.opt.timestep = seconds / steps
+        self._mujoco.mj_step(self._world, data, steps)
+        q, v, currents = data.qpos.tolist(), data.qvel.tolist(), data.act.tolist()
+        touched = data.ncon > 0 or v[4] != spin
+        if free:
+            ball = q[2], q[3], v[2], v[3], v[4]
+        return (q[0], q[1], v[0], v[1], currents[0], currents[1]), ball, touched
+
+    def _tune(self, m: Model) -> None:
+        """Take on what changes from shot to shot."""
+        self._tuned_for = m
+        self._reach = float(m.length1 + m.length2 + m.ball_radius)
+        self._drag, self._shoulder_y = float(m.drag * m.ball_mass), float(m.shoulder_y)
+        self._world.actuator_gainprm[:, 0] = m.gain1, m.gain2
+        damping = 2 * _damping_ratio(m.restitution) * math.sqrt(_STIFFNESS)
+        self._world.geom_solref[:] = -_STIFFNESS, -damping
+
+
+def _damping_ratio(restitution: float) -> float:
+    """That of a spring and damper which cannot pull, and which bounce with this restitution."""
+
+    def excess(ratio: float) -> float:
+        angle = math.acos(ratio)
+        return math.exp(-2 * angle / math.tan(angle)) - restitution
+
+    return float(brentq(excess, 1e-6, 1 - 1e-6)) if excess(1 - 1e-6) < 0 else 1.0
+
+
+def _describe(m: Model) -> str:
+    def link(n: int) -> str:
+        inertia = m[f"inertia{n}"]
+        return f"""
+          <joint name="joint{n}" axis="0 -1 0" armature="{m[f"rotor{n}"]}"
+                 damping="{m[f"viscous{n}"]}" frictionloss="{m[f"dry{n}"]}"/>
+          <inertial pos="0 0 {-m[f"centre{n}"]}" mass="{m[f"mass{n}"]}"
+                    diaginertia="{inertia} {inertia} {inertia}"/>
+          <geom type="capsule" fromto="0 0 0 0 0 {-m[f"length{n}"]}" size="{m[f"radius{n}"]}"/>"""
+
+    spin = m.ball_inertia_ratio * m.ball_mass * m.ball_radius**2
+    return f"""
+    <mujoco>
+      <option integrator="implicitfast" cone="elliptic" gravity="0 0 {-GRAVITY}"/>
+      <default>
+        <geom solimp=".99 .99 .001" friction="{m.friction} 0 0"/>
+        <general dyntype="filterexact" dynprm="{m.lag}"/>
+      </default>
+      <worldbody>
+        <body pos="0 0 {m.shoulder_y}">{link(1)}
+          <body pos="0 0 {-m.length1}">{link(2)}</body>
+        </body>
+        <body>
+          <joint type="slide" axis="1 0 0"/>
+          <joint type="slide" axis="0 0 1"/>
+          <joint axis="0 -1 0"/>
+          <inertial pos="0 0 0" mass="{m.ball_mass}" diaginertia="{spin} {spin} {spin}"/>
+          <geom type="sphere" size="{m.ball_radius}"/>
+        </body>
+      </worldbody>
+      <actuator><general joint="joint1"/><general joint="joint2"/></actuator>
+    </mujoco>"""

@@ -1,0 +1,75 @@
+"""Choose the few strokes that a table is built from: by a search of the model, or from logs."""
+
+import functools
+import itertools
+import math
+from collections import Counter
+
+import numpy as np
+
+from swinglab.batter.belief import Belief
+from swinglab.batter.logged_swings import read_strokes
+from swinglab.batter.model import Array
+from swinglab.batter.rig import Link
+from swinglab.batter.settings import BatterParameters
+from swinglab.batter.stroke import Stroke
+from swinglab.batter.table import LOST_BALL, Row, Table
+from swinglab.errors import InfeasibleError
+
+_MAX_STROKES = 8
+_POSE_STEP = 10
+"""Degrees. Poses are whole degrees, since the legacy format can report no others."""
+_POSE_RANGE = 90
+_HEIGHT_STEP = 0.02
+_OUTSIDE_WEIGHT = 0.1
+
+
+def choose_strokes(parameters: BatterParameters, errors: Array) -> tuple[Stroke, ...]:
+    """The strokes for a rig with these errors. Raises an InfeasibleError if none is of use."""
+    if parameters.swing_logs:
+        logged = read_strokes(parameters.swing_logs, parameters.rig)
+        return tuple(row.stroke for row in _usable_rows(parameters, errors, logged))
+    return _search(parameters, tuple(errors.tolist()))
+
+
+@functools.lru_cache(maxsize=4)
+def _search(parameters: BatterParameters, errors: tuple[float, ...]) -> tuple[Stroke, ...]:
+    """Try a grid of poses, and keep adding the stroke that most lowers the spread over heights."""
+    joints = itertools.product(*map(_starts, parameters.rig.links))
+    strokes = [Stroke((q1, q2), (d1, d2)) for (q1, d1), (q2, d2) in joints]
+    rows = _usable_rows(parameters, np.array(errors), strokes)
+    heights = np.arange(0, max(row.heights[-1] for row in rows), _HEIGHT_STEP)
+    low, high = parameters.heights
+    weights = np.where((heights >= low) & (heights <= high), 1.0, _OUTSIDE_WEIGHT)
+    spreads = np.array([row.spread_at(heights) for row in rows])
+    best = np.full(len(heights), LOST_BALL)
+    chosen: list[Stroke] = []
+    while len(chosen) < _MAX_STROKES:
+        costs = np.minimum(spreads, best) @ weights
+        pick = int(costs.argmin())
+        if chosen and costs[pick] > 0.99 * best @ weights:
+            break
+        chosen.append(rows[pick].stroke)
+        best = np.minimum(spreads[pick], best)
+    return tuple(chosen)
+
+
+def _starts(link: Link) -> list[tuple[float, int]]:
+    """The start angles and directions to try for one joint."""
+    angles = map(math.radians, range(-_POSE_RANGE, _POSE_RANGE + 1, _POSE_STEP))
+    return [
+        (angle, direction)
+        for angle, direction in itertools.product(angles, (1, -1))
+        if link.travel[0] < angle < link.travel[1]
+        and direction * angle < link.stop_angle - math.radians(_POSE_STEP)
+    ]
+
+
+def _usable_rows(parameters: BatterParameters, errors: Array, strokes: list[Stroke]) -> list[Row]:
+    certain = Belief(errors, np.zeros((len(errors), len(errors))))
+    table = Table(parameters, certain, strokes, parameters.timing)
+    if not table.rows:
+        counts = Counter(table.refusals.values()).most_common()
+        reasons = "; ".join(f"for {count}, {reason}" for reason, count in counts)
+        raise InfeasibleError(f"none of {len(strokes)} strokes can be used: {reasons}")
+    return table.rows

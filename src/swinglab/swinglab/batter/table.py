@@ -1,0 +1,185 @@
+"""The lookup table from target heights to plans."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import hadamard
+
+from swinglab.batter import physics
+from swinglab.batter.belief import Belief, shot_deviations
+from swinglab.batter.model import ERROR_NAMES, Array, Model, build_model
+from swinglab.batter.settings import BatterParameters, Timing
+from swinglab.batter.stroke import Stroke
+from swinglab.errors import InfeasibleError
+from swinglab.parameters import checked
+
+LOST_BALL = 1.0
+"""The error, in m, that a ball counts for if it does not arrive."""
+
+_DELAY_STEP = 0.005
+_LEAST_SLOPE = 5.0
+"""In m/s. Near its peak the curve of height over drop time is too flat to steer by."""
+_USABLE_BAT = (0.15, 0.93)
+_COAST = 1.5
+_OVERSHOOT = 0.05
+"""How far past a stop angle the power may still be on, in rad."""
+_TRAVEL_MARGIN = 0.09
+_CLEARANCE = 0.02
+_SCORES = hadamard(16)[:, 1 : len(ERROR_NAMES) + 1].astype(np.float64)
+"""Sixteen points with a standard normal's mean and covariance."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How to hit a target at `height`, which the ball is expected to miss by `spread` (RMS).
+
+    `drop_time` runs from the ball's release to the swing, and `delay` from the servo's pulse.
+    """
+
+    height: float
+    stroke: Stroke
+    drop_time: float
+    delay: float
+    spread: float
+
+    @property
+    def shoulder_angle(self) -> float:
+        return self.stroke.pose[0]
+
+    @property
+    def elbow_angle(self) -> float:
+        return self.stroke.pose[1]
+
+    @property
+    def shoulder_direction(self) -> int:
+        return self.stroke.directions[0]
+
+    @property
+    def elbow_direction(self) -> int:
+        return self.stroke.directions[1]
+
+    def values(self) -> dict[str, float]:
+        """The height, the five values of the plan, and the spread, by name."""
+        names = "shoulder_angle", "elbow_angle", "shoulder_direction", "elbow_direction", "spread"
+        return {name: getattr(self, name) for name in ("height", "drop_time", *names)}
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    """One stroke's falling branch, in order of rising height."""
+
+    stroke: Stroke
+    heights: Array
+    delays: Array
+    spreads: Array
+
+    def spread_at(self, heights: Array | float) -> Array:
+        """Infinite out of reach."""
+        return np.asarray(np.interp(heights, self.heights, self.spreads, math.inf, math.inf))
+
+
+class Table:
+    """A row for each of `strokes` that is safe and reaches the target plane."""
+
+    def __init__(
+        self,
+        parameters: BatterParameters,
+        belief: Belief,
+        strokes: Iterable[Stroke],
+        timing: Timing,
+    ) -> None:
+        self._parameters, self._belief = parameters, belief
+        self._model = build_model(parameters.rig, belief.mean)
+        self._likely = belief.widened(shot_deviations(parameters, timing)).at(_SCORES)
+        self.rows: list[Row] = []
+        self.refusals: dict[Stroke, str] = {}
+        for stroke in strokes:
+            try:
+                _check_safety(parameters, self._model, stroke)
+                self.rows.append(self._row(stroke))
+            except InfeasibleError as refusal:
+                self.refusals[stroke] = str(refusal)
+
+    @property
+    def ranges(self) -> list[tuple[float, float]]:
+        """The heights in reach, as separate ranges from the lowest up."""
+        merged: list[tuple[float, float]] = []
+        for low, high in sorted((float(r.heights[0]), float(r.heights[-1])) for r in self.rows):
+            if merged and low <= merged[-1][1]:
+                merged[-1] = merged[-1][0], max(merged[-1][1], high)
+            else:
+                merged.append((low, high))
+        return merged
+
+    def describe_reach(self) -> str:
+        spans = (
+            f"{math.ceil(low * 100) / 100:.2f} to {math.floor(high * 100) / 100:.2f} m"
+            for low, high in self.ranges
+        )
+        return " and ".join(spans) or "no height"
+
+    def plan(self, height: float, stroke: Stroke | None = None) -> Plan:
+        """The plan with the least spread, or the one that uses `stroke`."""
+        height = checked("height", height, "m", above=0)
+        rows = [row for row in self.rows if stroke in (None, row.stroke)]
+        row = min(rows, key=lambda row: float(row.spread_at(height)), default=None)
+        if row is None or math.isinf(spread := float(row.spread_at(height))):
+            if stroke:
+                raise InfeasibleError(f"this pose cannot reach {height:.2f} m: prepare again")
+            raise InfeasibleError(f"no plan for {height:g} m: in reach is {self.describe_reach()}")
+        delay = float(np.interp(height, row.heights, row.delays))
+        return Plan(height, row.stroke, delay - float(self._model.release_delay), delay, spread)
+
+    def flight(self, plan: Plan) -> Array:
+        """The ball's expected path, as rows of x and y."""
+        rig, longest = self._parameters.rig, self._parameters.timeouts.swing
+        return plan.stroke.flight(rig, self._belief.mean, plan.drop_time, longest)
+
+    def _row(self, stroke: Stroke) -> Row:
+        rig, longest = self._parameters.rig, self._parameters.timeouts.swing
+        fall = math.sqrt(2 * max(rig.drop_point[1], 0) / physics.GRAVITY)
+        delays = max(self._model.release_delay, 0) + np.arange(0, fall + _DELAY_STEP, _DELAY_STEP)
+        heights, places = stroke.predict(rig, self._belief.mean, delays, longest)[0].T
+        near, far = np.multiply(_USABLE_BAT, rig.elbow.length)
+        usable = (heights > 2 * rig.ball.radius) & (places > near) & (places < far)
+        branch = _falling_branch(np.where(usable, heights, np.nan))[::-1]
+        if not branch.size:
+            raise InfeasibleError("the ball does not reach the target plane")
+        errors = (
+            stroke.predict(rig, self._likely, delays[branch], longest)[..., 0] - heights[branch]
+        )
+        spreads = np.sqrt(np.mean(np.fmin(np.abs(errors), LOST_BALL) ** 2, axis=0))
+        return Row(stroke, heights[branch], delays[branch], spreads)
+
+
+def _falling_branch(heights: Array) -> np.ndarray:
+    """The indices of the steadily falling run that spans most height."""
+    falling = np.flatnonzero(np.diff(heights) < -_LEAST_SLOPE * _DELAY_STEP)
+    if not falling.size:
+        return falling
+    runs = np.split(falling, np.flatnonzero(np.diff(falling) > 1) + 1)
+    run = max(runs, key=lambda run: heights[run[0]] - heights[run[-1] + 1])
+    return np.arange(run[0], run[-1] + 2)
+
+
+def _check_safety(parameters: BatterParameters, m: Model, stroke: Stroke) -> None:
+    rig, (q1, q2) = parameters.rig, stroke.pose
+    elbow_x = m.length1 * math.sin(q1)
+    xs = 0.0, elbow_x, elbow_x + m.length2 * math.sin(q1 + q2)
+    room = m.ball_radius + max(m.radius1, m.radius2) + _CLEARANCE
+    if min(xs) - room < m.drop_x < max(xs) + room:
+        raise InfeasibleError("the held arm is in the falling ball's way")
+    torque1, torque2 = physics.bias_torques(m, q1, q2, 0.0, 0.0)
+    share = max(abs(torque1) / (m.gain1 * m.limit1), abs(torque2) / (m.gain2 * m.limit2))
+    if share > 0.75 * parameters.hold.current_share:
+        raise InfeasibleError("holding the pose takes more current than hold.current_share allows")
+    longest = parameters.timeouts.swing
+    motion, end = stroke.simulate(rig, m, longest + _COAST, _OVERSHOOT)
+    if end > 0.8 * longest:
+        raise InfeasibleError("the swing does not reach a stop angle within timeouts.swing")
+    angles = motion[:, :2]
+    for extreme in (angles.min(axis=0) - _TRAVEL_MARGIN, angles.max(axis=0) + _TRAVEL_MARGIN):
+        if rig.travel_violation(extreme):
+            raise InfeasibleError("the swing or its coast would leave the joints' travel")

@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from swinglab.snakeboard.board import Board, Ground, Limits, Noise, State
     from swinglab.snakeboard.controls import read_controls
     from swinglab.snakeboard.gait import Gait
+    from swinglab.snakeboard.pictures.films import film_ride
+    from swinglab.snakeboard.pictures.plots import plot_overlay, plot_ride
     from swinglab.snakeboard.ride import Ride
     from swinglab.snakeboard.simulation import simulate
 
@@ -19,6 +21,9 @@ __all__ = [
     "Noise",
     "Ride",
     "State",
+    "film_ride",
+    "plot_overlay",
+    "plot_ride",
     "read_controls",
     "simulate",
 ]
@@ -29,6 +34,8 @@ __getattr__ = lazy_exports(
         "board": ("Board", "Ground", "Limits", "Noise", "State"),
         "controls": ("read_controls",),
         "gait": ("Gait",),
+        "pictures.films": ("film_ride",),
+        "pictures.plots": ("plot_overlay", "plot_ride"),
         "ride": ("Ride",),
         "simulation": ("simulate",),
     },

@@ -1,0 +1,43 @@
+"""The picture options of the commands that give a ride."""
+
+from enum import Enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from swinglab import snakeboard
+from swinglab.cli.options import _still
+
+
+class Camera(str, Enum):
+    above = "2d"
+    fixed = "3d"
+    following = "follow"
+
+
+Overlay = Annotated[
+    Path | None,
+    typer.Option("--overlay", callback=_still, help="Save snapshots of the board in one picture."),
+]
+View = Annotated[
+    Camera,
+    typer.Option("--view", help="The film's camera: from above, fixed in 3D, or following in 3D."),
+]
+
+
+def draw(
+    ride: "snakeboard.Ride",
+    plot: Path | None,
+    overlay: Path | None,
+    film: Path | None,
+    view: Camera,
+    goal: snakeboard.State | None = None,
+) -> None:
+    """Save the pictures that were asked for. Matplotlib loads only if there are any."""
+    if plot:
+        snakeboard.plot_ride(ride, plot, goal=goal)
+    if overlay:
+        snakeboard.plot_overlay(ride, overlay)
+    if film:
+        snakeboard.film_ride(ride, film, view.value)

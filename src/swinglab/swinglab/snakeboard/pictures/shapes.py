@@ -1,0 +1,61 @@
+"""The board's parts as upright prisms, placed as they are at one moment of a ride."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from swinglab.snakeboard.ride import Ride
+from swinglab.trajectory import Array
+
+JOINT_COLOURS = ("#e8871e", "#2b7bba", "#3a9e5f")
+"""Front, back and rotor."""
+TRAIL_COLOUR = "#c2334d"
+_DARK = "#33373d"
+_SQUARE = np.array([1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j])
+_OCTAGON = np.exp(1j * np.pi * (np.arange(8) + 0.5) / 4)
+
+
+class Part(NamedTuple):
+    """Rows (x, y) of an anticlockwise outline, and the heights between which it stands."""
+
+    outline: Array
+    bottom: float
+    top: float
+    colour: str
+
+
+def parts_at(ride: Ride, time: float) -> list[Part]:
+    """The parts from the lowest to the highest, which is the order to paint them in."""
+    x, y, theta, *joints = (
+        np.interp(time, ride.times, column)
+        for column in (ride.x, ride.y, ride.theta, *ride.angles.T)
+    )
+    front, back, rotor = np.exp(1j * np.array(joints))
+    platforms = ((1, front, JOINT_COLOURS[0]), (-1, back, JOINT_COLOURS[1]))
+
+    # Points are complex numbers in the board's frame, and lengths are in half lengths.
+    def box(half_x: float, half_y: float) -> Array:
+        return half_x * _SQUARE.real + 1j * half_y * _SQUARE.imag
+
+    layers = [
+        (pivot + turn * (box(0.17, 0.07) + side), 0.0, 0.2, _DARK)
+        for pivot, turn, _ in platforms
+        for side in (0.58j, -0.58j)
+    ]
+    layers += [(pivot + turn * box(0.26, 0.48), 0.12, 0.22, c) for pivot, turn, c in platforms]
+    layers += [(box(1.08, 0.07), 0.22, 0.3, _DARK), (0.09 * _OCTAGON, 0.3, 0.6, "#8a9099")]
+    layers.append((rotor * box(0.07, 0.8), 0.6, 0.68, JOINT_COLOURS[2]))
+    layers += [(rotor * end + 0.2 * _OCTAGON, 0.56, 0.8, JOINT_COLOURS[2]) for end in (0.9j, -0.9j)]
+
+    size = ride.board.half_length
+    parts = []
+    for outline, bottom, top, colour in layers:
+        points = x + 1j * y + size * np.exp(1j * theta) * outline
+        parts.append(Part(np.c_[points.real, points.imag], size * bottom, size * top, colour))
+    return parts
+
+
+def floor_bounds(ride: Ride) -> tuple[Array, Array]:
+    """The corners (x, y) of a floor that holds the whole board for the whole ride."""
+    track, margin = np.c_[ride.x, ride.y], 1.6 * ride.board.half_length
+    return track.min(axis=0) - margin, track.max(axis=0) + margin

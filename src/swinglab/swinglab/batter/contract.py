@@ -14,6 +14,7 @@ A rig keeps these rules by itself:
 """
 
 import enum
+import math
 from dataclasses import dataclass
 
 from swinglab.batter.rig import Pair
@@ -51,6 +52,10 @@ class Drive:
     gate: bool = False
     shot: int = 0
 
+    @property
+    def is_valid(self) -> bool:
+        return all(map(math.isfinite, self.currents)) and 0 <= self.shot <= MAX_SHOT_ID
+
 
 @dataclass(frozen=True)
 class Swing:
@@ -74,6 +79,15 @@ class Swing:
     directions: tuple[int, int]
     stop_angles: Pair
     timeout: float
+
+    @property
+    def is_valid(self) -> bool:
+        return (
+            1 <= self.shot <= MAX_SHOT_ID
+            and all(0 <= time <= MAX_SWING_SECONDS for time in (self.delay, self.timeout))
+            and all(abs(direction) == 1 for direction in self.directions)
+            and all(map(math.isfinite, self.stop_angles))
+        )
 
     def is_past_stop(self, angles: Pair) -> bool:
         joints = zip(self.directions, angles, self.stop_angles, strict=True)

@@ -86,8 +86,7 @@ class Plant:
         if gate and self._release == math.inf:
             self._release = self.time + max(float(self._model.release_delay), 0.0)
             self.outcome = None
-        limit1, limit2 = self._rig.shoulder.current_limit, self._rig.elbow.current_limit
-        u1, u2 = min(max(currents[0], -limit1), limit1), min(max(currents[1], -limit2), limit2)
+        u1, u2 = self._rig.clamp(currents)
         end = self.time + seconds
         while self.time < end:
             until = min(end, self.time + _LONGEST_STEP)

@@ -134,6 +134,11 @@ class Rig(Parameters):
     def full_currents(self, directions: tuple[int, int]) -> Pair:
         return directions[0] * self.shoulder.current_limit, directions[1] * self.elbow.current_limit
 
+    def clamp(self, currents: Pair) -> Pair:
+        """The currents, within the motors' limits."""
+        first, second = self.shoulder.current_limit, self.elbow.current_limit
+        return min(max(currents[0], -first), first), min(max(currents[1], -second), second)
+
     def stop_angles(self, directions: tuple[int, int]) -> Pair:
         return directions[0] * self.shoulder.stop_angle, directions[1] * self.elbow.stop_angle
 

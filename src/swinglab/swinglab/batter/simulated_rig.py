@@ -6,16 +6,7 @@ from collections import deque
 
 import numpy as np
 
-from swinglab.batter.contract import (
-    COMMAND_TIMEOUT,
-    MAX_SHOT_ID,
-    MAX_SWING_SECONDS,
-    Drive,
-    Reading,
-    RigStatus,
-    Swing,
-    SwingPhase,
-)
+from swinglab.batter.contract import COMMAND_TIMEOUT, Drive, Reading, RigStatus, Swing, SwingPhase
 from swinglab.batter.plant import Plant
 from swinglab.batter.rig import Pair
 from swinglab.batter.settings import SimulationParameters
@@ -47,16 +38,11 @@ class SimulatedRig:
         """When the servo pulse that opens the gate starts."""
 
     def drive(self, drive: Drive) -> None:
-        if all(map(math.isfinite, drive.currents)):
+        if drive.is_valid:
             self._send(drive)
 
     def swing(self, swing: Swing) -> None:
-        if (
-            1 <= swing.shot <= MAX_SHOT_ID
-            and all(0 <= time <= MAX_SWING_SECONDS for time in (swing.delay, swing.timeout))
-            and all(abs(direction) == 1 for direction in swing.directions)
-            and all(map(math.isfinite, swing.stop_angles))
-        ):
+        if swing.is_valid:
             self._send(swing)
 
     def arm(self, on: bool) -> None:

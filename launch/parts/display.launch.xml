@@ -1,0 +1,37 @@
+<?xml version="1.0"?>
+<!-- What shows a robot: its model, rviz and the dashboard. A robot's launch file includes this
+     inside its namespace, having declared the other arguments that are read here. -->
+<launch>
+  <arg name="robot" description="snakeboard, tail or batter"/>
+  <arg name="dashboard_may_move" default="false"
+       description="Let the dashboard arm, fire or move a rig that is not simulated">
+    <choice value="true"/><choice value="false"/>
+  </arg>
+
+  <node pkg="robot_state_publisher" exec="robot_state_publisher" name="robot_state_publisher"
+        if="$(var publish_tf)" respawn="$(var respawn)" respawn_delay="1">
+    <param name="robot_description" type="str"
+           value="$(command '&quot;$(exec-in-pkg describe swinglab_nodes)&quot; $(var robot) --config &quot;$(var params_file)&quot;')"/>
+    <param name="frame_prefix" type="str" value="$(var frame_prefix)"/>
+    <param name="use_sim_time" type="bool" value="$(var use_sim_time)"/>
+  </node>
+
+  <group if="$(var rviz)">
+    <let name="view"
+         value="$(command '&quot;$(exec-in-pkg rviz_view swinglab_nodes)&quot; $(var robot) --frame-prefix &quot;$(var frame_prefix)&quot;')"/>
+    <node pkg="rviz2" exec="rviz2" name="rviz" args="-d $(var view)">
+      <param name="use_sim_time" type="bool" value="$(var use_sim_time)"/>
+    </node>
+  </group>
+
+  <node pkg="swinglab_nodes" exec="dashboard" name="dashboard" args="$(var robot)" output="screen"
+        if="$(var dashboard)" respawn="$(var respawn)" respawn_delay="1">
+    <param name="params_file" type="str" value="$(var params_file)"/>
+    <param name="use_sim_time" type="bool" value="$(var use_sim_time)"/>
+    <param name="frame_prefix" type="str" value="$(var frame_prefix)"/>
+    <param name="hardware" type="str" value="$(var hardware)"/>
+    <param name="dashboard_host" type="str" value="$(var dashboard_host)"/>
+    <param name="dashboard_port" type="int" value="$(var dashboard_port)"/>
+    <param name="dashboard_may_move" type="bool" value="$(var dashboard_may_move)"/>
+  </node>
+</launch>

@@ -1,0 +1,1 @@
+"""The thesis's hand controller: three potentiometers that stand for the platforms and the rotor."""

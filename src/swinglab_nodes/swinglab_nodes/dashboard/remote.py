@@ -1,0 +1,106 @@
+"""The robot's topics, services and actions, used without ever waiting for them."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from action_msgs.srv import CancelGoal
+from rclpy.action import ActionClient
+from rclpy.qos import QoSProfile
+from rclpy.serialization import deserialize_message
+
+from swinglab_nodes.node import RobotNode
+from swinglab_nodes.qos import SENSOR
+from swinglab_nodes.results import UnavailableError
+
+ANSWER_TIMEOUT = 20.0
+
+Handler = Callable[[Any], object]
+
+
+class Newest:
+    """A topic that comes faster than it is drawn, so only what is taken gets decoded."""
+
+    def __init__(
+        self, node: RobotNode[Any], kind: type, topic: str, qos: QoSProfile = SENSOR
+    ) -> None:
+        self._kind = kind
+        self._data: bytes | None = None
+        node.create_subscription(kind, topic, self._keep, qos, raw=True)
+
+    def take(self) -> Any:
+        """The newest message since the last call, or None."""
+        data, self._data = self._data, None
+        return None if data is None else deserialize_message(data, self._kind)
+
+    def _keep(self, data: bytes) -> None:
+        self._data = data
+
+
+class Remote:
+    """Makes clients early, so that they have found their servers by the first click.
+
+    Answers are handed over by `deliver`, which also reports those that will never come.
+    """
+
+    def __init__(self, node: RobotNode[Any]) -> None:
+        self._node = node
+        self._clients: dict[str, Any] = {}
+        self._waiting: list[tuple[str, Any, Handler, float]] = []
+
+    def add_service(self, kind: Any, *names: str) -> None:
+        self._clients |= {name: self._node.create_client(kind, name) for name in names}
+
+    def add_action(self, kind: Any, name: str) -> None:
+        self._clients[name] = ActionClient(self._node, kind, name)
+        self.add_service(CancelGoal, f"{name}/_action/cancel_goal")
+
+    def offers(self, name: str) -> bool:
+        client = self._clients[name]
+        is_action = isinstance(client, ActionClient)
+        return bool(client.server_is_ready() if is_action else client.service_is_ready())
+
+    def awaits(self, name: str) -> bool:
+        return any(entry[0] == name for entry in self._waiting)
+
+    def call(self, name: str, then: Handler, **fields: Any) -> None:
+        client = self._ready(name)
+        self._await(name, client.call_async(client.srv_type.Request(**fields)), then)
+
+    def send(self, name: str, goal: Any, then: Handler, on_feedback: Handler) -> None:
+        def taken(handle: Any) -> None:
+            if not handle.accepted:
+                raise UnavailableError(f"{self._full(name)} did not take the goal")
+            result = handle.get_result_async()
+            self._await(name, result, lambda answer: then(answer.result), float("inf"))
+
+        sent = self._ready(name).send_goal_async(goal, lambda news: on_feedback(news.feedback))
+        self._await(name, sent, taken)
+
+    def cancel_all(self, name: str, then: Handler) -> None:
+        """Cancel an action's goals, whoever sent them."""
+        self.call(f"{name}/_action/cancel_goal", then)
+
+    def deliver(self) -> None:
+        for entry in list(self._waiting):
+            name, future, then, deadline = entry
+            if future.done():
+                self._waiting.remove(entry)
+                then(future.result())
+            elif time.monotonic() > deadline or not self.offers(name):
+                self._waiting.remove(entry)
+                future.cancel()
+                raise UnavailableError(f"{self._full(name)} did not answer")
+
+    def _await(
+        self, name: str, future: Any, then: Handler, timeout: float = ANSWER_TIMEOUT
+    ) -> None:
+        self._waiting.append((name, future, then, time.monotonic() + timeout))
+
+    def _ready(self, name: str) -> Any:
+        if not self.offers(name):
+            raise UnavailableError(f"no running node offers {self._full(name)}")
+        return self._clients[name]
+
+    def _full(self, name: str) -> str:
+        return str(self._node.resolve_service_name(name))

@@ -1,0 +1,138 @@
+"""The tail's page: place a target or a branch, search, and play what was found."""
+
+from collections.abc import Callable
+from typing import Any
+
+import viser
+
+from swinglab_msgs.action import PerformTail, SearchTail
+from swinglab_msgs.msg import TailOutcome, TailTask
+from swinglab_msgs.srv import SetTailScene
+from swinglab_nodes.dashboard.page import Page
+from swinglab_nodes.dashboard.widgets import GREEN, RED, Plot, Text
+
+PLACES = {"reach": (0.8, 0.3), "strike": (0.0, 1.2), "wrap": (0.85, -0.1)}
+"""Where each task's target or branch starts."""
+
+PLOT_POINTS = 2000
+_SMALLEST_COST = 1e-9
+
+
+class TailPage(Page):
+    camera = ((1.0, -2.9, 1.9), (0.55, 0.0, 1.5))
+
+    def __init__(self, *parts: Any) -> None:
+        super().__init__(*parts)
+        self.remote.add_service(SetTailScene, "set_scene")
+        self.remote.add_action(SearchTail, "search")
+        self.remote.add_action(PerformTail, "perform")
+        self.node.subscribe(TailOutcome, "outcome", self._show_outcome)
+        self._round = 0
+        self._found: tuple[TailTask, str] | None = None
+
+        self.say("Pick a task, click beside the tail to place it, and search.")
+        self._add_task_controls()
+        self.button("Search", self._search, icon=viser.Icon.SEARCH)
+        self._play_at_once = self.gui.add_checkbox("Play when found", True)
+        self._cost = Plot(self.gui, "Evaluations", "Best cost", PLOT_POINTS, log=True)
+        self._progress = Text(self.gui)
+        self.button("Play", self._play, moves=True, icon=viser.Icon.PLAYER_PLAY)
+        self._verdict = Text(self.gui)
+        self.on_click(lambda: self.model.pose("plane"), self._place_at)
+
+    def stop(self) -> None:
+        self._round += 1
+        self.remote.cancel_all("perform", lambda _: self.say("Stopped."))
+        self.remote.cancel_all("search", lambda _: None)
+
+    def update(self) -> None:
+        self._cost.draw()
+
+    def _add_task_controls(self) -> None:
+        reach = round(float(self.model.pose("tip").translation()[0]), 2) + 0.2
+        x, y = PLACES["reach"]
+        reach = max(reach, *map(max, PLACES.values()))
+        self._kind = self.gui.add_dropdown("Task", tuple(PLACES))
+        self._x = self.gui.add_slider("Forward (m)", -reach, reach, 0.01, x, marks=())
+        self._y = self.gui.add_slider("Up (m)", -reach, reach, 0.01, y, marks=())
+        self._radius = self.gui.add_slider(
+            "Branch radius (m)", 0.04, 0.06, 0.001, 0.05, marks=(), visible=False
+        )
+        self._seed = self.gui.add_number("Seed", 0, min=0, max=2**31, step=1)
+        self.on_input(self._kind, lambda: self._place_at(*PLACES[self._kind.value]))
+        for slider in (self._x, self._y, self._radius):
+            self.on_input(slider, self._place)
+
+    def _task(self) -> TailTask:
+        radius = float(self._radius.value) if self._kind.value == "wrap" else 0.0
+        x, y = float(self._x.value), float(self._y.value)
+        return TailTask(kind=self._kind.value, x=x, y=y, branch_radius=radius)
+
+    def _place_at(self, x: float, y: float) -> None:
+        for slider, value in ((self._x, x), (self._y, y)):
+            slider.value = min(max(round(value, 2), slider.min), slider.max)
+        self._place()
+
+    def _place(self) -> None:
+        self._radius.visible = self._kind.value == "wrap"
+        if self.simulated:
+            self.remote.call("set_scene", self.tell, scene=self._task())
+
+    def _from_the_start(self, task: TailTask, action: Callable[[], None]) -> None:
+        """Hang a simulated tail beside the task's scene, then do `action`.
+
+        Stop, or a newer request, starts another round, and what is left of this one lapses.
+        """
+        self._round += 1
+        self._verdict.show("")
+        if not self.simulated:
+            action()
+            return
+        act = self._if_current(lambda answer: self.tell(answer) and action())
+        set_scene = self._if_current(lambda _: self.remote.call("set_scene", act, scene=task))
+        self.remote.call("reset", set_scene)
+
+    def _if_current(self, handle: Callable[[Any], object]) -> Callable[[Any], object]:
+        this_round = self._round
+        return lambda answer: self._round == this_round and handle(answer)
+
+    def _search(self) -> None:
+        goal = SearchTail.Goal(task=self._task(), seed=min(max(int(self._seed.value), 0), 2**31))
+
+        def done(result: Any) -> None:
+            self._progress.show(f"Cost {result.cost:.3g} after {result.evaluations} evaluations.")
+            if self.tell(result):
+                self._found = goal.task, result.controller
+                if self._play_at_once.value and self.may_move:
+                    self._play()
+
+        def start() -> None:
+            self._cost.clear()
+            self.remote.send("search", goal, *map(self._if_current, (done, self._show_cost)))
+            self.say("Searching…")
+
+        self._from_the_start(goal.task, start)
+
+    def _show_cost(self, feedback: Any) -> None:
+        self._cost.add(feedback.evaluations, max(feedback.cost, _SMALLEST_COST))
+        self._progress.show(f"Cost {feedback.cost:.3g} after {feedback.evaluations} evaluations…")
+
+    def _play(self) -> None:
+        if self._found is None:
+            self.say("There is nothing to play yet: search first.", good=False)
+            return
+        task, controller = self._found
+
+        def show_time(feedback: Any) -> None:
+            self.say(f"Playing: {feedback.time:.1f} of {feedback.duration:.1f} s.")
+
+        def start() -> None:
+            handlers = map(self._if_current, (self.tell, show_time))
+            self.remote.send("perform", PerformTail.Goal(controller=controller), *handlers)
+
+        self._from_the_start(task, start)
+
+    def _show_outcome(self, outcome: TailOutcome) -> None:
+        verdict = "succeeded" if outcome.success else "failed"
+        text = f"The {outcome.task.kind} {verdict}.\n{outcome.message}"
+        self._verdict.show(text, GREEN if outcome.success else RED)

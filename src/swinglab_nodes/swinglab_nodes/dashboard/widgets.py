@@ -1,0 +1,66 @@
+"""Text, tables and plots for the control panel."""
+
+import html
+from collections import deque
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import viser
+
+INK, BLUE, GREEN, RED = "#343a40", "#1c7ed6", "#2b8a3e", "#c92a2a"
+
+
+class Text:
+    """A line of the panel. Its words come from other nodes, so they are escaped."""
+
+    def __init__(self, gui: viser.GuiApi, text: str = "") -> None:
+        self._handle = gui.add_html("")
+        self.show(text)
+
+    def show(self, text: str, colour: str = INK) -> None:
+        self._set(html.escape(text), f"color:{colour};white-space:pre-line")
+
+    def show_table(self, head: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+        def line(tag: str, cells: Sequence[str]) -> str:
+            return "<tr>" + "".join(f"<{tag}>{html.escape(c)}</{tag}>" for c in cells) + "</tr>"
+
+        body = line("th", head) + "".join(line("td", row) for row in rows)
+        self._set(f'<table style="width:100%;text-align:right">{body}</table>', f"color:{INK}")
+
+    def _set(self, content: str, style: str) -> None:
+        self._handle.content = (
+            f'<div style="padding:0 0.75em 0.6em;font-size:0.85em;{style}">{content}</div>'
+        )
+
+
+class Plot:
+    """One curve, of at most the last `points` points."""
+
+    def __init__(
+        self, gui: viser.GuiApi, x_label: str, y_label: str, points: int, log: bool = False
+    ) -> None:
+        self._points: deque[tuple[float, float]] = deque(maxlen=points)
+        self._changed = False
+        self._handle = gui.add_uplot(
+            (np.zeros(0), np.zeros(0)),
+            ({}, {"stroke": BLUE, "width": 2}),
+            scales={"x": {"time": False}, "y": {"distr": 3 if log else 1}},
+            axes=({"label": x_label, "size": 28, "labelSize": 18}, {"label": y_label}),
+            legend={"show": False},
+            height=170,
+            padding=(12, 16, 0, 0),
+        )
+
+    def add(self, x: float, y: float) -> None:
+        if np.isfinite([x, y]).all() and (not self._points or x > self._points[-1][0]):
+            self._points.append((x, y))
+            self._changed = True
+
+    def clear(self) -> None:
+        self._points.clear()
+        self._changed = True
+
+    def draw(self) -> None:
+        if self._changed:
+            self._handle.data = tuple(np.array(self._points).reshape(-1, 2).T.copy())
+            self._changed = False

@@ -1,7 +1,9 @@
 """The device's end of a pseudo-terminal, for virtual devices."""
 
 import os
+import re
 import select
+import termios
 import tty
 from pathlib import Path
 
@@ -9,6 +11,8 @@ from swinglab.errors import InputError
 from swinglab.files import FilePath
 
 _READ_SIZE = 4096
+_BAUDS = {getattr(termios, name): int(name[1:]) for name in dir(termios) if re.match(r"B\d", name)}
+_UNSET_SPEED = termios.B50
 
 
 class VirtualPort:
@@ -32,6 +36,7 @@ class VirtualPort:
     def plug(self) -> None:
         device, host = os.openpty()
         tty.setraw(host)
+        _unset_speed(host)
         os.set_blocking(device, False)
         try:
             if self.path.is_symlink() and not self.path.exists():
@@ -50,6 +55,17 @@ class VirtualPort:
                 os.close(end)
             self._ends = None
 
+    def opened_at(self) -> int | None:
+        """The baud rate of a program that has opened the port since the last call, if one has.
+
+        A pseudo-terminal has no DTR line, but opening shows in that it sets a speed. One that has
+        no standard name is given as 0.
+        """
+        if self._ends is None or (speed := termios.tcgetattr(self._ends[1])[5]) == _UNSET_SPEED:
+            return None
+        _unset_speed(self._ends[1])
+        return _BAUDS.get(speed, 0)
+
     def write(self, data: bytes) -> int:
         """Send what fits and say how much that was. As on a wire, the rest is lost."""
         try:
@@ -61,3 +77,9 @@ class VirtualPort:
         """What the bridge has sent, waiting up to `wait` seconds for a byte."""
         ready, _, _ = select.select(self._ends[:1] if self._ends else (), [], [], wait)
         return os.read(ready[0], _READ_SIZE) if ready else b""
+
+
+def _unset_speed(terminal: int) -> None:
+    attributes = termios.tcgetattr(terminal)
+    attributes[4:6] = _UNSET_SPEED, _UNSET_SPEED
+    termios.tcsetattr(terminal, termios.TCSANOW, attributes)

@@ -1,0 +1,202 @@
+"""The hardware contract, kept by an Uno at the far end of a serial port."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from swinglab.batter.contract import COMMAND_TIMEOUT, Drive, Reading, RigStatus, Swing
+from swinglab.batter.hardware.dialects import RESTARTED, Checked, Legacy, Sample
+from swinglab.batter.hardware.listener import Listener
+from swinglab.batter.hardware.settings import BridgeSettings
+from swinglab.batter.hardware.stamps import Stamps
+from swinglab.batter.hardware.wiring import Wiring, commissioned_wiring, overridden
+from swinglab.errors import InfeasibleError, SwinglabError
+
+LEGACY_WARNING = (
+    "the legacy format has no checksum and no watchdog: firmware other than ours may hold its last "
+    "command, full torque included, if this computer stops. Keep the emergency stop at hand"
+)
+
+_ARMING_TIME = 0.2
+
+
+class Bridge:
+    """Call `poll` often, and answer each reading that it returns with a `drive`.
+
+    It starts disarmed, and disarms whenever the link or the Uno fails. A frame gets at most one
+    command, made of the newest drive, so nothing ever queues. `now` is the clock of the stamps.
+    """
+
+    def __init__(
+        self,
+        settings: BridgeSettings,
+        now: Callable[[], float] = time.time,
+        find_wiring: Callable[[BridgeSettings], Wiring] = commissioned_wiring,
+    ) -> None:
+        self.listener = Listener(settings)
+        self.dropped = 0
+        """Commands that were stale or malformed."""
+        self._settings, self._now, self._find_wiring = settings, now, find_wiring
+        self._stamps = Stamps(steered=not (settings.emulated or settings.lockstep))
+        try:
+            self._wiring = find_wiring(settings)
+        except SwinglabError:  # `arm` will say why; until then the angles are only shown
+            self._wiring = overridden(Wiring(), settings)
+        self._uno: Checked | Legacy | None = None
+        self._armed = self._owes_answer = self._gate_allowed = self._sent_swing = False
+        self._arms_itself = settings.emulated
+        self._arming_until: float | None = None
+        self._fault = ""
+        self._drive = Drive()
+        self._swing: Swing | None = None
+
+    @property
+    def status(self) -> RigStatus:
+        if (uno := self._uno) is None:
+            return RigStatus(False, self._fault, self._settings.format == "checked")
+        return RigStatus(self._armed, self._fault, uno.times_swings, *uno.last_swing)
+
+    @property
+    def awaits_drive(self) -> bool:
+        """Whether the newest frame is yet to get its command."""
+        return self._owes_answer
+
+    def poll(self, wait: float = 0.0) -> Reading | None:
+        """The newest reading, if one has come. Waits up to `wait` seconds for a byte."""
+        samples = self.listener.poll(wait)
+        if self.listener.uno is not self._uno:
+            self._fail(f"the link to the Uno was lost: {self.listener.link.status().message}")
+            self._uno, self._owes_answer = self.listener.uno, True
+        if not samples or self._uno is None:
+            return None
+        overdue, self._owes_answer = self._owes_answer, True
+        reading = self._read([sample for sample in samples if sample], self._uno)
+        if overdue or reading is None:
+            self._answer()
+        return reading
+
+    def drive(self, drive: Drive) -> None:
+        """A stamp of zero stands for the newest reading's."""
+        newest = self._stamps.newest
+        stamp = drive.stamp or newest
+        is_fresh = (
+            stamp >= self._drive.stamp - 1e-6
+            and abs(newest - stamp) <= self._settings.max_drive_age
+        )
+        if is_fresh and drive.is_valid:
+            self._gate_allowed |= not drive.gate  # a gate left open before arming drops no ball
+            gate = drive.gate and self._gate_allowed
+            self._drive = Drive(min(stamp, newest), drive.currents, gate, drive.shot)
+        else:
+            self.dropped += 1
+        if not self._settings.lockstep or stamp > newest - 1e-6:
+            self._answer()
+
+    def swing(self, swing: Swing) -> None:
+        if swing.is_valid and self.status.times_swings:
+            self._swing = swing
+        else:
+            self.dropped += 1
+
+    def arm(self, on: bool) -> None:
+        """Arming raises a SwinglabError if it cannot be done, and says why."""
+        self._arms_itself = False
+        if not on:
+            self._disarm()
+        elif not self._armed:
+            self._wiring = self.wiring_if_ready()
+            self._armed, self._fault, self._gate_allowed = True, "", False
+            self._arming_until = self._stamps.newest + _ARMING_TIME
+            self._drive, self._swing = Drive(), None
+
+    def wiring_if_ready(self) -> Wiring:
+        """The wiring to arm with. Raises a SwinglabError if anything stands in the way."""
+        settings, uno = self._settings, self._uno
+        wiring = self._find_wiring(settings)
+        wiring.check_wrap(settings.rig)
+        if uno is None:
+            raise InfeasibleError(f"no Uno is heard: {self.listener.link.status().message}")
+        if not self._may_send(uno):
+            raise InfeasibleError(
+                f"{settings.port} speaks the legacy format. Flash firmware/batter_uno, or set "
+                f"`format: legacy` knowing that {LEGACY_WARNING}"
+            )
+        if uno.blocked:
+            raise InfeasibleError(uno.fault)
+        if settings.emulated and Path(settings.port).resolve().parent != Path("/dev/pts"):
+            raise InfeasibleError(f"`emulated` is set, but {settings.port} is a real port")
+        return wiring
+
+    def close(self) -> None:
+        """Switch the motors off and release the port."""
+        self._disarm()
+        self.listener.link.close()
+
+    def _read(self, samples: list[Sample], uno: Checked | Legacy) -> Reading | None:
+        if not samples:
+            return None
+        steps = [sample.elapsed for sample in samples if sample.elapsed is not None]
+        restarted = len(steps) < len(samples)
+        stamp = self._stamps.advance(None if restarted else math.fsum(steps), self._now())
+        angles = self._wiring.joint_angles(samples[-1].angles)
+        if restarted:
+            self._fail(RESTARTED)
+        elif self._armed:
+            self._watch(uno, Reading(stamp, angles))
+        elif self._arms_itself:
+            self._arm_at_start_up()
+        return Reading(stamp, angles, self._wiring.signed(samples[-1].currents))
+
+    def _arm_at_start_up(self) -> None:
+        try:
+            self.arm(True)
+        except SwinglabError as error:
+            self._fault = str(error)
+
+    def _watch(self, uno: Checked | Legacy, reading: Reading) -> None:
+        if uno.armed:
+            self._arming_until = None
+        elif self._arming_until is None or reading.stamp > self._arming_until:
+            self._fail(uno.fault or "the Uno does not take commands: check the cable and pin 0")
+        past_travel = self._settings.rig.travel_violation(reading.angles)
+        if past_travel and any(self._present_drive().currents):
+            self._fail(past_travel)
+
+    def _fail(self, cause: str) -> None:
+        if self._armed:
+            self._fault = cause
+            self._disarm()
+
+    def _disarm(self) -> None:
+        self._armed = False
+        self._owes_answer = True  # at once, even if this frame has had its command
+        self._answer()
+
+    def _may_send(self, uno: Checked | Legacy) -> bool:
+        is_named = isinstance(uno, Checked) or self._settings.format == "legacy"
+        return is_named and self.listener.may_write
+
+    def _present_drive(self) -> Drive:
+        is_recent = self._stamps.newest - self._drive.stamp < COMMAND_TIMEOUT
+        return self._drive if is_recent else Drive(self._stamps.newest)
+
+    def _answer(self) -> None:
+        if self._owes_answer and self._uno and self._may_send(self._uno):
+            self.listener.link.write(self._command(self._uno))
+        self._owes_answer = False
+
+    def _command(self, uno: Checked | Legacy) -> bytes:
+        if not self._armed:
+            return uno.disarm()
+        if self._arming_until is not None:
+            return uno.arm(self._wiring)
+        drive, swing = self._present_drive(), self._swing
+        # A swing takes turns with the drives until the Uno has started it.
+        is_awaited = swing and drive.shot == swing.shot != uno.last_swing[0]
+        self._sent_swing = bool(is_awaited) and not self._sent_swing
+        if self._sent_swing and swing and isinstance(uno, Checked):
+            return uno.swing(swing, self._wiring)
+        currents = self._wiring.signed(self._settings.rig.clamp(drive.currents))
+        return uno.drive(replace(drive, currents=currents), self._stamps.newest - drive.stamp)

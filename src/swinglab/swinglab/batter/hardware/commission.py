@@ -1,0 +1,201 @@
+"""Finding a rig's zeros and signs, with a person who says what they see."""
+
+import dataclasses
+import math
+import statistics
+import time
+from collections.abc import Callable
+
+from swinglab.batter.contract import Drive, Reading
+from swinglab.batter.hardware.bridge import Bridge
+from swinglab.batter.hardware.settings import BridgeSettings
+from swinglab.batter.hardware.wiring import Wiring
+from swinglab.batter.rig import JOINTS, Pair
+from swinglab.errors import InfeasibleError
+
+PULSE_SHARES = (0.08, 0.12, 0.18, 0.25)
+"""Of the current limit. The first that turns the joint far enough is the last one tried."""
+PULSE_TIME = 0.4
+PULSE_ANGLE = math.radians(7)
+PULSE_TRAVEL = math.radians(30)
+
+_SHOULDER, _ELBOW = range(2)
+_REST_TIME = 0.6
+_REST_RANGE = math.radians(1.0)
+_REST_PATIENCE = 20.0
+_GATE_TIME = 0.7
+_CATCH_UP_TIME = 0.05
+_CONNECT_PATIENCE = 12.0
+_SMOOTHING = 15
+
+Ask = Callable[[str], bool]
+"""Puts a yes-or-no question to the person at the rig."""
+
+
+def commission(settings: BridgeSettings, ask: Ask, tell: Callable[[str], None]) -> Wiring:
+    """Lead the person through it. The motors are armed only during a pulse, never a question."""
+    rig = _Probe(settings)
+    try:
+        tell(f"Listening on {settings.port} ...")
+        rig.connect()
+        _confirm(ask, "Does the arm hang straight down, with no ball loaded and nobody in reach?")
+        zeros = rig.take_zeros()
+        tell("At rest the encoders read {:.1f}° and {:.1f}°.".format(*map(math.degrees, zeros)))
+        elbow = _find_signs(rig, _ELBOW, ask)  # first, as only its pulse shows swapped pins
+        shoulder = _find_signs(rig, _SHOULDER, ask)
+        encoders, motors = zip(shoulder, elbow, strict=True)
+        tell(f"The encoders' signs are {list(encoders)}, and the motors' {list(motors)}.")
+        wiring = Wiring(zeros, encoders, motors)
+        wiring.check_wrap(settings.rig)
+        _check_gate(rig, ask)
+    finally:
+        rig.close()
+    return wiring
+
+
+def _confirm(ask: Ask, question: str) -> None:
+    if not ask(question):
+        raise InfeasibleError("commissioning was called off, and nothing was saved")
+
+
+def _find_signs(rig: "_Probe", joint: int, ask: Ask) -> tuple[int, int]:
+    """The encoder's and the motor's. Only the person can tell on which side the target is."""
+    name, link = JOINTS[joint], ("upper arm", "bat")[joint]
+    while True:
+        _confirm(ask, f"Watch the {link}: it will twitch once or more. Ready?")
+        turn = rig.pulse(joint)
+        if ask(f"Did the {link} first move toward the target?"):
+            return turn, 1
+        if ask(f"Did the {link} first move away from the target? (No repeats the {name}'s test.)"):
+            return -turn, -1
+
+
+def _check_gate(rig: "_Probe", ask: Ask) -> None:
+    _confirm(ask, "Watch the gate: it will open and close. Ready?")
+    rig.cycle_gate()
+    if not ask("Did the gate open far enough to drop a ball, and close again?"):
+        raise InfeasibleError(
+            "the gate does not work: check the servo's power and pin, and GATE_OPEN_DEG and "
+            "GATE_CLOSED_DEG in firmware/batter_uno/config.h"
+        )
+
+
+class _Probe:
+    """A bridge with no signs yet, whose travel is a small arc around the hanging arm."""
+
+    def __init__(self, settings: BridgeSettings) -> None:
+        self._limits = [link.current_limit for link in settings.rig.links]
+        self._wiring = Wiring()
+        arc = {"travel": (-PULSE_TRAVEL, PULSE_TRAVEL), "stop_angle": PULSE_TRAVEL / 2}
+        narrow = settings.updated(
+            {f"rig.{joint}.{name}": value for joint in JOINTS for name, value in arc.items()}
+        )
+        narrow = dataclasses.replace(narrow, emulated=False)
+        self._bridge = Bridge(narrow, find_wiring=lambda _: self._wiring)
+
+    def close(self) -> None:
+        self._bridge.close()
+
+    def connect(self) -> None:
+        self._run(_CATCH_UP_TIME)
+        self._bridge.wiring_if_ready()
+
+    def take_zeros(self) -> Pair:
+        first, second = self._rest()
+        self._wiring = Wiring(
+            (
+                (self._wiring.zeros[0] + first) % math.tau,
+                (self._wiring.zeros[1] + second) % math.tau,
+            )
+        )
+        return self._wiring.zeros
+
+    def pulse(self, joint: int) -> int:
+        """Which way the joint's encoder counts when its motor is driven forward."""
+        for share in PULSE_SHARES:
+            current = share * self._limits[joint]
+            turns = self._push(joint, current)
+            # The shoulder swings the loose bat as far as itself, but the elbow hardly moves it.
+            if joint == _ELBOW and abs(turns[_SHOULDER]) > max(abs(turns[_ELBOW]), PULSE_ANGLE) / 2:
+                raise InfeasibleError(
+                    "the elbow's pulse turned the shoulder's encoder: the encoders, or the "
+                    "motors, are on each other's pins"
+                )
+            if abs(turns[joint]) >= PULSE_ANGLE:
+                return 1 if turns[joint] > 0 else -1
+        raise InfeasibleError(
+            f"the {JOINTS[joint]} did not turn at {current:.2g} A: check the motors' power, the "
+            "driver's enable input, the belt and the encoder's magnet"
+        )
+
+    def cycle_gate(self) -> None:
+        self._arm()
+        for gate in (False, True, False):
+            self._run(_GATE_TIME, gate=gate)
+        self._bridge.arm(False)
+
+    def _push(self, joint: int, current: float) -> Pair:
+        """How far the joints have turned when the pulse ends, which is early if they go far."""
+        self._arm()
+        start = self._rest()
+
+        def turns(readings: list[Reading]) -> Pair:
+            angles = _median(readings[-_SMOOTHING:])
+            return angles[0] - start[0], angles[1] - start[1]
+
+        def far_enough(readings: list[Reading]) -> bool:
+            turned = turns(readings)
+            return max(abs(turned[_SHOULDER]), abs(turned[joint])) >= PULSE_ANGLE
+
+        currents = (current, 0.0) if joint == _SHOULDER else (0.0, current)
+        readings = self._run(PULSE_TIME, currents, until=far_enough)
+        self._bridge.arm(False)
+        return turns(readings)
+
+    def _arm(self) -> None:
+        self._run(_CATCH_UP_TIME)  # on what piled up during a question
+        self._bridge.arm(True)
+
+    def _rest(self) -> Pair:
+        """The angles, once they have stopped changing."""
+        for _ in range(round(_REST_PATIENCE / _REST_TIME)):
+            readings = self._run(_REST_TIME)
+            size = -(-len(readings) // 4)
+            parts = [_median(readings[at : at + size]) for at in range(0, len(readings), size)]
+            if all(max(joint) - min(joint) <= _REST_RANGE for joint in zip(*parts, strict=True)):
+                return _median(readings)
+        raise InfeasibleError(
+            f"the arm did not come to rest in {_REST_PATIENCE:g} s. If it hangs still, an encoder "
+            "is noisy, or stands at its wrap from 360° to 0°"
+        )
+
+    def _run(
+        self,
+        seconds: float,
+        currents: Pair = (0.0, 0.0),
+        gate: bool = False,
+        until: Callable[[list[Reading]], bool] = lambda _: False,
+    ) -> list[Reading]:
+        was_armed = self._bridge.status.armed
+        readings = [self._answer(currents, gate)]
+        while readings[-1].stamp - readings[0].stamp < seconds and not until(readings):
+            readings.append(self._answer(currents, gate))
+            if was_armed and not self._bridge.status.armed:
+                raise InfeasibleError(self._bridge.status.fault)
+        return readings
+
+    def _answer(self, currents: Pair, gate: bool) -> Reading:
+        """Wait for the next reading, and answer it."""
+        deadline = time.monotonic() + _CONNECT_PATIENCE
+        while time.monotonic() < deadline:
+            if reading := self._bridge.poll(0.1):
+                self._bridge.drive(Drive(reading.stamp, currents, gate))
+                return reading
+            if self._bridge.listener.link.connections == 0:
+                break
+        raise InfeasibleError(self._bridge.listener.link.status().message)
+
+
+def _median(readings: list[Reading]) -> Pair:
+    shoulder, elbow = zip(*(reading.angles for reading in readings), strict=True)
+    return statistics.median(shoulder), statistics.median(elbow)

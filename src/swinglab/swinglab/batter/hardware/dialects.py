@@ -1,0 +1,168 @@
+"""The two formats behind one interface, in the encoders' angles and the drivers' currents."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from swinglab.batter.contract import Drive, Swing, SwingPhase
+from swinglab.batter.hardware.jumps import JumpFilter
+from swinglab.batter.hardware.settings import BridgeSettings
+from swinglab.batter.hardware.wiring import Wiring
+from swinglab.batter.rig import JOINTS, Pair
+from swinglab.links import uno_checked, uno_legacy
+from swinglab.links.uno_checked import FRAME_PERIOD, SEQUENCE_NUMBERS, CheckedFrame, Counts, Mode
+from swinglab.links.uno_legacy import LegacyFrame
+
+RESTARTED = "the Uno restarted: it was reset, lost its power, or its watchdog found it hung"
+
+_COUNT = math.tau / uno_checked.COUNTS_PER_TURN
+_MOST_MILLIAMPS = 2**15 - 1
+_CLOCK_TICKS = 2**32
+_NO_FRAME = CheckedFrame(0, 0, (0, 0), (0, 0), Mode.RESTARTED)
+_JOINT_FAULTS = {
+    "PAST_TRAVEL": "the {} was driven past its travel: check its motor's and encoder's wiring",
+    "OVER_CURRENT": "the {} motor drew too much current: check its driver and current monitor",
+    "ENCODER_SILENT": "the {} encoder gives no valid pulses: check its cable and its magnet",
+}
+_FAULTS = {Mode.EMERGENCY_STOP: "the emergency stop was pressed, or its wire is loose"} | {
+    Mode[f"{joint.upper()}_{kind}"]: text.format(joint)
+    for kind, text in _JOINT_FAULTS.items()
+    for joint in JOINTS
+}
+
+
+class Sample(NamedTuple):
+    """One frame. `elapsed` is the Uno's time since the last, and None if its clock restarted."""
+
+    elapsed: float | None
+    angles: Pair
+    currents: Pair
+
+
+class Checked:
+    """Our own format, in which the firmware says how it is."""
+
+    name = "checked"
+    times_swings = True
+    jumps = 0
+
+    def __init__(self, settings: BridgeSettings) -> None:
+        self._rig = settings.rig
+        self._frame = _NO_FRAME
+        self._asked_to_arm = False
+
+    @property
+    def armed(self) -> bool:
+        return self._asked_to_arm and self._frame.mode is Mode.ARMED
+
+    @property
+    def fault(self) -> str:
+        return _FAULTS.get(self._frame.mode, "")
+
+    @property
+    def blocked(self) -> bool:
+        return self._frame.blocked
+
+    @property
+    def last_swing(self) -> tuple[int, SwingPhase]:
+        return self._frame.shot, SwingPhase(self._frame.phase)
+
+    def take(self, frame: CheckedFrame) -> Sample | None:
+        before, self._frame = self._frame, frame
+        ticks = (frame.microseconds - before.microseconds) % _CLOCK_TICKS
+        rebooted = frame.mode is Mode.RESTARTED and before.mode is not Mode.RESTARTED
+        restarted = before is _NO_FRAME or rebooted or ticks > _CLOCK_TICKS // 2
+        angles = frame.angles[0] * _COUNT, frame.angles[1] * _COUNT
+        currents = frame.milliamps[0] / 1000, frame.milliamps[1] / 1000
+        return Sample(None if restarted else ticks * 1e-6, angles, currents)
+
+    def arm(self, wiring: Wiring) -> bytes:
+        """An Uno that is still armed from before, perhaps with other limits, is disarmed first."""
+        if self._frame.mode is Mode.ARMED:
+            return self.disarm()
+        self._asked_to_arm = True
+        travel, stops = wiring.travel(self._rig), wiring.stops(self._rig)
+        return uno_checked.encode_arm(
+            self._frame.sequence,
+            (_counts(travel[0]), _counts(travel[1])),
+            (_counts(stops[0]), _counts(stops[1])),
+        )
+
+    def disarm(self) -> bytes:
+        self._asked_to_arm = False
+        return uno_checked.encode_disarm(self._frame.sequence)
+
+    def drive(self, drive: Drive, age: float) -> bytes:
+        """It names the frame that it answers, `age` seconds before the newest."""
+        answers = (self._frame.sequence - round(age / FRAME_PERIOD)) % SEQUENCE_NUMBERS
+        return uno_checked.encode_drive(answers, _milliamps(drive.currents), drive.gate, drive.shot)
+
+    def swing(self, swing: Swing, wiring: Wiring) -> bytes:
+        shoulder, elbow = (
+            a * b > 0 for a, b in zip(swing.directions, wiring.encoder_signs, strict=True)
+        )
+        return uno_checked.encode_swing(
+            self._frame.sequence,
+            swing.shot,
+            swing.delay,
+            _milliamps(wiring.signed(self._rig.full_currents(swing.directions))),
+            _counts([wiring.encoder_angle(*each) for each in enumerate(swing.stop_angles)]),
+            (shoulder, elbow),
+            swing.timeout,
+        )
+
+
+class Legacy:
+    """The legacy format, which has no status, no arming and no swings."""
+
+    name = "legacy"
+    times_swings = False
+    fault = ""
+    blocked = False
+    last_swing = 0, SwingPhase.NONE
+
+    def __init__(self, settings: BridgeSettings) -> None:
+        self.armed = False
+        self._assumed = settings.legacy
+        self._filter = JumpFilter(settings.legacy.tick, settings.max_joint_speed)
+
+    @property
+    def jumps(self) -> int:
+        return self._filter.rejected
+
+    def take(self, frame: LegacyFrame) -> Sample | None:
+        if not self._filter.accepts(frame):
+            return None
+        zero, scales = self._assumed.current_zero, self._assumed.current_scale
+        angles = math.radians(frame.shoulder_deg), math.radians(frame.elbow_deg)
+        currents = (
+            (frame.shoulder_current - zero) * scales[0],
+            (frame.elbow_current - zero) * scales[1],
+        )
+        return Sample(self._filter.elapsed, angles, currents)
+
+    def arm(self, wiring: Wiring) -> bytes:
+        """Our legacy firmware takes "everything off" as leave to go on."""
+        self.armed = True
+        return self.drive(Drive(), 0.0)
+
+    def disarm(self) -> bytes:
+        self.armed = False
+        return self.drive(Drive(), 0.0)
+
+    def drive(self, drive: Drive, age: float) -> bytes:
+        """A gate that waits for a swing stays closed, since no swing would follow the ball."""
+        gate = drive.gate and drive.shot == 0
+        return uno_legacy.encode_command(drive.currents, gate, self._assumed)
+
+
+def _counts(angles: Sequence[float]) -> Counts:
+    first, second = (round(min(max(angle, 0), math.tau - _COUNT) / _COUNT) for angle in angles)
+    return first, second
+
+
+def _milliamps(currents: Pair) -> Counts:
+    first, second = (
+        min(max(round(1000 * each), -_MOST_MILLIAMPS), _MOST_MILLIAMPS) for each in currents
+    )
+    return first, second

@@ -1,0 +1,88 @@
+"""`batter commission` and `batter emulate`."""
+
+import contextlib
+import math
+import sys
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from swinglab.batter.config import CONFIG
+from swinglab.batter.hardware import commission as commissioning
+from swinglab.batter.hardware.bridge import LEGACY_WARNING
+from swinglab.batter.hardware.settings import BridgeSettings, EmulatorSettings
+from swinglab.batter.hardware.wiring import Wiring
+from swinglab.batter.rig import Rig
+from swinglab.cli.console import note, report
+from swinglab.cli.options import Config, Json
+from swinglab.errors import InfeasibleError
+from swinglab.files import check_writable
+from swinglab.parameters import P
+
+Format = Annotated[
+    str | None, typer.Option("--format", metavar="checked|legacy", help="Wire format.")
+]
+
+
+def commission(
+    port: Annotated[str | None, typer.Option(help="The Uno's serial port.")] = None,
+    wire_format: Format = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Where to save, if not in the bridge's commission_file.")
+    ] = None,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Find a real rig's zeros and signs with weak pulses, check its gate, and save the result."""
+    settings = _load(BridgeSettings, config, port=port, format=wire_format, commission_file=out)
+    check_writable(settings.commission_file)
+    if settings.format == "legacy":
+        note(f"warning: {LEGACY_WARNING}")
+    wiring = commissioning.commission(settings, _ask, note)
+    wiring.save(settings.commission_file)
+    text = f"Saved in {settings.commission_file}."
+    if settings.format == "legacy":
+        text += f" Put these in firmware/batter_uno/config.h:\n{_defines(wiring, settings.rig)}"
+    report({"success": True, "file": settings.commission_file, **asdict(wiring)}, text, as_json)
+
+
+def emulate(
+    port: Annotated[str, typer.Option(help="Where the pseudo-terminal is to appear.")],
+    wire_format: Format = None,
+    config: Config = None,
+) -> None:
+    """Run the compiled firmware and a simulated arm behind a pseudo-terminal, until Ctrl-C."""
+    from swinglab.batter.hardware.emulator import Emulator  # Numba is slow to load
+
+    settings = _load(EmulatorSettings, config, emulated_port=port, format=wire_format)
+    with contextlib.closing(Emulator(settings)) as emulator:
+        note(f"An emulated Uno speaks the {settings.format} format on {port}.")
+        while True:
+            emulator.keep_pace()
+            time.sleep(0.001)
+
+
+def _load(cls: type[P], config: Path | None, **options: str | Path | None) -> P:
+    given = {name: str(value) for name, value in options.items() if value}
+    return CONFIG.load(cls, config, overrides=given)
+
+
+def _ask(question: str) -> bool:
+    while True:
+        print(question, "[y/n] ", end="", file=sys.stderr, flush=True)
+        if not (line := sys.stdin.readline()):
+            raise InfeasibleError("commissioning needs someone at the rig to answer its questions")
+        if (answer := line.strip().lower()) in ("y", "yes", "n", "no"):
+            return answer.startswith("y")
+
+
+def _defines(wiring: Wiring, rig: Rig) -> str:
+    """The limits for the legacy firmware, whose format cannot carry them."""
+    lines = []
+    for name, ranges in (("TRAVEL", wiring.travel(rig)), ("STOP", wiring.stops(rig))):
+        pairs = (f"{{{math.degrees(low):.0f}, {math.degrees(high):.0f}}}" for low, high in ranges)
+        lines.append(f"#define LEGACY_{name}_DEG {{{', '.join(pairs)}}}")
+    return "\n".join(lines)

@@ -1,0 +1,90 @@
+"""The `swinglab link` commands."""
+
+import enum
+import math
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from swinglab.batter.config import CONFIG
+from swinglab.batter.hardware.settings import BridgeSettings
+from swinglab.cli.console import note, report
+from swinglab.cli.options import Config, Json
+from swinglab.files import read_bytes
+from swinglab.links import (
+    CheckedDecoder,
+    CheckedFrame,
+    LegacyDecoder,
+    LegacyFormat,
+    LegacyFrame,
+    PicaxeDecoder,
+    PicaxeFrame,
+)
+from swinglab.links.uno_checked import COUNTS_PER_TURN
+
+MAX_CAPTURE_BYTES = 20_000_000
+
+app = typer.Typer(no_args_is_help=True)
+app.callback(help="Read what a serial device sent.")(lambda: None)
+
+
+class Protocol(str, enum.Enum):
+    PICAXE = "picaxe"
+    UNO_LEGACY = "uno-legacy"
+    UNO_CHECKED = "uno-checked"
+
+
+@app.command()
+def decode(
+    file: Annotated[Path, typer.Argument(help="The raw bytes that the device sent.")],
+    protocol: Annotated[Protocol, typer.Option(help="The format that they are in.")],
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """List the frames in a capture, and count what had to be rejected.
+
+    The legacy format's assumptions come from the batter's parameter file.
+    """
+    data = read_bytes(file, MAX_CAPTURE_BYTES)
+    legacy = LegacyFormat()
+    if protocol is Protocol.UNO_LEGACY:
+        legacy = CONFIG.load(BridgeSettings, config).legacy
+    decoders: dict[Protocol, PicaxeDecoder | LegacyDecoder | CheckedDecoder] = {
+        Protocol.PICAXE: PicaxeDecoder(),
+        Protocol.UNO_LEGACY: LegacyDecoder(legacy),
+        Protocol.UNO_CHECKED: CheckedDecoder(),
+    }
+    decoder = decoders.pop(protocol)
+    frames = [_fields(frame) for frame in decoder.feed(data)]
+    if not frames:
+        fitting = [name.value for name, other in decoders.items() if other.feed(data)]
+        hint = f"try --protocol {fitting[0]}" if fitting else "check the capture's baud rate"
+        note(f"{file} holds no {protocol.value} frame in its {len(data)} bytes: {hint}")
+    text = "" if as_json else _table(frames) + f"{len(frames)} frames, {decoder.rejected} rejected"
+    report({"frames": frames, "rejected": decoder.rejected}, text, as_json)
+
+
+def _fields(frame: PicaxeFrame | LegacyFrame | CheckedFrame) -> dict[str, Any]:
+    if not isinstance(frame, CheckedFrame):
+        return frame._asdict()
+    return {
+        "sequence": frame.sequence,
+        "microseconds": frame.microseconds,
+        "shoulder_angle": round(frame.angles[0] * math.tau / COUNTS_PER_TURN, 5),
+        "elbow_angle": round(frame.angles[1] * math.tau / COUNTS_PER_TURN, 5),
+        "shoulder_current": frame.milliamps[0] / 1000,
+        "elbow_current": frame.milliamps[1] / 1000,
+        "shot": frame.shot,
+        "phase": frame.phase,
+        "blocked": frame.blocked,
+        "mode": frame.mode.name.lower(),
+    }
+
+
+def _table(frames: list[dict[str, Any]]) -> str:
+    if not frames:
+        return ""
+    rows = [list(frames[0]), *([str(value) for value in frame.values()] for frame in frames)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "".join("  ".join(map(str.rjust, row, widths)) + "\n" for row in rows)

@@ -1,0 +1,154 @@
+"""The Uno's checked format: `COBS(body + CRC-16/CCITT-FALSE) + 0`.
+
+Angles are encoder counts, 65536 to the turn, currents are in mA with the drivers' own signs, and
+pairs are (shoulder, elbow). docs/batter/formats.md gives every byte.
+"""
+
+import binascii
+import enum
+import struct
+from typing import NamedTuple
+
+BAUD = 115200
+COUNTS_PER_TURN = 65536
+FRAME_PERIOD = 0.002
+SEQUENCE_NUMBERS = 128
+
+_STATE_BODY = struct.Struct("<BBIBB4H")
+_STATE_SIZE = 1 + _STATE_BODY.size + 2
+_CURRENT_OFFSET = 0xC000
+_MARK = 0x80
+"""Set in five bytes of a state, which then cannot pass for COBS distances. One flipped distance
+changes several decoded bytes, and without the marks the CRC would miss a few such changes."""
+
+Counts = tuple[int, int]
+
+
+class Kind(enum.IntEnum):
+    """A body's first byte. Its high four bits are the format's version."""
+
+    STATE = 0x11
+    DRIVE = 0x12
+    SWING = 0x13
+    ARM = 0x14
+    DISARM = 0x15
+
+
+class Mode(enum.IntEnum):
+    """Whether the firmware is armed, and if not, why."""
+
+    ARMED = 0
+    RESTARTED = 1
+    DISARMED = 2
+    EMERGENCY_STOP = 3
+    SHOULDER_PAST_TRAVEL = 4
+    ELBOW_PAST_TRAVEL = 5
+    SHOULDER_OVER_CURRENT = 6
+    ELBOW_OVER_CURRENT = 7
+    SHOULDER_ENCODER_SILENT = 8
+    ELBOW_ENCODER_SILENT = 9
+
+
+class CheckedFrame(NamedTuple):
+    """The firmware's state. `blocked` says that the cause of its mode is still there."""
+
+    sequence: int
+    microseconds: int
+    angles: Counts
+    milliamps: Counts
+    mode: Mode = Mode.ARMED
+    blocked: bool = False
+    phase: int = 0
+    shot: int = 0
+
+
+def encode_state(frame: CheckedFrame) -> bytes:
+    status = _MARK | frame.blocked << 6 | frame.phase << 4 | frame.mode
+    head = (Kind.STATE, _MARK | frame.sequence, frame.microseconds, status, _MARK | frame.shot)
+    currents = (_CURRENT_OFFSET + each for each in frame.milliamps)
+    return _wrap(_STATE_BODY.pack(*head, *frame.angles, *currents))
+
+
+def encode_drive(answers: int, milliamps: Counts, gate: bool = False, shot: int = 0) -> bytes:
+    """In every command, `answers` is the sequence number of the state that it answers."""
+    return _wrap(struct.pack("<BB2hBB", Kind.DRIVE, answers, *milliamps, gate, shot))
+
+
+def encode_swing(
+    answers: int,
+    shot: int,
+    delay: float,
+    milliamps: Counts,
+    stop_angles: Counts,
+    rising: tuple[bool, bool],
+    timeout: float,
+) -> bytes:
+    """Times are in seconds. `rising` says whether each encoder counts up toward its stop angle."""
+    head = (Kind.SWING, answers, shot, round(delay * 1e6))
+    tail = (rising[0] | rising[1] << 1, round(timeout * 1e3))
+    return _wrap(struct.pack("<BBBI2h2HBH", *head, *milliamps, *stop_angles, *tail))
+
+
+def encode_arm(answers: int, travel: tuple[Counts, Counts], stops: tuple[Counts, Counts]) -> bytes:
+    """Each joint's travel and stop angles are given as (lowest, highest)."""
+    counts = (count for pair in (*travel, *stops) for count in pair)
+    return _wrap(struct.pack("<BB8H", Kind.ARM, answers, *counts))
+
+
+def encode_disarm(answers: int) -> bytes:
+    return _wrap(bytes((Kind.DISARM, answers)))
+
+
+class CheckedDecoder:
+    """Finds states in a stream that is split anywhere. `rejected` counts what lay between zeros."""
+
+    def __init__(self) -> None:
+        self.rejected = 0
+        self._partial = b""
+
+    def feed(self, data: bytes) -> list[CheckedFrame]:
+        *chunks, rest = (self._partial + data).split(b"\0")
+        self._partial = rest[: _STATE_SIZE + 1]  # too long to be valid, however it goes on
+        parsed = [_parse(chunk) for chunk in chunks if chunk]
+        self.rejected += parsed.count(None)
+        return [frame for frame in parsed if frame is not None]
+
+
+def unwrap(chunk: bytes) -> bytes | None:
+    """The body of what came between two zeros, or None if its COBS or its CRC is wrong."""
+    data, place = bytearray(chunk), 0
+    while place < len(data):
+        data[place] = 0
+        place += chunk[place]
+    if place != len(data) or _crc(data[1:]):  # a body followed by its CRC sums to zero
+        return None
+    return bytes(data[1:-2])
+
+
+def _wrap(body: bytes) -> bytes:
+    pieces = (body + _crc(body).to_bytes(2, "big")).split(b"\0")
+    return b"".join(bytes([len(piece) + 1]) + piece for piece in pieces) + b"\0"
+
+
+def _crc(data: bytes | bytearray) -> int:
+    return binascii.crc_hqx(data, 0xFFFF)
+
+
+def _parse(chunk: bytes) -> CheckedFrame | None:
+    body = unwrap(chunk) if len(chunk) == _STATE_SIZE else None
+    if body is None:
+        return None
+    kind, sequence, microseconds, status, shot, *angles, first, second = _STATE_BODY.unpack(body)
+    marked = sequence & status & shot & first >> 8 & second >> 8 & _MARK
+    if kind != Kind.STATE or not marked or status & 0xF >= len(Mode):
+        return None
+    return CheckedFrame(
+        sequence=sequence ^ _MARK,
+        microseconds=microseconds,
+        angles=(angles[0], angles[1]),
+        milliamps=(first - _CURRENT_OFFSET, second - _CURRENT_OFFSET),
+        mode=Mode(status & 0xF),
+        blocked=bool(status >> 6 & 1),
+        phase=status >> 4 & 3,
+        shot=shot ^ _MARK,
+    )

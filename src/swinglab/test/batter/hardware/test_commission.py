@@ -1,0 +1,117 @@
+"""`batter commission`, run as a user runs it, against the compiled firmware."""
+
+import contextlib
+import json
+import math
+import os
+import select
+import subprocess
+import sys
+
+import pytest
+
+from swinglab.batter.hardware.emulator import Emulator
+from swinglab.batter.hardware.settings import EmulatorSettings
+from swinglab.batter.hardware.wiring import Wiring
+
+
+@pytest.fixture
+def commission(tmp_path):
+    """Runs the command, and answers its questions by watching the simulated arm."""
+
+    def run(*options, gate_works=True, **rig):
+        port, config = tmp_path / "uno", tmp_path / "lockstep.yaml"
+        config.write_text("/**: {ros__parameters: {lockstep: true}}")
+        settings = EmulatorSettings(emulated_port=str(port), lockstep=True).updated(rig)
+        emulator = stack.enter_context(contextlib.closing(Emulator(settings, patience=60)))
+        command = [sys.executable, "-m", "swinglab", "batter", "commission", "--json", *options]
+        command += ["--port", port, "--config", config, "--out", tmp_path / "commission.json"]
+        pipe = subprocess.PIPE
+        process = stack.enter_context(
+            subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe)
+        )
+        stack.callback(process.kill)
+        said, watcher = "", Watcher(emulator.rig, gate_works)
+        while process.poll() is None:
+            if emulator.step(0.005):
+                watcher.look()
+            if select.select([process.stderr], [], [], 0)[0]:
+                said += os.read(process.stderr.fileno(), 4096).decode()
+                if said.endswith("[y/n] "):
+                    os.write(process.stdin.fileno(), watcher.answer(said.split("[y/n]")[-2]))
+                    said += "\n"
+        output, errors = process.communicate()
+        return process.returncode, json.loads(output), said + errors.decode(), watcher
+
+    with contextlib.ExitStack() as stack:
+        yield run
+
+
+class Watcher:
+    def __init__(self, rig, gate_works):
+        self.rig, self.gate_works = rig, gate_works
+        self.most_current = self.most_angle = self.first_move = 0.0
+        self.joint, self.start, self.gate_opened = 0, (0.0, 0.0), False
+
+    def look(self):
+        pins, angles = self.rig.pins, self.rig.plant.angles
+        self.most_current = max(self.most_current, *map(abs, pins.currents))
+        self.most_angle = max(self.most_angle, *map(abs, angles))
+        self.gate_opened |= bool(pins.pulse and pins.pulse.opens)
+        move = angles[self.joint] - self.start[self.joint]
+        if not self.first_move and abs(move) > math.radians(4) and pins.driven:
+            self.first_move = move
+
+    def answer(self, question):
+        yes = True
+        if "twitch" in question:
+            self.joint, self.first_move = int("the bat" in question), 0.0
+            self.start = self.rig.plant.angles
+        elif "first move" in question:
+            yes = (self.first_move > 0) == ("toward" in question)
+        elif "Did the gate" in question:
+            yes = self.gate_opened and self.gate_works
+        return b"Yes\n" if yes else b"n\n"
+
+
+def test_it_finds_the_zeros_and_signs_with_weak_pulses(commission, tmp_path):
+    status, result, _, watcher = commission(
+        **{
+            "mounting.zeros": (3.6, 1.9),
+            "mounting.reversed_encoders": (True, False),
+            "mounting.reversed_motors": (True, True),
+        }
+    )
+    assert status == 0
+    wiring = Wiring.load(result["file"])
+    assert wiring.zeros == pytest.approx((3.6, 1.9), abs=math.radians(0.3))
+    assert (wiring.encoder_signs, wiring.motor_signs) == ((-1, 1), (-1, -1))
+    assert watcher.most_current <= 1.26
+    assert watcher.most_angle < math.radians(25)
+
+
+def test_it_works_in_the_legacy_format_and_saves_nothing_if_the_gate_fails(commission, tmp_path):
+    status, result, said, watcher = commission(
+        "--format", "legacy", gate_works=False, format="legacy"
+    )
+    assert "may hold its last command" in said
+    assert "signs are [1, 1], and the motors' [1, 1]" in said
+    assert watcher.gate_opened
+    assert status == 1
+    assert "the gate does not work" in result["error"]
+    assert not (tmp_path / "commission.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("rig", "cause"),
+    [
+        ({"mounting.swapped_encoders": True}, "on each other's pins"),
+        ({"errors.torque": (0, -0.99)}, "the elbow did not turn"),
+        ({"mounting.zeros": (3.14, 0.3)}, "the elbow encoder wraps"),
+    ],
+)
+def test_a_faulty_rig_is_told_what_is_wrong(commission, tmp_path, rig, cause):
+    status, result, _, _ = commission(**rig)
+    assert status == 1
+    assert cause in result["error"]
+    assert not (tmp_path / "commission.json").exists()

@@ -6,22 +6,38 @@ from swinglab.exports import lazy_exports
 
 if TYPE_CHECKING:
     from swinglab.snakeboard.board import Board, Ground, Limits, Noise, State
+    from swinglab.snakeboard.closed_loop import Trip, drive_to, follow_path
     from swinglab.snakeboard.controls import read_controls
+    from swinglab.snakeboard.frequency_planner import plan_frequency
     from swinglab.snakeboard.gait import Gait
+    from swinglab.snakeboard.gait_planner import plan_distance
     from swinglab.snakeboard.pictures.films import film_ride
     from swinglab.snakeboard.pictures.plots import plot_overlay, plot_ride
+    from swinglab.snakeboard.plan import Plan
+    from swinglab.snakeboard.pose_planner import plan_pose
     from swinglab.snakeboard.ride import Ride
+    from swinglab.snakeboard.settings import Feedback, PlannerParameters, SimulatorParameters
     from swinglab.snakeboard.simulation import simulate
 
 __all__ = [
     "Board",
+    "Feedback",
     "Gait",
     "Ground",
     "Limits",
     "Noise",
+    "Plan",
+    "PlannerParameters",
     "Ride",
+    "SimulatorParameters",
     "State",
+    "Trip",
+    "drive_to",
     "film_ride",
+    "follow_path",
+    "plan_distance",
+    "plan_frequency",
+    "plan_pose",
     "plot_overlay",
     "plot_ride",
     "read_controls",
@@ -32,11 +48,17 @@ __getattr__ = lazy_exports(
     __name__,
     {
         "board": ("Board", "Ground", "Limits", "Noise", "State"),
+        "closed_loop": ("Trip", "drive_to", "follow_path"),
         "controls": ("read_controls",),
+        "frequency_planner": ("plan_frequency",),
         "gait": ("Gait",),
+        "gait_planner": ("plan_distance",),
         "pictures.films": ("film_ride",),
         "pictures.plots": ("plot_overlay", "plot_ride"),
+        "plan": ("Plan",),
+        "pose_planner": ("plan_pose",),
         "ride": ("Ride",),
+        "settings": ("Feedback", "PlannerParameters", "SimulatorParameters"),
         "simulation": ("simulate",),
     },
 )

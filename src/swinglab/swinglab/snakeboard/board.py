@@ -87,16 +87,26 @@ class Limits(Parameters):
     def angles(self) -> tuple[float, float, float]:
         return self.platform_angle, self.platform_angle, self.rotor_angle
 
-    def excess(self, angles: ArrayLike, rates: ArrayLike, torque: float = 0.0) -> str | None:
-        """The first limit that these rows of angles and rates, or this torque, pass, in words."""
+    def excess(
+        self,
+        angles: ArrayLike,
+        rates: ArrayLike,
+        torque: float = 0.0,
+        slack: tuple[float, float] = (1.0, 1.0),
+    ) -> str | None:
+        """The first limit that these rows of angles and rates, or this torque, pass, in words.
+
+        `slack` multiplies the limits on angles and on rates.
+        """
         swings, speeds = (np.abs(np.atleast_2d(each)).max(axis=0) for each in (angles, rates))
         names = ("front platform", "back platform", "rotor")
         checks = []
-        for name, swing, limit, speed in zip(names, swings, self.angles, speeds, strict=True):
-            checks.append((f"{name}'s angle", swing, limit, "rad"))
-            checks.append((f"{name}'s rate", speed, self.rate, "rad/s"))
-        for what, value, limit, unit in (*checks, ("rotor's torque", torque, self.torque, "N m")):
-            if value > limit * (1 + 1e-9):
+        for name, swing, bound, speed in zip(names, swings, self.angles, speeds, strict=True):
+            checks.append((f"{name}'s angle", swing, bound, slack[0], "rad"))
+            checks.append((f"{name}'s rate", speed, self.rate, slack[1], "rad/s"))
+        checks.append(("rotor's torque", torque, self.torque, 1.0, "N m"))
+        for what, value, limit, factor, unit in checks:
+            if not value <= limit * factor + 1e-9:
                 return f"the {what} reaches {value:.4g} {unit}, past the limit of {limit:.4g}"
         return None
 

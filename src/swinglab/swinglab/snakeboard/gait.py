@@ -13,6 +13,7 @@ Triple = tuple[float, float, float]
 
 MAX_AMPLITUDE = 100.0
 MAX_FREQUENCY = 100.0
+MAX_PHASE = 1e6
 RATIOS: dict[str, Triple] = {"resonance": (1, 1, 1), "rotation": (1, 1, 2), "parking": (2, 2, 3)}
 """The named gaits' frequencies. They drive the board along x, about z, and along y."""
 
@@ -27,7 +28,9 @@ class Gait(Parameters):
     frequency: Triple = parameter(
         (1.0, 1.0, 1.0), "rad/s", "Frequencies", at_least=-MAX_FREQUENCY, at_most=MAX_FREQUENCY
     )
-    phase: Triple = parameter((0.0, 0.0, 0.0), "rad", "Phases at t = 0", at_least=-1e6, at_most=1e6)
+    phase: Triple = parameter(
+        (0.0, 0.0, 0.0), "rad", "Phases at t = 0", at_least=-MAX_PHASE, at_most=MAX_PHASE
+    )
 
     @classmethod
     def named(cls, name: str) -> "Gait":

@@ -44,7 +44,7 @@ def simulate(
     initial = State(*initial).checked("initial")
     motion, c = Motion.of(controls, noise), Constants.of(board, ground)
     _check_model(model, controls, ground, noise)
-    check_platforms(motion, model)
+    _check_platforms(motion, model)
 
     if model == "exact":
         first = (*initial[:3], motion.momentum(c, start, initial.v))
@@ -54,6 +54,11 @@ def simulate(
     e, _, _ = direction(c, motion.sample(times).T, rates)
     states[:, 3] = states[:, 3] / e[0] + e[2] * spin(c, rates)
     return record(motion, board, ground, times, states)
+
+
+def warm_up() -> None:
+    """Load or compile the integrator now, so that its first real use is quick."""
+    simulate(Gait(), 0.01)
 
 
 def record(motion: Motion, board: Board, ground: Ground, times: Array, states: Array) -> Ride:
@@ -67,7 +72,7 @@ def record(motion: Motion, board: Board, ground: Ground, times: Array, states: A
     return Ride(board, times, x, y, theta, w * e[0], angles, rates, torque, grip)
 
 
-def check_platforms(motion: Motion, model: Model = "exact") -> None:
+def _check_platforms(motion: Motion, model: Model) -> None:
     """Refuse a motion that meets the model's singularity."""
     front, back, _ = motion.reach()
     if model == "exact" and min(front, back) >= math.pi / 2:

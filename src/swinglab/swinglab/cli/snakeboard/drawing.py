@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from numpy.typing import ArrayLike
 
 from swinglab import snakeboard
-from swinglab.cli.options import _still
+from swinglab.cli.options import still
 
 
 class Camera(str, Enum):
@@ -18,7 +19,7 @@ class Camera(str, Enum):
 
 Overlay = Annotated[
     Path | None,
-    typer.Option("--overlay", callback=_still, help="Save snapshots of the board in one picture."),
+    typer.Option("--overlay", callback=still, help="Save snapshots of the board in one picture."),
 ]
 View = Annotated[
     Camera,
@@ -33,10 +34,11 @@ def draw(
     film: Path | None,
     view: Camera,
     goal: snakeboard.State | None = None,
+    route: ArrayLike | None = None,
 ) -> None:
     """Save the pictures that were asked for. Matplotlib loads only if there are any."""
     if plot:
-        snakeboard.plot_ride(ride, plot, goal=goal)
+        snakeboard.plot_ride(ride, plot, goal=goal, route=route)
     if overlay:
         snakeboard.plot_overlay(ride, overlay)
     if film:

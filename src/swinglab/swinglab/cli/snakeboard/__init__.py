@@ -1,0 +1,14 @@
+"""The `swinglab snakeboard` commands."""
+
+import typer
+
+from swinglab.cli import handheld
+from swinglab.cli.snakeboard import drive, plan, simulate
+
+app = typer.Typer(
+    no_args_is_help=True, help="Ride a snakeboard, plan its moves and study its gaits."
+)
+app.command("simulate")(simulate.simulate)
+app.command("plan")(plan.plan)
+app.command("drive")(drive.drive)
+app.add_typer(handheld.app, name="handheld")

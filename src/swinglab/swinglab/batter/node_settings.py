@@ -25,9 +25,25 @@ class JointNames(Parameters):
 
 
 @dataclass(frozen=True)
-class StateMachineSettings(JointNames, BatterParameters):
+class Lockstep(Parameters):
+    """Base of the nodes that take part in lockstep."""
+
+    lockstep: bool = parameter(False, "", "Whether each step waits for its drive")
+
+
+@dataclass(frozen=True)
+class StateMachineSettings(JointNames, Lockstep, BatterParameters):
     """The `state_machine` node."""
 
+    log_folder: str = parameter(
+        "", "", "Folder for the logs of shots, swings and sweeps; empty uses ROS's log folder"
+    )
+    keep_calibration: bool = parameter(
+        False,
+        "",
+        "Whether an empty calibration_file stands for one in ~/.config/swinglab, named after the "
+        "namespace; hardware:=real sets it",
+    )
     needs_operator: bool = parameter(
         False, "", "Whether to disarm the rig while there is no heartbeat; side:=rig sets it"
     )
@@ -37,7 +53,12 @@ class StateMachineSettings(JointNames, BatterParameters):
 
 
 @dataclass(frozen=True)
-class SimulatorSettings(JointNames, SimulationParameters):
+class SimulatorSettings(JointNames, Lockstep, SimulationParameters):
     """The `simulator` node."""
 
-    lockstep: bool = parameter(False, "", "Whether each step waits for its drive")
+
+@dataclass(frozen=True)
+class OperatorLinkSettings(Parameters):
+    """The `operator_link` node."""
+
+    heartbeat_rate: float = parameter(10.0, "Hz", "Heartbeats a second", at_least=5, at_most=100)

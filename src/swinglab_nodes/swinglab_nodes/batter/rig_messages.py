@@ -1,6 +1,5 @@
 """The rig's contract (`swinglab.batter.contract`) as ROS messages, in both directions."""
 
-import math
 from collections.abc import Sequence
 
 from builtin_interfaces.msg import Time
@@ -8,8 +7,8 @@ from sensor_msgs.msg import JointState
 
 from swinglab.batter.contract import Drive, Reading, RigStatus, Swing, SwingPhase
 from swinglab.batter.rig import Rig
-from swinglab.errors import InputError
 from swinglab_msgs import msg
+from swinglab_nodes.conversions import joint_order, to_seconds
 
 
 def joint_state_message(
@@ -24,24 +23,19 @@ def joint_state_message(
     return message
 
 
-def reading_from(message: JointState, rig: Rig, names: Sequence[str]) -> Reading:
-    """The named joints may come in any order, among others, and without efforts."""
-    if not set(names) <= set(message.name[: len(message.position)]):
-        raise InputError(
-            f"joint_states has positions of {list(message.name)}, not of {list(names)}"
+def reading_from(message: JointState, rig: Rig, names: Sequence[str]) -> Reading | None:
+    """None for a message about other joints. Ours may come in any order, and without efforts."""
+    if not set(names) & set(message.name):
+        return None
+    first, second = joint_order(message.name[: len(message.position)], names)
+    currents = 0.0, 0.0
+    if len(efforts := message.effort) == len(message.name):
+        currents = (
+            efforts[first] / rig.shoulder.torque_per_amp,
+            efforts[second] / rig.elbow.torque_per_amp,
         )
-    first, second = (message.name.index(name) for name in names)
     angles = message.position[first], message.position[second]
-    efforts = (
-        message.effort if len(message.effort) == len(message.name) else [0.0] * len(message.name)
-    )
-    currents = (
-        efforts[first] / rig.shoulder.torque_per_amp,
-        efforts[second] / rig.elbow.torque_per_amp,
-    )
-    if not all(map(math.isfinite, angles)):
-        raise InputError(f"joint_states has the positions {list(angles)}, which must be finite")
-    return Reading(_seconds(message.header.stamp), angles, currents)
+    return Reading(to_seconds(message.header.stamp), angles, currents)
 
 
 def drive_message(drive: Drive, stamp: Time) -> msg.Drive:
@@ -58,7 +52,7 @@ def drive_message(drive: Drive, stamp: Time) -> msg.Drive:
 
 def drive_from(message: msg.Drive) -> Drive:
     currents = message.shoulder_current, message.elbow_current
-    return Drive(_seconds(message.stamp), currents, message.gate, message.shot)
+    return Drive(to_seconds(message.stamp), currents, message.gate, message.shot)
 
 
 def swing_message(swing: Swing) -> msg.Swing:
@@ -92,7 +86,3 @@ def status_message(status: RigStatus) -> msg.RigStatus:
 def status_from(message: msg.RigStatus) -> RigStatus:
     phase = SwingPhase(min(message.phase, SwingPhase.ENDED))
     return RigStatus(message.armed, message.fault, message.times_swings, message.shot, phase)
-
-
-def _seconds(stamp: Time) -> float:
-    return float(stamp.sec + stamp.nanosec * 1e-9)

@@ -1,0 +1,124 @@
+"""The `simulator` node: a simulated rig behind the hardware contract."""
+
+import time
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from sensor_msgs.msg import JointState
+from std_srvs.srv import SetBool, Trigger
+
+from swinglab.batter.config import CONFIG
+from swinglab.batter.contract import RigStatus
+from swinglab.batter.node_settings import SimulatorSettings
+from swinglab.batter.simulated_rig import SimulatedRig
+from swinglab_msgs import msg
+from swinglab_nodes.batter import rig_messages
+from swinglab_nodes.batter.stage import Stage
+from swinglab_nodes.clock import SimulatorClock
+from swinglab_nodes.conversions import to_stamp
+from swinglab_nodes.diagnostics import Diagnostics, Report
+from swinglab_nodes.node import RobotNode
+from swinglab_nodes.qos import LATCHED, RELIABLE
+from swinglab_nodes.silence import SilenceWatch
+from swinglab_nodes.spinning import run_node
+
+_SHORTEST_TICK = 0.001
+_CLOCK_PERIOD = 0.02
+_RESEND_PERIOD = 0.1
+_DRIVE_PATIENCE = 2.0
+_MOST_BACKLOG = 0.02
+_MOST_SKIP = 0.01
+
+
+class Simulator(RobotNode[SimulatorSettings]):
+    """On a busy machine it slows down, since steps in a burst would outrun the controller."""
+
+    def __init__(self) -> None:
+        super().__init__(CONFIG, SimulatorSettings)
+        self._rig = SimulatedRig(self.settings)
+        self._stage = Stage(self)
+        self._time = SimulatorClock(self)
+        self._origin = self._time.time
+        self._period = 1 / (self.settings.rate * self.wiring.speed)
+        self._due = time.monotonic()
+        self._unanswered: JointState | None = None
+        self._powered = False
+        self._status: RigStatus | None = None
+        self._joint_states = self.create_publisher(JointState, "joint_states", RELIABLE)
+        self._statuses = self.create_publisher(msg.RigStatus, "rig_status", LATCHED)
+        self._drives = SilenceWatch(self, "drive", _DRIVE_PATIENCE)
+        self.subscribe(msg.Drive, "drive", self._on_drive)
+        self.subscribe(msg.Swing, "swing", lambda m: self._rig.swing(rig_messages.swing_from(m)))
+        self.serve(SetBool, "arm", self._arm)
+        self.serve(Trigger, "reset", lambda *_: self._rig.reset())
+        Diagnostics(self, "rig", "simulated", self._diagnose)
+        self._announce()
+        self.every(max(self._period, _SHORTEST_TICK), self._tick)
+        if self.settings.lockstep:
+            self.every(_RESEND_PERIOD, self._resend)
+
+    def _tick(self) -> None:
+        self._step()
+        self._step()  # to catch up, if a step is still due
+
+    def _step(self) -> None:
+        now = time.monotonic()
+        if self._unanswered is not None or now < self._due:
+            return
+        self._due = max(self._due, now - _MOST_BACKLOG) + self._period
+        reading = self._rig.step()
+        stamp = to_stamp(self._moment(reading.stamp))
+        settings = self.settings
+        message = rig_messages.joint_state_message(
+            reading, stamp, settings.rig, settings.joint_names
+        )
+        self._announce()
+        self._joint_states.publish(message)
+        self._unanswered = message if settings.lockstep else None
+        self._stage.show(self._rig.plant)
+
+    def _moment(self, rig_time: float) -> float:
+        """The ROS time of a reading. Lost wall time is made up only while the arm is unpowered."""
+        moment = self._origin + rig_time
+        if self.sim_time:
+            if moment - self._time.time >= _CLOCK_PERIOD:
+                self._time.advance_to(moment)
+        elif not self._powered and (lag := self.now() - moment) > _MOST_BACKLOG:
+            self._origin += min(lag, _MOST_SKIP)
+        return moment
+
+    def _resend(self) -> None:
+        if self._unanswered is not None and time.monotonic() > self._due + _RESEND_PERIOD:
+            self._joint_states.publish(self._unanswered)
+
+    def _on_drive(self, message: msg.Drive) -> None:
+        drive = rig_messages.drive_from(message)
+        self._drives.heard()
+        self._rig.drive(drive)
+        self._powered = drive.gate or any(drive.currents)
+        if self._unanswered is not None and message.stamp == self._unanswered.header.stamp:
+            self._unanswered = None
+            self._step()
+
+    def _arm(self, request: Any, _: Any) -> str:
+        self._rig.arm(request.data)
+        self._announce()
+        return "armed" if request.data else "disarmed"
+
+    def _announce(self) -> None:
+        if self._rig.status != self._status:
+            self._status = self._rig.status
+            self._statuses.publish(rig_messages.status_message(self._status))
+
+    def _diagnose(self) -> Report:
+        status = self._rig.status
+        values = {"armed": status.armed, "balls": self._rig.plant.outcomes}
+        if status.fault:
+            return DiagnosticStatus.ERROR, status.fault, values
+        if not self._drives.fresh:
+            return DiagnosticStatus.WARN, self._drives.reason, values
+        return DiagnosticStatus.OK, "armed" if status.armed else "disarmed", values
+
+
+def main() -> None:
+    run_node(Simulator)

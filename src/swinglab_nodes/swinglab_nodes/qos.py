@@ -1,0 +1,15 @@
+"""The qualities of service in use."""
+
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+RELIABLE = QoSProfile(depth=10)
+"""For publishing, and for receiving commands."""
+
+NEWEST = QoSProfile(depth=1)
+"""For publishing images, of which only the newest is worth keeping."""
+
+SENSOR = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)
+"""For receiving sensor data, from a publisher of either reliability."""
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+"""For state, on both sides: a late subscriber gets the last message."""

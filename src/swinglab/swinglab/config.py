@@ -10,7 +10,7 @@ import yaml
 
 from swinglab.errors import InputError, unknown_name
 from swinglab.files import FilePath, read_text
-from swinglab.parameters import P, Parameters, Spec
+from swinglab.parameters import P, Parameters, Spec, parameter
 
 MAX_BYTES = 1_000_000
 _MAX_DEPTH = 12
@@ -21,6 +21,18 @@ _ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
 def is_ros_parameter(name: str) -> bool:
     """Whether rclpy itself declares this parameter on every node."""
     return name.partition(".")[0] in _ROS_OWN
+
+
+@dataclass(frozen=True)
+class Wiring(Parameters):
+    """What a launch file tells every node. A parameter file cannot set these, as it would lose."""
+
+    params_file: str = parameter("", "", "Parameter file to read")
+    frame_prefix: str = parameter("", "", "Put before every TF frame's name, as in 'left/'")
+    publish_tf: bool = parameter(True, "", "Whether to publish transforms")
+    speed: float = parameter(
+        1.0, "", "Simulated seconds per second, with use_sim_time", above=0, at_most=1000
+    )
 
 
 @dataclass(frozen=True)
@@ -85,6 +97,8 @@ class RobotConfig:
                 problem = unknown_name("section", section.pattern, patterns)
                 raise InputError(f"{path}: matches no {self.robot} node{where}: {problem}")
             specs = {name: spec for cls in classes for name, spec in cls.specs().items()}
+            if "params_file" in section.values:  # written by `ros2 param dump`
+                specs |= Wiring.specs()
             for name, (value, line) in section.values.items():
                 try:
                     self._check_value(name, value, specs)
@@ -100,7 +114,9 @@ class RobotConfig:
             specs[name].convert(name, value)
         elif owners := [node for node, cls in self.nodes.items() if name in cls.specs()]:
             raise InputError(f"'{name}' belongs under /**/{owners[0]}")
-        elif not is_ros_parameter(name) and name != "params_file":  # as `ros2 param dump` writes
+        elif name in Wiring.specs():
+            raise InputError(f"'{name}' is a launch argument: pass it as {name}:={value}")
+        elif not is_ros_parameter(name):
             raise InputError(unknown_name("parameter", name, self.specs()))
 
 

@@ -54,7 +54,7 @@ def save_film(
         images.append(Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB"))
     # One palette for all frames lets the encoder store only what changes.
     samples = np.vstack([np.asarray(image) for image in images[:: max(1, len(images) // 8)]])
-    palette = Image.fromarray(samples).quantize(64, Image.Quantize.FASTOCTREE)
+    palette = Image.fromarray(samples).quantize(96, Image.Quantize.MAXCOVERAGE)
     first, *rest = (image.quantize(palette=palette, dither=Image.Dither.NONE) for image in images)
     with atomic_path(path) as scratch:
         first.save(scratch, save_all=True, append_images=rest, duration=1000 / fps, loop=0)

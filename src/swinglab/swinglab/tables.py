@@ -14,6 +14,7 @@ from swinglab.files import FilePath, atomic_path, read_text
 
 _DELIMITERS = ",;\t|"
 _HEADER_SEARCH_LINES = 50
+_ROWS_AT_ONCE = 4096
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
 
 
@@ -53,12 +54,14 @@ def read_table(
 
 
 def write_table(path: FilePath, columns: Mapping[str, ArrayLike]) -> None:
-    """Write equally long columns; numbers keep every digit."""
-    values = [np.asarray(column).tolist() for column in columns.values()]
+    """Write equally long columns, flattening any that are grids; numbers keep every digit."""
+    arrays = [np.asarray(column) for column in columns.values()]
     with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(columns)
-        writer.writerows(zip(*values, strict=True))
+        for start in range(0, max(array.size for array in arrays), _ROWS_AT_ONCE):
+            block = [array.flat[start : start + _ROWS_AT_ONCE].tolist() for array in arrays]
+            writer.writerows(zip(*block, strict=True))
 
 
 def _find_header(

@@ -17,7 +17,8 @@ def writable(path: Path | None) -> Path | None:
     return path
 
 
-def _still(path: Path | None) -> Path | None:
+def still(path: Path | None) -> Path | None:
+    """An option's callback that refuses a path that a picture cannot be saved to."""
     if path is not None:
         from swinglab import pictures  # Matplotlib is slow to load
 
@@ -43,7 +44,7 @@ Scheduler = Annotated[
     typer.Option("--scheduler", metavar="ADDRESS", help="Use a Dask cluster, not the local cores."),
 ]
 Plot = Annotated[
-    Path | None, typer.Option("--plot", callback=_still, help="Save a picture: PNG, SVG or PDF.")
+    Path | None, typer.Option("--plot", callback=still, help="Save a picture: PNG, SVG or PDF.")
 ]
 Film = Annotated[Path | None, typer.Option("--film", callback=_film, help="Save a film: GIF.")]
 

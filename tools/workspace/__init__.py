@@ -1,0 +1,1 @@
+"""What `./run` does. All but `launcher` needs only the standard library."""

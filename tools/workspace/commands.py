@@ -1,0 +1,93 @@
+"""usage: ./run COMMAND
+
+demo [ROBOT]                 launch in simulation, give the robot its job and report
+launch NAME [arg:=value...]  start snakeboard, tail, batter or all
+test [PYTEST ARGUMENTS...]   lint, type-check and test; with arguments, only those tests
+bench NAME [OPTIONS...]      run a script in benchmarks/
+exec CMD...                  run CMD in the prepared environment
+anything else                goes to the swinglab command: try ./run snakeboard --help
+"""
+
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+from typing import NoReturn
+from xml.etree import ElementTree
+
+from workspace.building import prepare_build
+from workspace.dependencies import prepare_dependencies
+from workspace.layout import PYTHON, ROOT, environment, sourced
+from workspace.steps import SetupError, say
+
+
+class UsageError(Exception):
+    """The command line is wrong; the message says how."""
+
+
+def main(arguments: list[str]) -> NoReturn:
+    if not arguments or arguments[0] in ("-h", "--help", "help"):
+        print(__doc__, end="")
+        sys.exit(0)
+    try:
+        command = command_for(arguments[0], arguments[1:])
+        prepare_build(prepare_dependencies())
+        if arguments == ["test"]:
+            _lint()
+    except (UsageError, SetupError, OSError) as error:
+        say(str(error))
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+    except KeyboardInterrupt:
+        say("interrupted; the next call carries on from here")
+        sys.exit(130)
+    if arguments == ["test"]:
+        os.chdir(ROOT)
+    os.execvpe("sh", sourced(command), environment())
+
+
+def command_for(word: str, rest: list[str]) -> list[str]:
+    python = str(PYTHON)
+    if word == "exec":
+        if not rest:
+            raise UsageError("./run exec needs a command to run.")
+        return rest
+    if word == "test":
+        return [python, "-m", "pytest", *(rest or ["--numprocesses=auto", "--dist=loadfile"])]
+    if word == "demo":
+        return [python, "-m", "swinglab_nodes.demo", *rest]
+    if word == "bench":
+        return [python, str(_choose("benchmark", ROOT / "benchmarks", ".py", rest)), *rest[1:]]
+    if word == "launch":
+        file = _choose("launch file", ROOT / "launch", ".launch.xml", rest)
+        _check_launch_arguments(file, rest[1:])
+        launcher = shlex.split(environment().get("SWINGLAB_LAUNCHER", "ros2 launch"))
+        return [*launcher, "swinglab_bringup", file.name, *rest[1:]]
+    return [python, "-m", "swinglab", word, *rest]
+
+
+def _choose(kind: str, folder: Path, suffix: str, words: list[str]) -> Path:
+    files = {file.name.removesuffix(suffix): file for file in folder.glob(f"[!_]*{suffix}")}
+    name = words[0].removesuffix(suffix) if words else ""
+    if name not in files:
+        raise UsageError(f"There is no {kind} '{name}'; choose from {', '.join(sorted(files))}.")
+    return files[name]
+
+
+def _check_launch_arguments(file: Path, words: list[str]) -> None:
+    """Refuse an argument that the file does not declare, which `ros2 launch` would ignore."""
+    declared = sorted(arg.attrib["name"] for arg in ElementTree.parse(file).findall("arg"))
+    for word in words:
+        name, assigned, _ = word.partition(":=")
+        if not word.startswith("-") and (name not in declared or not assigned):
+            raise UsageError(
+                f"{file.name} has no argument '{word}'; give name:=value for {', '.join(declared)}."
+            )
+
+
+def _lint() -> None:
+    for check in ("ruff check", "ruff format --check", "mypy"):
+        say(check)
+        command = sourced([str(PYTHON), "-m", *check.split()])
+        if subprocess.run(command, cwd=ROOT, env=environment()).returncode:
+            raise SetupError(f"{check} found the problems above.")

@@ -1,0 +1,1 @@
+"""Runs our XML launch files where `ros2 launch` is not installed."""

@@ -1,0 +1,1 @@
+"""The ROS 2 side of swinglab. Programs use `swinglab_nodes.client`."""

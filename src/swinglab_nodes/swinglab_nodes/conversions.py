@@ -1,0 +1,71 @@
+"""Standard ROS messages to and from the library's types."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from builtin_interfaces.msg import Duration, Time
+from numpy.typing import ArrayLike, NDArray
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Header
+
+from swinglab.errors import InputError
+
+
+def to_seconds(stamp: Time | Duration) -> float:
+    return float(stamp.sec + stamp.nanosec * 1e-9)
+
+
+def to_stamp(seconds: float, kind: Any = Time) -> Any:
+    """A Time, or a Duration if that is the `kind`."""
+    whole, fraction = divmod(seconds, 1)
+    carry, nanoseconds = divmod(round(fraction * 1e9), 10**9)
+    return kind(sec=int(whole) + carry, nanosec=nanoseconds)
+
+
+def header(seconds: float, frame: str = "") -> Header:
+    return Header(stamp=to_stamp(seconds), frame_id=frame)
+
+
+def floats(values: ArrayLike) -> list[float]:
+    """Plain floats, as a message's fields demand."""
+    return list(np.asarray(values, dtype=float).tolist())
+
+
+def joint_order(names: Sequence[str], joints: Sequence[str]) -> list[int]:
+    """Where each of our `joints` stands among a message's `names`."""
+    if missing := [joint for joint in joints if joint not in names]:
+        raise InputError(f"it has the joints {list(names)}, and lacks {missing}")
+    return [list(names).index(joint) for joint in joints]
+
+
+def joint_state_message(
+    seconds: float,
+    joints: Sequence[str],
+    positions: ArrayLike,
+    velocities: ArrayLike = (),
+    efforts: ArrayLike = (),
+) -> JointState:
+    return JointState(
+        header=header(seconds),
+        name=list(joints),
+        position=floats(positions),
+        velocity=floats(velocities),
+        effort=floats(efforts),
+    )
+
+
+def read_joint_state(
+    message: JointState, joints: Sequence[str]
+) -> tuple[NDArray[np.float64], NDArray[np.float64]] | None:
+    """Positions and velocities (zeros if absent) of `joints`; None if it is about other joints."""
+    if not set(joints) & set(message.name):
+        return None
+    order = joint_order(message.name, joints)
+    velocities = message.velocity or [0.0] * len(message.name)
+    if not len(message.name) == len(message.position) == len(velocities):
+        raise InputError("it must have a position for each joint, and a velocity for each or none")
+    state = np.array([message.position, velocities])[:, order]
+    if not np.isfinite(state).all():
+        raise InputError(f"positions and velocities must be finite, but are {state.tolist()}")
+    return state[0], state[1]

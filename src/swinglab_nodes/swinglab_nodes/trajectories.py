@@ -1,0 +1,48 @@
+"""`JointTrajectory` messages, by the rules of ros2_control's trajectory controller."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from builtin_interfaces.msg import Duration
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+
+from swinglab.errors import InputError
+from swinglab.trajectory import Trajectory
+from swinglab_nodes.conversions import header, joint_order, to_seconds, to_stamp
+
+
+def trajectory_message(
+    trajectory: Trajectory, joints: Sequence[str], start: float = 0.0
+) -> JointTrajectory:
+    """The trajectory's times count from the ROS time `start`; zero means on arrival."""
+    trajectory.require_rest_at_end()
+    rows = (trajectory.times, trajectory.positions, trajectory.velocities)
+    points = [
+        JointTrajectoryPoint(time_from_start=to_stamp(t, Duration), positions=q, velocities=v)
+        for t, q, v in zip(*(row.tolist() for row in rows), strict=True)
+    ]
+    return JointTrajectory(header=header(start), joint_names=list(joints), points=points)
+
+
+def read_trajectory(
+    message: JointTrajectory, joints: Sequence[str], now: float, origin: float = 0.0
+) -> Trajectory:
+    """Check a message that arrived at the ROS time `now`, and give its times from `origin`.
+
+    A recent origin keeps the digits that a wall-clock time would round away.
+    """
+    order = joint_order(message.joint_names, joints)
+    count = len(message.joint_names)
+    if count != len(joints):
+        raise InputError(f"it has the joints {list(message.joint_names)}, not {list(joints)}")
+    if not message.points:
+        raise InputError("the trajectory has no points")
+    if any(len(p.positions) != count or len(p.velocities) != count for p in message.points):
+        raise InputError("each trajectory point needs a position and a velocity for each joint")
+    trajectory = Trajectory(
+        np.array([to_seconds(point.time_from_start) for point in message.points]),
+        np.array([point.positions for point in message.points])[:, order],
+        np.array([point.velocities for point in message.points])[:, order],
+    )
+    trajectory.require_rest_at_end()
+    return trajectory.shifted((to_seconds(message.header.stamp) or now) - origin)

@@ -21,7 +21,7 @@ from swinglab.batter.calibration import Calibration
 from swinglab.batter.hold import design_gains
 from swinglab.batter.joint_log import JointLog
 from swinglab.batter.model import ERROR_NAMES, Array, Model, build_model, deviations
-from swinglab.batter.rig import JOINTS, Rig
+from swinglab.batter.rig import JOINTS
 from swinglab.batter.settings import BatterParameters
 from swinglab.errors import InfeasibleError, InputError
 
@@ -33,12 +33,14 @@ _LEAST_SECONDS = 4.0
 _LEAST_RATE = 50.0
 _STEP = 0.002
 _SMOOTHING = 0.016
-_BAND_EDGES = np.geomspace(0.18, 8.5, 19)
+_BAND_EDGES = np.geomspace(0.18, 5.3, 17)
 _LEAST_MOTION = 0.15
 """In rad/s, RMS. A slower joint is taken to be held."""
+_NOISE_CORNER = 2.5
+"""In Hz. Above it the noise of the accelerations grows large, and bands count for less."""
 _LEAST_BANDS = 3
 _WORST_MISFIT = 0.25
-_TORQUE_DOUBT, _DAMPING_DOUBT = 0.02, 0.1
+_TORQUE_DOUBT, _DAMPING_DOUBT = 0.03, 0.1
 """Standard deviations left after a fit, as shares."""
 
 
@@ -129,7 +131,8 @@ def _fit_joint(
     if len(frequencies) < _LEAST_BANDS or frequencies[-1] < 2 * frequencies[0]:
         raise InfeasibleError(f"the {name} moves at too few frequencies: it needs 0.3 to 5 Hz")
     s = 2j * np.pi * frequencies
-    weights = weights / np.linalg.norm(weights * amps)
+    weights = weights / (1 + (frequencies / _NOISE_CORNER) ** 2)
+    weights /= np.linalg.norm(weights * amps)
 
     def residuals(unknowns: Array) -> Array:
         gain, viscous, dry, delay = unknowns
@@ -171,7 +174,7 @@ def _responses(signals: Array, rate: Array) -> tuple[Array, Array, Spectrum]:
 
 
 def _calibration(parameters: BatterParameters, fits: tuple[JointFit, JointFit]) -> Calibration:
-    rig: Rig = parameters.rig
+    rig = parameters.rig
     mean, sigmas = np.zeros(len(ERROR_NAMES)), deviations(parameters.tolerances)
     shares = (
         ("torque", "torque_per_amp", _TORQUE_DOUBT),

@@ -10,7 +10,6 @@ import numpy as np
 from swinglab.batter.belief import Belief
 from swinglab.batter.logged_swings import read_strokes
 from swinglab.batter.model import Array
-from swinglab.batter.rig import Link
 from swinglab.batter.settings import BatterParameters
 from swinglab.batter.stroke import Stroke
 from swinglab.batter.table import LOST_BALL, Row, Table
@@ -34,10 +33,8 @@ def choose_strokes(parameters: BatterParameters, errors: Array) -> tuple[Stroke,
 
 @functools.lru_cache(maxsize=4)
 def _search(parameters: BatterParameters, errors: tuple[float, ...]) -> tuple[Stroke, ...]:
-    """Try a grid of poses, and keep adding the stroke that most lowers the spread over heights."""
-    joints = itertools.product(*map(_starts, parameters.rig.links))
-    strokes = [Stroke((q1, q2), (d1, d2)) for (q1, d1), (q2, d2) in joints]
-    rows = _usable_rows(parameters, np.array(errors), strokes)
+    """Keep adding the stroke that most lowers the spread over heights."""
+    rows = _usable_rows(parameters, np.array(errors), _candidates(parameters))
     heights = np.arange(0, max(row.heights[-1] for row in rows), _HEIGHT_STEP)
     low, high = parameters.heights
     weights = np.where((heights >= low) & (heights <= high), 1.0, _OUTSIDE_WEIGHT)
@@ -54,15 +51,13 @@ def _search(parameters: BatterParameters, errors: tuple[float, ...]) -> tuple[St
     return tuple(chosen)
 
 
-def _starts(link: Link) -> list[tuple[float, int]]:
-    """The start angles and directions to try for one joint."""
-    angles = map(math.radians, range(-_POSE_RANGE, _POSE_RANGE + 1, _POSE_STEP))
-    return [
-        (angle, direction)
-        for angle, direction in itertools.product(angles, (1, -1))
-        if link.travel[0] < angle < link.travel[1]
-        and direction * angle < link.stop_angle - math.radians(_POSE_STEP)
-    ]
+def _candidates(parameters: BatterParameters) -> list[Stroke]:
+    """The user's poses or else a grid of them, each in all four directions."""
+    given = parameters.start_poses
+    grid = [math.radians(angle) for angle in range(-_POSE_RANGE, _POSE_RANGE + 1, _POSE_STEP)]
+    poses = list(zip(given[::2], given[1::2], strict=True)) or itertools.product(grid, grid)
+    signs = list(itertools.product((1, -1), (1, -1)))
+    return [Stroke(pose, directions) for pose in poses for directions in signs]
 
 
 def _usable_rows(parameters: BatterParameters, errors: Array, strokes: list[Stroke]) -> list[Row]:

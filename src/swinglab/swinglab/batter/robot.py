@@ -34,16 +34,22 @@ class Batter:
 
     Slow work (learning, tables, fitting, files) goes to `submit`, which must run its jobs one at
     a time and in order. By default they run at once, inside the call that asks for them.
+    It starts from `calibration`, or else from the parameters' calibration file.
     """
 
     def __init__(
-        self, parameters: BatterParameters, submit: Callable[[Job], object] | None = None
+        self,
+        parameters: BatterParameters,
+        submit: Callable[[Job], object] | None = None,
+        calibration: Calibration | None = None,
     ) -> None:
         if parameters.calibration_file:
             check_writable(parameters.calibration_file)
         self._parameters, self._submit = parameters, submit or (lambda job: job())
         self._logbook = Logbook(parameters.log_folder)
-        self._knowledge = known = Knowledge.of(parameters, Calibration.of(parameters))
+        self._knowledge = known = Knowledge.of(
+            parameters, calibration or Calibration.of(parameters)
+        )
         self._machine = StateMachine(parameters, known.model, known.calibration.gains)
         self._watch = TargetWatch(parameters.target)
         self._given_height: float | None = None

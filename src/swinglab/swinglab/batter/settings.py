@@ -10,6 +10,8 @@ from swinglab.parameters import Parameters, parameter
 Timing = Literal["rig", "computer"]
 Engine = Literal["builtin", "mujoco"]
 
+MAX_START_POSES = 500
+
 
 @dataclass(frozen=True)
 class Hold(Parameters):
@@ -66,6 +68,9 @@ class BatterParameters(Parameters):
     heights: tuple[float, float] = parameter(
         (0.5, 1.5), "m", "The target heights that start poses are chosen for", above=0, at_most=10
     )
+    start_poses: tuple[float, ...] = parameter(
+        (), "rad", "Shoulder and elbow angle of each pose to use; empty searches for the best"
+    )
     swing_logs: str = parameter(
         "", "", "Logged swing, or a folder of them, to plan from; empty plans from the model"
     )
@@ -79,6 +84,11 @@ class BatterParameters(Parameters):
     def check(self) -> None:
         if self.heights[0] >= self.heights[1]:
             raise InputError(f"heights is {list(self.heights)}, but the lowest must come first")
+        if len(self.start_poses) % 2 or len(self.start_poses) > 2 * MAX_START_POSES:
+            raise InputError(
+                f"start_poses has {len(self.start_poses)} angles, but must have two for each of "
+                f"at most {MAX_START_POSES} poses"
+            )
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from swinglab.batter.identification import Identification
+from swinglab.batter.calibration import Calibration
+from swinglab.batter.joint_log import JointLog
 from swinglab.batter.outcome import Outcome
 from swinglab.batter.robot import Batter
 from swinglab.batter.settings import BatterParameters, SimulationParameters
@@ -12,10 +13,19 @@ from swinglab.errors import InfeasibleError
 
 
 class Simulation:
-    """`batter` learns of `rig` only through the hardware contract. `watch` runs after each step."""
+    """`batter` learns of `rig` only through the hardware contract. `watch` runs after each step.
 
-    def __init__(self, controller: BatterParameters, rig: SimulationParameters) -> None:
-        self.batter, self.rig = Batter(controller), SimulatedRig(rig)
+    It reads and writes none of the controller's files, which belong to a real rig.
+    """
+
+    def __init__(
+        self,
+        controller: BatterParameters,
+        rig: SimulationParameters,
+        calibration: Calibration | None = None,
+    ) -> None:
+        controller = controller.updated({"calibration_file": "", "log_folder": ""})
+        self.batter, self.rig = Batter(controller, calibration=calibration), SimulatedRig(rig)
         self.watch: Callable[[], None] = lambda: None
         self._status = self.rig.status
         self.step()
@@ -49,10 +59,17 @@ class Simulation:
             self.step()
         return self.rig.plant.outcome
 
-    def identify(self) -> Identification:
-        """Run the sweep, and leave the batter calibrated by it."""
+    def sweep(self) -> JointLog:
+        """Run the identification sweep, whose fit becomes the batter's calibration."""
         self.batter.sweep()
         self.run_until(State.DONE)
-        if self.batter.identification is None:
-            raise InfeasibleError(self.batter.message)
-        return self.batter.identification
+        assert self.batter.sweep_log is not None
+        return self.batter.sweep_log
+
+    def recover(self) -> None:
+        """Do what a user would after a fault: still the arm, arm the rig, clear the fault."""
+        self.batter.stop()
+        self.rig.reset()
+        self.rig.arm(True)
+        self.step()
+        self.batter.clear_fault()

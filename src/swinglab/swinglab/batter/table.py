@@ -26,6 +26,7 @@ _COAST = 1.5
 _OVERSHOOT = 0.05
 """How far past a stop angle the power may still be on, in rad."""
 _TRAVEL_MARGIN = 0.09
+_SHORTEST_SWING = 0.2
 _CLEARANCE = 0.02
 _SCORES = hadamard(16)[:, 1 : len(ERROR_NAMES) + 1].astype(np.float64)
 """Sixteen points with a standard normal's mean and covariance."""
@@ -166,6 +167,11 @@ def _falling_branch(heights: Array) -> np.ndarray:
 
 def _check_safety(parameters: BatterParameters, m: Model, stroke: Stroke) -> None:
     rig, (q1, q2) = parameters.rig, stroke.pose
+    if rig.travel_violation(stroke.pose):
+        raise InfeasibleError("the pose is outside the joints' travel")
+    joints = zip(stroke.directions, stroke.pose, rig.links, strict=True)
+    if any(sign * angle > link.stop_angle - _SHORTEST_SWING for sign, angle, link in joints):
+        raise InfeasibleError("the pose is too near a stop angle")
     elbow_x = m.length1 * math.sin(q1)
     xs = 0.0, elbow_x, elbow_x + m.length2 * math.sin(q1 + q2)
     room = m.ball_radius + max(m.radius1, m.radius2) + _CLEARANCE

@@ -1,0 +1,54 @@
+"""`swinglab batter identify`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from swinglab.batter.rig import JOINTS
+from swinglab.cli.batter.loading import PlantOption, controller_parameters, simulator_parameters
+from swinglab.cli.console import report
+from swinglab.cli.options import Config, Json, Plot, Seed, writable
+
+
+def identify(
+    log: Annotated[
+        Path | None,
+        typer.Option(help="A logged sweep (CSV). Without it, the simulated rig is swept."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(callback=writable, help="Save the calibration (JSON).")
+    ] = None,
+    save_log: Annotated[
+        Path | None, typer.Option(callback=writable, help="Save the sweep (CSV).")
+    ] = None,
+    plot: Plot = None,
+    plant: PlantOption = None,
+    seed: Seed = 0,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Fit each joint's frequency response: torque, friction, delay and hold gains."""
+    from swinglab.batter import identification
+    from swinglab.batter.joint_log import JointLog
+    from swinglab.batter.simulation import Simulation
+
+    controller = controller_parameters(config)
+    if log:
+        sweep = JointLog.load(log)
+    else:
+        rig = simulator_parameters(config, plant).updated({"seed": seed})
+        sweep = Simulation(controller, rig).sweep()
+    if save_log:
+        sweep.save(save_log)
+    result = identification.identify(controller, sweep)
+    if out:
+        result.calibration.save(out, controller.rig)
+    if plot:
+        from swinglab.batter.bode_plot import plot_bode
+
+        plot_bode(result, plot)
+    fits = {name: fit.values() for name, fit in zip(JOINTS, result.joints, strict=True)}
+    saved = f"Saved {out}" if out else "Not saved: give --out FILE.json to keep it"
+    text = str(result).replace("; ", "\n") + f"\n{saved}"
+    report({**fits, "gains": result.calibration.gains.flat()}, text, as_json)

@@ -1,0 +1,37 @@
+"""The options and parameters that the batting commands share."""
+
+import enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from swinglab.batter.config import CONFIG
+from swinglab.batter.node_settings import SimulatorSettings, StateMachineSettings
+from swinglab.batter.settings import BatterParameters, SimulationParameters
+from swinglab.errors import InputError
+
+
+class PlantName(str, enum.Enum):
+    builtin = "builtin"
+    mujoco = "mujoco"
+
+
+PlantOption = Annotated[
+    PlantName | None, typer.Option("--plant", help="Physics engine; by default the config's.")
+]
+CalibrationOption = Annotated[
+    Path | None,
+    typer.Option("--calibration", help="Calibration to load; by default the config's, if any."),
+]
+
+
+def controller_parameters(config: Path | None, calibration: Path | None = None) -> BatterParameters:
+    if calibration and not calibration.expanduser().exists():
+        raise InputError(f"cannot read {calibration}: No such file or directory")
+    overrides = {"calibration_file": str(calibration)} if calibration else {}
+    return CONFIG.load(StateMachineSettings, config, overrides=overrides)
+
+
+def simulator_parameters(config: Path | None, plant: PlantName | None) -> SimulationParameters:
+    return CONFIG.load(SimulatorSettings, config, overrides={"plant": plant.value} if plant else {})

@@ -1,0 +1,62 @@
+"""`swinglab batter trial`."""
+
+import enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from swinglab.cli.batter.loading import (
+    CalibrationOption,
+    PlantOption,
+    controller_parameters,
+    simulator_parameters,
+)
+from swinglab.cli.console import progress, report
+from swinglab.cli.options import Config, Json, Scheduler, Seed
+
+
+class Method(str, enum.Enum):
+    swinglab = "swinglab"
+    source = "source"
+
+
+def trial(
+    shots: Annotated[int, typer.Option(help="Scored shots in all.")] = 100,
+    rigs: Annotated[int, typer.Option(help="Rigs with random errors that share them.")] = 1,
+    calibration_shots: Annotated[
+        int, typer.Option(help="Shots that each rig learns from first.")
+    ] = 10,
+    identify: Annotated[
+        bool, typer.Option("--identify", help="Run the identification sweep on each rig first.")
+    ] = False,
+    method: Annotated[
+        Method, typer.Option(help="The source's: no settling, and timed by the computer.")
+    ] = Method.swinglab,
+    plant: PlantOption = None,
+    calibration: CalibrationOption = None,
+    seed: Seed = 0,
+    scheduler: Scheduler = None,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Score the controller on simulated rigs with random errors, at random targets."""
+    from swinglab.batter.calibration import Calibration
+    from swinglab.batter.trial import Trial, run_trial
+
+    job = Trial(shots, rigs, calibration_shots, identify, method.value, seed)
+    controller = controller_parameters(config, calibration)
+    rig = simulator_parameters(config, plant)
+    path = Path(controller.calibration_file).expanduser()
+    start = Calibration.load(path, controller.rig) if path.is_file() else None
+    with progress("Batting") as update:
+        score = run_trial(
+            job, controller, rig, start, scheduler=scheduler, progress=update
+        ).values()
+    text = (
+        f"{score['within_10cm']:.1%} of {shots} shots within 10 cm, {score['within_5cm']:.1%} "
+        f"within 5 cm; {score['lost']} never arrived"
+    )
+    if score["rms"] is not None:
+        text += f"; RMS {score['rms'] * 100:.1f} cm"
+    report(score, text, as_json)

@@ -45,7 +45,8 @@ def _add_to_system() -> None:
 def _install_wheels() -> None:
     call(PYTHON, "-m", "pip", "install", "--require-hashes", "-r", REQUIREMENTS / "installer.txt")
     install = [VENV / "bin" / "uv", "pip", "install", "--python", PYTHON, "--require-hashes"]
-    call(*install, "-r", REQUIREMENTS / "wheels.txt")
+    # Where Python may not write bytecode, every node would otherwise compile SciPy as it starts.
+    call(*install, "--compile-bytecode", "-r", REQUIREMENTS / "wheels.txt")
     numpy = call(PYTHON, "-c", "import numpy; print(numpy.get_include())").strip()
     includes = f"{sysconfig.get_path('include')};{numpy}"
     for export in VENV.glob("share/*/cmake/*__rosidl_generator_pyExport.cmake"):

@@ -1,6 +1,7 @@
 """The life of a node's process: start, spin, and stop with the motors off."""
 
 import contextlib
+import gc
 import signal
 import sys
 import threading
@@ -65,6 +66,7 @@ def _start_ros() -> None:
 def _spin(node: RobotNode[Any], stopping: threading.Event) -> None:
     executor = new_executor()
     executor.add_node(node)
+    gc.freeze()  # a full collection over all that is imported would stall the node for 0.1 s
     try:
         while not stopping.is_set():
             executor.spin_once(timeout_sec=_SPIN_TIMEOUT)

@@ -55,6 +55,8 @@ def build_model(rig: Rig, errors: ArrayLike = 0.0) -> Model:
         "ball_inertia_ratio": ball.inertia_ratio,
         "restitution": np.clip(ball.restitution + error["restitution"][0], 0.05, 0.99),
         "friction": ball.friction,
+        "grip": np.clip(1 + error["grip"][0], 0, 2),
+        "contact_time": ball.contact_time,
         "drag": rig.air_density * ball.drag_coefficient * math.pi * ball.radius**2 / 2 / ball.mass,
     }
     for joint, link in enumerate(rig.links):

@@ -8,14 +8,15 @@ from swinglab.batter.model import Model
 from swinglab.batter.physics import GRAVITY, Arm, BallState
 from swinglab.errors import import_optional
 
-_CONTACT_STEP = 1e-4
-_FREE_STEP = 5e-4
-_STIFFNESS = 4e5
-"""Of the contact, in 1/s². It gives a tennis ball's 5 ms on the bat."""
+_CONTACT_STEP, _FLIGHT_STEP, _HOLD_STEP = 1e-4, 5e-4, 2e-3
+"""The longest steps with the ball in the arm's reach, beyond it, and out of play."""
 
 
 class MujocoEngine:
-    """An `Engine` whose ball is soft and whose joints stick. MuJoCo's z is our y."""
+    """An `Engine` whose ball is soft and whose joints stick. MuJoCo's z is our y.
+
+    The ball grips as MuJoCo's contact makes it, whatever the model's `grip`.
+    """
 
     def __init__(self, m: Model) -> None:
         self._mujoco = import_optional("mujoco", "the mujoco plant")
@@ -36,7 +37,8 @@ class MujocoEngine:
         drag = self._drag * math.hypot(vx, vy)
         data.qfrc_applied[2:4] = -drag * vx, -drag * vy
         near = math.hypot(x, y - self._shoulder_y) < self._reach + 0.1
-        steps = max(math.ceil(seconds / (_CONTACT_STEP if near else _FREE_STEP) - 1e-6), 1)
+        step = _CONTACT_STEP if near else _FLIGHT_STEP if free else _HOLD_STEP
+        steps = max(math.ceil(seconds / step - 1e-6), 1)
         self._world.opt.timestep = seconds / steps
         self._mujoco.mj_step(self._world, data, steps)
         q, v, currents = data.qpos.tolist(), data.qvel.tolist(), data.act.tolist()
@@ -51,8 +53,8 @@ class MujocoEngine:
         self._reach = float(m.length1 + m.length2 + m.ball_radius)
         self._drag, self._shoulder_y = float(m.drag * m.ball_mass), float(m.shoulder_y)
         self._world.actuator_gainprm[:, 0] = m.gain1, m.gain2
-        damping = 2 * _damping_ratio(m.restitution) * math.sqrt(_STIFFNESS)
-        self._world.geom_solref[:] = -_STIFFNESS, -damping
+        omega = math.pi / m.contact_time
+        self._world.geom_solref[:] = -(omega**2), -2 * _damping_ratio(m.restitution) * omega
 
 
 def _damping_ratio(restitution: float) -> float:

@@ -93,19 +93,23 @@ def _nearest(m: Model, link: int, q1: float, q2: float, x: float, y: float) -> t
 
 
 @compiled
-def collide(m: Model, link: int, arm: Arm, ball: BallState) -> tuple[Arm, BallState]:
-    """Exchange an impulse, with Newton's restitution and Coulomb's friction, if the two close."""
+def collide(m: Model, link: int, arm: Arm, ball: BallState, wait: float) -> tuple[Arm, BallState]:
+    """Exchange an impulse, with Newton's restitution and Coulomb's friction.
+
+    That happens once the two have been closing for `wait` since they touched. A soft ball acts
+    like an impulse halfway through its contact, by when the bat has turned further.
+    """
     q1, q2, w1, w2, i1, i2 = arm
     x, y, vx, vy, spin = ball
     gap, _, nx, ny = _nearest(m, link, q1, q2, x, y)
     # The lever of the contact point about each joint, along the normal n and the tangent (-ny, nx).
-    rx, ry = x - (m.ball_radius + gap) * nx, y - (m.ball_radius + gap) * ny - m.shoulder_y
+    rx, ry = x - m.ball_radius * nx, y - m.ball_radius * ny - m.shoulder_y
     n1, t1, n2, t2 = rx * ny - ry * nx, rx * nx + ry * ny, 0.0, 0.0
     if link == 2:
         rx, ry = rx - m.length1 * math.sin(q1), ry + m.length1 * math.cos(q1)
         n2, t2 = rx * ny - ry * nx, rx * nx + ry * ny
     closing = vx * nx + vy * ny - n1 * w1 - n2 * w2
-    if closing >= 0:
+    if closing >= 0 or gap > closing * wait:
         return arm, ball
     slip = vy * nx - vx * ny - m.ball_radius * spin - t1 * w1 - t2 * w2
     m11, m12, m22 = mass_matrix(m, q2)
@@ -116,7 +120,7 @@ def collide(m: Model, link: int, arm: Arm, ball: BallState) -> tuple[Arm, BallSt
     knt = n1 * at1 + n2 * at2
     ktt = (1 + 1 / m.ball_inertia_ratio) / m.ball_mass + t1 * at1 + t2 * at2
     rebound = -(1 + m.restitution) * closing
-    pn, pt = _solve(knn, knt, ktt, rebound, -slip)
+    pn, pt = _solve(knn, knt, ktt, rebound, -m.grip * slip)
     if abs(pt) > m.friction * pn:
         ratio = math.copysign(m.friction, pt)
         pn = rebound / (knn + ratio * knt)
@@ -150,7 +154,7 @@ def advance(
             ball = step_ball(m, ball, seconds / steps)
             for link in range(1, 3):
                 if _nearest(m, link, arm[0], arm[1], ball[0], ball[1])[0] < 0:
-                    arm, ball = collide(m, link, arm, ball)
+                    arm, ball = collide(m, link, arm, ball, m.contact_time / 2)
                     touched = True
     return arm, ball, touched
 
@@ -207,9 +211,10 @@ def strike(m: Model, motion: Array, drop_time: float) -> tuple[float, BallState]
         gap = _nearest(m, 2, arm[0], arm[1], ball[0], ball[1])[0]
         if gap < 0 < last_gap:
             row -= (row - last_row) * gap / (gap - last_gap)
+            row += m.contact_time / 2 / MOTION_STEP
             arm, ball = _meeting(m, motion, row, drop_time)
             along = _nearest(m, 2, arm[0], arm[1], ball[0], ball[1])[1]
-            return along, collide(m, 2, arm, ball)[1]
+            return along, collide(m, 2, arm, ball, 0.0)[1]
         last_row, last_gap = row, gap
         gap = min(gap, _nearest(m, 1, arm[0], arm[1], ball[0], ball[1])[0])
         if gap <= 0:

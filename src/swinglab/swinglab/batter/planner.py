@@ -9,7 +9,7 @@ import numpy as np
 
 from swinglab.batter.belief import Belief
 from swinglab.batter.logged_swings import read_strokes
-from swinglab.batter.model import Array
+from swinglab.batter.model import ERROR_NAMES, Array
 from swinglab.batter.settings import BatterParameters
 from swinglab.batter.stroke import Stroke
 from swinglab.batter.table import LOST_BALL, Row, Table
@@ -61,8 +61,9 @@ def _candidates(parameters: BatterParameters) -> list[Stroke]:
 
 
 def _usable_rows(parameters: BatterParameters, errors: Array, strokes: list[Stroke]) -> list[Row]:
-    certain = Belief(errors, np.zeros((len(errors), len(errors))))
-    table = Table(parameters, certain, strokes, parameters.timing)
+    # Heights reveal the grip slowly, so strokes that depend on it are marked down from the start.
+    belief = Belief(errors, np.diag((ERROR_NAMES == "grip") * parameters.tolerances.grip**2))
+    table = Table(parameters, belief, strokes, parameters.timing)
     if not table.rows:
         counts = Counter(table.refusals.values()).most_common()
         reasons = "; ".join(f"for {count}, {reason}" for reason, count in counts)

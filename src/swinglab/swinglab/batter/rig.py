@@ -78,6 +78,9 @@ class Ball(Parameters):
     inertia_ratio: float = parameter(0.55, "", "Inertia over m r²", above=0, at_most=1)
     restitution: float = parameter(0.75, "", "Restitution on the bat", at_least=0.1, below=1)
     friction: float = parameter(0.5, "", "Friction on the bat", at_least=0, at_most=2)
+    contact_time: float = parameter(
+        0.005, "s", "How long a hit lasts", at_least=0.001, at_most=0.01
+    )
     drag_coefficient: float = parameter(0.55, "", "Drag coefficient", at_least=0, at_most=2)
 
 
@@ -156,12 +159,8 @@ class RigErrors(Parameters):
     """How a rig differs from its stated values. Shares are of 1: 0.05 is 5% more than stated."""
 
     torque: tuple[float, float] = parameter((0.0, 0.0), "", "Share of extra torque", above=-1)
-    damping: tuple[float, float] = parameter(
-        (0.0, 0.0), "", "Share of extra viscous friction", at_least=-1
-    )
-    dry_friction: tuple[float, float] = parameter(
-        (0.0, 0.0), "", "Share of extra dry friction", at_least=-1
-    )
+    damping: tuple[float, float] = parameter((0.0, 0.0), "", "Share of extra viscous friction")
+    dry_friction: tuple[float, float] = parameter((0.0, 0.0), "", "Share of extra dry friction")
     zeros: tuple[float, float] = parameter(
         (0.0, 0.0), "rad", "True angle when the encoder reads zero", above=-1, below=1
     )
@@ -169,6 +168,9 @@ class RigErrors(Parameters):
         (0.0, 0.0), "m", "Shift of the drop point", above=-1, below=1
     )
     restitution: float = parameter(0.0, "", "Added to the restitution", above=-1, below=1)
+    grip: float = parameter(
+        0.0, "", "Share of extra grip; at 0 the ball stops slipping, if friction allows"
+    )
     release_delay: float = parameter(0.0, "s", "Added to the release delay", above=-1, below=1)
     current_lag: float = parameter(0.0, "s", "Added to the current lag", above=-0.1, below=0.1)
 
@@ -182,6 +184,7 @@ class Tolerances(Parameters):
     zeros: float = parameter(0.01745, "rad", "σ of each encoder's zero", at_least=0, at_most=0.1)
     drop_point: float = parameter(0.005, "m", "σ of the drop point", at_least=0, at_most=0.05)
     restitution: float = parameter(0.03, "", "σ of the restitution", at_least=0, at_most=0.15)
+    grip: float = parameter(0.4, "", "σ of the ball's grip on the bat", at_least=0, at_most=1)
     release_delay: float = parameter(0.008, "s", "σ of the release delay", at_least=0, at_most=0.1)
 
 

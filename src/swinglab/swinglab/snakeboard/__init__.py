@@ -13,11 +13,15 @@ if TYPE_CHECKING:
     from swinglab.snakeboard.gait_planner import plan_distance
     from swinglab.snakeboard.pictures.films import film_ride
     from swinglab.snakeboard.pictures.plots import plot_overlay, plot_ride
+    from swinglab.snakeboard.pictures.sweeps import plot_sweep
     from swinglab.snakeboard.plan import Plan
     from swinglab.snakeboard.pose_planner import plan_pose
     from swinglab.snakeboard.ride import Ride
     from swinglab.snakeboard.settings import Feedback, PlannerParameters, SimulatorParameters
     from swinglab.snakeboard.simulation import simulate
+    from swinglab.snakeboard.sweep.engine import run_sweep
+    from swinglab.snakeboard.sweep.result import Sweep
+    from swinglab.snakeboard.sweep.scenario import Scenario
 
 __all__ = [
     "Board",
@@ -29,8 +33,10 @@ __all__ = [
     "Plan",
     "PlannerParameters",
     "Ride",
+    "Scenario",
     "SimulatorParameters",
     "State",
+    "Sweep",
     "Trip",
     "drive_to",
     "film_ride",
@@ -40,7 +46,9 @@ __all__ = [
     "plan_pose",
     "plot_overlay",
     "plot_ride",
+    "plot_sweep",
     "read_controls",
+    "run_sweep",
     "simulate",
 ]
 
@@ -55,10 +63,14 @@ __getattr__ = lazy_exports(
         "gait_planner": ("plan_distance",),
         "pictures.films": ("film_ride",),
         "pictures.plots": ("plot_overlay", "plot_ride"),
+        "pictures.sweeps": ("plot_sweep",),
         "plan": ("Plan",),
         "pose_planner": ("plan_pose",),
         "ride": ("Ride",),
         "settings": ("Feedback", "PlannerParameters", "SimulatorParameters"),
         "simulation": ("simulate",),
+        "sweep.engine": ("run_sweep",),
+        "sweep.result": ("Sweep",),
+        "sweep.scenario": ("Scenario",),
     },
 )

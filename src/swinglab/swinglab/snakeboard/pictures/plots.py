@@ -24,7 +24,7 @@ _MIN_SNAPSHOTS = 4
 def plot_ride(
     ride: Ride, path: FilePath, *, goal: State | None = None, route: ArrayLike | None = None
 ) -> None:
-    """Save the trajectory, joint angles and speed. `route` has rows (x, y) that were to be followed."""
+    """Save the trajectory, joint angles and speed. `route` has rows (x, y) of a path."""
     figure = new_figure(9, 8)
     floor, angles, speed = figure.subplots(3, 1, height_ratios=(2, 1, 1))
     label_floor(floor)

@@ -1,0 +1,1 @@
+"""Final states over a grid of one or two parameters."""

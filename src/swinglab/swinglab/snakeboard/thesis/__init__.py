@@ -1,0 +1,1 @@
+"""The experiments of Jamieson's thesis, as data that one engine runs."""

@@ -22,6 +22,9 @@
   </arg>
   <arg name="dashboard_host" default="127.0.0.1" description="Address that the dashboard listens on"/>
   <arg name="dashboard_port" default="8080" description="Port that the dashboard listens on"/>
+  <arg name="dashboard_may_move" default="false" description="Let the dashboard move a real robot">
+    <choice value="true"/><choice value="false"/>
+  </arg>
   <arg name="hardware" default="sim" description="The simulator, or a node that you start yourself">
     <choice value="sim"/><choice value="external"/>
   </arg>

@@ -1,6 +1,6 @@
 """All that has been found out about one rig, and the file that keeps it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +21,15 @@ _FREE_TO_CHANGE = ("travel", "stop_angle", "current_limit", "target_distance")
 
 @dataclass(frozen=True)
 class Calibration:
-    """The estimate of the rig's errors, the hold gains, and how many reports went into them."""
+    """The estimate of the rig's errors, the hold gains, and how many reports went into them.
+
+    `fit` records what the last identification found for each joint. It has gone into the rest.
+    """
 
     belief: Belief
     gains: Gains
     reports: int = 0
+    fit: dict[str, dict[str, float]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, parameters: BatterParameters) -> "Calibration":
@@ -50,12 +54,18 @@ class Calibration:
             mean = error_vector(RigErrors().updated(document["errors"]))
             belief = Belief(mean, np.array(document["covariance"], dtype=np.float64))
             gains = Gains().updated({name: document["gains"][name] for name in Gains.specs()})
-            return cls(belief, gains, int(checked("reports", document["reports"], at_least=0)))
+            reports = int(checked("reports", document["reports"], at_least=0))
+            fit = {
+                joint: {name: checked(name, value) for name, value in values.items()}
+                for joint, values in document["fit"].items()
+            }
+            return cls(belief, gains, reports, fit)
 
     def save(self, path: FilePath, rig: Rig) -> None:
         content = {
             "reports": self.reports,
             "errors": errors_by_name(self.belief.mean),
+            "fit": self.fit,
             "gains": self.gains.flat(),
             "rig": rig.flat(),
             "covariance": self.belief.covariance,

@@ -20,7 +20,7 @@ from swinglab.batter.belief import Belief
 from swinglab.batter.calibration import Calibration
 from swinglab.batter.hold import design_gains
 from swinglab.batter.joint_log import JointLog
-from swinglab.batter.model import ERROR_NAMES, Array, Model, build_model, deviations
+from swinglab.batter.model import ERROR_NAMES, LEAST_FRICTION, Array, Model, build_model, deviations
 from swinglab.batter.rig import JOINTS
 from swinglab.batter.settings import BatterParameters
 from swinglab.errors import InfeasibleError, InputError
@@ -86,6 +86,8 @@ class Identification:
 def identify(parameters: BatterParameters, log: JointLog) -> Identification:
     """Fit both joints to a log of angles and of the currents commanded in answer to them."""
     seconds = log.times[-1]
+    if log.currents is None:
+        raise InputError("the log needs the columns shoulder_current and elbow_current")
     if not _LEAST_SECONDS <= seconds <= MAX_SECONDS or len(log.times) < _LEAST_RATE * seconds:
         raise InputError(
             f"the log has {len(log.times)} rows in {seconds:g} s, but needs {_LEAST_SECONDS:g} to "
@@ -184,10 +186,10 @@ def _calibration(parameters: BatterParameters, fits: tuple[JointFit, JointFit]) 
     for error, quantity, doubt in shares:
         stated = np.array([getattr(link, quantity) for link in rig.links])
         fitted = np.array([getattr(fit, quantity) for fit in fits])
-        ratio = np.divide(fitted, stated, out=np.ones(2), where=stated > 0)
-        mean[error == ERROR_NAMES], sigmas[error == ERROR_NAMES] = ratio - 1, doubt * ratio
+        unit, places = np.maximum(stated, LEAST_FRICTION), error == ERROR_NAMES
+        mean[places], sigmas[places] = (fitted - stated) / unit, doubt * fitted / unit
     delay = (fits[0].delay + fits[1].delay) / 2
     mean[ERROR_NAMES == "current_lag"] = max(delay - rig.usb_delay, 0) - rig.current_lag
-    return Calibration(
-        Belief(mean, np.diag(sigmas**2)), design_gains(build_model(rig, mean), delay)
-    )
+    gains = design_gains(build_model(rig, mean), delay)
+    found = {name: fit.values() for name, fit in zip(JOINTS, fits, strict=True)}
+    return Calibration(Belief(mean, np.diag(sigmas**2)), gains, fit=found)

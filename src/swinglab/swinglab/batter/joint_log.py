@@ -17,11 +17,11 @@ _CURRENTS = tuple(f"{joint}_current" for joint in JOINTS)
 
 @dataclass(frozen=True, eq=False)
 class JointLog:
-    """Times in s, and a row of angles in rad and of currents in A for each."""
+    """Times in s, and a row of angles in rad and (if logged) of currents in A for each."""
 
     times: Array
     angles: Array
-    currents: Array
+    currents: Array | None = None
 
     @classmethod
     def of(cls, readings: Sequence[Reading]) -> "JointLog":
@@ -30,7 +30,7 @@ class JointLog:
 
     @classmethod
     def load(cls, path: FilePath) -> "JointLog":
-        table = read_table(path, ("t", *JOINTS, *_CURRENTS))
+        table = read_table(path, ("t", *JOINTS), _CURRENTS)
         times = table["t"]
         if (steps := np.flatnonzero(np.diff(times) <= 0)).size:
             earlier, later = times[steps[0] : steps[0] + 2]
@@ -38,8 +38,10 @@ class JointLog:
         angles = np.column_stack([table[name] for name in JOINTS])
         if (largest := np.abs(angles).max()) > np.pi:
             raise InputError(f"{path}: angles must be in radians, within ±π, but reach {largest:g}")
-        return cls(times - times[0], angles, np.column_stack([table[name] for name in _CURRENTS]))
+        currents = [table[name] for name in _CURRENTS if name in table]
+        return cls(times - times[0], angles, np.transpose(currents) if len(currents) == 2 else None)
 
     def save(self, path: FilePath) -> None:
-        columns = np.column_stack((self.times, self.angles, self.currents)).round(6).T
-        write_table(path, dict(zip(("t", *JOINTS, *_CURRENTS), columns, strict=True)))
+        parts = (part for part in (self.times, self.angles, self.currents) if part is not None)
+        columns = np.column_stack(list(parts)).round(6).T
+        write_table(path, dict(zip(("t", *JOINTS, *_CURRENTS), columns, strict=False)))

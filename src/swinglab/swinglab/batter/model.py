@@ -21,6 +21,8 @@ ERROR_NAMES = np.array(
 )
 """The field of `RigErrors` that each place of an error vector belongs to."""
 
+LEAST_FRICTION = 1e-4
+"""A friction's error is a share of at least this, so that one stated as 0 can be corrected."""
 _LEAST_LAG = 1e-4
 
 
@@ -36,6 +38,10 @@ def errors_by_name(vector: Array) -> dict[str, Any]:
 def deviations(scatter: Tolerances | Noise) -> Array:
     """The standard deviation of each place of an error vector."""
     return np.array([getattr(scatter, name, 0.0) for name in ERROR_NAMES])
+
+
+def _friction(stated: float, share: Array) -> Array:
+    return np.maximum(stated + share * max(stated, LEAST_FRICTION), 0)
 
 
 def build_model(rig: Rig, errors: ArrayLike = 0.0) -> Model:
@@ -69,8 +75,8 @@ def build_model(rig: Rig, errors: ArrayLike = 0.0) -> Model:
             "rotor": link.rotor_inertia * link.belt_ratio**2,
             "gain": link.torque_per_amp * (1 + error["torque"][joint]),
             "limit": link.current_limit,
-            "viscous": link.viscous_friction * np.maximum(1 + error["damping"][joint], 0),
-            "dry": link.dry_friction * np.maximum(1 + error["dry_friction"][joint], 0),
+            "viscous": _friction(link.viscous_friction, error["damping"][joint]),
+            "dry": _friction(link.dry_friction, error["dry_friction"][joint]),
             "zero": error["zeros"][joint],
         }
         values |= {f"{name}{joint + 1}": value for name, value in own.items()}

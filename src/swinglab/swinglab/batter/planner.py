@@ -26,7 +26,7 @@ _OUTSIDE_WEIGHT = 0.1
 def choose_strokes(parameters: BatterParameters, errors: Array) -> tuple[Stroke, ...]:
     """The strokes for a rig with these errors. Raises an InfeasibleError if none is of use."""
     if parameters.swing_logs:
-        logged = read_strokes(parameters.swing_logs, parameters.rig)
+        logged = read_strokes(parameters)
         return tuple(row.stroke for row in _usable_rows(parameters, errors, logged))
     return _search(parameters, tuple(errors.tolist()))
 

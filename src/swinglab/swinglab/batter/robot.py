@@ -165,6 +165,8 @@ class Batter:
         if not self.shots:
             raise InfeasibleError("there is no shot to report on")
         shot = self.shots[-1]
+        if not shot.ending:
+            raise InfeasibleError(f"shot {shot.number} is still under way")
         if not shot.is_complete:
             raise InfeasibleError(f"shot {shot.number} was no full swing, so it teaches nothing")
         if shot.outcome is not None:

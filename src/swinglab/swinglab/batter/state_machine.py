@@ -16,7 +16,10 @@ Command = tuple[Drive, Swing | None]
 
 _QUIET_TIME = 0.25
 """How long an arm must have been slow before it counts as no longer swinging."""
-_QUIET_RATE = 1.2
+_QUIET_RATE = 0.6
+_RATE_NOISE = 50.0
+"""A bound on the estimated rates' noise, in rad/s for each rad of the encoders'."""
+_SAME_STAMP = 1e-7
 _MAX_REPEATS = 100
 """This many readings in a row with one stamp are stale data."""
 
@@ -32,7 +35,8 @@ class State(enum.Enum):
     SWEEPING = enum.auto()
 
 
-UNPOWERED = (State.IDLE, State.DONE, State.FAULT)
+_AT_REST = (State.IDLE, State.DONE)
+UNPOWERED = (*_AT_REST, State.FAULT)
 
 
 class StateMachine:
@@ -76,7 +80,7 @@ class StateMachine:
 
     def prepare(self, plan: Plan) -> None:
         """Go to the plan's pose."""
-        self.require("prepare", State.SET_START_ANGLE, State.WAITING_FOR_DROP, *UNPOWERED[:2])
+        self.require("prepare", State.SET_START_ANGLE, State.WAITING_FOR_DROP, *_AT_REST)
         self._power_up(State.SET_START_ANGLE, plan.stroke.pose)
         self.plan = plan
 
@@ -90,7 +94,7 @@ class StateMachine:
 
     def sweep(self) -> None:
         """Rock each joint at a range of frequencies."""
-        self.require("sweep", *UNPOWERED[:2])
+        self.require("sweep", *_AT_REST)
         self._power_up(State.SWEEPING, (0.0, 0.0))
 
     def stop(self) -> None:
@@ -127,6 +131,9 @@ class StateMachine:
             self._distrust(f"the joint data is stale: none for {seconds:.2f} s")
 
     def step(self, reading: Reading) -> Command:
+        if not all(map(math.isfinite, (reading.stamp, *reading.angles))):
+            self._distrust("a joint reading is not finite")
+            return Drive(reading.stamp if math.isfinite(reading.stamp) else self.now), None
         dt = self._take(reading)
         if self.state is State.BATTING:
             return self._bat(reading, dt)
@@ -159,11 +166,8 @@ class StateMachine:
 
     def _take(self, reading: Reading) -> float:
         """Check a reading and filter it. Returns the time since the last."""
-        if not math.isfinite(reading.stamp + reading.angles[0] + reading.angles[1]):
-            self._distrust("a joint reading is not finite")
-            return 0.0
         dt = reading.stamp - self.now
-        self._repeats = self._repeats + 1 if dt == 0 else 0
+        self._repeats = self._repeats + 1 if 0 <= dt <= _SAME_STAMP else 0
         if self._repeats >= _MAX_REPEATS:
             self._distrust("the joint data is stale: its stamp stands still")
             return 0.0
@@ -172,10 +176,13 @@ class StateMachine:
         if not self._has_data:
             self._joints, self._has_data, dt = JointFilter(reading), True, 0.0
             self._last_fast = -math.inf
-        elif dt > 0:
+        elif dt > _SAME_STAMP:
             self._joints.update(reading)
             self._period += 0.1 * (dt - self._period)
-        if max(map(abs, self._joints.rates)) > _QUIET_RATE:
+        if (
+            max(map(abs, self._joints.rates))
+            > _QUIET_RATE + _RATE_NOISE * self._parameters.noise.encoder
+        ):
             self._last_fast = self.now
         self._problem = self._parameters.rig.travel_violation(reading.angles)
         if self._problem:
@@ -243,8 +250,8 @@ class StateMachine:
 
     def _drop(self) -> None:
         assert self.plan is not None
-        shot = (self.rig_status.shot or self._swing.shot) % MAX_SHOT_ID + 1
-        if shot == self._swing.shot:  # the rig's status may lag behind the last swing
+        shot = self._swing.shot % MAX_SHOT_ID + 1
+        if shot == self.rig_status.shot:  # the rig would take it for a repeat
             shot = shot % MAX_SHOT_ID + 1
         directions = self.plan.stroke.directions
         stops = self._parameters.rig.stop_angles(directions)

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from swinglab.batter.rig import JOINTS
 from swinglab.cli.batter.loading import PlantOption, controller_parameters, simulator_parameters
 from swinglab.cli.console import report
 from swinglab.cli.options import Config, Json, Plot, Seed, writable
@@ -17,7 +16,10 @@ def identify(
         typer.Option(help="A logged sweep (CSV). Without it, the simulated rig is swept."),
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(callback=writable, help="Save the calibration (JSON).")
+        Path | None,
+        typer.Option(
+            callback=writable, help="Save the calibration (JSON); by default the config's, if new."
+        ),
     ] = None,
     save_log: Annotated[
         Path | None, typer.Option(callback=writable, help="Save the sweep (CSV).")
@@ -42,13 +44,15 @@ def identify(
     if save_log:
         sweep.save(save_log)
     result = identification.identify(controller, sweep)
+    configured = Path(controller.calibration_file).expanduser()
+    if not out and not configured.exists():  # a calibration is replaced only when it is named
+        out = configured
     if out:
         result.calibration.save(out, controller.rig)
     if plot:
         from swinglab.batter.bode_plot import plot_bode
 
         plot_bode(result, plot)
-    fits = {name: fit.values() for name, fit in zip(JOINTS, result.joints, strict=True)}
     saved = f"Saved {out}" if out else "Not saved: give --out FILE.json to keep it"
     text = str(result).replace("; ", "\n") + f"\n{saved}"
-    report({**fits, "gains": result.calibration.gains.flat()}, text, as_json)
+    report({**result.calibration.fit, "gains": result.calibration.gains.flat()}, text, as_json)

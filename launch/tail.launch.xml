@@ -1,0 +1,55 @@
+<?xml version="1.0"?>
+<launch>
+  <arg name="namespace" default="tail" description="Namespace of every node and topic"/>
+  <arg name="frame_prefix" default="" description="Put before every TF frame's name, as in left/"/>
+  <arg name="publish_tf" default="true" description="Publish transforms and the robot's model">
+    <choice value="true"/><choice value="false"/>
+  </arg>
+  <arg name="params_file" default="$(find-pkg-share swinglab_bringup)/config/tail.yaml"
+       description="Parameter file; a key that it leaves out keeps its default"/>
+  <arg name="use_sim_time" default="false" description="Let the simulator own /clock">
+    <choice value="true"/><choice value="false"/>
+  </arg>
+  <arg name="speed" default="1.0" description="Simulated seconds per second, with use_sim_time"/>
+  <arg name="respawn" default="false" description="Start a node again if it ends">
+    <choice value="true"/><choice value="false"/>
+  </arg>
+  <arg name="rviz" default="false" description="Open rviz on the saved view">
+    <choice value="true"/><choice value="false"/>
+  </arg>
+  <arg name="dashboard" default="false" description="Serve the browser dashboard">
+    <choice value="true"/><choice value="false"/>
+  </arg>
+  <arg name="dashboard_host" default="127.0.0.1" description="Address that the dashboard listens on"/>
+  <arg name="dashboard_port" default="8080" description="Port that the dashboard listens on"/>
+  <arg name="dashboard_may_move" default="false" description="Let the dashboard arm, fire or move a real rig">
+    <choice value="true"/><choice value="false"/>
+  </arg>
+  <arg name="hardware" default="sim" description="The simulator, or a node that you start yourself">
+    <choice value="sim"/><choice value="external"/>
+  </arg>
+
+  <group>
+    <push_ros_namespace namespace="$(var namespace)"/>
+
+    <node pkg="swinglab_nodes" exec="tail_simulator" name="simulator" output="screen"
+          if="$(equals $(var hardware) sim)" respawn="$(var respawn)" respawn_delay="1">
+      <param name="params_file" type="str" value="$(var params_file)"/>
+      <param name="use_sim_time" type="bool" value="$(var use_sim_time)"/>
+      <param name="speed" type="float" value="$(var speed)"/>
+      <param name="frame_prefix" type="str" value="$(var frame_prefix)"/>
+      <param name="publish_tf" type="bool" value="$(var publish_tf)"/>
+    </node>
+
+    <node pkg="swinglab_nodes" exec="tail_controller_search" name="controller_search" output="screen"
+          respawn="$(var respawn)" respawn_delay="1">
+      <param name="params_file" type="str" value="$(var params_file)"/>
+      <param name="use_sim_time" type="bool" value="$(var use_sim_time)"/>
+      <param name="speed" type="float" value="$(var speed)"/>
+    </node>
+
+    <include file="$(find-pkg-share swinglab_bringup)/launch/parts/display.launch.xml">
+      <arg name="robot" value="tail"/>
+    </include>
+  </group>
+</launch>

@@ -1,0 +1,42 @@
+"""`swinglab tail compare`."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from swinglab.cli.console import progress, report
+from swinglab.cli.options import Config, Json, Plot, Scheduler, Seed, numbers
+from swinglab.cli.tail.options import Targets, search_settings
+
+
+def compare(
+    dampings: Annotated[
+        str, typer.Option(help="Values of tail.damping to try, in s/rad.")
+    ] = "0.005,0.015,0.05,0.15,0.5,1.5",
+    targets: Targets = 12,
+    seed: Seed = 0,
+    scheduler: Scheduler = None,
+    config: Config = None,
+    plot: Plot = None,
+    as_json: Json = False,
+) -> None:
+    """How far the diagonal model strays from the full one, and how its controllers carry over."""
+    from swinglab.tail.comparison import compare_models
+
+    values = sorted(set(numbers("--dampings", dampings)))
+    tail, rows = search_settings(config, None).tail, []
+    with progress("comparing") as update:
+        for row in compare_models(tail, values, targets, seed, scheduler):
+            rows.append(row)
+            update(len(rows), len(values))
+    if plot:
+        from swinglab.tail.pictures import plot_comparison
+
+        plot_comparison(rows, plot)
+    lines = ["damping  median gap  worst gap  carried over, of those found on diagonal"]
+    for row in rows:
+        counts = (f"{kind} {row.carried_over[kind]}/{found}" for kind, found in row.found.items())
+        gaps = f"{row.median_gap:8.3f} m  {row.largest_gap:7.3f} m"
+        lines.append(f"{row.damping:7g}  {gaps}  {', '.join(counts)}")
+    report({"dampings": [asdict(row) for row in rows]}, "\n".join(lines), as_json)

@@ -1,0 +1,51 @@
+"""Options that the tail's commands share, and what they stand for."""
+
+from enum import Enum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from swinglab.tail.config import CONFIG, ControllerSearchParameters, SimulatorParameters
+
+if TYPE_CHECKING:
+    from swinglab.tail.motion import Motion
+    from swinglab.tail.tasks import Task
+
+
+class ModelName(str, Enum):
+    FULL = "full"
+    DIAGONAL = "diagonal"
+
+
+class EngineName(str, Enum):
+    BUILTIN = "builtin"
+    MUJOCO = "mujoco"
+
+
+ModelOption = Annotated[
+    ModelName | None, typer.Option("--model", help="The exact dynamics (default), or the diagonal.")
+]
+Engine = Annotated[EngineName, typer.Option("--engine", help="What replays a controller.")]
+Targets = Annotated[int, typer.Option("--targets", help="How many random targets for each task.")]
+
+
+def simulator_settings(config: Path | None, model: ModelName | None) -> SimulatorParameters:
+    overrides = {"model": model.value} if model else {}
+    return CONFIG.load(SimulatorParameters, config, overrides=overrides)
+
+
+def search_settings(config: Path | None, model: ModelName | None) -> ControllerSearchParameters:
+    overrides = {"search_model": model.value} if model else {}
+    return CONFIG.load(ControllerSearchParameters, config, overrides=overrides)
+
+
+def draw(motion: "Motion", task: "Task | None", plot: Path | None, film: Path | None) -> None:
+    """Save the pictures that --plot and --film ask for."""
+    if plot or film:
+        from swinglab.tail import pictures
+
+        if plot:
+            pictures.plot_motion(motion, plot, task)
+        if film:
+            pictures.film_motion(motion, film, task)

@@ -1,0 +1,55 @@
+"""`swinglab tail simulate`."""
+
+from typing import Annotated
+
+import numpy as np
+import typer
+
+from swinglab import tail as library
+from swinglab.cli.console import note, report
+from swinglab.cli.options import Config, Film, Json, Plot, numbers
+from swinglab.cli.tail.options import ModelOption, draw, simulator_settings
+from swinglab.parameters import checked
+
+_SAMPLES = 2000
+
+
+def simulate(
+    duration: Annotated[float, typer.Option(help="Seconds.")],
+    angles: Annotated[
+        str | None, typer.Option(help="Start angles in rad, one a joint; hanging if not given.")
+    ] = None,
+    torques: Annotated[
+        str | None, typer.Option(help="Constant motor torques in N m; none if not given.")
+    ] = None,
+    step: Annotated[float | None, typer.Option(help="Integration step in seconds.")] = None,
+    model: ModelOption = None,
+    config: Config = None,
+    plot: Plot = None,
+    film: Film = None,
+    as_json: Json = False,
+) -> None:
+    """Let the tail move from rest under gravity and constant torques."""
+    settings = simulator_settings(config, model)
+    tail = settings.tail if step is None else settings.tail.updated({"step": step})
+    start = tail.hanging if angles is None else numbers("--angles", angles, tail.size)
+    motors = (0.0,) * tail.size if torques is None else numbers("--torques", torques, tail.size)
+    for joint, (torque, limit) in enumerate(zip(motors, tail.torque_limits, strict=True), 1):
+        if abs(torque) > limit:
+            note(f"joint {joint}: {torque:g} N m is held to its torque limit of {limit:g} N m")
+    motion = library.simulate(
+        tail,
+        library.Drive.constant(motors),
+        checked("--duration", duration, "s", above=0),
+        angles=start,
+        model=settings.model,
+        period=max(tail.step, duration / _SAMPLES),
+    )
+    draw(motion, None, plot, film)
+    time, tip = motion.times[-1], motion.tip[-1]
+    final = {"angles": motion.angles[-1], "rates": motion.rates[-1], "tip": (tip.real, tip.imag)}
+    shown = {name: np.round(values, 4).tolist() for name, values in final.items()}
+    text = "After {:g} s:\n  angles {angles} rad\n  rates {rates} rad/s\n  tip {tip} m"
+    report(
+        {"model": settings.model, "time": time, "final": final}, text.format(time, **shown), as_json
+    )

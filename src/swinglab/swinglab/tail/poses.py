@@ -1,0 +1,49 @@
+"""Three kinds of pose that a prehensile tail is known for."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from swinglab.errors import InputError, unknown_name
+from swinglab.tail.model import Array, Tail
+from swinglab.tail.tasks import Pose
+
+PRESETS = {
+    "rest": (-1.9, 0.5, 0.8, 1.0, 1.1, 1.1),  # wrapped up below the body
+    "grip": (-0.7, 0.3, 0.3, 0.6, 1.2, 1.3),  # hooked, away from the body
+    "hang": (1.0, 0.2, 0.3, 0.5, 1.2, 1.2),  # hooked overhead
+}
+"""Joint angles for the default tail."""
+
+_ON_OFF_TOLERANCES = {"angle_tolerance": 0.1, "rate_tolerance": 0.5}
+"""Motors that are on or off for 0.1 s at a time cannot stop as finely as a servo."""
+
+
+def pose_task(
+    tail: Tail,
+    angles: Sequence[float],
+    preset: str | None,
+    method: str,
+    **tolerances: float | None,
+) -> Pose:
+    """A pose from joint angles or from a preset. Tolerances that are None suit the method."""
+    if bool(angles) == bool(preset):
+        raise InputError(f"a pose needs either angles or a preset ({', '.join(PRESETS)})")
+    given = {name: value for name, value in tolerances.items() if value is not None}
+    defaults = _ON_OFF_TOLERANCES if method == "on-off" else {}
+    return Pose(preset_angles(preset, tail) if preset else tuple(angles), **(defaults | given))
+
+
+def _midpoints(tail: Tail) -> Array:
+    lengths = np.array(tail.lengths)
+    return (np.cumsum(lengths) - lengths / 2) / tail.length
+
+
+def preset_angles(name: str, tail: Tail) -> tuple[float, ...]:
+    """The joint angles that give any tail, however it is mounted, the shape of a preset."""
+    if name not in PRESETS:
+        raise InputError(unknown_name("preset", name, PRESETS))
+    directions = np.interp(_midpoints(tail), _midpoints(Tail()), np.cumsum(PRESETS[name]))
+    angles = np.diff(directions, prepend=-np.pi / 2)
+    limits = tail.links.limit
+    return tuple(np.clip(tail.hanging + angles, -limits, limits).round(12).tolist())

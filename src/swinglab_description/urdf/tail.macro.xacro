@@ -1,0 +1,133 @@
+<?xml version="1.0"?>
+<!-- The tail as a macro, for any robot's model:
+
+       <xacro:swinglab_tail parent="hips" prefix="tail_">
+         <origin xyz="-0.2 0 0" rpy="0 0 ${pi}"/>
+       </xacro:swinglab_tail>
+
+     The origin places the frame `mount` (x forward, z up). Tasks are given in the frame `plane`,
+     whose z is the joints' axis. Each size comes from the macro's argument, or else from the
+     parameter that `describe` passes, or else from the default tail. -->
+<robot xmlns:xacro="http://www.ros.org/wiki/xacro">
+  <xacro:arg name="tail.lengths" default="[0.3, 0.3, 0.3, 0.2, 0.2, 0.1]"/>
+  <xacro:arg name="tail.torque_limits" default="[2.0, 1.5, 1.0, 0.6, 0.4, 0.2]"/>
+  <xacro:arg name="tail.density" default="0.1"/>
+  <xacro:arg name="tail.link_radius" default="0.01"/>
+  <xacro:arg name="tail.payload" default="0.0"/>
+  <xacro:arg name="tail.mount_angle" default="0.0"/>
+  <xacro:arg name="tail.plane" default="vertical"/>
+  <xacro:arg name="tail.damping" default="0.05"/>
+  <xacro:arg name="tail.joint_limit" default="2.3"/>
+  <xacro:arg name="joints" default="[]"/>
+
+  <xacro:macro name="swinglab_tail_colour" params="name rgb">
+    <material name="swinglab_tail_${name}"><color rgba="${rgb} 1"/></material>
+  </xacro:macro>
+
+  <!-- Link i and its joint. Sizes come from the calling macro. -->
+  <xacro:macro name="swinglab_tail_link" params="i">
+    <xacro:property name="length" value="${lengths[i]}"/>
+    <xacro:property name="mass" value="${density * length}"/>
+    <xacro:property name="torque" value="${torque_limits[i]}"/>
+    <!-- It is drawn tapering to its true radius at the tip, and collides at that radius. -->
+    <xacro:property name="girth" value="${link_radius * (2 - (i + 1) / len(lengths))}"/>
+    <joint name="${prefix}${joints[i] if joints else 'joint_%d' % (i + 1)}"
+           type="${'revolute' if i else 'continuous'}">
+      <parent link="${prefix}${'link_%d' % i if i else 'plane'}"/>
+      <child link="${prefix}link_${i + 1}"/>
+      <origin xyz="${lengths[i - 1] if i else 0} 0 0" rpy="0 0 ${0 if i else mount_angle}"/>
+      <axis xyz="0 0 1"/>
+      <!-- The rate at which damping takes all of the motor's torque. -->
+      <xacro:property name="top_rate" value="${1 / max(damping, 0.001)}"/>
+      <xacro:if value="${i > 0}">
+        <limit lower="${-joint_limit}" upper="${joint_limit}" effort="${torque}" velocity="${top_rate}"/>
+      </xacro:if>
+      <xacro:unless value="${i > 0}"><limit effort="${torque}" velocity="${top_rate}"/></xacro:unless>
+      <dynamics damping="${damping * torque}"/>
+    </joint>
+    <link name="${prefix}link_${i + 1}">
+      <visual>
+        <origin xyz="${length / 2} 0 0" rpy="0 ${pi / 2} 0"/>
+        <geometry><cylinder radius="${girth}" length="${length}"/></geometry>
+        <xacro:swinglab_tail_colour name="${'pale' if i % 2 else 'fur'}"
+                                    rgb="${'0.93 0.8 0.6' if i % 2 else '0.78 0.45 0.17'}"/>
+      </visual>
+      <visual>
+        <geometry><sphere radius="${1.3 * girth}"/></geometry>
+        <xacro:swinglab_tail_colour name="dark" rgb="0.29 0.17 0.08"/>
+      </visual>
+      <collision>
+        <origin xyz="${length / 2} 0 0" rpy="0 ${pi / 2} 0"/>
+        <geometry><cylinder radius="${link_radius}" length="${length}"/></geometry>
+      </collision>
+      <inertial>
+        <origin xyz="${length / 2} 0 0"/>
+        <mass value="${mass}"/>
+        <inertia ixx="${mass * min(link_radius**2 / 2, length**2 / 12)}" ixy="0" ixz="0" iyz="0"
+                 iyy="${mass * length**2 / 12}" izz="${mass * length**2 / 12}"/>
+      </inertial>
+    </link>
+  </xacro:macro>
+
+  <!-- Halving the range keeps the recursion shallow for any number of links. -->
+  <xacro:macro name="swinglab_tail_links" params="first count">
+    <xacro:if value="${count == 1}"><xacro:swinglab_tail_link i="${first}"/></xacro:if>
+    <xacro:if value="${count > 1}">
+      <xacro:swinglab_tail_links first="${first}" count="${count // 2}"/>
+      <xacro:swinglab_tail_links first="${first + count // 2}" count="${count - count // 2}"/>
+    </xacro:if>
+  </xacro:macro>
+
+  <xacro:macro name="swinglab_tail"
+               params="parent *origin prefix:=''
+                       lengths:=None torque_limits:=None mount_angle:=None payload:=None">
+    <xacro:property name="lengths" lazy_eval="false"
+                    value="${$(arg tail.lengths) if lengths == 'None' else lengths}"/>
+    <xacro:property name="torque_limits" lazy_eval="false"
+                    value="${$(arg tail.torque_limits) if torque_limits == 'None' else torque_limits}"/>
+    <xacro:property name="mount_angle" lazy_eval="false"
+                    value="${$(arg tail.mount_angle) if mount_angle == 'None' else mount_angle}"/>
+    <xacro:property name="payload" lazy_eval="false"
+                    value="${$(arg tail.payload) if payload == 'None' else payload}"/>
+    <xacro:property name="density" value="${$(arg tail.density)}"/>
+    <xacro:property name="link_radius" value="${$(arg tail.link_radius)}"/>
+    <xacro:property name="damping" value="${$(arg tail.damping)}"/>
+    <xacro:property name="joint_limit" value="${$(arg tail.joint_limit)}"/>
+    <xacro:property name="joints" value="${$(arg joints)}"/>
+
+    <joint name="${prefix}mount_joint" type="fixed">
+      <parent link="${parent}"/>
+      <child link="${prefix}mount"/>
+      <xacro:insert_block name="origin"/>
+    </joint>
+    <link name="${prefix}mount"/>
+    <joint name="${prefix}plane_joint" type="fixed">
+      <parent link="${prefix}mount"/>
+      <child link="${prefix}plane"/>
+      <origin rpy="${pi / 2 if '$(arg tail.plane)' == 'vertical' else 0} 0 0"/>
+    </joint>
+    <link name="${prefix}plane"/>
+
+    <xacro:swinglab_tail_links first="0" count="${len(lengths)}"/>
+
+    <joint name="${prefix}tip_joint" type="fixed">
+      <parent link="${prefix}link_${len(lengths)}"/>
+      <child link="${prefix}tip"/>
+      <origin xyz="${lengths[-1]} 0 0"/>
+    </joint>
+    <link name="${prefix}tip">
+      <visual>
+        <geometry><sphere radius="${link_radius * (2.5 if payload else 1.2)}"/></geometry>
+        <xacro:swinglab_tail_colour name="dark" rgb="0.29 0.17 0.08"/>
+      </visual>
+      <xacro:if value="${payload > 0}">
+        <!-- A point mass; most tools refuse an inertia of zero. -->
+        <xacro:property name="least" value="${payload * 1e-8}"/>
+        <inertial>
+          <mass value="${payload}"/>
+          <inertia ixx="${least}" ixy="0" ixz="0" iyy="${least}" iyz="0" izz="${least}"/>
+        </inertial>
+      </xacro:if>
+    </link>
+  </xacro:macro>
+</robot>

@@ -13,8 +13,8 @@ _BUILD_FILES = ("package.xml", "CMakeLists.txt", "setup.py", "setup.cfg")
 _INSTALLED = [
     *(ROOT / name for name in ("launch", "config", "firmware")),
     _SOURCE / "swinglab_description" / "urdf",
-    _SOURCE / "swinglab_nodes" / "swinglab_nodes",
 ]
+_NODES = _SOURCE / "swinglab_nodes" / "swinglab_nodes"
 
 
 def prepare_build(dependencies: str) -> None:
@@ -22,7 +22,8 @@ def prepare_build(dependencies: str) -> None:
     compiled = fingerprint([dependencies], _files(_INTERFACES))
     refresh(INSTALL / ".interfaces", compiled, _compile_interfaces)
     recipes = [package / name for package in _LINKED for name in _BUILD_FILES]
-    names = sorted(str(file) for file in _files(_INSTALLED))
+    executables = [file for file in _NODES.rglob("*.py") if b"\ndef main(" in file.read_bytes()]
+    names = sorted(str(file) for file in [*_files(_INSTALLED), *executables])
     linked = fingerprint([dependencies, *names], filter(Path.is_file, recipes))
     refresh(INSTALL / ".links", linked, _link_packages)
 
@@ -38,6 +39,8 @@ def _files(folders: list[Path]) -> list[Path]:
 
 def _compile_interfaces() -> None:
     say("compiling the ROS interfaces (a minute or two)")
+    for package in _INTERFACES:  # a removed interface would linger among the generated files
+        shutil.rmtree(BUILD / package.name, ignore_errors=True)
     _colcon(_INTERFACES)
 
 
@@ -48,7 +51,7 @@ def _link_packages() -> None:
 
 def _colcon(packages: list[Path], *options: str) -> None:
     for package in packages:  # an interrupted CMake run leaves a cache that cannot be trusted
-        shutil.rmtree(BUILD / package.name, ignore_errors=True)
+        (BUILD / package.name / "CMakeCache.txt").unlink(missing_ok=True)
     generator = [] if ROS_INSTALLED else ["-GNinja"]
     call(
         *(PYTHON, "-m", "colcon", "--log-base", STATE / "log", "build", "--merge-install"),

@@ -24,6 +24,8 @@ def environment() -> dict[str, str]:
     # The ROS wheels set this once they have fixed the library path, for whichever environment.
     variables.pop("_ROS_WHEELS_BOOTSTRAP_COMPLETE", None)
     variables.pop("PYTHONHOME", None)
+    # uv installs no bytecode, so with this set every node would compile SciPy as it starts.
+    variables.pop("PYTHONDONTWRITEBYTECODE", None)
     variables.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
     variables["VIRTUAL_ENV"] = str(VENV)
     first = {"PATH": VENV / "bin"}

@@ -5,7 +5,7 @@ import json
 import os
 import secrets
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -88,22 +88,33 @@ def to_json(data: Any, indent: int | None = None) -> str:
     return json.dumps(data, indent=indent, allow_nan=False, default=plain)
 
 
+def document_text(kind: str, version: int, content: Mapping[str, Any]) -> str:
+    """JSON that says what it is, such as a "tail controller", and in which format version."""
+    return to_json({"format": f"swinglab {kind}", "version": version, **content}, indent=2) + "\n"
+
+
 def write_document(path: FilePath, kind: str, version: int, content: Mapping[str, Any]) -> None:
-    """Save JSON that says what it is, such as a "tail controller", and in which format version."""
-    document = {"format": f"swinglab {kind}", "version": version, **content}
-    write_text(path, to_json(document, indent=2) + "\n")
+    write_text(path, document_text(kind, version, content))
+
+
+def read_document(
+    path: FilePath, kind: str, version: int
+) -> AbstractContextManager[dict[str, Any]]:
+    return parse_document(read_text(path), path, kind, version)
 
 
 @contextmanager
-def read_document(path: FilePath, kind: str, version: int) -> Iterator[dict[str, Any]]:
-    """Yield a document of `kind` no newer than `version`.
+def parse_document(text: str, path: FilePath, kind: str, version: int) -> Iterator[dict[str, Any]]:
+    """Yield a document of `kind` no newer than `version`. `path` says where the text came from.
 
     Build the object inside the block: a missing key or a bad value is then reported with the path.
     """
     try:
-        document = json.loads(read_text(path))
+        document = json.loads(text)
     except json.JSONDecodeError as error:
         raise InputError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}") from None
+    except (RecursionError, ValueError) as error:
+        raise InputError(f"{path}: not valid JSON: {error}") from None
     if not isinstance(document, dict) or document.get("format") != f"swinglab {kind}":
         raise InputError(f"{path} is not a swinglab {kind}")
     found = document.get("version")
@@ -113,5 +124,5 @@ def read_document(path: FilePath, kind: str, version: int) -> Iterator[dict[str,
         yield document
     except KeyError as error:
         raise InputError(f"{path} lacks the key {error}") from None
-    except (AttributeError, TypeError, ValueError) as error:
+    except (AttributeError, OverflowError, TypeError, ValueError) as error:
         raise InputError(f"{path}: {error}") from None

@@ -20,7 +20,7 @@ from swinglab.lifetime import on_parent_death
 from swinglab_nodes.node import RobotNode
 
 _SPIN_TIMEOUT = 0.1  # the events executor hangs in a spin that has none
-_FAREWELL = 0.1
+_FAREWELL_SPINS, _FAREWELL_TIMEOUT = 50, 0.002  # counted, so that a busy machine gets as many
 _DELIVERY_TIMEOUT = 0.5
 
 
@@ -85,9 +85,9 @@ def _say_farewell(node: RobotNode[Any], executor: Any) -> None:
         node.destroy_subscription(subscription)
     for service in list(node.services):
         node.destroy_service(service)
+    for _ in range(_FAREWELL_SPINS):
+        executor.spin_once(timeout_sec=_FAREWELL_TIMEOUT)
     start = time.monotonic()
-    while (left := start + _FAREWELL - time.monotonic()) > 0:
-        executor.spin_once(timeout_sec=left)
     for publisher in node.publishers:
         left = max(start + _DELIVERY_TIMEOUT - time.monotonic(), 1e-3)
         with contextlib.suppress(RuntimeError):  # not every middleware can wait

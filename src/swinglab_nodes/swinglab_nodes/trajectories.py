@@ -24,6 +24,14 @@ def trajectory_message(
     return JointTrajectory(header=header(start), joint_names=list(joints), points=points)
 
 
+def trajectory_order(message: JointTrajectory, joints: Sequence[str]) -> list[int]:
+    """Where each of `joints` stands in a message, which may have no others."""
+    order = joint_order(message.joint_names, joints)
+    if len(message.joint_names) != len(joints):
+        raise InputError(f"it has the joints {list(message.joint_names)}, not {list(joints)}")
+    return order
+
+
 def read_trajectory(
     message: JointTrajectory, joints: Sequence[str], now: float, origin: float = 0.0
 ) -> Trajectory:
@@ -31,10 +39,7 @@ def read_trajectory(
 
     A recent origin keeps the digits that a wall-clock time would round away.
     """
-    order = joint_order(message.joint_names, joints)
-    count = len(message.joint_names)
-    if count != len(joints):
-        raise InputError(f"it has the joints {list(message.joint_names)}, not {list(joints)}")
+    order, count = trajectory_order(message, joints), len(joints)
     if not message.points:
         raise InputError("the trajectory has no points")
     if any(len(p.positions) != count or len(p.velocities) != count for p in message.points):

@@ -1,0 +1,39 @@
+"""Imports point one way."""
+
+import ast
+from pathlib import Path
+
+import swinglab
+from swinglab.robots import ROBOTS
+
+PACKAGE = Path(swinglab.__file__).parent
+ROS = ("rclpy", "ament_", "xacro", "cv_bridge", "swinglab_nodes", "launch")
+
+
+def imports(folder):
+    for file in folder.rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def test_the_library_never_imports_ros():
+    names = set(imports(PACKAGE))
+    assert "numpy" in names
+    assert not [name for name in names if name.startswith(ROS) or "_msgs." in name]
+
+
+def test_the_robots_do_not_use_each_other():
+    for robot in ROBOTS:
+        others = tuple(f"swinglab.{other}" for other in ROBOTS if other != robot)
+        assert not [name for name in imports(PACKAGE / robot) if name.startswith(others)]
+
+
+def test_every_public_name_exists():
+    for robot in ROBOTS:
+        package = __import__(f"swinglab.{robot}", fromlist=["__all__"])
+        assert package.__all__
+        for name in package.__all__:
+            assert not isinstance(getattr(package, name), type(package)), f"{name} is a module"

@@ -1,0 +1,117 @@
+"""What all nodes share, tried on the snakeboard's: parameters, time and shutdown."""
+
+import os
+import signal
+
+import psutil
+import pytest
+from ament_index_python.packages import get_package_share_path
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import JointState
+from std_srvs.srv import Trigger
+
+from swinglab import InputError
+from swinglab_msgs.action import Move
+from swinglab_msgs.msg import ErrorCode
+from swinglab_nodes.client import UnavailableError
+from swinglab_nodes.conversions import to_seconds
+
+GENERATOR = "snakeboard_gait_generator"
+
+
+def test_parameters_come_from_defaults_then_file_then_overrides(graph, tmp_path):
+    file = tmp_path / "board.yaml"
+    file.write_text("/**: {ros__parameters: {limits: {rate: 2, torque: 50}}}")
+    graph.node(GENERATOR, params_file=file, **{"limits.torque": "'4e1'"})
+    client = graph.client("snakeboard")
+    names = ("board.mass", "limits.rate", "limits.torque")
+    assert [client.get_parameter("gait_generator", name) for name in names] == [75, 2, 40]
+
+    client.set_parameters("gait_generator", {"rotor.phase": 1})
+    with pytest.raises(InputError, match=r"rotor\.phase is nan, but must be a finite number"):
+        client.set_parameters("gait_generator", {"rotor.phase": float("nan")})
+    with pytest.raises(InputError, match="read-only"):
+        client.set_parameters("gait_generator", {"board.mass": 1.0})
+    assert client.get_parameter("gait_generator", "rotor.phase") == 1
+
+
+def test_a_plain_params_file_works(graph, tmp_path):
+    shipped = get_package_share_path("swinglab_bringup") / "config" / "snakeboard.yaml"
+    edited, stray = tmp_path / "edited.yaml", tmp_path / "stray.yaml"
+    edited.write_text(shipped.read_text().replace("mass: 75.0", "mass: 60"))
+    stray.write_text("gait_generatr: {ros__parameters: {mode: stop}}")
+    node = graph.node(GENERATOR, "--params-file", edited, "--params-file", stray)
+    assert graph.client("snakeboard").get_parameter("gait_generator", "board.mass") == 60
+    node.wait_for("stray.yaml matches no snakeboard node")
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("board.mas:=1", "the nearest valid name is 'board.mass'"),
+        ("board.mass:=-1", "board.mass is -1, but must be a finite number >= 0.001"),
+        ("params_file:=/no/such.yaml", "cannot read /no/such.yaml"),
+    ],
+)
+def test_a_bad_start_is_one_line_and_status_2(graph, override, message):
+    node = graph.node(GENERATOR, "-p", override)
+    assert node.wait() == 2
+    assert message in node.output
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_signals_end_a_launch_cleanly_however_many(graph, number):
+    launch = graph.launch("snakeboard")
+    client = graph.client("snakeboard")
+    client.watch(JointState, "joint_states").wait(timeout=120)
+    feedback = []
+    request = Move.Goal(distance=30.0, duration=100.0)
+    goal = client.send(Move, "move", request, on_feedback=feedback.append, timeout=120)
+    client.wait_until(lambda: feedback, "the move to start", timeout=120)
+    nodes = [psutil.Process(pid) for pid in launch.pids.values()]
+    for _ in range(2):
+        for node in nodes:
+            node.send_signal(number)
+    assert goal.result(timeout=30).error_code == ErrorCode.UNAVAILABLE
+    assert launch.wait() == 0
+    assert not launch.deaths
+    assert not any(node.is_running() for node in nodes)
+
+
+def test_the_clock_survives_reset_and_respawn_and_nodes_follow_their_parent(graph):
+    launch = graph.launch("snakeboard", use_sim_time=True, speed=10, respawn=True)
+    client = graph.client("snakeboard")
+    clock = client.watch(Clock, "/clock", keep=10**6)
+
+    def run_on():
+        start = to_seconds(clock.wait(timeout=120).clock)
+        clock.wait(lambda message: to_seconds(message.clock) > start + 5, timeout=120)
+
+    run_on()
+    assert client.call(Trigger, "reset").success
+    run_on()
+    os.kill(launch.pids["snakeboard_simulator"], signal.SIGKILL)
+    run_on()
+    times = [to_seconds(message.clock) for message in clock.messages]
+    assert times == sorted(times)
+
+    nodes = [psutil.Process(pid) for pid in launch.pids.values()]
+    os.kill(launch.pid, signal.SIGKILL)
+    client.wait_until(lambda: all(map(has_ended, nodes)), "the orphans to exit", timeout=60)
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_the_client_names_what_is_missing(graph):
+    client = graph.client("nobody")
+    with pytest.raises(UnavailableError, match="the action /nobody/move"):
+        client.send(Move, "move", Move.Goal(), timeout=0.1)
+    with pytest.raises(UnavailableError, match="the service /nobody/reset"):
+        client.call(Trigger, "reset", timeout=0.1)
+    with pytest.raises(UnavailableError, match="a message on /nobody/joint_states"):
+        client.watch(JointState, "joint_states").wait(timeout=0.1)

@@ -11,7 +11,8 @@ from scipy.integrate import RK45
 from swinglab.snakeboard.equations import Constants, direction, exact_rates, jamieson_rates, spin
 from swinglab.trajectory import Array
 
-MAX_STEPS = 10_000_000
+MAX_STEPS = 5_000_000
+_SHORTEST_STEP = 1e-10
 FRICTION_STEP = 0.002
 """The longest step with friction, which is applied between steps so that the board can stick."""
 
@@ -108,7 +109,7 @@ def integrate(
             for stage in range(7):
                 estimate += step * _ERROR_WEIGHTS[stage] * slopes[stage, i]
             error += abs(estimate) / tolerance
-        if not math.isfinite(error):
+        if not math.isfinite(error) or wanted < _SHORTEST_STEP:
             break
         if error > 1 or step == wanted:
             wanted = min(longest, step * min(5.0, max(0.2, 0.9 * error**-0.2)))

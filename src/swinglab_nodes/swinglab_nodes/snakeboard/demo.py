@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from nav_msgs.msg import Odometry
+from rclpy.qos import QoSProfile
 from sensor_msgs.msg import JointState
 
 from swinglab import snakeboard
@@ -24,11 +25,12 @@ _TOLERANCE = 0.01
 """In metres, and in metres a second."""
 _TIMEOUT = 240.0
 _KEPT = 100_000
+_EVERY_MESSAGE = QoSProfile(depth=1000)
 
 
 def perform(client: Client, out: Path) -> dict[str, Any]:
-    odometry = client.watch(Odometry, "odom", keep=_KEPT)
-    joints = client.watch(JointState, "joint_states", keep=_KEPT)
+    odometry = client.watch(Odometry, "odom", _EVERY_MESSAGE, _KEPT)
+    joints = client.watch(JointState, "joint_states", _EVERY_MESSAGE, _KEPT)
     odometry.wait(timeout=_TIMEOUT)
     with progress("riding") as update:
         goal = client.send(
@@ -43,7 +45,9 @@ def perform(client: Client, out: Path) -> dict[str, Any]:
     if result.error_code != ErrorCode.SUCCESS:
         return {"success": False, "summary": result.message}
     pace = result.duration / (time.monotonic() - started)
-    ride = _ride(list(odometry.messages), list(joints.messages))
+    start = to_seconds(odometry.messages[-1].header.stamp) - result.duration
+    during = [each for each in odometry.messages if to_seconds(each.header.stamp) >= start]
+    ride = _ride(during, list(joints.messages))
     final, plot = ride.final, out / "snakeboard.png"
     snakeboard.plot_ride(ride, plot, goal=snakeboard.State(DISTANCE))
     return {

@@ -19,7 +19,7 @@ from swinglab.snakeboard.thesis.readings import sign
 from swinglab.snakeboard.thesis.study import Finding, Laboratory
 from swinglab.trajectory import Array
 
-ROW_STEP = 0.05
+ROW_STEP = 0.02
 """Seconds between the rows of a ride that is drawn."""
 
 _COLOURS = (TRAIL_COLOUR, *JOINT_COLOURS[1:], JOINT_COLOURS[0], "#7d5ba6", "#8c6d4f", "0.6", "k")
@@ -72,7 +72,7 @@ class Rides:
 
     def draw(self, axes: Axes, outcome: list[Ride]) -> None:
         for index, (label, ride) in enumerate(zip(self.runs, outcome, strict=True)):
-            style = {"label": label, "color": _COLOURS[index], "linewidth": 1.1}
+            style = {"label": label, "color": _COLOURS[index], "linewidth": 0.9}
             if self.show == "path":
                 axes.plot(ride.x, ride.y, marker="o", markersize=4, markevery=[-1], **style)
             else:
@@ -145,4 +145,4 @@ def directions(
 
 def _legend(axes: Axes) -> None:
     if axes.get_legend_handles_labels()[0]:
-        axes.legend(fontsize="small")
+        axes.legend(fontsize="small", loc="upper left", bbox_to_anchor=(1, 1), frameon=False)

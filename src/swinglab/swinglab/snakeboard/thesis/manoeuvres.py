@@ -99,7 +99,7 @@ PARKING = Study(
     ],
     [
         "Section 6.2.1 inverts the parking gait's ratio. Figure 48 was run at 2:2:3, with the "
-        "platforms from 0 to 2 rad/s. The thesis calls it roughly linear, but unsteady at the top.",
+        "platforms from 0 to 2 rad/s.",
         "Tables 24 and 25 give 1:1:2, which is the rotation gait. Figures 49 and 50 were run at "
         "2, 2 and 3 rad/s, as in Table 20.",
     ],

@@ -9,6 +9,7 @@ from swinglab.snakeboard.gait import Gait
 from swinglab.snakeboard.ride import Ride
 from swinglab.snakeboard.simulation import simulate
 from swinglab.snakeboard.sweep.engine import steps
+from swinglab.snakeboard.sweep.result import Sweep
 from swinglab.snakeboard.sweep.scenario import Scenario
 from swinglab.snakeboard.thesis import readings
 from swinglab.snakeboard.thesis.experiments import ROW_STEP, Grid, Rides, directions
@@ -24,9 +25,16 @@ def _validation(first_frequency: float, laboratory: Laboratory) -> Ride:
     """Table 3 gives psi1 and psi2, so each platform plays the sum of two sinusoids."""
     psi = Gait((0.3, 0.2, 0.7), (first_frequency, 1 / 2, 1 / 2))
     to_joints = np.array([[0.5, -0.5, 0], [0.5, 0.5, 0], [0, 0, 1]])
-    times = steps(0, 120, ROW_STEP)
+    times = steps(0, 120, 0.05)
     joints = Trajectory(times, psi.sample(times) @ to_joints, psi.sample(times, 1) @ to_joints)
     return simulate(joints, board=laboratory.board, step=ROW_STEP)
+
+
+def _best_ratio(sweep: Sweep, above: float = 0.0) -> float:
+    """The rotor's frequency over the platforms' where x is largest, among ratios `above` this."""
+    platforms, rotor = np.meshgrid(*sweep.axes.values(), indexing="ij")
+    among = (platforms > 0) & (rotor > above * platforms)
+    return float((rotor[among] / platforms[among])[np.nanargmax(sweep.measure("x")[among])])
 
 
 def _table_9(duration: int, figure: int, platforms: float, x: float) -> Grid:
@@ -143,13 +151,17 @@ FREQUENCY = Study(
             findings=[
                 Finding(
                     "best_ratio",
-                    "Rotor's frequency over the platforms', at the largest x",
-                    lambda sweep: (
-                        readings.best("rotor.frequency")(sweep)
-                        / readings.best("platforms.frequency")(sweep)
-                    ),
+                    "Rotor over platform frequency, at the largest x",
+                    _best_ratio,
                     1.0,
-                )
+                ),
+                Finding(
+                    "hump_ratio",
+                    "The same at the largest hump, away from 1:1:1",
+                    partial(_best_ratio, above=1.5),
+                    2.0,
+                    0.1,
+                ),
             ],
         ),
         Grid(

@@ -115,7 +115,7 @@ def _show(value: Value) -> str:
 def _plot(result: Result, path: Path) -> None:
     """One row for each experiment, and one column for each model."""
     experiments = result.study.experiments
-    figure = new_figure(5.6 * len(result.outcomes), 3.3 * len(experiments))
+    figure = new_figure(6.2 * len(result.outcomes), 3.3 * len(experiments))
     grid = figure.subplots(len(experiments), len(result.outcomes), squeeze=False)
     for column, (model, outcomes) in zip(grid.T, result.outcomes.items(), strict=True):
         for axes, experiment, outcome in zip(column, experiments, outcomes, strict=True):

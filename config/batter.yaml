@@ -110,6 +110,8 @@
         restitution: 0.75
         # Friction on the bat: a finite number >= 0 and <= 2.
         friction: 0.5
+        # How long a hit lasts [s]: a finite number >= 0.001 and <= 0.01.
+        contact_time: 0.005
         # Drag coefficient: a finite number >= 0 and <= 2.
         drag_coefficient: 0.55
     noise:
@@ -128,9 +130,9 @@
     errors:
       # Share of extra torque: a list of 2, each a finite number > -1.
       torque: [0.0, 0.0]
-      # Share of extra viscous friction: a list of 2, each a finite number >= -1.
+      # Share of extra viscous friction: a list of 2, each a finite number.
       damping: [0.0, 0.0]
-      # Share of extra dry friction: a list of 2, each a finite number >= -1.
+      # Share of extra dry friction: a list of 2, each a finite number.
       dry_friction: [0.0, 0.0]
       # True angle when the encoder reads zero [rad]: a list of 2, each a finite number > -1 and <
       # 1.
@@ -139,6 +141,8 @@
       drop_point: [0.0, 0.0]
       # Added to the restitution: a finite number > -1 and < 1.
       restitution: 0.0
+      # Share of extra grip; at 0 the ball stops slipping, if friction allows: a finite number.
+      grip: 0.0
       # Added to the release delay [s]: a finite number > -1 and < 1.
       release_delay: 0.0
       # Added to the current lag [s]: a finite number > -0.1 and < 0.1.
@@ -178,6 +182,8 @@
       drop_point: 0.005
       # σ of the restitution: a finite number >= 0 and <= 0.15.
       restitution: 0.03
+      # σ of the ball's grip on the bat: a finite number >= 0 and <= 1.
+      grip: 0.4
       # σ of the release delay [s]: a finite number >= 0 and <= 0.1.
       release_delay: 0.008
     hold:
@@ -227,7 +233,7 @@
     # -1 if forward turns away from the target; 0 is as commissioned: a list of 2, each a whole
     # number >= -1 and <= 1.
     motor_signs: [0, 0]
-    # A drive that answers an older reading is dropped [s]: a finite number >= 0.005 and <= 0.1.
+    # A drive that answers an older reading is dropped [s]: a finite number >= 0.005 and <= 0.05.
     max_drive_age: 0.05
     # A faster jump in legacy data is rejected [rad/s]: a finite number >= 1 and <= 500.
     max_joint_speed: 40.0

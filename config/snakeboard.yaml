@@ -116,8 +116,8 @@
     baud: 4800
     # CSV file that the ride is saved to; empty for none: text.
     record: ""
-    # Time constant of each of two low-pass stages [s]: a finite number >= 0.005 and <= 1.
-    smoothing: 0.04
+    # Time constant of each of two low-pass stages [s]: a finite number >= 0.02 and <= 1.
+    smoothing: 0.05
     calibration:
       front:
         # Count at 0 rad: a finite number >= 0 and <= 1023.

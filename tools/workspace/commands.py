@@ -21,6 +21,13 @@ from workspace.dependencies import prepare_dependencies
 from workspace.layout import PYTHON, ROOT, environment, sourced
 from workspace.steps import SetupError, say
 
+_ON_ALL_CORES = [
+    "--numprocesses=auto",
+    "--maxprocesses=8",
+    "--dist=loadfile",
+    "--no-loadscope-reorder",
+]
+
 
 class UsageError(Exception):
     """The command line is wrong; the message says how."""
@@ -53,7 +60,7 @@ def command_for(word: str, rest: list[str]) -> list[str]:
             raise UsageError("./run exec needs a command to run.")
         return rest
     if word == "test":
-        return [python, "-m", "pytest", *(rest or ["--numprocesses=auto", "--dist=loadfile"])]
+        return [python, "-m", "pytest", *(rest or _ON_ALL_CORES)]
     if word == "demo":
         return [python, "-m", "swinglab_nodes.demo", *rest]
     if word == "bench":

@@ -55,7 +55,7 @@ def _only_one_setup() -> Iterator[None]:
         yield
 
 
-def call(*command: str | Path, **variables: str) -> str:
+def call(*command: object, **variables: str) -> str:
     """Run a set-up command quietly and return its output, whose end is shown if it fails."""
     done = subprocess.run(
         command,

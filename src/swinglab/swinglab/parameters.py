@@ -10,7 +10,7 @@ import functools
 import math
 import operator
 import typing
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
@@ -169,7 +169,11 @@ class Parameters:
         return dataclasses.replace(self, **changes)
 
 
-@functools.cache
+def _cached(function: Callable[[Any], dict[str, Spec]]) -> Callable[[Any], dict[str, Spec]]:
+    return functools.cache(function)  # whose own annotations take no dataclass type for hashable
+
+
+@_cached
 def _own_specs(cls: Any) -> dict[str, Spec]:
     hints = typing.get_type_hints(cls)
     return {
@@ -179,7 +183,7 @@ def _own_specs(cls: Any) -> dict[str, Spec]:
     }
 
 
-@functools.cache
+@_cached
 def _all_specs(cls: Any) -> dict[str, Spec]:
     specs = dict(_own_specs(cls))
     defaults = cls()

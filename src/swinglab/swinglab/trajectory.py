@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.interpolate import CubicHermiteSpline
 
+from swinglab.arrays import Array
 from swinglab.errors import InputError
-
-Array = NDArray[np.float64]
 
 MAX_POINTS = 1_000_000
 REST_TOLERANCE = float(np.finfo(np.float32).eps)

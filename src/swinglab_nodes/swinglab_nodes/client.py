@@ -23,7 +23,7 @@ from swinglab_nodes.qos import LATCHED, RELIABLE, SENSOR
 from swinglab_nodes.results import UnavailableError
 from swinglab_nodes.spinning import new_executor
 
-__all__ = ["LATCHED", "Client", "Goal", "UnavailableError", "Watch"]
+__all__ = ["LATCHED", "RELIABLE", "Client", "Goal", "UnavailableError", "Watch"]
 
 T = TypeVar("T")
 

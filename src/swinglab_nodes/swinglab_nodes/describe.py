@@ -20,7 +20,7 @@ def robot_description(robot: str, params_file: str = "", model: Path | None = No
     A number is `$(arg board.mass)`, and a list is `${$(arg joints)}`.
     """
     config = robot_config(robot)
-    values = {}
+    values: dict[str, object] = {}
     for parameters in reversed(list(config.nodes.values())):
         values |= config.load(parameters, params_file).flat()
     arguments = {k: str(list(v) if isinstance(v, tuple) else v) for k, v in values.items()}

@@ -27,6 +27,7 @@ class Graph(contextlib.ExitStack):
         os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"  # for our clients too
         os.environ.pop("ROS_STATIC_PEERS", None)
         self.environment = os.environ | {"ROS_DOMAIN_ID": str(self.domain_id)}
+        self.launcher = shlex.split(os.environ.get("SWINGLAB_LAUNCHER", "ros2 launch"))
 
     def start(self, *command: str | Path) -> Process:
         process = Process([str(word) for word in command], self.environment)
@@ -36,9 +37,8 @@ class Graph(contextlib.ExitStack):
 
     def launch(self, name: str | Path, **arguments: object) -> Process:
         """Start one of our launch files by name, or any by its path."""
-        launcher = shlex.split(os.environ.get("SWINGLAB_LAUNCHER", "ros2 launch"))
         file = [name] if isinstance(name, Path) else ["swinglab_bringup", f"{name}.launch.xml"]
-        return self.start(*launcher, *file, *_assignments(arguments))
+        return self.start(*self.launcher, *file, *_assignments(arguments))
 
     def node(self, executable: str, *ros_arguments: str, **parameters: object) -> Process:
         """Start one of our nodes alone."""

@@ -21,13 +21,13 @@ def _prefixed(setting: Any, prefix: str, key: str = "") -> Any:
     if isinstance(setting, list):
         return [_prefixed(item, prefix) for item in setting]
     if key == "TF Prefix":
-        return prefix.removesuffix("/")
+        return (prefix + setting).removesuffix("/")
     return prefix + setting if key.endswith(" Frame") and setting != "<Fixed Frame>" else setting
 
 
 @app.command(help=__doc__)
 def rviz_view(
-    robot: Annotated[str, typer.Argument(help="snakeboard, tail or batter")],
+    robot: Annotated[str, typer.Argument(help="snakeboard, tail, batter or all")],
     frame_prefix: Annotated[str, typer.Option(help="Such as left/")] = "",
 ) -> None:
     path = Path(get_package_share_directory("swinglab_bringup"), "config", "rviz", f"{robot}.rviz")

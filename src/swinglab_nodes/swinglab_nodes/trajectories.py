@@ -10,6 +10,8 @@ from swinglab.errors import InputError
 from swinglab.trajectory import Trajectory
 from swinglab_nodes.conversions import header, joint_order, to_seconds, to_stamp
 
+__all__ = ["read_trajectory", "trajectory_message"]
+
 
 def trajectory_message(
     trajectory: Trajectory, joints: Sequence[str], start: float = 0.0

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from swinglab.batter.model import ERROR_NAMES, Array, deviations
+from swinglab.arrays import Array
+from swinglab.batter.model import ERROR_NAMES, deviations
 from swinglab.batter.rig import Tolerances
 from swinglab.batter.settings import BatterParameters, Timing
 from swinglab.errors import InputError

@@ -15,12 +15,13 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 from scipy.optimize import least_squares
 
+from swinglab.arrays import Array
 from swinglab.batter import physics
 from swinglab.batter.belief import Belief
 from swinglab.batter.calibration import Calibration
 from swinglab.batter.hold import design_gains
 from swinglab.batter.joint_log import JointLog
-from swinglab.batter.model import ERROR_NAMES, LEAST_FRICTION, Array, Model, build_model, deviations
+from swinglab.batter.model import ERROR_NAMES, LEAST_FRICTION, Model, build_model, deviations
 from swinglab.batter.rig import JOINTS
 from swinglab.batter.settings import BatterParameters
 from swinglab.errors import InfeasibleError, InputError

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from swinglab.arrays import Array
 from swinglab.batter.contract import Reading
-from swinglab.batter.model import Array
 from swinglab.batter.rig import JOINTS
 from swinglab.errors import InputError
 from swinglab.files import FilePath

@@ -5,8 +5,9 @@ import math
 
 import numpy as np
 
+from swinglab.arrays import Array
 from swinglab.batter.belief import Belief, shot_deviations
-from swinglab.batter.model import ERROR_NAMES, Array, deviations
+from swinglab.batter.model import ERROR_NAMES, deviations
 from swinglab.batter.outcome import Outcome
 from swinglab.batter.settings import BatterParameters
 from swinglab.batter.shots import Shot

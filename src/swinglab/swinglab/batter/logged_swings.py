@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from swinglab.arrays import Array
 from swinglab.batter.joint_log import JointLog
-from swinglab.batter.model import Array
 from swinglab.batter.physics import MOTION_STEP
 from swinglab.batter.rig import Rig
 from swinglab.batter.settings import BatterParameters

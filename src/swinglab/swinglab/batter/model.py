@@ -7,11 +7,10 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from swinglab.arrays import Array
 from swinglab.batter.rig import Noise, Rig, RigErrors, Tolerances
-
-Array = NDArray[np.float64]
 
 Model = Any
 """A NumPy record, or an array of them. Names ending in 1 are the shoulder's, in 2 the elbow's."""

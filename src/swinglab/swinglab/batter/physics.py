@@ -10,7 +10,8 @@ import math
 import numpy as np
 from numba import njit
 
-from swinglab.batter.model import Array, Model
+from swinglab.arrays import Array
+from swinglab.batter.model import Model
 from swinglab.batter.rig import Pair
 
 Arm = tuple[float, float, float, float, float, float]

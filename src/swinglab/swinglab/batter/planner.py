@@ -7,9 +7,10 @@ from collections import Counter
 
 import numpy as np
 
+from swinglab.arrays import Array
 from swinglab.batter.belief import Belief
 from swinglab.batter.logged_swings import read_strokes
-from swinglab.batter.model import ERROR_NAMES, Array
+from swinglab.batter.model import ERROR_NAMES
 from swinglab.batter.settings import BatterParameters
 from swinglab.batter.stroke import Stroke
 from swinglab.batter.table import LOST_BALL, Row, Table

@@ -97,8 +97,9 @@ class Plant:
         self._model = m = build_model(self._rig, self._errors + luck)
         self._zeros = float(m.zero1), float(m.zero2)
         self._ball: BallState = (float(m.drop_x), float(m.drop_y), 0.0, 0.0, 0.0)
-        self._release = math.inf
-        self._touched = self._landed = False
+        self._release: float = math.inf
+        self._landed: bool = False
+        self._touched = False
 
     def _move(self, until: float, u1: float, u2: float) -> None:
         free = self.time >= self._release and not self._landed

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from swinglab.arrays import Array
 from swinglab.batter.calibration import Calibration
 from swinglab.batter.contract import Reading, RigStatus
 from swinglab.batter.identification import Identification, identify
@@ -14,7 +15,6 @@ from swinglab.batter.joint_log import JointLog
 from swinglab.batter.knowledge import Knowledge
 from swinglab.batter.learning import question
 from swinglab.batter.logbook import SHOTS_PER_FILE, Logbook
-from swinglab.batter.model import Array
 from swinglab.batter.outcome import Outcome
 from swinglab.batter.settings import BatterParameters
 from swinglab.batter.shots import Shot

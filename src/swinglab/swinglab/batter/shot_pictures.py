@@ -1,14 +1,16 @@
 """Pictures of one simulated shot: the bat's swing and the ball's flight."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Circle
 
+from swinglab.arrays import Array
 from swinglab.batter.knowledge import Knowledge
-from swinglab.batter.model import Array, errors_by_name
+from swinglab.batter.model import errors_by_name
 from swinglab.batter.outcome import Outcome
 from swinglab.batter.rig import JOINTS, Rig, RigErrors
 from swinglab.batter.settings import SimulationParameters
@@ -137,7 +139,12 @@ def _stage(axes: Axes, shot: Recording) -> None:
 
 
 def _arm(axes: Axes, alpha: float = 1.0) -> list[Line2D]:
-    look = {"linewidth": 4, "marker": "o", "markevery": [0], "solid_capstyle": "round"}
+    look: dict[str, Any] = {
+        "linewidth": 4,
+        "marker": "o",
+        "markevery": [0],
+        "solid_capstyle": "round",
+    }
     return [axes.plot([], [], color=colour, alpha=alpha, **look)[0] for colour in _COLOURS]
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from swinglab.batter.outcome import Outcome
 from swinglab.batter.rig import Pair
@@ -38,7 +39,7 @@ class Shot:
 
 def save_shots(path: FilePath, shots: Sequence[Shot]) -> None:
     """Write a CSV row for each shot. What is not known is left empty."""
-    rows = [
+    rows: list[dict[str, Any]] = [
         {
             "shot": shot.number,
             "stamp": round(shot.stamp, 3),

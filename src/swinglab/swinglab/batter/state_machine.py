@@ -135,11 +135,11 @@ class StateMachine:
             self._distrust("a joint reading is not finite")
             return Drive(reading.stamp if math.isfinite(reading.stamp) else self.now), None
         dt = self._take(reading)
+        currents = (0.0, 0.0)
+        if self.state not in (*UNPOWERED, State.BATTING):
+            currents, dt = self._go(dt), 0.0
         if self.state is State.BATTING:
             return self._bat(reading, dt)
-        currents = (0.0, 0.0) if self.state in UNPOWERED else self._go(dt)
-        if self.state is State.BATTING:
-            return self._bat(reading, 0.0)
         return Drive(reading.stamp, (0.0, 0.0) if self.state in UNPOWERED else currents), None
 
     def _enter(self, state: State) -> None:

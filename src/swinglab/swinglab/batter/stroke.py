@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
+from swinglab.arrays import Array
 from swinglab.batter import physics
-from swinglab.batter.model import Array, Model, build_model
+from swinglab.batter.model import Model, build_model
 from swinglab.batter.rig import Pair, Rig
 
 _FOLLOW_THROUGH = 0.04

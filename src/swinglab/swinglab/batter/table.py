@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import hadamard
 
+from swinglab.arrays import Array
 from swinglab.batter import physics
 from swinglab.batter.belief import Belief, shot_deviations
-from swinglab.batter.model import ERROR_NAMES, Array, Model, build_model
+from swinglab.batter.model import ERROR_NAMES, Model, build_model
 from swinglab.batter.settings import BatterParameters, Timing
 from swinglab.batter.stroke import Stroke
 from swinglab.errors import InfeasibleError

@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
+from swinglab.arrays import Array
 from swinglab.snakeboard.board import State
-from swinglab.trajectory import Array, Trajectory
+from swinglab.trajectory import Trajectory
 
 
 class Reading(NamedTuple):

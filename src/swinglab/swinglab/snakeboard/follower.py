@@ -5,6 +5,7 @@ from collections import deque
 
 import numpy as np
 
+from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError
 from swinglab.parameters import checked
 from swinglab.snakeboard.board import MAX_SPEED, Board, Limits
@@ -12,7 +13,6 @@ from swinglab.snakeboard.contract import Command, Reading
 from swinglab.snakeboard.course import Course, Fix
 from swinglab.snakeboard.resonance import Resonance
 from swinglab.snakeboard.shaping import KNOTS_PER_HALF_CYCLE, ease, opposed, sampled
-from swinglab.trajectory import Array
 
 _LEAD = 0.4
 """How long before it takes effect, in half cycles, a decision is sent."""

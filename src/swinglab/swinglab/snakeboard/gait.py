@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from swinglab.arrays import Array
 from swinglab.errors import InputError, unknown_name
 from swinglab.parameters import Parameters, parameter
-from swinglab.trajectory import Array
 
 Triple = tuple[float, float, float]
 

@@ -11,12 +11,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import brentq, root
 
+from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError
 from swinglab.snakeboard.board import Board, Limits, State
 from swinglab.snakeboard.plan import Plan, checked_request
 from swinglab.snakeboard.shaping import KNOTS_PER_HALF_CYCLE, SWING, TICK, ease, opposed, sampled
 from swinglab.snakeboard.simulation import simulate
-from swinglab.trajectory import Array, Trajectory
+from swinglab.trajectory import Trajectory
 
 _USUAL_CYCLES = 10
 _MAX_CYCLES = 1000

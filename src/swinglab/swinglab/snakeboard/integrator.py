@@ -8,8 +8,8 @@ from numba import njit
 from numba.extending import register_jitable
 from scipy.integrate import RK45
 
+from swinglab.arrays import Array
 from swinglab.snakeboard.equations import Constants, direction, exact_rates, jamieson_rates, spin
-from swinglab.trajectory import Array
 
 MAX_STEPS = 5_000_000
 _SHORTEST_STEP = 1e-10

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from swinglab.arrays import Array
 from swinglab.snakeboard.board import Board, Ground
 from swinglab.snakeboard.equations import Constants, body_gravity, direction, spin
-from swinglab.trajectory import Array
 
 _STUCK = 1e-9
 

@@ -6,12 +6,13 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError, InputError
 from swinglab.snakeboard.board import Noise
 from swinglab.snakeboard.equations import Constants, direction, spin
 from swinglab.snakeboard.gait import Gait
 from swinglab.snakeboard.integrator import MAX_STEPS, integrate
-from swinglab.trajectory import Array, Trajectory
+from swinglab.trajectory import Trajectory
 
 TOLERANCE = 1e-11
 _NOISE_WAVES = 8

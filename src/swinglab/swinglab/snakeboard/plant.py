@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from swinglab.arrays import Array
 from swinglab.errors import InputError
 from swinglab.snakeboard.board import State
 from swinglab.snakeboard.contract import Command, Reading
@@ -11,7 +12,7 @@ from swinglab.snakeboard.ride import Ride
 from swinglab.snakeboard.settings import SimulatorParameters
 from swinglab.snakeboard.shaping import between_knots
 from swinglab.snakeboard.simulation import record
-from swinglab.trajectory import Array, Trajectory
+from swinglab.trajectory import Trajectory
 
 _SLACK = (1.01, 10.0)
 """The simulated joints follow up to these multiples of the angle and rate limits."""

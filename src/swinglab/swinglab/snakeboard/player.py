@@ -5,6 +5,7 @@ from collections import deque
 
 import numpy as np
 
+from swinglab.arrays import Array
 from swinglab.snakeboard.contract import Command
 from swinglab.snakeboard.settings import GeneratorParameters
 from swinglab.snakeboard.shaping import (
@@ -17,7 +18,7 @@ from swinglab.snakeboard.shaping import (
     sampled,
 )
 from swinglab.snakeboard.stable_gait import stable_cycles
-from swinglab.trajectory import Array, Trajectory
+from swinglab.trajectory import Trajectory
 
 _RENEWALS_PER_HORIZON = 5
 _ASTRAY = 0.2

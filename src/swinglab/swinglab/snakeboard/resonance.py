@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.integrate import trapezoid
 
+from swinglab.arrays import Array
 from swinglab.snakeboard.board import GRAVITY, Board, Limits
 from swinglab.snakeboard.equations import Constants, direction, spin
 from swinglab.snakeboard.shaping import (
@@ -22,7 +23,7 @@ from swinglab.snakeboard.shaping import (
     sampled,
     steering_torque,
 )
-from swinglab.trajectory import Array, Trajectory
+from swinglab.trajectory import Trajectory
 
 _FREQUENCIES = (1.0, math.pi)
 _STEERING_SHARE = 0.6

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from swinglab.arrays import Array
 from swinglab.files import FilePath
 from swinglab.snakeboard.board import JOINTS, Board, Limits, State
 from swinglab.tables import write_table
-from swinglab.trajectory import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,9 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from swinglab.arrays import Array
 from swinglab.snakeboard.board import Board, Limits
-from swinglab.trajectory import Array, Trajectory
+from swinglab.trajectory import Trajectory
 
 TICK = 0.01
 """Plans have a row at least this often, in seconds."""

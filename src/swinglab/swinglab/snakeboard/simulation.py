@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from swinglab.arrays import Array
 from swinglab.errors import InputError, unknown_name
 from swinglab.parameters import checked
 from swinglab.snakeboard.board import MODELS, Board, Ground, Model, Noise, State
@@ -12,7 +13,7 @@ from swinglab.snakeboard.gait import Gait
 from swinglab.snakeboard.loads import loads
 from swinglab.snakeboard.motion import Motion
 from swinglab.snakeboard.ride import Ride
-from swinglab.trajectory import MAX_POINTS, Array, Trajectory
+from swinglab.trajectory import MAX_POINTS, Trajectory
 
 MAX_DURATION = 7200.0
 

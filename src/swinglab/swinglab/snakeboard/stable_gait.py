@@ -13,11 +13,12 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.optimize import minimize
 
+from swinglab.arrays import Array
 from swinglab.snakeboard.board import Board, Limits, State
 from swinglab.snakeboard.equations import Constants
 from swinglab.snakeboard.motion import Motion
 from swinglab.snakeboard.shaping import opposed, rotor_acceleration
-from swinglab.trajectory import Array, Trajectory
+from swinglab.trajectory import Trajectory
 
 AMPLITUDE = 0.7
 """The thesis's bound on the platforms' and the rotor's amplitudes, in radians."""

@@ -8,12 +8,15 @@ since a motor that could only give its full torque would turn a joint by a radia
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
+from swinglab.arrays import Array
 from swinglab.tail.drive import Drive
-from swinglab.tail.model import Array
 from swinglab.tail.motion import Motion
 from swinglab.tail.scoring import DIVERGED, Problem, Scores
 from swinglab.tail.tasks import Pose
+
+_Bits = NDArray[np.bool_]
 
 SEGMENTS = 15
 CHAINS = 64
@@ -56,8 +59,8 @@ def _peak_torques(problem: Problem, task: Pose) -> Array:
 
 
 def _neighbours(
-    bits: Array, levels: Array, limits: Array, random: np.random.Generator
-) -> tuple[Array, Array]:
+    bits: _Bits, levels: Array, limits: Array, random: np.random.Generator
+) -> tuple[_Bits, Array]:
     """In each chain, flip one bit, swap two of one motor's, or change one motor's torque."""
     bits, levels, chain = bits.copy(), levels.copy(), np.arange(CHAINS)
     joint, move = random.integers(len(limits), size=CHAINS), random.integers(3, size=CHAINS)
@@ -69,7 +72,7 @@ def _neighbours(
     return bits, np.clip(levels, -limits[:, None], limits[:, None])
 
 
-def _energy(task: Pose, motion: Motion, bits: Array, scores: Scores) -> Array:
+def _energy(task: Pose, motion: Motion, bits: _Bits, scores: Scores) -> Array:
     with np.errstate(all="ignore"):
         error = np.linalg.norm(motion.angles[-1].T - task.angles, axis=1) / task.angle_tolerance
         speed = np.linalg.norm(motion.rates[-1], axis=0) / task.rate_tolerance

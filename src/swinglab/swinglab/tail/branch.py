@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from swinglab.tail.model import Array
+from swinglab.arrays import Array
 
 MASS = 0.2
 DRAG = 2.0

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+from swinglab.arrays import Array
 from swinglab.errors import InputError
 from swinglab.files import FilePath, document_text, parse_document, read_text, write_text
 from swinglab.tail.drive import Drive
 from swinglab.tail.equations import checked_model
-from swinglab.tail.model import Array, Model, Tail
+from swinglab.tail.model import Model, Tail
 from swinglab.tail.tasks import Task, task_class
 
 _KIND, _VERSION = "tail controller", 1
@@ -71,14 +72,14 @@ class Controller:
     @classmethod
     def _from_content(cls, content: dict[str, Any]) -> "Controller":
         task, drive = dict(content["task"]), content["drive"]
-        signal = (
+        values, rates = (
             (drive["torques"], None) if "torques" in drive else (drive["targets"], drive["rates"])
         )
         controller = cls(
             Tail().updated(content["tail"]),
             task_class(task.pop("kind"))().updated(task),
             content["start"],
-            Drive(drive["times"], *signal, drive["torque_share"]),
+            Drive(drive["times"], values, rates, drive["torque_share"]),
             content["model"],
         )
         controller.task.require_possible(controller.tail, controller.start)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from swinglab.arrays import Array
 from swinglab.errors import InputError
 from swinglab.parameters import checked
-from swinglab.tail.model import Array
 from swinglab.trajectory import Trajectory
 
 

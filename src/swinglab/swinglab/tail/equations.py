@@ -7,10 +7,11 @@ number of links. All vectors are in the axes of the plane.
 import numpy as np
 from numpy.typing import ArrayLike
 
+from swinglab.arrays import Array
 from swinglab.errors import InputError, unknown_name
-from swinglab.tail.model import Array, Model, Tail
+from swinglab.tail.model import Model, Tail
 
-MODELS = ("full", "diagonal")
+MODELS: tuple[Model, ...] = ("full", "diagonal")
 
 
 def checked_model(model: str) -> Model:

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from swinglab.arrays import Array
 from swinglab.tail.drive import Drive
 from swinglab.tail.guesses import Guess, guess
-from swinglab.tail.model import Array
 from swinglab.tail.scoring import Problem, Scores
 
 with warnings.catch_warnings():

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from swinglab.tail.model import Array
+from swinglab.arrays import Array
 from swinglab.tail.motion import Points
 
 

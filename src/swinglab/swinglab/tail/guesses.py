@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swinglab.tail.model import Array, Tail
+from swinglab.arrays import Array
+from swinglab.tail.model import Tail
+from swinglab.tail.motion import Points
 from swinglab.tail.tasks import Pose, Reach, Strike, Task, Wrap
 
 _HOOK = math.radians(240)
@@ -52,7 +54,7 @@ def _arc(
     joints: int,
     side: int,
     place: complex,
-    mark: Callable[[Array], complex],
+    mark: Callable[[Points], complex],
 ) -> Array:
     """Bend the first `joints` of `angles` evenly and turn the base, until `mark` is at `place`."""
     angles = angles.copy()
@@ -78,7 +80,7 @@ def _aim_then_curl(task: Wrap, tail: Tail, start: Array, attempt: int) -> Array:
         hook[resting] = min(half_spans[resting] + half_spans[resting - 1], tail.joint_limit)
         resting -= 1
 
-    def centre(points: Array) -> complex:
+    def centre(points: Points) -> complex:
         a, b = points[resting : resting + 2]
         return complex((a + b) / 2 + side * 1j * radius * (b - a) / abs(b - a))
 

@@ -195,7 +195,7 @@ def advance(
             knot += 1
         ahead = min(knot + 1, len(times) - 1)
         c0, c1, c2, d0, d1, d2 = _hermite(times, knot, time)
-        recording = k == due or k == last
+        recording = k == min(due, last)
         for b in range(*blocks):
             phi, w = s.mount_angle, 0.0
             for i in range(len(links)):

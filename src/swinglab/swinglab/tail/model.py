@@ -12,10 +12,10 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from swinglab.arrays import Array
 from swinglab.errors import InputError
 from swinglab.parameters import Parameters, parameter
 
-Array = NDArray[np.float64]
 Model = Literal["full", "diagonal"]
 
 MAX_LINKS = 1000
@@ -110,7 +110,7 @@ class Tail(Parameters):
         }
         for name in ("damping", "armature", "kp", "kd", "limit_stiffness"):
             columns[name] = getattr(self, name) * torque
-        return np.rec.fromarrays(list(columns.values()), names=list(columns))
+        return np.rec.fromarrays(list(columns.values()), [(name, np.float64) for name in columns])
 
     def per_joint(self, name: str, values: ArrayLike) -> Array:
         """`values` as an array, if they are one finite number for each joint."""

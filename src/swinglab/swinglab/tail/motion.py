@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError
-from swinglab.tail.model import Array, Tail
+from swinglab.tail.model import Tail
 
 Points = NDArray[np.complex128]
 
@@ -88,7 +89,9 @@ class Motion:
             )
             for name in first._arrays
         }
-        return replace(first, times=np.arange(len(arrays["angles"])) * first.step, **arrays)
+        return replace(
+            first, times=np.arange(len(arrays["angles"]), dtype=float) * first.step, **arrays
+        )
 
     @property
     def _arrays(self) -> list[str]:

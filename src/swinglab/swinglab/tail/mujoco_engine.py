@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from swinglab.arrays import Array
 from swinglab.errors import InputError, import_optional
 from swinglab.tail.branch import DRAG, MASS, Branch
 from swinglab.tail.controller import Controller
 from swinglab.tail.drive import Drive
-from swinglab.tail.model import Array, Tail
+from swinglab.tail.model import Tail
 from swinglab.tail.motion import DivergedError, Motion
 from swinglab.tail.rollout import check_size, step_size
 
@@ -94,7 +95,7 @@ def play_in_mujoco(controller: Controller) -> Motion:
     step, n = step_size(tail, branch), tail.size
     steps = max(1, round(controller.task.duration / step))
     check_size(steps, 1, n)
-    times = np.arange(steps + 1) * step
+    times = np.arange(steps + 1, dtype=float) * step
     pull = branch.pull(times) if branch else np.zeros((len(times), 2))
     inputs = np.hstack((controls(tail, drive, times), pull))
     places, speeds, forces = np.zeros((3, len(times) + 1, n + 2))
@@ -114,5 +115,5 @@ def play_in_mujoco(controller: Controller) -> Motion:
     joints = (places[:-1, :n], speeds[:-1, :n], forces[:-1, :n])
     if not branch:
         return Motion(tail, step, times, *joints)
-    shift, velocity = (array[:-1, n:] @ (1, 1j) for array in (places, speeds))
+    shift, velocity = (np.dot(array[:-1, n:], (1, 1j)) for array in (places, speeds))
     return Motion(tail, step, times, *joints, branch.centre + shift, velocity)

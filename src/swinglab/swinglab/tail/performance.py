@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError
 from swinglab.tail.config import ControllerSearchParameters
 from swinglab.tail.controller import Controller
 from swinglab.tail.drive import Drive
-from swinglab.tail.model import Array, Tail
+from swinglab.tail.model import Tail
 from swinglab.tail.motion import Motion
 from swinglab.tail.playback import play
 from swinglab.trajectory import Trajectory

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from swinglab.arrays import Array
 from swinglab.errors import InputError
 from swinglab.tail.branch import FREED_AT
 from swinglab.tail.drive import Drive
 from swinglab.tail.geometry import nearest_points
-from swinglab.tail.model import Array, Model, Tail
+from swinglab.tail.model import Model, Tail
 from swinglab.tail.motion import Motion, Points
 from swinglab.tail.rollout import Rollouts
 from swinglab.tail.tasks import Pose, Task, Wrap

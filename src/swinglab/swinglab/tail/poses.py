@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from swinglab.arrays import Array
 from swinglab.errors import InputError, unknown_name
-from swinglab.tail.model import Array, Tail
+from swinglab.tail.model import Tail
 from swinglab.tail.tasks import Pose
 
 PRESETS = {

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from swinglab.arrays import Array
 from swinglab.errors import InputError
 from swinglab.parallel import core_count, map_jobs
 from swinglab.parameters import checked
@@ -14,7 +15,7 @@ from swinglab.tail import kernel
 from swinglab.tail.branch import DRAG, MASS, Branch
 from swinglab.tail.drive import Drive
 from swinglab.tail.equations import checked_model
-from swinglab.tail.model import Array, Model, Tail
+from swinglab.tail.model import Model, Tail
 from swinglab.tail.motion import Motion
 
 LANES = 8
@@ -66,7 +67,7 @@ class Rollouts:
         self._count = count
         self._width = 1 if count is None else LANES
         self._columns = -(-(count or 1) // self._width) * self._width
-        self.angles = self._spread(angles[:, None] + variation.start)
+        self.angles = self._spread(np.add(angles[:, None], variation.start))
         self.rates = self._spread(rates[:, None])
         self._shear = self._spread(np.zeros((tail.size, 1)))
         centre = np.atleast_1d(np.add(branch.centre if branch else 0j, variation.branch))
@@ -101,7 +102,11 @@ class Rollouts:
         )
         values = self._signal(drive.values)
         slopes = values if drive.rates is None else self._signal(drive.rates)
-        pull = self.branch.pull(np.arange(first, last) * self.step) if self.branch else None
+        pull = (
+            self.branch.pull(np.arange(first, last, dtype=float) * self.step)
+            if self.branch
+            else None
+        )
         shared = (
             (first, last, stride),
             self.tail.links.view(np.ndarray),

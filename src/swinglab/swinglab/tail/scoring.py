@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from swinglab.arrays import Array
 from swinglab.tail.drive import Drive
-from swinglab.tail.model import Array, Model, Tail
+from swinglab.tail.model import Model, Tail
 from swinglab.tail.motion import Motion
 from swinglab.tail.rollout import Rollouts, Variation
 from swinglab.tail.tasks import Task

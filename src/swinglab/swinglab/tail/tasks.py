@@ -7,11 +7,12 @@ from typing import ClassVar
 
 import numpy as np
 
+from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError, InputError, unknown_name
 from swinglab.parameters import Parameters, parameter
 from swinglab.tail.branch import FREED_AT, PULLED_UNTIL, Branch
 from swinglab.tail.geometry import crossing_depth, nearest_points
-from swinglab.tail.model import Array, Tail
+from swinglab.tail.model import Tail
 from swinglab.tail.motion import Motion, Points
 from swinglab.tail.verdict import Criterion, Verdict
 

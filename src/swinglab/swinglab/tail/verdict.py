@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from swinglab.tail.model import Array
+from swinglab.arrays import Array
 
 _SPARE = 0.6
 """The margin that a search aims for, in units of each criterion's scale."""

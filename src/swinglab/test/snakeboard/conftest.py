@@ -3,8 +3,6 @@
 It is Newton and Euler in world coordinates, with each axle's sideways force as a multiplier.
 """
 
-import os
-
 import numpy as np
 import pytest
 
@@ -62,9 +60,3 @@ class Newton:
 @pytest.fixture
 def newton():
     return Newton
-
-
-@pytest.fixture
-def full_size():
-    """Whether statistical checks run at the size that the docs quote."""
-    return bool(os.environ.get("SWINGLAB_FULL_SIZE"))

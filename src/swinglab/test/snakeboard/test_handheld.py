@@ -76,7 +76,7 @@ def test_a_gait_comes_through_late_but_whole():
     angles, _ = play([Calibration().frame([0, 0, 0.7 * math.sin(math.pi * t)]) for t in times])
     t = np.arange(2000, 6000) / 1000
     gain = 2j * np.mean(angles[2000:, 2] * np.exp(-1j * math.pi * t)) / 0.7
-    assert abs(gain) == pytest.approx(1, abs=0.02)
+    assert abs(gain) == pytest.approx(1 / (1 + (math.pi * BRIDGE.smoothing) ** 2), abs=0.01)
     assert 0.1 < -np.angle(gain) / math.pi < 0.17
 
 

@@ -1,27 +1,10 @@
-import json
-import signal
-import sys
-
 import numpy as np
 import pytest
 
-from swinglab.cli import main
-
 
 @pytest.fixture
-def run(capsys, monkeypatch, tmp_path):
-    """Run `swinglab snakeboard ... --json` in this process; returns its status, JSON and stderr."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
-
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["swinglab", "snakeboard", *line.split(), "--json"])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        out, err = capsys.readouterr()
-        return ended.value.code, json.loads(out), err
-
-    return run
+def run(command):
+    return lambda line: command(f"snakeboard {line}")
 
 
 def final(result):

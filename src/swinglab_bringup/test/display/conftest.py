@@ -4,7 +4,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-PATIENCE = 120_000  # ms: the scene is drawn in software, on a machine that may be busy
+PATIENCE = 90_000  # ms: the scene is drawn in software, on a machine that may be busy
 OFFLINE = [
     "--disable-gpu",
     "--enable-unsafe-swiftshader",
@@ -30,7 +30,8 @@ def browser():
 def page(browser):
     """A tab that fails its test if it throws, or tries to load from anywhere but this machine."""
     problems = []
-    with browser.new_context(viewport={"width": 1100, "height": 1200}) as context:
+    size = {"viewport": {"width": 1100, "height": 1200}, "device_scale_factor": 0.25}
+    with browser.new_context(**size) as context:
         page = context.new_page()
         page.set_default_timeout(PATIENCE)
         local = re.compile(r"data:|(blob:)?http://127\.0\.0\.1:")

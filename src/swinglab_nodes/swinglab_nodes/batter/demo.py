@@ -14,7 +14,7 @@ from swinglab_msgs.srv import ReportHit, SetBatterScene
 from swinglab_nodes.batter.images import image_from
 from swinglab_nodes.batter.shot_messages import outcome_from
 from swinglab_nodes.client import LATCHED, Client
-from swinglab_nodes.qos import RELIABLE
+from swinglab_nodes.qos import NEWEST, RELIABLE
 
 ARGUMENTS = {"use_sim_time": True, "lockstep": True}
 
@@ -36,10 +36,12 @@ class Range:
 
     def place_target(self, height: float) -> float:
         """Returns the height at which the camera finds it, once it is steady."""
-        for scene in (BatterScene(), BatterScene(has_target=True, target_height=height)):
-            self.client.call(SetBatterScene, "set_scene", SetBatterScene.Request(scene=scene))
-            state = self.state.wait(lambda state, s=scene: state.has_target == s.has_target)
-        return float(state.target_height)
+        self._show(BatterScene())
+        return float(self._show(BatterScene(has_target=True, target_height=height)).target_height)
+
+    def _show(self, scene: BatterScene) -> BatterState:
+        self.client.call(SetBatterScene, "set_scene", SetBatterScene.Request(scene=scene))
+        return self.state.wait(lambda state: state.has_target == scene.has_target, _TIMEOUT)
 
     def shoot(self) -> tuple[ShotOutcome, list[str]]:
         """Bat at the camera's target. Returns the outcome, and the states on the way."""
@@ -57,7 +59,7 @@ def perform(client: Client, out: Path) -> dict[str, Any]:
     place = Range(client)
     shots = [_shot(place, height) for height in _HEIGHTS]
     picture = out / "batter.png"
-    write_photo(picture, image_from(client.watch(Image, "debug_image").wait()))
+    write_photo(picture, image_from(client.watch(Image, "debug_image", NEWEST).wait()))
     lines = [f"Target at {shot['target']:g} m: {shot['outcome']}." for shot in shots]
     return {
         "success": all(

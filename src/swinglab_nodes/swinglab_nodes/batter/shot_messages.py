@@ -1,13 +1,17 @@
 """Plans, outcomes and shots as ROS messages."""
 
+from typing import TYPE_CHECKING
+
 from swinglab.batter.outcome import Outcome
-from swinglab.batter.shots import Shot
-from swinglab.batter.table import Plan
 from swinglab.errors import InputError
 from swinglab_msgs import msg
 
+if TYPE_CHECKING:  # these load Numba
+    from swinglab.batter.shots import Shot
+    from swinglab.batter.table import Plan
 
-def plan_message(plan: Plan) -> msg.BattingPlan:
+
+def plan_message(plan: "Plan") -> msg.BattingPlan:
     values = plan.values().items()
     return msg.BattingPlan(
         **{k: int(v) if k.endswith("direction") else float(v) for k, v in values}
@@ -31,7 +35,7 @@ def outcome_from(message: msg.ShotOutcome) -> Outcome:
     return Outcome(contact=message.result == message.FELL_SHORT)
 
 
-def shot_message(shot: Shot) -> msg.Shot:
+def shot_message(shot: "Shot") -> msg.Shot:
     message = msg.Shot(number=shot.number, plan=plan_message(shot.plan))
     if shot.outcome is not None:
         message.reported, message.outcome = True, outcome_message(shot.outcome)

@@ -12,10 +12,8 @@ from swinglab_nodes.batter.scene import check_scene
 from swinglab_nodes.conversions import header
 from swinglab_nodes.node import RobotNode
 from swinglab_nodes.qos import LATCHED, NEWEST
-from swinglab_nodes.silence import SilenceWatch
+from swinglab_nodes.silence import PublisherWatch
 from swinglab_nodes.spinning import run_node
-
-_SCENE_PATIENCE = 2.0
 
 
 class SimulatedCameraNode(RobotNode[SimulatedCameraSettings]):
@@ -24,7 +22,7 @@ class SimulatedCameraNode(RobotNode[SimulatedCameraSettings]):
         cv2.setNumThreads(1)
         self._camera = SimulatedCamera(self.settings)
         self._publisher = self.create_publisher(Image, "image_raw", NEWEST)
-        self._scenes = SilenceWatch(self, "scene", _SCENE_PATIENCE)
+        PublisherWatch(self, "scene")
         self.subscribe(BatterScene, "scene", self._on_scene, LATCHED)
         self.every(1 / self.settings.frame_rate, self._shoot)
 
@@ -36,8 +34,6 @@ class SimulatedCameraNode(RobotNode[SimulatedCameraSettings]):
             self._camera.remove_target()
 
     def _shoot(self) -> None:
-        if self.count_publishers("scene"):  # it is latched, so it speaks only of changes
-            self._scenes.heard()
         frame = self._camera.frame(self.settings.exposure)
         self._publisher.publish(image_message(frame, header(self.now(), self.frame("camera"))))
 

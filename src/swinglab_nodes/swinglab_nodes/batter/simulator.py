@@ -103,7 +103,8 @@ class Simulator(RobotNode[SimulatorSettings]):
     def _arm(self, request: Any, _: Any) -> str:
         self._rig.arm(request.data)
         self._announce()
-        return "armed" if request.data else "disarmed"
+        self.get_logger().info(news := "armed" if request.data else "disarmed")
+        return news
 
     def _announce(self) -> None:
         if self._rig.status != self._status:

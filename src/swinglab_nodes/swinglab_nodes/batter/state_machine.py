@@ -66,10 +66,8 @@ class StateMachineNode(RobotNode[StateMachineSettings]):
         self._drives.publish(self._off)
 
     def _with_files(self) -> StateMachineSettings:
-        settings, name = (
-            self.settings,
-            self.get_namespace().strip("/").replace("/", "-") or "batter",
-        )
+        settings = self.settings
+        name = self.get_namespace().strip("/").replace("/", "-") or "batter"
         kept = f"~/.config/swinglab/{name}-calibration.json" if settings.keep_calibration else ""
         logs = Path(settings.log_folder or get_logging_directory() / f"swinglab-{name}")
         calibration = settings.calibration_file or kept

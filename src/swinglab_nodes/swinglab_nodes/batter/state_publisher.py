@@ -64,10 +64,8 @@ class StatePublisher:
         self._publisher.publish(state)
         if self._markers.wanted and self._batter.state is not State.BATTING:  # no time to spare
             if self._batter.plan is not self._plan:
-                self._plan, self._flight = (
-                    self._batter.plan,
-                    self._batter.predicted_flight().tolist(),
-                )
+                self._plan = self._batter.plan
+                self._flight = self._batter.predicted_flight().tolist()
             self._markers.publish(state_markers(self._node.settings.rig, state, self._flight))
 
     def _log(self, fields: dict[str, Any]) -> None:

@@ -12,10 +12,11 @@ from swinglab.batter.vision.overlay import annotated
 from swinglab.batter.vision.settings import DetectorSettings
 from swinglab.errors import InputError
 from swinglab_msgs.msg import Target
+from swinglab_nodes.batter.image_feed import ImageFeed
 from swinglab_nodes.batter.images import image_from, image_message
 from swinglab_nodes.conversions import header
 from swinglab_nodes.node import RobotNode
-from swinglab_nodes.qos import NEWEST, RELIABLE, SENSOR
+from swinglab_nodes.qos import NEWEST, RELIABLE
 from swinglab_nodes.silence import SilenceWatch
 from swinglab_nodes.spinning import run_node
 
@@ -32,7 +33,7 @@ class TargetDetector(RobotNode[DetectorSettings]):
         self._targets = self.create_publisher(Target, "target", RELIABLE)
         self._debug_images = self.create_publisher(msg.Image, "debug_image", NEWEST)
         self._images = SilenceWatch(self, "image_raw", _IMAGE_PATIENCE)
-        self.subscribe(msg.Image, "image_raw", self._on_image, SENSOR)
+        ImageFeed(self, "image_raw", self._on_image)
         self.serve(Trigger, "take_reference", self._take_reference)
         self.every(_IMAGE_PATIENCE / 4, self._report_silence)
 

@@ -16,7 +16,7 @@ from swinglab_nodes.batter.images import image_from
 from swinglab_nodes.dashboard.page import Page
 from swinglab_nodes.dashboard.remote import Newest
 from swinglab_nodes.dashboard.widgets import INK, RED, Text
-from swinglab_nodes.qos import LATCHED
+from swinglab_nodes.qos import LATCHED, NEWEST
 
 IMAGE_PERIOD = 0.2
 HEIGHTS = (0.2, 2.0)
@@ -37,7 +37,7 @@ class BatterPage(Page):
         self.remote.add_service(SetBatterScene, "set_scene")
         self.remote.add_service(ReportHit, "report_hit")
         self.remote.add_action(Bat, "bat")
-        self._images = Newest(self.node, Image, "debug_image")
+        self._images = Newest(self.node, Image, "debug_image", NEWEST)
         self._targets = Newest(self.node, Target, "target")
         self._states = Newest(self.node, BatterState, "state", LATCHED)
         self.node.subscribe(BatterScene, "scene", self._on_scene, LATCHED)

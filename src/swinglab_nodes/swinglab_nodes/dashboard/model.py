@@ -73,7 +73,7 @@ class Model:
         look = surface(rgba) | _placed(_origin(visual))
         shapes: dict[str, Callable[[dict[str, str]], object]] = {
             "box": lambda size: self._scene.add_box(
-                path, dimensions=tuple(map(float, size["size"].split())), **look
+                path, dimensions=np.array(size["size"].split(), dtype=float), **look
             ),
             "cylinder": lambda size: self._scene.add_cylinder(
                 path, float(size["radius"]), float(size["length"]), **look

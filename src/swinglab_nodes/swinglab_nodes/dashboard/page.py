@@ -155,7 +155,10 @@ class Page(abc.ABC):
     def _show_what_is_allowed(self) -> None:
         simulated, may_move = self.simulated, self.may_move
         for control in self._moving_controls:
-            control.disabled = not may_move
+            if isinstance(control, viser.GuiButtonGroupHandle):  # viser cannot disable these
+                control.visible = may_move
+            else:
+                control.disabled = not may_move
         for control in self._simulator_controls:
             control.visible = simulated
         if not self._silence.fresh:
@@ -177,10 +180,10 @@ def _add_floor_and_light(scene: viser.SceneApi) -> viser.GridHandle:
     scene.add_light_directional("/sun", intensity=1.6, position=(2, -4, 5))
     return scene.add_grid(
         f"{WORLD}/floor",
-        width=120,
-        height=120,
+        width=80,
+        height=80,
         cell_color=(215, 215, 215),
         section_color=(160, 160, 160),
-        fade_distance=60,
+        fade_distance=35,
         shadow_opacity=0,
     )

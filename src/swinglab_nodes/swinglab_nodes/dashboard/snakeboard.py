@@ -23,7 +23,7 @@ from swinglab_nodes.conversions import to_seconds
 from swinglab_nodes.dashboard.markers import coordinates, place, segments
 from swinglab_nodes.dashboard.page import WORLD, Page
 from swinglab_nodes.dashboard.remote import Newest
-from swinglab_nodes.dashboard.widgets import Plot, Text
+from swinglab_nodes.dashboard.widgets import Plot, Text, move_slider
 from swinglab_nodes.qos import LATCHED
 
 MAX_CRUMBS = 2000
@@ -37,7 +37,7 @@ _HANDS_OFF = 1.0
 
 
 class SnakeboardPage(Page):
-    camera = ((-1.2, -3.6, 2.8), (0.8, -0.2, 0.2))
+    camera = ((-0.3, -2.7, 2.2), (0.3, 0.0, 0.0))
 
     def __init__(self, *parts: Any) -> None:
         super().__init__(*parts)
@@ -102,7 +102,12 @@ class SnakeboardPage(Page):
         self._speed = Plot(self.gui, "Time (s)", "Speed (m/s)", PLOT_POINTS)
         self._readout = Text(self.gui)
         self._trail = self.scene.add_point_cloud(
-            f"{WORLD}/crumbs", np.zeros((0, 3)), (230, 119, 0), 0.04, "circle", "float32"
+            f"{WORLD}/crumbs",
+            np.zeros((0, 3)),
+            (230, 119, 0),
+            point_size=0.04,
+            point_shape="circle",
+            precision="float32",
         )
         self._plan = self.scene.add_line_segments(
             f"{WORLD}/plan", np.zeros((0, 2, 3)), (43, 138, 62), thickness=0.015
@@ -136,8 +141,7 @@ class SnakeboardPage(Page):
         if gait.mode in ("custom", *RATIOS):
             for name, slider in self._sliders.items():
                 joint, quantity = name.split(".")
-                value = float(getattr(gait, quantity)[JOINTS.index(joint)])
-                slider.value = min(max(value, slider.min), slider.max)
+                move_slider(slider, float(getattr(gait, quantity)[JOINTS.index(joint)]))
         if gait.mode not in ("plan", "stop"):
             self._forget_goal()
 
@@ -172,7 +176,7 @@ class SnakeboardPage(Page):
         self.say(f"{feedback.phase.title()}: {feedback.remaining:.2f} m to go.")
 
     def _forget_goal(self) -> None:
-        self._goal.visible, self._plan.points = False, np.zeros((0, 2, 3))
+        self._goal.visible, self._plan.points = False, np.zeros((0, 2, 3), np.float32)
 
     def _reset(self) -> None:
         def done(answer: Any) -> None:

@@ -1,15 +1,18 @@
 """The tail's page: place a target or a branch, search, and play what was found."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import viser
+from viser.transforms import SE3
 
+from swinglab.tail.config import CONFIG, SimulatorParameters
 from swinglab_msgs.action import PerformTail, SearchTail
 from swinglab_msgs.msg import TailOutcome, TailTask
 from swinglab_msgs.srv import SetTailScene
 from swinglab_nodes.dashboard.page import Page
-from swinglab_nodes.dashboard.widgets import GREEN, RED, Plot, Text
+from swinglab_nodes.dashboard.widgets import GREEN, RED, Plot, Text, move_slider
 
 PLACES = {"reach": (0.8, 0.3), "strike": (0.0, 1.2), "wrap": (0.85, -0.1)}
 """Where each task's target or branch starts."""
@@ -19,7 +22,7 @@ _SMALLEST_COST = 1e-9
 
 
 class TailPage(Page):
-    camera = ((1.0, -2.9, 1.9), (0.55, 0.0, 1.5))
+    camera = ((0.9, -2.4, 1.8), (0.55, 0.0, 1.45))
 
     def __init__(self, *parts: Any) -> None:
         super().__init__(*parts)
@@ -27,6 +30,7 @@ class TailPage(Page):
         self.remote.add_action(SearchTail, "search")
         self.remote.add_action(PerformTail, "perform")
         self.node.subscribe(TailOutcome, "outcome", self._show_outcome)
+        self._prefix = CONFIG.load(SimulatorParameters, self.node.wiring.params_file).prefix
         self._round = 0
         self._found: tuple[TailTask, str] | None = None
 
@@ -38,7 +42,7 @@ class TailPage(Page):
         self._progress = Text(self.gui)
         self.button("Play", self._play, moves=True, icon=viser.Icon.PLAYER_PLAY)
         self._verdict = Text(self.gui)
-        self.on_click(lambda: self.model.pose("plane"), self._place_at)
+        self.on_click(lambda: self._pose("plane"), self._place_at)
 
     def stop(self) -> None:
         self._round += 1
@@ -49,9 +53,9 @@ class TailPage(Page):
         self._cost.draw()
 
     def _add_task_controls(self) -> None:
-        reach = round(float(self.model.pose("tip").translation()[0]), 2) + 0.2
+        outstretched = self._pose("plane").inverse() @ self._pose("tip")
+        reach = max(round(math.hypot(*outstretched.translation()), 2), *map(max, PLACES.values()))
         x, y = PLACES["reach"]
-        reach = max(reach, *map(max, PLACES.values()))
         self._kind = self.gui.add_dropdown("Task", tuple(PLACES))
         self._x = self.gui.add_slider("Forward (m)", -reach, reach, 0.01, x, marks=())
         self._y = self.gui.add_slider("Up (m)", -reach, reach, 0.01, y, marks=())
@@ -63,14 +67,17 @@ class TailPage(Page):
         for slider in (self._x, self._y, self._radius):
             self.on_input(slider, self._place)
 
+    def _pose(self, link: str) -> SE3:
+        return self.model.pose(self._prefix + link)
+
     def _task(self) -> TailTask:
         radius = float(self._radius.value) if self._kind.value == "wrap" else 0.0
         x, y = float(self._x.value), float(self._y.value)
         return TailTask(kind=self._kind.value, x=x, y=y, branch_radius=radius)
 
     def _place_at(self, x: float, y: float) -> None:
-        for slider, value in ((self._x, x), (self._y, y)):
-            slider.value = min(max(round(value, 2), slider.min), slider.max)
+        move_slider(self._x, round(x, 2))
+        move_slider(self._y, round(y, 2))
         self._place()
 
     def _place(self) -> None:
@@ -78,7 +85,7 @@ class TailPage(Page):
         if self.simulated:
             self.remote.call("set_scene", self.tell, scene=self._task())
 
-    def _from_the_start(self, task: TailTask, action: Callable[[], None]) -> None:
+    def _from_the_start(self, task: TailTask, action: Callable[[], object]) -> None:
         """Hang a simulated tail beside the task's scene, then do `action`.
 
         Stop, or a newer request, starts another round, and what is left of this one lapses.

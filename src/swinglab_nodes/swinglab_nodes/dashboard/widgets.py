@@ -3,11 +3,17 @@
 import html
 from collections import deque
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import viser
 
 INK, BLUE, GREEN, RED = "#343a40", "#1c7ed6", "#2b8a3e", "#c92a2a"
+
+
+def move_slider(slider: Any, value: float) -> None:
+    """As near to `value` as its range allows."""
+    slider.value = min(max(value, slider.min), slider.max)
 
 
 class Text:

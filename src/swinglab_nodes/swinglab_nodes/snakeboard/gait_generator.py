@@ -6,6 +6,7 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
+from swinglab.arrays import Array
 from swinglab.errors import InputError
 from swinglab.parameters import checked
 from swinglab.snakeboard.board import MAX_SPEED
@@ -15,7 +16,7 @@ from swinglab.snakeboard.player import GaitPlayer
 from swinglab.snakeboard.settings import GeneratorParameters, wave_values
 from swinglab.snakeboard.shaping import between_knots, halt
 from swinglab.snakeboard.simulation import warm_up
-from swinglab.trajectory import Array, Trajectory
+from swinglab.trajectory import Trajectory
 from swinglab_msgs import msg
 from swinglab_nodes.conversions import floats, read_joint_state, to_seconds
 from swinglab_nodes.node import RobotNode
@@ -103,7 +104,8 @@ class GaitGenerator(RobotNode[GeneratorParameters]):
         self._joint_watch.require_fresh()
         trajectory = read_trajectory(message, self.settings.joints, self._time, self._origin)
         times = between_knots(trajectory)
-        if excess := self.settings.limits.excess(*(trajectory.sample(times, n) for n in (0, 1))):
+        angles, rates = trajectory.sample(times), trajectory.sample(times, 1)
+        if excess := self.settings.limits.excess(angles, rates):
             raise InputError(excess)
         self._commands.publish(message)
         self._sent, self._player, self._planned = trajectory, None, True

@@ -184,7 +184,8 @@ class MotionPlanner(RobotNode[PlannerParameters]):
     def _plan_path(self, start: State, plan: Plan) -> Path:
         ride = plan.ride
         rows = np.unique(np.linspace(0, len(ride.times) - 1, _PATH_POSES).astype(int))
-        return self._path([start.then(State(ride.x[i], ride.y[i], ride.theta[i])) for i in rows])
+        poses = np.column_stack((ride.x, ride.y, ride.theta))[rows].tolist()
+        return self._path([start.then(State(*pose)) for pose in poses])
 
     def _path(self, states: list[State]) -> Path:
         return path_message(states, header(self.now(), self._tracker.frame))

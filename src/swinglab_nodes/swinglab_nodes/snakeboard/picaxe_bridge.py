@@ -3,13 +3,13 @@
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
+from swinglab.arrays import Array
 from swinglab.links.picaxe import PicaxeDecoder
 from swinglab.links.port import SerialLink
 from swinglab.snakeboard.config import CONFIG
 from swinglab.snakeboard.handheld.follower import KnobFollower
 from swinglab.snakeboard.handheld.parameters import VIRTUAL_PORT, PicaxeBridgeParameters
 from swinglab.snakeboard.handheld.recording import Recording
-from swinglab.trajectory import Array
 from swinglab_nodes.conversions import read_joint_state, to_seconds
 from swinglab_nodes.link_diagnostics import LinkDiagnostics
 from swinglab_nodes.node import RobotNode

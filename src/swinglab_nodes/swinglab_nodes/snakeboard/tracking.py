@@ -7,12 +7,12 @@ from nav_msgs.msg import Odometry
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import JointState
 
+from swinglab.arrays import Array
 from swinglab.errors import InputError
 from swinglab.parameters import checked
 from swinglab.snakeboard.board import State
 from swinglab.snakeboard.contract import Reading
 from swinglab.snakeboard.settings import PlannerParameters
-from swinglab.trajectory import Array
 from swinglab_nodes.conversions import read_joint_state, to_seconds
 from swinglab_nodes.node import RobotNode
 from swinglab_nodes.qos import SENSOR

@@ -6,9 +6,10 @@ import numpy as np
 from builtin_interfaces.msg import Duration
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
+from swinglab.arrays import Array
 from swinglab.errors import InputError, unknown_name
 from swinglab.tail.drive import Drive
-from swinglab.tail.model import Array, Tail
+from swinglab.tail.model import Tail
 from swinglab.tail.poses import pose_task
 from swinglab.tail.tasks import Reach, Strike, Task, Wrap
 from swinglab_msgs.msg import TailTask

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 from trajectory_msgs.msg import JointTrajectory
 
+from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError, InputError
 from swinglab.tail.config import ControllerSearchParameters
 from swinglab.tail.controller import Controller
-from swinglab.tail.model import Array
 from swinglab.tail.performance import Performance, hold
 from swinglab_msgs.msg import ErrorCode
 from swinglab_nodes.jobs import Job

@@ -4,8 +4,8 @@ import functools
 from concurrent.futures import Future
 from dataclasses import dataclass
 
+from swinglab.arrays import Array
 from swinglab.tail.config import ControllerSearchParameters
-from swinglab.tail.model import Array
 from swinglab.tail.searching import SearchResult, search
 from swinglab.tail.tasks import Task
 from swinglab_msgs.msg import ErrorCode

@@ -36,8 +36,13 @@ class Emulator:
         self._paced, self._owed = time.monotonic(), 0.0
         self.port.plug()
 
-    def close(self) -> None:
+    def unplug(self) -> None:
+        """Pull the cable, until `port.plug()`. The Uno runs on, as if it had its own supply."""
         self.port.unplug()
+        self._is_answered, self._waits_until = False, 0.0
+
+    def close(self) -> None:
+        self.unplug()
         self.rig.close()
 
     def keep_pace(self, speed: float = 1.0) -> None:

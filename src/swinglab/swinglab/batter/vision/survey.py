@@ -61,8 +61,9 @@ def _photo(rng: Generator, scene: Light, exposure: float, noise: float) -> Image
     cv2.setRNGSeed(int(rng.integers(2**31)))
     grain = np.empty(scene.size, np.int16)
     cv2.randn(grain, np.zeros(1), np.array([noise]))
-    grain = grain.reshape(scene.shape)
-    return np.asarray(cv2.addWeighted(scene, exposure, grain, 1, 0, dtype=cv2.CV_8U))
+    return np.asarray(
+        cv2.addWeighted(scene, exposure, grain.reshape(scene.shape), 1, 0, dtype=cv2.CV_8U)
+    )
 
 
 def _with_target(rng: Generator, scene: Light, height: float) -> Light:

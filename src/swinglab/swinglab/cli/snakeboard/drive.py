@@ -31,10 +31,8 @@ def drive(
     as_json: options.Json = False,
 ) -> None:
     """Steer the simulated board from its odometry, as the nodes do, to a pose or along a path."""
-    planner, world = (
-        CONFIG.load(PlannerParameters, config),
-        CONFIG.load(SimulatorParameters, config),
-    )
+    planner = CONFIG.load(PlannerParameters, config)
+    world = CONFIG.load(SimulatorParameters, config)
     target = route = None
     if goal is not None and path is None:
         target = snakeboard.State(*options.numbers("--goal", goal, 3))

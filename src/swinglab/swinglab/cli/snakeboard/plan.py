@@ -41,7 +41,8 @@ def plan(
     as_json: options.Json = False,
 ) -> None:
     """Plan a move from rest at the origin: a distance in a duration, or to any pose."""
-    planner, world = (CONFIG.load(cls, config) for cls in (PlannerParameters, SimulatorParameters))
+    planner = CONFIG.load(PlannerParameters, config)
+    world = CONFIG.load(SimulatorParameters, config)
     board, limits = planner.board, planner.limits
     if model is not ModelName.exact and method is not Method.frequency:
         raise InputError(f"{model.value} runs only sinusoidal gaits: it needs --method frequency")

@@ -7,28 +7,18 @@ import typer
 
 from swinglab import snakeboard
 from swinglab.cli import options
-from swinglab.cli.snakeboard import drawing
+from swinglab.cli.snakeboard import drawing, gait_options
 from swinglab.cli.snakeboard.reporting import ModelName, ModelOption, Out, report_ride
 from swinglab.errors import InputError
 from swinglab.snakeboard.config import CONFIG
 from swinglab.snakeboard.settings import SimulatorParameters
 
 
-def _triple(meaning: str) -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = typer.Option(
-        metavar="F,B,R", help=f"{meaning} of front, back and rotor."
-    )
-    return option
-
-
 def simulate(
-    gait: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="resonance (the default), rotation or parking."),
-    ] = None,
-    amplitude: Annotated[str | None, _triple("Amplitudes (rad)")] = None,
-    frequency: Annotated[str | None, _triple("Frequencies (rad/s)")] = None,
-    phase: Annotated[str | None, _triple("Phases (rad)")] = None,
+    gait: gait_options.Preset = None,
+    amplitude: gait_options.Amplitude = None,
+    frequency: gait_options.Frequency = None,
+    phase: gait_options.Phase = None,
     controls: Annotated[
         Path | None,
         typer.Option(help="Play a CSV file with the columns t,front,back,rotor, not a gait."),
@@ -36,9 +26,7 @@ def simulate(
     duration: Annotated[
         float | None, typer.Option(help="Seconds; with --controls, the file's by default.")
     ] = None,
-    initial: Annotated[
-        str | None, typer.Option(metavar="X,Y,THETA,V", help="The state at the start.")
-    ] = None,
+    initial: gait_options.Initial = None,
     model: ModelOption = ModelName.exact,
     out: Out = None,
     plot: options.Plot = None,
@@ -50,22 +38,17 @@ def simulate(
 ) -> None:
     """Ride a sinusoidal gait, or joint angles from a file."""
     world = CONFIG.load(SimulatorParameters, config)
-    given = {"amplitude": amplitude, "frequency": frequency, "phase": phase}
-    triples = {
-        k: options.numbers(f"--{k}", text, 3) for k, text in given.items() if text is not None
-    }
-    if controls and (gait or triples):
+    if controls and (gait or amplitude or frequency or phase):
         raise InputError("give either --controls or a gait, not both")
     if not controls and duration is None:
         raise InputError("a gait needs --duration")
-    start = world.initial if initial is None else options.numbers("--initial", initial, 4)
     ride = snakeboard.simulate(
         snakeboard.read_controls(controls)
         if controls
-        else snakeboard.Gait.named(gait or "resonance").updated(triples),
+        else gait_options.chosen_gait(gait, amplitude, frequency, phase),
         duration,
         board=world.board,
-        initial=snakeboard.State(*start),
+        initial=gait_options.chosen_start(initial, world),
         model=model.value,
         ground=world.ground,
         noise=world.noise,

@@ -6,11 +6,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError
 from swinglab.links.picaxe import MAX_COUNT, PicaxeFrame
 from swinglab.links.port import SerialLink
 from swinglab.snakeboard.handheld.potentiometers import MIN_SPAN, Calibration
-from swinglab.trajectory import Array
 
 KNOBS = PicaxeFrame._fields
 SAMPLES = 15
@@ -26,7 +26,7 @@ def calibrate(
     _listen(link, 1)
     ask("Point both platforms and the rotor straight ahead")
     zeros = _steady_counts(link)
-    values = {}
+    values: dict[str, float] = {}
     for index, (knob, pot) in enumerate(zip(KNOBS, start, strict=True)):
         degrees = math.degrees(pot.reference_angle)
         ask(f"Turn the {knob} knob to {degrees:.0f}° anticlockwise, seen from above")

@@ -7,9 +7,10 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from swinglab.arrays import Array
 from swinglab.links.picaxe import PicaxeFrame
 from swinglab.snakeboard.handheld.parameters import PicaxeBridgeParameters
-from swinglab.trajectory import Array, Trajectory
+from swinglab.trajectory import Trajectory
 
 LEAD = 0.04
 """How far ahead, in seconds, a trajectory's first point lies: time for the next to arrive."""
@@ -48,7 +49,7 @@ class KnobFollower:
 
     def _knobs(self) -> Array:
         clamps = np.array(self._parameters.limits.angles)
-        angles = self._parameters.calibration.angles(np.median(self._counts, axis=0))
+        angles = self._parameters.calibration.angles(np.median(self._counts, axis=0).tolist())
         return np.clip(angles, -clamps, clamps)
 
     def _advance(self, knobs: Array, step: float) -> None:

@@ -4,10 +4,11 @@ from array import array
 
 import numpy as np
 
+from swinglab.arrays import Array
 from swinglab.files import FilePath, check_writable
 from swinglab.snakeboard.board import JOINTS
 from swinglab.tables import write_table
-from swinglab.trajectory import MAX_POINTS, Array
+from swinglab.trajectory import MAX_POINTS
 
 COLUMNS = ("t", *JOINTS, *(f"{joint}_rate" for joint in JOINTS))
 MAX_DURATION = 3600.0

@@ -10,13 +10,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 
+from swinglab.arrays import Array
 from swinglab.errors import InputError, unknown_name
 from swinglab.files import FilePath
 from swinglab.pictures import new_figure, save_film
 from swinglab.snakeboard.pictures.plots import label_floor
 from swinglab.snakeboard.pictures.shapes import TRAIL_COLOUR, Part, floor_bounds, parts_at
 from swinglab.snakeboard.ride import Ride
-from swinglab.trajectory import Array
 
 _FPS = 12.5
 _MAX_FRAMES = 150

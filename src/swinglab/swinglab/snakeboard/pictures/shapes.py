@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from swinglab.arrays import Array
 from swinglab.snakeboard.ride import Ride
-from swinglab.trajectory import Array
 
 JOINT_COLOURS = ("#e8871e", "#2b7bba", "#3a9e5f")
 """Front, back and rotor."""

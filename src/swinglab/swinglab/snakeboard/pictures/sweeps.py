@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from swinglab.arrays import Array
 from swinglab.files import FilePath
 from swinglab.pictures import new_figure, save_figure
 from swinglab.snakeboard.pictures.shapes import TRAIL_COLOUR
 from swinglab.snakeboard.sweep.result import Sweep
 from swinglab.snakeboard.sweep.scenario import UNITS
-from swinglab.trajectory import Array
 
 _MAX_LINE_POINTS = 20_000
 _MAX_MAP_SIDE = 400

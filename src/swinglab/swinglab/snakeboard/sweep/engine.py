@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError, InputError
 from swinglab.parallel import map_jobs
 from swinglab.parameters import checked
@@ -16,7 +17,6 @@ from swinglab.snakeboard.simulation import MAX_DURATION
 from swinglab.snakeboard.sweep.kernel import final_states
 from swinglab.snakeboard.sweep.result import Sweep
 from swinglab.snakeboard.sweep.scenario import Scenario
-from swinglab.trajectory import Array
 
 MAX_POINTS = 10_000_000
 TOLERANCE = 1e-6

@@ -17,9 +17,8 @@ from typing import Any
 import numpy as np
 from numba import njit
 from numpy.polynomial import Chebyshev, Polynomial, legendre
-from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+from swinglab.arrays import Array
 
 # The columns of a case. The first three each start a (front, back, rotor) triple.
 AMPLITUDE, FREQUENCY, PHASE = 0, 3, 6

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError, InputError, unknown_name
 from swinglab.files import FilePath
 from swinglab.snakeboard.board import State
 from swinglab.tables import write_table
-from swinglab.trajectory import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +53,5 @@ class Sweep:
             raise InfeasibleError("no point of the sweep could be integrated to the tolerance")
         index = np.unravel_index(np.argmax(values == best), values.shape)
         where = zip(self.axes.items(), index, strict=True)
-        return {key: float(axis[i]) for (key, axis), i in where}, State(
-            *self.states[index].tolist()
-        )
+        state = State(*self.states[index].tolist())
+        return {key: float(axis[i]) for (key, axis), i in where}, state

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from swinglab.arrays import Array
 from swinglab.errors import InputError, unknown_name
 from swinglab.snakeboard.board import JOINTS, Board, Ground, Model, Noise, State
 from swinglab.snakeboard.gait import Gait
 from swinglab.snakeboard.ride import Ride
 from swinglab.snakeboard.simulation import simulate
-from swinglab.trajectory import Array
 
 _GROUND = ("friction", "slope", "uphill")
 _COLUMNS = {

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from swinglab.arrays import Array
 from swinglab.snakeboard.gait import Gait
 from swinglab.snakeboard.sweep.engine import steps
 from swinglab.snakeboard.sweep.result import Sweep
@@ -11,7 +12,6 @@ from swinglab.snakeboard.thesis.bifurcations import jumps, reversals
 from swinglab.snakeboard.thesis.experiments import Grid, Rides, Scan, TimeToSpeed
 from swinglab.snakeboard.thesis.searches import BestCycles, Convergence, there_and_stop
 from swinglab.snakeboard.thesis.study import Finding, Study
-from swinglab.trajectory import Array
 
 _LONG = Scenario(duration=100)
 

@@ -3,11 +3,12 @@
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from swinglab.arrays import Array
 from swinglab.snakeboard.pictures.plots import label_floor
 from swinglab.snakeboard.pictures.shapes import JOINT_COLOURS, TRAIL_COLOUR
 from swinglab.snakeboard.pictures.sweeps import draw_line, draw_map, parameter_label
@@ -17,7 +18,6 @@ from swinglab.snakeboard.sweep.scenario import Scenario
 from swinglab.snakeboard.thesis.bifurcations import jumps, reversals
 from swinglab.snakeboard.thesis.readings import sign
 from swinglab.snakeboard.thesis.study import Finding, Laboratory
-from swinglab.trajectory import Array
 
 ROW_STEP = 0.02
 """Seconds between the rows of a ride that is drawn."""
@@ -72,7 +72,7 @@ class Rides:
 
     def draw(self, axes: Axes, outcome: list[Ride]) -> None:
         for index, (label, ride) in enumerate(zip(self.runs, outcome, strict=True)):
-            style = {"label": label, "color": _COLOURS[index], "linewidth": 0.9}
+            style: dict[str, Any] = {"label": label, "color": _COLOURS[index], "linewidth": 0.9}
             if self.show == "path":
                 axes.plot(ride.x, ride.y, marker="o", markersize=4, markevery=[-1], **style)
             else:

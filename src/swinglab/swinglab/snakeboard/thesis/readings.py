@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from swinglab.arrays import Array
 from swinglab.snakeboard.ride import Ride
 from swinglab.snakeboard.sweep.result import Sweep
-from swinglab.trajectory import Array
 
 _STRAIGHT = 0.05
 """A curve is linear if no point is further from its best line than this share of its range."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
+from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError
 from swinglab.snakeboard.board import Limits
 from swinglab.snakeboard.frequency_planner import plan_frequency, ride_at
@@ -18,7 +19,6 @@ from swinglab.snakeboard.ride import Ride
 from swinglab.snakeboard.sweep.scenario import Scenario
 from swinglab.snakeboard.thesis.experiments import ROW_STEP
 from swinglab.snakeboard.thesis.study import Finding, Laboratory
-from swinglab.trajectory import Array
 
 
 class Search(NamedTuple):

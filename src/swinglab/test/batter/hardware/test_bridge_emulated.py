@@ -193,7 +193,7 @@ def test_pulling_the_port_20_times_needs_no_restart_and_fires_no_ball(start, wir
             loop.batter.fire()
         loop.run(0.02 + pull / 1000)
         loop.until(lambda: loop.rig.pins.driven)
-        loop.emulator.port.unplug()
+        loop.emulator.unplug()
         assert loop.has_no_torque(after=0.11, during=0.01)
         loop.emulator.port.plug()
         loop.until(loop.step, seconds=60)

@@ -1,0 +1,145 @@
+"""Keep a robot busy for an hour of simulated time, and watch each node's memory.
+
+A websocket client stands where the browser would, so that the dashboard has to send everything.
+"""
+
+import contextlib
+import itertools
+import re
+import threading
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any
+
+import psutil
+import typer
+import viser
+from rosgraph_msgs.msg import Clock
+from std_srvs.srv import Trigger
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.client import connect
+from websockets.typing import Subprotocol
+
+from swinglab.cli.console import note, report, run_app
+from swinglab.cli.options import Config, Json
+from swinglab.robots import robot_config
+from swinglab_msgs.action import PerformTail, SearchTail
+from swinglab_msgs.srv import ReportHit, SetTailScene
+from swinglab_nodes.batter.demo import Range
+from swinglab_nodes.client import Client
+from swinglab_nodes.graph import Graph
+from swinglab_nodes.processes import Process
+from swinglab_nodes.tail.demo import TASK
+
+SAMPLES = 6
+TIMEOUT = 600.0
+SHOT_PERIOD = 30.0
+
+Pause = Callable[[float], object]
+app = typer.Typer(add_completion=False)
+
+
+def ride(client: Client, pause: Pause) -> Iterator[None]:
+    """One endless gait, so that the trails never stop growing."""
+    client.set_parameters("gait_generator", {"mode": "stable"}, TIMEOUT)
+    while True:
+        pause(10.0)
+        yield
+
+
+def wrap(client: Client, pause: Pause) -> Iterator[None]:
+    """Wrap the branch again and again, with a new search each twentieth time."""
+    client.call(SetTailScene, "set_scene", SetTailScene.Request(scene=TASK), TIMEOUT)
+    for turn in itertools.count():
+        client.call(Trigger, "reset", timeout=TIMEOUT)
+        pause(2.0)
+        if turn % 20 == 0:
+            goal = SearchTail.Goal(task=TASK)
+            client.send(SearchTail, "search", goal, timeout=TIMEOUT).result(TIMEOUT)
+        client.send(PerformTail, "perform", PerformTail.Goal()).result(TIMEOUT)
+        pause(5.0)
+        yield
+
+
+def bat(client: Client, pause: Pause) -> Iterator[None]:
+    """Shoot and report, at one target after another."""
+    place = Range(client)
+    for height in itertools.cycle((0.9, 1.1, 1.3)):
+        place.place_target(height)
+        outcome, _ = place.shoot()
+        client.call(ReportHit, "report_hit", ReportHit.Request(outcome=outcome, confirm=True))
+        pause(SHOT_PERIOD)
+        yield
+
+
+JOBS = {"snakeboard": ride, "tail": wrap, "batter": bat}
+
+
+@contextlib.contextmanager
+def viewer(launch: Process) -> Iterator[list[int]]:
+    """Read all that the dashboard sends. The list holds the number of bytes so far."""
+    launch.wait_for("dashboard is at", timeout=TIMEOUT)
+    address = re.findall(r"dashboard is at http(://[\d.:]+)", launch.output)[0]
+    protocols = [Subprotocol(f"viser-v{viser.__version__}")]
+    received = [0]
+
+    def read() -> None:
+        with contextlib.suppress(ConnectionClosed):
+            for message in socket:
+                received[0] += len(message)
+
+    with connect(f"ws{address}", subprotocols=protocols, max_size=None, proxy=None) as socket:
+        threading.Thread(target=read, daemon=True).start()
+        yield received
+
+
+def megabytes(pid: int) -> float:
+    """A node's resident memory, with its workers'."""
+    process = psutil.Process(pid)
+    family = [process, *process.children(recursive=True)]
+    return round(sum(each.memory_info().rss for each in family) / 1e6, 1)
+
+
+@app.command(help=__doc__)
+def memory(
+    robot: Annotated[str, typer.Argument(help="snakeboard, tail or batter")],
+    duration: Annotated[float, typer.Option(min=60, help="Simulated seconds.")] = 3600.0,
+    speed: Annotated[float, typer.Option(min=1, help="Simulated seconds a second.")] = 15.0,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    robot_config(robot)
+    arguments: dict[str, Any] = {"lockstep": True} if robot == "batter" else {}
+    arguments |= {"params_file": config} if config else {}
+    nodes: dict[str, list[float]] = {}
+    with Graph() as graph:
+        launch = graph.launch(
+            robot, use_sim_time=True, speed=speed, dashboard=True, dashboard_port=0, **arguments
+        )
+        received = graph.enter_context(viewer(launch))
+        client = graph.client(robot)
+        clock = client.watch(Clock, "/clock")
+
+        def now() -> float:
+            return float(clock.wait(timeout=TIMEOUT).clock.sec)
+
+        def pause(seconds: float) -> None:
+            end = now() + seconds
+            clock.wait(lambda tick: tick.clock.sec >= end, TIMEOUT)
+
+        job = JOBS[robot](client, pause)
+        next(job)
+        start, rounds = now(), 0
+        for sample in range(1, SAMPLES + 1):
+            while now() < start + duration * sample / SAMPLES:
+                next(job)
+                rounds += 1
+            for name, pid in launch.pids.items():
+                nodes.setdefault(name, []).append(megabytes(pid))
+            note(f"{now() - start:.0f} s: {sum(sizes[-1] for sizes in nodes.values()):.1f} MB")
+    lines = [f"{name}: {', '.join(map(str, sizes))} MB" for name, sizes in nodes.items()]
+    result = {"duration": duration, "rounds": rounds, "sent": received[0], "megabytes": nodes}
+    report(result, "\n".join(lines), as_json)
+
+
+if __name__ == "__main__":
+    run_app(lambda: app, "memory")

@@ -1,0 +1,79 @@
+<?xml version="1.0"?>
+<!-- The three robots in one graph, on wall time, with their frames under one world. -->
+<launch>
+  <arg name="namespace" default="/" description="Namespace that holds each robot's own"/>
+  <arg name="frame_prefix" default="" description="Put before every TF frame's name, as in lab/"/>
+  <arg name="publish_tf" default="true" description="Publish transforms and the robots' models">
+    <choice value="true"/><choice value="false"/>
+  </arg>
+  <arg name="snakeboard_params_file" default="$(find-pkg-share swinglab_bringup)/config/snakeboard.yaml"
+       description="The snakeboard's parameter file"/>
+  <arg name="tail_params_file" default="$(find-pkg-share swinglab_bringup)/config/tail.yaml"
+       description="The tail's parameter file"/>
+  <arg name="batter_params_file" default="$(find-pkg-share swinglab_bringup)/config/batter.yaml"
+       description="The batter's parameter file"/>
+  <arg name="respawn" default="false" description="Start a node again if it ends">
+    <choice value="true"/><choice value="false"/>
+  </arg>
+  <arg name="rviz" default="false" description="Open rviz on the view of all three">
+    <choice value="true"/><choice value="false"/>
+  </arg>
+  <arg name="dashboard" default="false" description="Serve dashboards on ports 8080, 8081 and 8082">
+    <choice value="true"/><choice value="false"/>
+  </arg>
+  <arg name="dashboard_host" default="127.0.0.1" description="Address that the dashboards listen on"/>
+  <arg name="dashboard_may_move" default="false" description="Let a dashboard move a real rig">
+    <choice value="true"/><choice value="false"/>
+  </arg>
+  <arg name="hardware" default="sim" description="The simulators, or nodes that you start yourself">
+    <choice value="sim"/><choice value="external"/>
+  </arg>
+
+  <group>
+    <push_ros_namespace namespace="$(var namespace)"/>
+
+    <node pkg="robot_state_publisher" exec="robot_state_publisher" name="world_publisher"
+          if="$(var publish_tf)" respawn="$(var respawn)" respawn_delay="1">
+      <param name="robot_description" type="str"
+             value="$(command 'cat &quot;$(find-pkg-share swinglab_description)/urdf/world.urdf&quot;')"/>
+      <param name="frame_prefix" type="str" value="$(var frame_prefix)"/>
+    </node>
+
+    <group if="$(var rviz)">
+      <let name="view"
+           value="$(command '&quot;$(exec-in-pkg rviz_view swinglab_nodes)&quot; all --frame-prefix &quot;$(var frame_prefix)&quot;')"/>
+      <node pkg="rviz2" exec="rviz2" name="rviz" args="-d $(var view)"/>
+    </group>
+
+    <let name="rviz" value="false"/>
+    <let name="use_sim_time" value="false"/>
+    <let name="speed" value="1.0"/>
+
+    <group>
+      <include file="$(find-pkg-share swinglab_bringup)/launch/snakeboard.launch.xml">
+        <arg name="namespace" value="snakeboard"/>
+        <arg name="frame_prefix" value="$(var frame_prefix)snakeboard/"/>
+        <arg name="params_file" value="$(var snakeboard_params_file)"/>
+        <arg name="dashboard_port" value="8080"/>
+      </include>
+    </group>
+
+    <group>
+      <include file="$(find-pkg-share swinglab_bringup)/launch/tail.launch.xml">
+        <arg name="namespace" value="tail"/>
+        <arg name="frame_prefix" value="$(var frame_prefix)tail/"/>
+        <arg name="params_file" value="$(var tail_params_file)"/>
+        <arg name="dashboard_port" value="8081"/>
+      </include>
+    </group>
+
+    <group>
+      <include file="$(find-pkg-share swinglab_bringup)/launch/batter.launch.xml">
+        <arg name="namespace" value="batter"/>
+        <arg name="frame_prefix" value="$(var frame_prefix)batter/"/>
+        <arg name="params_file" value="$(var batter_params_file)"/>
+        <arg name="dashboard_port" value="8082"/>
+      </include>
+    </group>
+  </group>
+</launch>

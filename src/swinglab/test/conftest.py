@@ -1,0 +1,30 @@
+import json
+import os
+import signal
+import sys
+
+import pytest
+
+from swinglab.cli import main
+
+
+@pytest.fixture
+def command(capsys, monkeypatch, tmp_path):
+    """Run `swinglab LINE --json` in this process and in tmp_path: its status, JSON and stderr."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["swinglab", *line.split(), "--json"])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        out, err = capsys.readouterr()
+        return ended.value.code, json.loads(out), err
+
+    return run
+
+
+@pytest.fixture
+def full_size():
+    """Whether statistical checks run at the size that the docs quote."""
+    return bool(os.environ.get("SWINGLAB_FULL_SIZE"))

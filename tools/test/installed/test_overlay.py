@@ -1,0 +1,67 @@
+"""A clone and the example package, built in a workspace of the user's and run without sources."""
+
+import re
+import shutil
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+
+from swinglab_nodes.graph import Graph
+from workspace.layout import INSTALL, ROS_INSTALLED, environment
+
+
+@pytest.fixture
+def install(tmp_path, clone):
+    sources = tmp_path / "src"
+    swinglab = clone(sources / "swinglab")
+    shutil.copytree(swinglab / "examples/swinglab_example", sources / "swinglab_example")
+    if not ROS_INSTALLED:
+        shutil.copytree(swinglab / "tools/tf2_msgs", sources / "tf2_msgs")
+    options = [f"-DPython3_EXECUTABLE={sys.executable}", *([] if ROS_INSTALLED else ["-GNinja"])]
+    build = subprocess.run(
+        [sys.executable, "-m", "colcon", "build", "--metas", swinglab, "--cmake-args", *options],
+        cwd=tmp_path,
+        env=without_our_workspace(environment()),
+        capture_output=True,
+        text=True,
+    )
+    assert build.returncode == 0, build.stdout + build.stderr
+    for folder in (sources, tmp_path / "build"):
+        shutil.rmtree(folder)
+    return tmp_path / "install"
+
+
+def without_our_workspace(variables):
+    ours = (str(INSTALL), str(INSTALL.with_name("build")))
+    return {
+        name: ":".join(path for path in value.split(":") if not path.startswith(ours))
+        for name, value in variables.items()
+    }
+
+
+@pytest.mark.timeout(1200)
+def test_the_example_runs_from_a_read_only_install(install, read_only, tmp_path):
+    sourced = [*read_only(install), "sh", "-c", '. "$0" && exec "$@"', install / "local_setup.sh"]
+    example = install / "swinglab_example"
+    share = example / "share/swinglab_example"
+    with Graph() as graph:
+        graph.environment = without_our_workspace(graph.environment)
+        graph.environment["XDG_CACHE_HOME"] = str(tmp_path / "cache")
+        launch = graph.start(*sourced, *graph.launcher, "swinglab_example", "playground.launch.xml")
+        play = graph.start(*sourced, example / "lib/swinglab_example/play")
+        assert play.wait(timeout=600) == 0, play.output + launch.output
+        assert float(re.search(r"x = (\S+) m", play.output)[1]) == pytest.approx(0.5, abs=0.03)
+        assert "snakeboard_simulator" not in launch.pids
+        assert graph.client("my_board").get_parameter("motion_planner", "board.mass") == 60
+
+        describe = graph.start(
+            *(*sourced, install / "swinglab_nodes/lib/swinglab_nodes/describe", "tail"),
+            *("--config", share / "config/tail.yaml", "--model", share / "urdf/monkey.urdf.xacro"),
+        )
+        assert describe.wait() == 0
+        model = ElementTree.fromstring(describe.output)
+        assert model.find("joint[@name='tail_mount_joint']/parent").get("link") == "hips"
+        assert model.find("link[@name='tail_tip']/inertial/mass").get("value") == "0.01"
+        assert not launch.deaths, launch.output

@@ -4,17 +4,15 @@ A websocket client stands where the browser would, so that the dashboard has to 
 """
 
 import contextlib
-import itertools
 import re
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Annotated, Any
 
-import psutil
 import typer
 import viser
+from _long_runs import JOBS, TIMEOUT, megabytes
 from rosgraph_msgs.msg import Clock
-from std_srvs.srv import Trigger
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 from websockets.typing import Subprotocol
@@ -22,56 +20,12 @@ from websockets.typing import Subprotocol
 from swinglab.cli.console import note, report, run_app
 from swinglab.cli.options import Config, Json
 from swinglab.robots import robot_config
-from swinglab_msgs.action import PerformTail, SearchTail
-from swinglab_msgs.srv import ReportHit, SetTailScene
-from swinglab_nodes.batter.demo import Range
-from swinglab_nodes.client import Client
 from swinglab_nodes.graph import Graph
 from swinglab_nodes.processes import Process
-from swinglab_nodes.tail.demo import TASK
 
 SAMPLES = 6
-TIMEOUT = 600.0
-SHOT_PERIOD = 30.0
 
-Pause = Callable[[float], object]
 app = typer.Typer(add_completion=False)
-
-
-def ride(client: Client, pause: Pause) -> Iterator[None]:
-    """One endless gait, so that the trails never stop growing."""
-    client.set_parameters("gait_generator", {"mode": "stable"}, TIMEOUT)
-    while True:
-        pause(10.0)
-        yield
-
-
-def wrap(client: Client, pause: Pause) -> Iterator[None]:
-    """Wrap the branch again and again, with a new search each twentieth time."""
-    client.call(SetTailScene, "set_scene", SetTailScene.Request(scene=TASK), TIMEOUT)
-    for turn in itertools.count():
-        client.call(Trigger, "reset", timeout=TIMEOUT)
-        pause(2.0)
-        if turn % 20 == 0:
-            goal = SearchTail.Goal(task=TASK)
-            client.send(SearchTail, "search", goal, timeout=TIMEOUT).result(TIMEOUT)
-        client.send(PerformTail, "perform", PerformTail.Goal()).result(TIMEOUT)
-        pause(5.0)
-        yield
-
-
-def bat(client: Client, pause: Pause) -> Iterator[None]:
-    """Shoot and report, at one target after another."""
-    place = Range(client)
-    for height in itertools.cycle((0.9, 1.1, 1.3)):
-        place.place_target(height)
-        outcome, _ = place.shoot()
-        client.call(ReportHit, "report_hit", ReportHit.Request(outcome=outcome, confirm=True))
-        pause(SHOT_PERIOD)
-        yield
-
-
-JOBS = {"snakeboard": ride, "tail": wrap, "batter": bat}
 
 
 @contextlib.contextmanager
@@ -90,13 +44,6 @@ def viewer(launch: Process) -> Iterator[list[int]]:
     with connect(f"ws{address}", subprotocols=protocols, max_size=None, proxy=None) as socket:
         threading.Thread(target=read, daemon=True).start()
         yield received
-
-
-def megabytes(pid: int) -> float:
-    """A node's resident memory, with its workers'."""
-    process = psutil.Process(pid)
-    family = [process, *process.children(recursive=True)]
-    return round(sum(each.memory_info().rss for each in family) / 1e6, 1)
 
 
 @app.command(help=__doc__)

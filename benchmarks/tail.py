@@ -19,8 +19,8 @@ from swinglab.cli.options import Json
 from swinglab.errors import InfeasibleError
 from swinglab.tail import Drive, Tail, simulate
 
-DURATION = 1.5
-SEGMENTS = 15
+DURATION = 2.5  # as a reach or a strike
+SEGMENTS = 25
 BATCH = 96  # as in a search: 24 candidates on 4 cases
 AGREEMENT = 1e-9
 SIZES = (6, 20, 60, 200, 600)

@@ -58,7 +58,7 @@ def _only_one_setup() -> Iterator[None]:
 def call(*command: object, **variables: str) -> str:
     """Run a set-up command quietly and return its output, whose end is shown if it fails."""
     done = subprocess.run(
-        command,
+        [str(word) for word in command],
         cwd=ROOT,
         env=environment() | variables,
         stdin=subprocess.DEVNULL,

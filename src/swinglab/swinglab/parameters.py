@@ -35,16 +35,16 @@ class Spec:
     live: bool
     annotation: Any = float
 
-    @property
+    @functools.cached_property
     def is_list(self) -> bool:
         return typing.get_origin(self.annotation) is tuple
 
-    @property
+    @functools.cached_property
     def element(self) -> Any:
         """The type of the value, or of each of its items."""
         return typing.get_args(self.annotation)[0] if self.is_list else self.annotation
 
-    @property
+    @functools.cached_property
     def length(self) -> int | None:
         """How many items a list must have, if that is fixed."""
         items = typing.get_args(self.annotation)
@@ -126,8 +126,13 @@ def parameter(
 
 def checked(name: str, value: Any, unit: str = "", **bounds: Any) -> float:
     """Check a lone number, such as a function's argument, as a parameter would be checked."""
+    return float(_number_spec(unit, **bounds).convert(name, value))
+
+
+@functools.lru_cache(maxsize=256)
+def _number_spec(unit: str, **bounds: Any) -> Any:
     field: Any = parameter(0.0, unit, "", **bounds)
-    return float(field.metadata["spec"].convert(name, value))
+    return field.metadata["spec"]
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,7 @@ def test_every_name_is_relative_and_in_the_manual(graph, robot, tmp_path):
     missing = []
     for node in nodes:
         client.get_parameter(node, "use_sim_time", SLOW_START)  # it answers once it is complete
+        client.wait_until(lambda node=node: node in client.node.get_node_names(), node)
         found = client.wait_until(lambda node=node: names(client, node), f"{node}'s names")
         assert all(name.startswith("/own/") for name in found - GLOBAL)
         text = section(robot, node)

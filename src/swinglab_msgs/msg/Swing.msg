@@ -1,7 +1,7 @@
 # A swing that the batter's rig times from the servo pulse that releases the ball.
 # It runs only while drives name its shot with the gate open, and never twice in a row.
 
-uint8 shot                   # 1 to 255
+uint8 shot                   # 1 to 127
 float64 delay                # s from that pulse until full current
 int8 shoulder_direction      # +1 or -1
 int8 elbow_direction

@@ -29,3 +29,10 @@ def fill_outcome(result: Any, code: int, message: str) -> Any:
     for field in outcome.keys() & result.get_fields_and_field_types():
         setattr(result, field, outcome[field])
     return result
+
+
+def successful(result: Any) -> Any:
+    """An action's result, or an InfeasibleError with its message if it is no success."""
+    if result.error_code != ErrorCode.SUCCESS:
+        raise InfeasibleError(result.message)
+    return result

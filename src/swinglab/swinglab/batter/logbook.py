@@ -20,7 +20,7 @@ class Logbook:
         self._folder = Path(parent, f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}")
         self._enabled = bool(parent)
         if self._enabled:
-            check_writable(self._folder)
+            check_writable(self._folder / "shots.csv")
 
     def save_shots(self, shots: Sequence[Shot], changed: int) -> None:
         """Rewrite the file that holds the shot numbered `changed`."""

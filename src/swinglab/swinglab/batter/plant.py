@@ -45,6 +45,7 @@ class Plant:
             self._engine = MujocoEngine(build_model(self._rig, self._errors))
         self.time = 0.0
         self.outcomes = 0
+        self._release, self._landed = math.inf, False
         self.reset()
         self._engine(self._model, self._arm, self._ball, False, 0.0, 0.0, 1e-3)  # compile now
 
@@ -97,9 +98,8 @@ class Plant:
         self._model = m = build_model(self._rig, self._errors + luck)
         self._zeros = float(m.zero1), float(m.zero2)
         self._ball: BallState = (float(m.drop_x), float(m.drop_y), 0.0, 0.0, 0.0)
-        self._release: float = math.inf
-        self._landed: bool = False
-        self._touched = False
+        self._release = math.inf
+        self._touched = self._landed = False
 
     def _move(self, until: float, u1: float, u2: float) -> None:
         free = self.time >= self._release and not self._landed

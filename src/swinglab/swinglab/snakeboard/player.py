@@ -1,11 +1,11 @@
 """Endless gaits as a stream of trajectories, each of which ends at rest well ahead."""
 
 import math
-from collections import deque
 
 import numpy as np
 
 from swinglab.arrays import Array
+from swinglab.snakeboard.board import State
 from swinglab.snakeboard.contract import Command
 from swinglab.snakeboard.settings import GeneratorParameters
 from swinglab.snakeboard.shaping import (
@@ -17,7 +17,7 @@ from swinglab.snakeboard.shaping import (
     rotor_acceleration,
     sampled,
 )
-from swinglab.snakeboard.stable_gait import stable_cycles
+from swinglab.snakeboard.stable_gait import StableGait
 from swinglab.trajectory import Trajectory
 
 _RENEWALS_PER_HORIZON = 5
@@ -67,28 +67,12 @@ class _Sinusoids:
         return peaks[0] <= allowed and np.abs(fade.sample(times, 1)).max() <= settings.limits.rate
 
 
-class _StableCycles:
-    """The stable resonance gait, planned a cycle at a time."""
-
-    def __init__(self, settings: GeneratorParameters, start: float, speed: float) -> None:
-        self._source = stable_cycles(settings.board, settings.limits, speed)
-        self._cycles = deque([next(self._source)])
-        self._start = start
-
-    def window(self, first: float, last: float) -> Trajectory:
-        while self._start + sum(cycle.end for cycle in self._cycles) < last:
-            self._cycles.append(next(self._source))
-        while self._start + self._cycles[0].end <= first:
-            self._start += self._cycles.popleft().end
-        return chained(list(self._cycles)).shifted(self._start)
-
-
 class GaitPlayer:
     """Plays the gait that its settings name. Call `step` with each new state of the joints."""
 
     def __init__(self, settings: GeneratorParameters) -> None:
         self._settings = settings
-        self._source: _Sinusoids | _StableCycles | None = None
+        self._source: _Sinusoids | StableGait | None = None
         self._sent: Trajectory | None = None
         self._due = -math.inf
         self._changed = True
@@ -97,30 +81,34 @@ class GaitPlayer:
     def change(self, settings: GeneratorParameters) -> None:
         self._settings, self._changed, self._centred, self._due = settings, True, False, -math.inf
 
-    def step(self, time: float, angles: Array, rates: Array, speed: float) -> Command | None:
-        """The next trajectory, when one is due. `speed` is the board's."""
+    def step(
+        self, time: float, angles: Array, rates: Array, odometry: tuple[float, State]
+    ) -> Command | None:
+        """The next trajectory, when one is due. `odometry` is a time and the board's state then."""
         if time < self._due:
             return None
-        settings = self._settings
+        settings, (_, state) = self._settings, odometry
         stop = halt(angles, rates, settings.board, settings.limits)
         if self._sent is None or np.abs(self._sent.sample(time) - angles).max() > _ASTRAY:
             self._sent, self._changed, self._centred = stop.shifted(time), True, False
         if self._changed and settings.mode == "stable" and not self._centred:
-            move = centring(stop.positions[-1], speed, settings.board, settings.limits)
+            move = centring(stop.positions[-1], state.v, settings.board, settings.limits)
             self._sent = (chained([stop, move]) if move else stop).shifted(time)
             self._centred, self._due = True, self._sent.end
             return Command(self._sent, stamped=True)
         if self._changed or self._source is None:
-            self._source, self._changed = self._start(time, speed, self._sent), False
+            self._source, self._changed = self._start(time, state, self._sent), False
+        if isinstance(self._source, StableGait):
+            self._source.see(*odometry)
         window = self._source.window(time, time + settings.horizon)
         ending = halt(window.positions[-1], window.velocities[-1], settings.board, settings.limits)
         self._sent = chained([window, ending])
         self._due = time + settings.horizon / _RENEWALS_PER_HORIZON
         return Command(self._sent, stamped=True)
 
-    def _start(self, time: float, speed: float, old: Trajectory) -> _Sinusoids | _StableCycles:
+    def _start(self, time: float, state: State, old: Trajectory) -> _Sinusoids | StableGait:
         if self._settings.mode == "stable":
-            return _StableCycles(self._settings, time, speed)
+            return StableGait(self._settings.board, self._settings.limits, time, state)
         # The gait's clock is set so that the front platform keeps its place in the cycle.
         clock, frequency = 0.0, self._settings.gait.frequency[0]
         if isinstance(self._source, _Sinusoids) and abs(frequency) > 1e-3:

@@ -3,12 +3,13 @@
 The thesis (section 11) gives each cycle the amplitudes that gain most x, and its board veers off
 the axis. Here each half of a cycle has its own platform amplitude, and that freedom is spent on
 ending every cycle on the line of the first heading. The rotor always swings fully, as the thesis
-found best. The gait is planned on the model of a level floor without friction, and is open loop.
+found best. Cycles are planned on the model of a level floor without friction, but each from where
+odometry says that the cycles before it will end, so errors do not add up.
 """
 
 import functools
 import math
-from collections.abc import Iterator
+from collections import deque
 
 import numpy as np
 from scipy.optimize import minimize
@@ -17,7 +18,7 @@ from swinglab.arrays import Array
 from swinglab.snakeboard.board import Board, Limits, State
 from swinglab.snakeboard.equations import Constants
 from swinglab.snakeboard.motion import Motion
-from swinglab.snakeboard.shaping import opposed, rotor_acceleration
+from swinglab.snakeboard.shaping import chained, opposed, rotor_acceleration
 from swinglab.trajectory import Trajectory
 
 AMPLITUDE = 0.7
@@ -29,27 +30,57 @@ _HEADING_SWING = 1.0
 """The bound, in radians, on the swing that a platform amplitude gives a moving board."""
 
 
-def stable_cycles(
-    board: Board = Board(), limits: Limits = Limits(), speed: float = 0.0
-) -> Iterator[Trajectory]:
-    """Yield the gait's cycles without end, each timed from 0, for a board that rolls at `speed`.
+class StableGait:
+    """The gait from the time `start` on, with the joints at rest at zero and the board at `origin`.
 
-    The first starts with the joints at rest at zero, and each of the others as the last ended.
+    It is planned a cycle at a time, as its windows are asked for.
     """
-    widest, rotor = min(AMPLITUDE, limits.platform_angle), min(AMPLITUDE, limits.rotor_angle)
-    # Starting takes the rotor 2.5 times its usual acceleration, and it rides on a swinging board.
-    swing = 2.5 * rotor + 1.5 * _HEADING_SWING
-    frequency = min(
-        FREQUENCY,
-        limits.rate / (1.5 * max(widest, rotor)),
-        math.sqrt(rotor_acceleration(board, limits) / swing),
-    )
-    state, rates = State(v=speed), np.zeros(3)
-    while True:
+
+    def __init__(self, board: Board, limits: Limits, start: float, origin: State) -> None:
+        self._board, self._start, self._origin = board, start, origin
+        self._widest = min(AMPLITUDE, limits.platform_angle)
+        self._rotor = min(AMPLITUDE, limits.rotor_angle)
+        # Starting takes the rotor 2.5 times its usual acceleration, on a board that swings.
+        swing = 2.5 * self._rotor + 1.5 * _HEADING_SWING
+        self._frequency = min(
+            FREQUENCY,
+            limits.rate / (1.5 * max(self._widest, self._rotor)),
+            math.sqrt(rotor_acceleration(board, limits) / swing),
+        )
+        self._cycles: deque[Trajectory] = deque()
+        self._final = State(v=origin.v)  # after the last cycle, seen from the origin
+        self._extend()
+
+    def see(self, time: float, state: State) -> None:
+        """Take the board's measured state, so that the next cycle makes up for any error."""
+        if self._start < time < self._end:
+            motion, constants = Motion(self._planned()), Constants.of(self._board)
+            x, y, theta, v = state.seen_from(self._origin)
+            now = x, y, theta, motion.momentum(constants, time, v)
+            self._final = State(*motion.play(constants, np.array([time, self._end]), now)[-1])
+
+    def window(self, first: float, last: float) -> Trajectory:
+        """The whole cycles that cover these times."""
+        while self._end < last:
+            self._extend()
+        while self._start + self._cycles[0].end <= first:
+            self._start += self._cycles.popleft().end
+        return self._planned()
+
+    @property
+    def _end(self) -> float:
+        return self._start + sum(cycle.end for cycle in self._cycles)
+
+    def _planned(self) -> Trajectory:
+        return chained(list(self._cycles)).shifted(self._start)
+
+    def _extend(self) -> None:
+        board, state, frequency = self._board, self._final, self._frequency
+        rates = self._cycles[-1].velocities[-1] if self._cycles else np.zeros(3)
         gentle = _HEADING_SWING * board.half_length * frequency / max(abs(state.v), 1e-9)
-        cycle, state = _best_cycle(board, state, rates, frequency, min(widest, gentle), rotor)
-        rates = cycle.velocities[-1]
-        yield cycle
+        widest = min(self._widest, gentle)
+        cycle, self._final = _best_cycle(board, state, rates, frequency, widest, self._rotor)
+        self._cycles.append(cycle)
 
 
 def _best_cycle(

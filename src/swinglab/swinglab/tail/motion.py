@@ -53,7 +53,7 @@ class Motion:
     @property
     def diverged(self) -> NDArray[np.bool_]:
         """Whether a joint ever turned further in one step than the integrator can follow."""
-        fastest = np.maximum(self.rates.max(axis=0), -self.rates.min(axis=0)).max(axis=0)
+        fastest = np.maximum(self.rates.max(axis=(0, 1)), -self.rates.min(axis=(0, 1)))
         return np.asarray(~(fastest * self.step < _MAX_TURN_PER_STEP))
 
     def require_stable(self) -> "Motion":

@@ -44,6 +44,8 @@ def step_size(tail: Tail, branch: Branch | None) -> float:
 
 def _aligned(*shape: int) -> Array:
     """An uninitialised array whose lanes do not straddle cache lines."""
+    if shape[-1] % LANES:
+        return np.empty(shape)
     raw = np.empty(math.prod(shape) + 8)
     return raw[-raw.ctypes.data % 64 // 8 :][: math.prod(shape)].reshape(shape)
 
@@ -77,6 +79,8 @@ class Rollouts:
 
     def _spread(self, values: ArrayLike) -> Array:
         """One column per lane; lanes beyond the batch repeat its last rollout."""
+        if self._count is None:
+            return np.array(values, dtype=np.float64)
         given = np.asarray(values)
         array = _aligned(*given.shape[:-1], self._columns)
         array[..., : given.shape[-1]] = given
@@ -95,7 +99,7 @@ class Rollouts:
         if drive.values.shape[1] != size:
             raise InputError(f"the drive has {drive.values.shape[1]} joints, the tail {size}")
         check_size(last - first, stride, size * self._columns)
-        samples = np.append(np.arange(first, last, stride), last)
+        samples = np.minimum(np.arange(first, last + stride, stride), last)
         record = (
             *(_aligned(len(samples), size, self._columns) for _ in range(3)),
             _aligned(len(samples) if self.branch else 0, 4, self._columns),

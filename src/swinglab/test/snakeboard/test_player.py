@@ -26,8 +26,8 @@ def play(changes, duration, delay=0, plant=None):
         if tick in changes:
             player.change(changes[tick])
         now = plant.read()
-        post[tick + delay] = player.step(now.time, now.angles, now.rates, now.state.v)
-        if command := post.get(tick):
+        post[tick + delay] = player.step(now.time, now.angles, now.rates, (now.time, now.state))
+        if (command := post.get(tick)) and command.trajectory.end > plant.time:
             plant.command(command)
         rides.append(plant.ride(plant.time + np.linspace(0, TICK, 11)))
     return Ride.joined(rides)
@@ -82,6 +82,18 @@ def test_the_stable_gait_takes_over_from_another_and_holds_its_heading():
     )
     assert late == pytest.approx(early, abs=0.05)
     assert ride.final.v > 1
+
+
+@pytest.mark.parametrize(
+    ("delay", "changes"),
+    [(0, {}), (15, {}), (0, {"board.mass": 82, "ground.friction": 0.002, "noise.position": 0.01})],
+)
+def test_the_stable_gait_keeps_to_its_line_despite_delays_and_errors(delay, changes):
+    world = SimulatorParameters(initial=(1, 2, 0.5, 0)).updated(changes)
+    ride = play({0: mode("stable")}, 100, delay, Plant(world))
+    along = (ride.x + 1j * ride.y - (1 + 2j)) * np.exp(-0.5j)
+    assert along[-1].real > 50
+    assert abs(along[-3000:].imag).max() < 3
 
 
 def test_a_gait_past_the_limits_is_refused():

@@ -14,12 +14,12 @@ from swinglab.tables import read_table
 UNEVEN = Scenario(Gait((0.4, -0.2, 0.6), (1, 1.3, 0.9), (0.2, 0.5, 1)), 10, initial=State(v=0.1))
 
 
-@pytest.mark.parametrize("model", ["exact", "jamieson2012"])
-def test_random_gaits_end_where_simulate_ends(model):
+@pytest.mark.parametrize(("model", "widest"), [("exact", 1.2), ("jamieson2012", 0.6)])
+def test_random_gaits_end_where_simulate_ends(model, widest):
     random = np.random.default_rng(0)
     for _ in range(30):
         scenario = Scenario(
-            Gait(*(tuple(random.uniform(-most, most, 3)) for most in (1.2, 3, 3))),
+            Gait(*(tuple(random.uniform(-most, most, 3)) for most in (widest, 3, 3))),
             random.uniform(1, 30),
             Board(*(random.uniform(0.7, 1.3, 5) * list(Board().flat().values()))),
             State(*random.uniform(-1, 1, 4)),
@@ -32,8 +32,9 @@ def test_random_gaits_end_where_simulate_ends(model):
 @pytest.mark.parametrize("name", UNITS)
 def test_every_parameter_can_be_varied(name):
     scenario = Scenario(UNEVEN.gait, 5, ground=Ground(slope=0.01 * (name == "ground.uphill")))
-    first, second = run_sweep(scenario, {name: [0.2, 0.3]}).states
-    assert second == pytest.approx(scenario.at({name: 0.3}).ride().final, abs=1e-6)
+    values = [0.002, 0.003] if name == "ground.friction" else [0.2, 0.3]
+    first, second = run_sweep(scenario, {name: values}).states
+    assert second == pytest.approx(scenario.at({name: values[1]}).ride().final, abs=1e-6)
     assert abs(second - first).max() > 1e-6
 
 

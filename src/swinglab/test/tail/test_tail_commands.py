@@ -5,9 +5,8 @@ from PIL import Image
 
 
 def test_one_link_swings_like_a_pendulum(command, tmp_path):
-    (tmp_path / "rod.yaml").write_text(
-        "/**: {ros__parameters: {tail: {lengths: [1], torque_limits: [1], damping: 0, armature: 0}}}"
-    )
+    rod = "lengths: [1], torque_limits: [1], damping: 0, armature: 0"
+    (tmp_path / "rod.yaml").write_text(f"/**: {{ros__parameters: {{tail: {{{rod}}}}}}}")
     half_period = math.pi * math.sqrt(2 / 3 / 9.81)
     line = f"--angles {0.01 - math.pi / 2} --duration {half_period} --step 1e-4 --config rod.yaml"
     status, result, _ = command(f"tail simulate {line}")

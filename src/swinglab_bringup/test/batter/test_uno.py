@@ -94,7 +94,8 @@ def test_the_emulated_rig_lands_a_ball_within_10_cm(graph, tmp_path, wire_format
     assert states[-2:] == ["BATTING", "DONE"]
     level, values = link_report(client, lambda _, values: values["connection"] == "receiving")
     assert level == DiagnosticStatus.OK
-    assert (values["format"], values["rejected"]) == (wire_format, "0")
+    assert values["format"] == wire_format
+    assert int(values["rejected"]) <= 1  # the port may have been opened in mid-frame
     assert float(values["rate"]) > 0
     assert launch.stop() == 0
     assert not launch.deaths

@@ -47,7 +47,7 @@ def test_snakeboard(graph, page, open_dashboard):
     expect(page.get_by_role("textbox").nth(-4)).to_have_value("3")  # the rotor's frequency
 
     button(page, "Reset").click()
-    see(page, r"x 0\.00 m, y 0\.00 m, speed -?0\.00")
+    see(page, r"x -?0\.00 m, y -?0\.00 m, speed -?0\.00")
 
     page.mouse.click(**FLOOR)
     distance = float(re.search(r"([\d.]+) m to go", see(page, "m to go").inner_text())[1])

@@ -11,7 +11,7 @@ from sensor_msgs.msg import JointState
 from swinglab.errors import InputError
 from swinglab_msgs.action import Move
 from swinglab_msgs.msg import ErrorCode, Gait
-from swinglab_nodes.client import LATCHED
+from swinglab_nodes.client import LATCHED, UnavailableError
 from swinglab_nodes.describe import robot_description
 from tf2_msgs.msg import TFMessage
 
@@ -40,9 +40,12 @@ class Copy:
 
         def attempt():
             phases = []
-            goal = self.client.send(
-                Move, "move", LONG, on_feedback=lambda f: phases.append(f.phase), timeout=PATIENCE
-            )
+            try:
+                goal = self.client.send(
+                    Move, "move", LONG, on_feedback=lambda f: phases.append(f.phase), timeout=5
+                )
+            except UnavailableError:  # it went to a planner that had just ended
+                return None
             self.client.wait_until(lambda: goal.done or "moving" in phases, "the move", PATIENCE)
             return not goal.done and goal
 
@@ -112,9 +115,11 @@ def test_a_killed_generator_ends_the_move_and_is_used_again_when_it_returns(righ
 @pytest.mark.parametrize("node", ["motion_planner", "gait_generator"])
 def test_a_node_that_is_stopped_leaves_the_joints_still(right, node):
     goal = right.start_move()
+    starts = right.launch.output.count("process started")
     right.signal(node, signal.SIGTERM)
     assert goal.result(PATIENCE).error_code != ErrorCode.SUCCESS
     right.wait_for_joints(moving=False)
+    right.launch.wait_for("process started", starts + 1)
 
 
 def test_the_model_has_the_parameters_sizes_and_inertias(tmp_path):

@@ -1,10 +1,7 @@
 """The tail's launch file, driven over DDS."""
 
-import json
 import os
 import signal
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -75,14 +72,6 @@ def tail(running, shared_graph):
 @pytest.fixture(scope="module")
 def reach():
     return search(Reach((REACH.x, REACH.y))).controller
-
-
-def test_the_demo_holds_the_branch(tmp_path):
-    demo = [sys.executable, "-m", "swinglab_nodes.demo", "tail", "--json", "--out", tmp_path]
-    result = json.loads(subprocess.check_output(demo))
-    assert result["success"]
-    assert result["measured"]["winding"] >= np.radians(300)
-    assert result["measured"]["branch_shift"] <= 0.1
 
 
 @pytest.mark.parametrize(

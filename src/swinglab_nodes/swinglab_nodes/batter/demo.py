@@ -7,7 +7,6 @@ from sensor_msgs.msg import Image
 
 from swinglab.batter.vision.photos import write_photo
 from swinglab.cli.console import note
-from swinglab.errors import InfeasibleError
 from swinglab_msgs.action import Bat
 from swinglab_msgs.msg import BatterScene, BatterState, ShotOutcome, Target
 from swinglab_msgs.srv import ReportHit, SetBatterScene
@@ -15,6 +14,7 @@ from swinglab_nodes.batter.images import image_from
 from swinglab_nodes.batter.shot_messages import outcome_from
 from swinglab_nodes.client import LATCHED, Client
 from swinglab_nodes.qos import NEWEST, RELIABLE
+from swinglab_nodes.results import successful
 
 ARGUMENTS = {"use_sim_time": True, "lockstep": True}
 
@@ -50,8 +50,7 @@ class Range:
         goal = self.client.send(
             Bat, "bat", Bat.Goal(), on_feedback=lambda f: states.append(f.state)
         )
-        if (result := goal.result(_TIMEOUT)).error_code:
-            raise InfeasibleError(result.message)
+        successful(goal.result(_TIMEOUT))
         return self.outcomes.wait(timeout=_TIMEOUT), states
 
 

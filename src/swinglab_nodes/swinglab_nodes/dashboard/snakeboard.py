@@ -22,7 +22,7 @@ from swinglab_msgs.msg import Gait
 from swinglab_nodes.conversions import to_seconds
 from swinglab_nodes.dashboard.markers import coordinates, place, segments
 from swinglab_nodes.dashboard.page import WORLD, Page
-from swinglab_nodes.dashboard.remote import Newest
+from swinglab_nodes.dashboard.remote import Handler, Newest
 from swinglab_nodes.dashboard.widgets import Plot, Text, move_slider
 from swinglab_nodes.qos import LATCHED
 
@@ -155,10 +155,11 @@ class SnakeboardPage(Page):
         def answered(answer: Any) -> None:
             self.say(answer.result.reason or news, answer.result.successful)
 
-        changes = [
-            Parameter(name, value=value).to_parameter_msg() for name, value in values.items()
-        ]
-        self.remote.call(_SET_GAIT, answered, parameters=changes)
+        self._request_gait(values, answered)
+
+    def _request_gait(self, values: dict[str, Any], then: Handler) -> None:
+        changes = [Parameter(k, value=v).to_parameter_msg() for k, v in values.items()]
+        self.remote.call(_SET_GAIT, then, parameters=changes)
 
     def _go_to(self, x: float, y: float) -> None:
         """Move to a point, to arrive facing away from where the board is now."""
@@ -179,11 +180,17 @@ class SnakeboardPage(Page):
         self._goal.visible, self._plan.points = False, np.zeros((0, 2, 3), np.float32)
 
     def _reset(self) -> None:
+        """Stop the joints first: a halt that arrived after the reset would move the board."""
+
+        def stopped(_: Any) -> None:
+            self.remote.call("reset", done)
+
         def done(answer: Any) -> None:
             self._crumbs.clear()
             self._forget_goal()
             self.tell(answer)
 
         if self.remote.offers(_SET_GAIT):
-            self._set_gait({"mode": "stop"}, "")
-        self.remote.call("reset", done)
+            self._request_gait({"mode": "stop"}, stopped)
+        else:
+            stopped(None)

@@ -12,9 +12,9 @@ from sensor_msgs.msg import JointState
 from swinglab import snakeboard
 from swinglab.cli.console import progress
 from swinglab_msgs.action import Move
-from swinglab_msgs.msg import ErrorCode
 from swinglab_nodes.client import Client
 from swinglab_nodes.conversions import to_seconds
+from swinglab_nodes.results import successful
 from swinglab_nodes.snakeboard.poses import read_pose
 
 ARGUMENTS = {"use_sim_time": True, "speed": 20}
@@ -41,9 +41,7 @@ def perform(client: Client, out: Path) -> dict[str, Any]:
             timeout=_TIMEOUT,
         )
         started = time.monotonic()
-        result = goal.result(_TIMEOUT)
-    if result.error_code != ErrorCode.SUCCESS:
-        return {"success": False, "summary": result.message}
+        result = successful(goal.result(_TIMEOUT))
     pace = result.duration / (time.monotonic() - started)
     start = to_seconds(odometry.messages[-1].header.stamp) - result.duration
     during = [each for each in odometry.messages if to_seconds(each.header.stamp) >= start]

@@ -8,8 +8,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from swinglab.arrays import Array
 from swinglab.errors import InputError
-from swinglab.parameters import checked
-from swinglab.snakeboard.board import MAX_SPEED
+from swinglab.snakeboard.board import State
 from swinglab.snakeboard.config import CONFIG
 from swinglab.snakeboard.gait import Gait
 from swinglab.snakeboard.player import GaitPlayer
@@ -23,6 +22,7 @@ from swinglab_nodes.node import RobotNode
 from swinglab_nodes.qos import LATCHED, RELIABLE, SENSOR
 from swinglab_nodes.results import UnavailableError
 from swinglab_nodes.silence import PublisherWatch, SilenceWatch
+from swinglab_nodes.snakeboard.poses import read_pose
 from swinglab_nodes.spinning import run_node
 from swinglab_nodes.trajectories import read_trajectory, trajectory_message
 
@@ -38,7 +38,8 @@ class GaitGenerator(RobotNode[GeneratorParameters]):
         self._player: GaitPlayer | None = None
         self._playing = self.settings
         self._planned = self._mirroring = False
-        self._time = self._origin = self._speed = 0.0
+        self._time = self._origin = self._located_at = 0.0
+        self._board = State()
         self._joints: tuple[Array, Array] | None = None
         self._sent: Trajectory | None = None
 
@@ -114,8 +115,8 @@ class GaitGenerator(RobotNode[GeneratorParameters]):
         self._publish_status()
 
     def _on_odometry(self, message: Odometry) -> None:
-        speed = message.twist.twist.linear.x
-        self._speed = checked("the speed", speed, "m/s", at_least=-MAX_SPEED, at_most=MAX_SPEED)
+        self._board = read_pose(message.pose.pose, "odometry", message.twist.twist.linear.x)
+        self._located_at = to_seconds(message.header.stamp) or self.now()
 
     def _on_joint_state(self, message: JointState) -> None:
         if (joints := read_joint_state(message, self.settings.joints)) is None:
@@ -125,9 +126,8 @@ class GaitGenerator(RobotNode[GeneratorParameters]):
             self._on_silence("time has run backwards")
         self._time, self._origin, self._joints = time, self._origin or time, joints
         self._joint_watch.heard()
-        if self._player and (
-            command := self._player.step(time - self._origin, *joints, self._speed)
-        ):
+        odometry = self._located_at - self._origin, self._board
+        if self._player and (command := self._player.step(time - self._origin, *joints, odometry)):
             self._sent = trajectory = command.trajectory
             first = float(trajectory.times[0])
             self._send(trajectory.shifted(-first), self._origin + first)
@@ -152,6 +152,8 @@ class GaitGenerator(RobotNode[GeneratorParameters]):
         self._commands.publish(trajectory_message(trajectory, self.settings.joints, start))
 
     def _publish_status(self) -> None:
+        if not self._joint_watch.ever_heard:
+            return  # the planner takes this topic for a sign that its plans will be played
         triples = {name: floats(triple) for name, triple in self._playing.gait.flat().items()}
         mode = "plan" if self._planned else self._playing.mode
         self._status.publish(msg.Gait(mode=mode, **triples))

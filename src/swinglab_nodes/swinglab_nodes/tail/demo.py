@@ -8,10 +8,11 @@ from swinglab.errors import InfeasibleError
 from swinglab.tail import Controller, replay
 from swinglab.tail.pictures import plot_motion
 from swinglab_msgs.action import PerformTail, SearchTail
-from swinglab_msgs.msg import ErrorCode, TailOutcome, TailTask
+from swinglab_msgs.msg import TailOutcome, TailTask
 from swinglab_msgs.srv import SetTailScene
 from swinglab_nodes.client import Client
 from swinglab_nodes.qos import RELIABLE
+from swinglab_nodes.results import successful
 
 ARGUMENTS = {"use_sim_time": True, "speed": 2}
 
@@ -25,16 +26,15 @@ def perform(client: Client, out: Path) -> dict[str, Any]:
     if not placed.success:
         raise InfeasibleError(placed.message)
     with progress("searching") as update:
-        found = _done(
-            client.send(
-                SearchTail,
-                "search",
-                SearchTail.Goal(task=TASK),
-                on_feedback=lambda news: update(news.evaluations, news.max_evaluations),
-                timeout=_TIMEOUT,
-            )
+        search = client.send(
+            SearchTail,
+            "search",
+            SearchTail.Goal(task=TASK),
+            on_feedback=lambda news: update(news.evaluations, news.max_evaluations),
+            timeout=_TIMEOUT,
         )
-    played = _done(client.send(PerformTail, "perform", PerformTail.Goal()))
+        found = successful(search.result(_TIMEOUT))
+    played = successful(client.send(PerformTail, "perform", PerformTail.Goal()).result(_TIMEOUT))
     outcome = outcomes.wait(timeout=_TIMEOUT)
     controller, plot = Controller.from_json(found.controller), out / "tail.png"
     plot_motion(replay(controller).motion, plot, controller.task)
@@ -49,10 +49,3 @@ def perform(client: Client, out: Path) -> dict[str, Any]:
         "measured": dict(zip(outcome.names, outcome.values, strict=True)),
         "plot": plot,
     }
-
-
-def _done(goal: Any) -> Any:
-    result = goal.result(_TIMEOUT)
-    if result.error_code != ErrorCode.SUCCESS:
-        raise InfeasibleError(result.message)
-    return result

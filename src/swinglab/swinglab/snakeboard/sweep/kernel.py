@@ -62,8 +62,10 @@ def _compiled(*freedoms: str, **options: Any) -> Any:
 
 
 _inline = _compiled(forceinline=True)
-_stage = _compiled()
-_summing_stage = _compiled("reassoc", "nsz")  # elsewhere this would move divisions into loops
+_stage = _compiled(forceinline=True)
+_summing_stage = _compiled(
+    "reassoc", "nsz", forceinline=True
+)  # elsewhere this would move divisions into loops
 
 
 @_inline

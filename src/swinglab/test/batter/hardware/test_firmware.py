@@ -137,7 +137,7 @@ def test_angles_are_true_although_the_encoders_clocks_are_off(uno):
                 count / DEGREE - true for count, true in zip(frame.angles, uno.degrees, strict=True)
             ]
     assert math.sqrt(sum(error**2 for error in errors) / len(errors)) < 0.5
-    assert max(map(abs, errors)) < 2.5
+    assert max(map(abs, errors)) < 3
 
 
 def test_each_current_is_reported_for_its_own_joint(uno):

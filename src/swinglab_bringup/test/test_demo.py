@@ -1,0 +1,34 @@
+"""The demo, as a user runs it."""
+
+import json
+import math
+import os
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+
+def marked(mark):
+    processes = psutil.process_iter(["environ"])
+    return [each for each in processes if (each.info["environ"] or {}).get("DEMO_MARK") == mark]
+
+
+def test_each_robot_does_its_job_and_nothing_is_left_running(tmp_path):
+    demo = [sys.executable, "-m", "swinglab_nodes.demo", "--json", "--out", tmp_path]
+    output = subprocess.check_output(demo, env=os.environ | {"DEMO_MARK": str(tmp_path)})
+    assert not marked(str(tmp_path))
+    result = json.loads(output)
+    assert result["success"]
+    board, tail = result["snakeboard"]["final"], result["tail"]["measured"]
+    assert (board["x"], board["v"]) == pytest.approx((30, 0), abs=0.01)
+    assert tail["winding"] >= math.radians(300)
+    assert tail["branch_shift"] <= 0.1
+    heights = [shot["height"] for shot in result["batter"]["shots"]]
+    assert heights == pytest.approx([0.95, 1.3], abs=0.1)
+    assert {file.name for file in tmp_path.iterdir()} == {
+        "snakeboard.png",
+        "tail.png",
+        "batter.png",
+    }

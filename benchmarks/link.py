@@ -28,7 +28,7 @@ from swinglab.links.virtual_port import VirtualPort
 from swinglab.parameters import checked
 from swinglab_msgs.msg import BatterState
 from swinglab_msgs.srv import PrepareShot
-from swinglab_nodes.client import LATCHED
+from swinglab_nodes.client import LATCHED, Client, Watch
 from swinglab_nodes.graph import Graph
 
 NODES = ("arduino_bridge", "state_machine")
@@ -52,9 +52,8 @@ class PacedDevice(threading.Thread):
     def run(self) -> None:
         due, partial = time.monotonic(), b""
         while not self.stopping.is_set():
-            *chunks, partial = (partial + self._port.read(max(due - time.monotonic(), 0))).split(
-                b"\0"
-            )
+            received = self._port.read(max(due - time.monotonic(), 0))
+            *chunks, partial = (partial + received).split(b"\0")
             for body in filter(None, map(uno_checked.unwrap, chunks)):
                 self._obey(body)
             if time.monotonic() >= due:
@@ -113,7 +112,7 @@ def _measure(device: PacedDevice, folder: Path, seconds: float) -> dict[str, Any
         files = {"port": folder / "uno", "commission_file": folder / "commission.json"}
         bridge = graph.node("batter_arduino_bridge", **files)
         machine = graph.node("batter_state_machine", log_folder=folder)
-        _hold_a_pose(graph)
+        states = _hold_a_pose(graph.client("batter"))
         note(f"Holding a pose for {seconds:g} s ...")
         pids = (bridge.pid, machine.pid)
         cpu, sent, answered = _cpu_seconds(pids), device.sent, len(device.delays)
@@ -122,7 +121,8 @@ def _measure(device: PacedDevice, folder: Path, seconds: float) -> dict[str, Any
         delays, sent = device.delays[answered:], device.sent - sent
         elapsed = time.monotonic() - start
         shares = (_cpu_seconds(pids) - cpu) / elapsed
-        state = graph.client("batter").watch(BatterState, "state", LATCHED).wait()
+        states.messages.clear()
+        state = states.wait()
     if not delays:
         raise InfeasibleError(f"no frame was answered: {state.message}")
     if state.state != "WAITING_FOR_DROP":
@@ -138,15 +138,15 @@ def _measure(device: PacedDevice, folder: Path, seconds: float) -> dict[str, Any
     }
 
 
-def _hold_a_pose(graph: Graph) -> None:
-    with graph.client("batter") as client:
-        state = client.watch(BatterState, "state", LATCHED)
-        arm, prepare = SetBool.Request(data=True), PrepareShot.Request(height=0.95)
-        client.wait_until(lambda: client.call(SetBool, "arm", arm).success, "the bridge to arm")
-        state.wait(lambda state: state.armed, START_UP_TIMEOUT)
-        if not (answer := client.call(PrepareShot, "prepare", prepare)).success:
-            raise InfeasibleError(answer.message)
-        state.wait(lambda state: state.state in ("WAITING_FOR_DROP", "FAULT"))
+def _hold_a_pose(client: Client) -> Watch:
+    state = client.watch(BatterState, "state", LATCHED)
+    arm, prepare = SetBool.Request(data=True), PrepareShot.Request(height=0.95)
+    client.wait_until(lambda: client.call(SetBool, "arm", arm).success, "the bridge to arm")
+    state.wait(lambda state: state.armed, START_UP_TIMEOUT)
+    if not (answer := client.call(PrepareShot, "prepare", prepare)).success:
+        raise InfeasibleError(answer.message)
+    state.wait(lambda state: state.state in ("WAITING_FOR_DROP", "FAULT"))
+    return state
 
 
 def _cpu_seconds(pids: tuple[int, ...]) -> Any:

@@ -12,7 +12,7 @@ from swinglab.tail.tasks import Pose
 PRESETS = {
     "rest": (-1.9, 0.5, 0.8, 1.0, 1.1, 1.1),  # wrapped up below the body
     "grip": (-0.7, 0.3, 0.3, 0.6, 1.2, 1.3),  # hooked, away from the body
-    "hang": (1.0, 0.2, 0.3, 0.5, 1.2, 1.2),  # hooked overhead
+    "hang": (0.7, 0.2, 0.1, 0.1, 1.0, 1.2),  # hooked overhead
 }
 """Joint angles for the default tail."""
 

@@ -65,9 +65,9 @@ class ArduinoBridge(RobotNode[BridgeSettings]):
     def _poll(self) -> None:
         if self.settings.emulated and not self.now():
             return  # the stamps start from the emulator's clock, which is yet to be heard
-        reading = self._bridge.poll()
+        readings = self._bridge.poll()
         self._announce()
-        if reading is not None:
+        for reading in readings:
             message = rig_messages.joint_state_message(
                 reading, to_stamp(reading.stamp), self.settings.rig, self.settings.joint_names
             )

@@ -20,6 +20,8 @@ LEGACY_WARNING = (
 )
 
 _ARMING_TIME = 0.2
+_SLACK = 5
+"""How many frames may await their drives, so that a brief stall of the computer loses none."""
 
 
 class Bridge:
@@ -45,7 +47,8 @@ class Bridge:
         except SwinglabError:  # `arm` will say why; until then the angles are only shown
             self._wiring = overridden(Wiring(), settings)
         self._uno: Checked | Legacy | None = None
-        self._armed = self._owes_answer = self._gate_allowed = self._sent_swing = False
+        self._owed = 0  # frames that have had no command
+        self._armed = self._gate_allowed = self._sent_swing = False
         self._arms_itself = settings.emulated
         self._arming_until: float | None = None
         self._fault = ""
@@ -61,21 +64,27 @@ class Bridge:
     @property
     def awaits_drive(self) -> bool:
         """Whether the newest frame is yet to get its command."""
-        return self._owes_answer
+        return self._owed > 0
 
-    def poll(self, wait: float = 0.0) -> Reading | None:
-        """The newest reading, if one has come. Waits up to `wait` seconds for a byte."""
+    def poll(self, wait: float = 0.0) -> list[Reading]:
+        """The newest few readings, oldest first. Waits up to `wait` seconds for a byte."""
         samples = self.listener.poll(wait)
         if self.listener.uno is not self._uno:
             self._fail(f"the link to the Uno was lost: {self.listener.link.status().message}")
-            self._uno, self._owes_answer = self.listener.uno, True
-        if not samples or self._uno is None:
-            return None
-        overdue, self._owes_answer = self._owes_answer, True
-        reading = self._read([sample for sample in samples if sample], self._uno)
-        if overdue or reading is None:
+            self._uno, self._owed = self.listener.uno, 1
+        if not samples or (uno := self._uno) is None:
+            return []
+        is_driving = self._armed and self._arming_until is None and not self._settings.lockstep
+        slack = _SLACK if is_driving else 1
+        good = [sample for sample in samples if sample]
+        merged = max(1, len(good) - slack + 1)
+        groups = [good[:merged], *([sample] for sample in good[merged:])]
+        self._owed += len(groups)
+        readings = [self._read(group, uno) for group in groups if group]
+        if self._owed > slack or not readings:  # no drives are coming, so answer with the last
             self._answer()
-        return reading
+            self._owed = min(self._owed, len(readings))
+        return readings
 
     def drive(self, drive: Drive) -> None:
         """A stamp of zero stands for the newest reading's."""
@@ -134,9 +143,7 @@ class Bridge:
         self._disarm()
         self.listener.link.close()
 
-    def _read(self, samples: list[Sample], uno: Checked | Legacy) -> Reading | None:
-        if not samples:
-            return None
+    def _read(self, samples: list[Sample], uno: Checked | Legacy) -> Reading:
         steps = [sample.elapsed for sample in samples if sample.elapsed is not None]
         restarted = len(steps) < len(samples)
         stamp = self._stamps.advance(None if restarted else math.fsum(steps), self._now())
@@ -171,7 +178,7 @@ class Bridge:
 
     def _disarm(self) -> None:
         self._armed = False
-        self._owes_answer = True  # at once, even if this frame has had its command
+        self._owed = 1  # at once, even if this frame has had its command
         self._answer()
 
     def _may_send(self, uno: Checked | Legacy) -> bool:
@@ -183,9 +190,9 @@ class Bridge:
         return self._drive if is_recent else Drive(self._stamps.newest)
 
     def _answer(self) -> None:
-        if self._owes_answer and self._uno and self._may_send(self._uno):
+        if self._owed and self._uno and self._may_send(self._uno):
             self.listener.link.write(self._command(self._uno))
-        self._owes_answer = False
+        self._owed = max(self._owed - 1, 0)
 
     def _command(self, uno: Checked | Legacy) -> bytes:
         if not self._armed:

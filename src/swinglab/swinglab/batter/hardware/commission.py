@@ -188,9 +188,9 @@ class _Probe:
         """Wait for the next reading, and answer it."""
         deadline = time.monotonic() + _CONNECT_PATIENCE
         while time.monotonic() < deadline:
-            if reading := self._bridge.poll(0.1):
-                self._bridge.drive(Drive(reading.stamp, currents, gate))
-                return reading
+            if readings := self._bridge.poll(0.1):
+                self._bridge.drive(Drive(readings[-1].stamp, currents, gate))
+                return readings[-1]
             if self._bridge.listener.link.connections == 0:
                 break
         raise InfeasibleError(self._bridge.listener.link.status().message)

@@ -55,17 +55,17 @@ _BLOCK_WEIGHTS = np.tile(_WEIGHTS, _BLOCK)
 _SINE, _COSINE = _series(lambda angle: np.sin(angle) / angle), _series(np.cos)
 
 
-def _compiled(*freedoms: str, **options: Any) -> Any:
-    """A decorator for the kernel's inner functions, which allocate nothing."""
+def _compiled(*freedoms: str) -> Any:
+    """A decorator for the kernel's inner functions, which allocate nothing.
+
+    Unless they are inlined, a fresh compilation and a cached one round differently.
+    """
     inner = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return njit(fastmath={"contract", *freedoms}, error_model="numpy", **inner, **options)
+    return njit(fastmath={"contract", *freedoms}, error_model="numpy", forceinline=True, **inner)
 
 
-_inline = _compiled(forceinline=True)
-_stage = _compiled(forceinline=True)
-_summing_stage = _compiled(
-    "reassoc", "nsz", forceinline=True
-)  # elsewhere this would move divisions into loops
+_inline = _compiled()
+_summing = _compiled("reassoc", "nsz")  # elsewhere this would move divisions into loops
 
 
 @_inline
@@ -106,7 +106,7 @@ def _inertia_ratio(case: Array) -> float:
     return inertia / (case[MASS] * case[HALF_LENGTH] ** 2)
 
 
-@_stage
+@_inline
 def _forward_share(case: Array, time: float) -> float:
     """e1: the share of the speed w that lies along the board."""
     front = case[AMPLITUDE] * math.sin(case[FREQUENCY] * time + case[PHASE])
@@ -116,7 +116,7 @@ def _forward_share(case: Array, time: float) -> float:
     return c / math.sqrt(c * c + sin2 * sin2 + _inertia_ratio(case) * sin1 * sin1)
 
 
-@_stage
+@_inline
 def _sinusoid(row: Array, nodes: int, phase: float, advance: float) -> None:
     """Fill a row with the sine of a phase that gains `advance` in each panel."""
     sine_step, cosine_step = _sincos(advance)
@@ -127,7 +127,7 @@ def _sinusoid(row: Array, nodes: int, phase: float, advance: float) -> None:
         row[i + 2 * _ORDER] = 2 * cosine_step * row[i + _ORDER] - row[i]
 
 
-@_stage
+@_inline
 def _exact_terms(work: Array, nodes: int, case: Array) -> None:
     """The direction e, and w' = -e3 h'."""
     af, ab, ar = case[AMPLITUDE], case[AMPLITUDE + 1], case[AMPLITUDE + 2]
@@ -149,7 +149,7 @@ def _exact_terms(work: Array, nodes: int, case: Array) -> None:
         )
 
 
-@_stage
+@_inline
 def _listing_terms(work: Array, nodes: int, case: Array) -> None:
     """The direction, and V' = drive - damping V, with the four slips of the thesis's listing."""
     af, ab, ar = case[AMPLITUDE], case[AMPLITUDE + 1], case[AMPLITUDE + 2]
@@ -173,7 +173,7 @@ def _listing_terms(work: Array, nodes: int, case: Array) -> None:
         work[_DRIVE, i], work[_DAMPING, i] = push * sin1 * per_c * outer, m * outer
 
 
-@_summing_stage
+@_summing
 def _integrate(rates: Array, values: Array, nodes: int, step: float, start: float) -> float:
     """Fill `values` with `start` plus the integral of `rates`; return the value at the end."""
     for first in range(0, nodes, _ORDER):
@@ -189,7 +189,7 @@ def _integrate(rates: Array, values: Array, nodes: int, step: float, start: floa
     return start
 
 
-@_stage
+@_inline
 def _damped_speed(work: Array, nodes: int, step: float, speed: float) -> float:
     """Solve V' = drive - damping V by its integrating factor."""
     factor = work[_HEADING]  # a row that is free until the speed is known
@@ -203,7 +203,7 @@ def _damped_speed(work: Array, nodes: int, step: float, speed: float) -> float:
     return speed * math.exp(-exponent)
 
 
-@_summing_stage
+@_summing
 def _displacement(work: Array, nodes: int) -> tuple[float, float, float]:
     """The change in x and y, and the angle turned either way, for panels one second long."""
     dx = dy = turned = 0.0
@@ -216,7 +216,7 @@ def _displacement(work: Array, nodes: int) -> tuple[float, float, float]:
     return dx, dy, turned
 
 
-@_stage
+@_inline
 def _run(
     case: Array, listing: bool, panels: int, speed: float, work: Array
 ) -> tuple[float, float, float, float, float]:
@@ -244,7 +244,7 @@ def _run(
     return x, y, theta, speed, turned
 
 
-@_stage
+@_inline
 def _solve(case: Array, listing: bool, tolerance: float, work: Array, state: Array) -> None:
     """Fill in `state`, if two runs in a row agree. The guesses below affect only the speed."""
     speed = case[V] if listing else case[V] / _forward_share(case, 0.0)

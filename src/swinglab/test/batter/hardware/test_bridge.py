@@ -31,7 +31,7 @@ class Device:
 
     def __init__(self, port, bridge, is_legacy):
         self.port, self.bridge, self.is_legacy = port, bridge, is_legacy
-        self.link = bridge.listener.link
+        self.link, self.readings = bridge.listener.link, []
         self.count, self.mode, self.degrees = 0, Mode.RESTARTED, (180, 180)
 
     def frame(self):
@@ -47,17 +47,15 @@ class Device:
         """The bridge's reading, once it has had them all."""
         expected = self.link.status().frames + frames
         self.port.write(b"".join(self.frame() for _ in range(frames)))
-        readings = []
-        self.until(lambda: self.link.status().frames >= expected, readings)
-        return readings[-1]
+        self.readings = []
+        self.until(lambda: self.link.status().frames >= expected)
+        return self.readings[-1] if self.readings else None
 
-    def until(self, condition, readings=None):
+    def until(self, condition):
         deadline = time.monotonic() + 60
         while not condition():
             assert time.monotonic() < deadline
-            reading = self.bridge.poll(0.01)
-            if readings is not None:
-                readings.append(reading)
+            self.readings += self.bridge.poll(0.01)
 
     def connect(self):
         self.until(lambda: self.link.state != "closed")
@@ -176,9 +174,19 @@ def test_a_frame_gets_one_command_however_many_drives_come(plug):
     for milliamps in range(1, 200):
         device.bridge.drive(Drive(stamp, (milliamps / 1000, 0.0)))
     assert device.drives() == [(1, 0, 0, 0)]
-    device.send()
-    device.send()
+    for _ in range(6):
+        device.send()
     assert device.drives() == [(199, 0, 0, 0)]
+
+
+def test_a_brief_stall_loses_no_frame_and_a_long_one_leaves_no_backlog(plug):
+    device = plug()
+    device.arm()
+    for frames, kept in ((3, 3), (20, 5)):
+        device.send(frames)
+        for milliamps, reading in enumerate(device.readings, 1):
+            device.bridge.drive(Drive(reading.stamp, (milliamps / 1000, 0.0)))
+        assert [drive[0] for drive in device.drives()] == list(range(1, kept + 1))
 
 
 @pytest.mark.parametrize(

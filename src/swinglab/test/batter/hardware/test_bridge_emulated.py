@@ -30,14 +30,14 @@ class Loop:
         stepped = self.emulator.step(0.001)
         pulse = self.rig.pins.pulse
         self.openings += bool(stepped and pulse and pulse.opens)
-        reading = self.bridge.poll(0.0 if stepped else 0.002)
+        readings = self.bridge.poll(0.0 if stepped else 0.002)
         self.batter.see_rig(self.bridge.status)
-        if reading:
+        for reading in readings:
             drive, swing = self.batter.step(reading)
             if swing:
                 self.bridge.swing(swing)
             self.bridge.drive(drive)
-        return reading
+        return readings[-1] if readings else None
 
     def until(self, condition, seconds=15):
         end = self.plant.time + seconds

@@ -9,9 +9,7 @@ import pytest
 from swinglab.robots import ROBOTS
 from workspace.layout import ROOT
 
-BLOCK = re.compile(
-    r"(?:Save this as `(\S+)`[^`]*(?:`[^`]+`[^`]*)*?)?^```(\w+)\n(.*?)^```", re.M | re.S
-)
+BLOCK = re.compile(r"(.*?)^```(\w+)\n(.*?)^```", re.M | re.S)
 
 
 @pytest.mark.parametrize("robot", ROBOTS)
@@ -20,9 +18,9 @@ def test_every_command_and_script_runs(robot, tmp_path):
     (tmp_path / "run").symlink_to(ROOT / "run")
     blocks = BLOCK.findall(text)
     assert len(blocks) == text.count("```") // 2
-    for name, language, code in blocks:
+    for lead, language, code in blocks:
         if language == "yaml":
-            (tmp_path / name).write_text(code)
+            (tmp_path / re.search(r"Save this as `(\S+)`", lead)[1]).write_text(code)
         else:
             interpreter = {"sh": ["sh", "-ex"], "python": [sys.executable]}[language]
             subprocess.run([*interpreter, "-c", code], cwd=tmp_path, check=True)

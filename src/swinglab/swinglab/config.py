@@ -114,6 +114,8 @@ class RobotConfig:
             specs[name].convert(name, value)
         elif owners := [node for node, cls in self.nodes.items() if name in cls.specs()]:
             raise InputError(f"'{name}' belongs under /**/{owners[0]}")
+        elif inner := [each for each in self.specs() if each.startswith(f"{name}.")]:
+            raise InputError(f"'{name}' is a group: give values under it, such as '{inner[0]}'")
         elif name in Wiring.specs():
             raise InputError(f"'{name}' is a launch argument: pass it as {name}:={value}")
         elif not is_ros_parameter(name):
@@ -123,7 +125,8 @@ class RobotConfig:
 def read_sections(path: FilePath) -> list[Section]:
     """Parse a ROS parameter file. Scalars stay text: the parameter's own type converts them."""
     try:
-        root = yaml.compose(read_text(path, MAX_BYTES), yaml.BaseLoader)
+        text = read_text(path, MAX_BYTES).replace("\N{NO-BREAK SPACE}", " ")  # pasted from a page
+        root = yaml.compose(text, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(f"{path}, line {line}: not valid YAML: {error.problem}") from None

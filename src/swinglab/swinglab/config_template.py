@@ -1,11 +1,15 @@
-"""Write a robot's parameters as a commented file in ROS's format."""
+"""The text of parameter files: a robot's defaults, or a user's file with new values."""
 
 import json
 import textwrap
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
-from swinglab.config import RobotConfig
+import yaml
+
+from swinglab.config import RobotConfig, read_sections
+from swinglab.files import FilePath
 from swinglab.parameters import Spec
 
 
@@ -54,3 +58,20 @@ def _yaml(value: Any) -> str:
     text = json.dumps(value)
     # YAML 1.1 takes 1e-05 for text, and 1.0e-05 for a number.
     return text.replace("e", ".0e") if isinstance(value, float) and "." not in text else text
+
+
+def updated_file(
+    config: RobotConfig, base: FilePath | None, node: str, values: Mapping[str, Any]
+) -> str:
+    """The values of the file `base`, then `values` for `node`, which win by coming last."""
+    specs, own = config.specs(), f"/**/{node}"
+    sections = {
+        section.pattern: {
+            name: specs[name].convert(name, value) if name in specs else yaml.safe_load(value)
+            for name, (value, _) in section.values.items()
+        }
+        for section in (read_sections(base) if base else ())
+    }
+    sections[own] = {**sections.pop(own, {}), **values}
+    document = {pattern: {"ros__parameters": each} for pattern, each in sections.items()}
+    return yaml.safe_dump(document, sort_keys=False)

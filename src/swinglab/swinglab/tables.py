@@ -15,6 +15,7 @@ from swinglab.files import FilePath, atomic_path, read_text
 _DELIMITERS = ",;\t|"
 _HEADER_SEARCH_LINES = 50
 _ROWS_AT_ONCE = 4096
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$)")  # but not a spreadsheet's #N/A or #DIV/0!
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
 
 
@@ -92,7 +93,7 @@ def _rows(
     try:
         for row in reader:
             cells = [cell.strip() for cell in row]
-            if any(cells) and not cells[0].startswith("#"):
+            if any(cells) and not _COMMENT.match(cells[0]):
                 yield start + reader.line_num, cells
     except csv.Error as error:
         raise InputError(f"{path}, line {start + reader.line_num}: {error}") from None

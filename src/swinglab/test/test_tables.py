@@ -77,3 +77,10 @@ def test_a_grid_longer_than_one_block_is_written_whole(file):
     grid = np.arange(10_000.0).reshape(100, 100)
     write_table(file, {"t": grid.T})
     assert np.array_equal(read_table(file, ["t"])["t"], grid.T.ravel())
+
+
+@pytest.mark.parametrize("error", ["#N/A", "#DIV/0!", "#NAME?"])
+def test_a_spreadsheets_error_is_no_comment(tmp_path, error):
+    (tmp_path / "a.csv").write_text(f"x,y\n# a remark\n1,2\n{error},3\n")
+    with pytest.raises(InputError, match="line 4: x is '#"):
+        read_table(tmp_path / "a.csv", ("x", "y"))

@@ -29,10 +29,6 @@ class Job:
     def active(self) -> bool:
         return not self._ended.done()
 
-    @property
-    def cancel_requested(self) -> bool:
-        return bool(self._handle.is_cancel_requested)
-
     def feedback(self, **fields: Any) -> None:
         if self.active:
             self._handle.publish_feedback(self._action.Feedback(**fields))

@@ -10,14 +10,13 @@ import tty
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
-import yaml
 
 from swinglab.cli.console import note, report
 from swinglab.cli.options import Config, Json, writable
-from swinglab.config import read_sections
+from swinglab.config_template import updated_file
 from swinglab.errors import InputError
 from swinglab.files import write_text
 from swinglab.links.picaxe import PicaxeDecoder
@@ -27,7 +26,6 @@ from swinglab.parameters import checked
 from swinglab.snakeboard.config import CONFIG
 from swinglab.snakeboard.handheld import calibrating, virtual
 from swinglab.snakeboard.handheld.parameters import VIRTUAL_PORT, PicaxeBridgeParameters
-from swinglab.snakeboard.handheld.potentiometers import Calibration
 
 app = typer.Typer(no_args_is_help=True, help="The PICAXE hand controller, real or virtual.")
 
@@ -56,7 +54,8 @@ def calibrate(
     link = SerialLink(bridge.port, bridge.baud, PicaxeDecoder, startup=1.0)
     with closing(link):
         calibration = calibrating.calibrate(link, bridge.calibration, _ask)
-    write_text(out, _parameter_file(config, calibration))
+    measured = {f"calibration.{name}": value for name, value in calibration.flat().items()}
+    write_text(out, updated_file(CONFIG, config, "picaxe_bridge", measured))
     lines = [
         f"{knob}: {pot.zero_count:g} at 0°, {pot.reference_count:g} at "
         f"{math.degrees(pot.reference_angle):.0f}°"
@@ -96,22 +95,6 @@ def _ask(instruction: str) -> None:
     note(f"{instruction}. Hold still and press Enter.")
     if not sys.stdin.readline():
         raise InputError("the input ended before the calibration did; nothing was saved")
-
-
-def _parameter_file(config: Path | None, calibration: Calibration) -> str:
-    """The values of `config`, then the calibration, which therefore wins."""
-    specs = CONFIG.specs()
-    sections: dict[str, dict[str, Any]] = {}
-    for section in read_sections(config) if config else ():
-        sections[section.pattern] = {
-            name: specs[name].convert(name, value) if name in specs else yaml.safe_load(value)
-            for name, (value, _) in section.values.items()
-        }
-    own = sections.pop("/**/picaxe_bridge", {})
-    measured = {f"calibration.{name}": value for name, value in calibration.flat().items()}
-    sections["/**/picaxe_bridge"] = own | measured
-    document = {pattern: {"ros__parameters": values} for pattern, values in sections.items()}
-    return yaml.safe_dump(document, sort_keys=False)
 
 
 @contextmanager

@@ -17,6 +17,7 @@ Model = Literal["exact", "jamieson2012"]
 
 MODELS: tuple[Model, ...] = get_args(Model)
 JOINTS = ("front", "back", "rotor")
+RATE_COLUMNS = tuple(f"{joint}_rate" for joint in JOINTS)
 GRAVITY = 9.81
 MAX_COORDINATE = 1e6
 MAX_SPEED = 100.0

@@ -8,7 +8,7 @@ import numpy as np
 
 from swinglab.arrays import Array
 from swinglab.files import FilePath
-from swinglab.snakeboard.board import JOINTS, Board, Limits, State
+from swinglab.snakeboard.board import JOINTS, RATE_COLUMNS, Board, Limits, State
 from swinglab.tables import write_table
 
 
@@ -75,6 +75,6 @@ class Ride:
         """Write a CSV file, which `read_controls` can play again."""
         columns = {"t": self.times}
         columns |= dict(zip(JOINTS, self.angles.T, strict=True))
-        columns |= {f"{joint}_rate": rate for joint, rate in zip(JOINTS, self.rates.T, strict=True)}
+        columns |= dict(zip(RATE_COLUMNS, self.rates.T, strict=True))
         columns |= {name: getattr(self, name) for name in (*State._fields, "torque", "grip")}
         write_table(path, columns)

@@ -20,7 +20,7 @@ from swinglab.tail.verdict import Verdict
 
 Method = Literal["spline", "on-off"]
 
-BUDGETS = {"spline": 12_000, "on-off": 400_000}
+BUDGETS = {"spline": 24_000, "on-off": 400_000}
 MAX_EVALUATIONS = 10_000_000
 MAX_LINKS = 40
 _POLISH = 1200

@@ -29,9 +29,9 @@ def test_a_reach_and_a_strike_meet_their_criteria_when_measured_afresh():
     tips = np.exp(1j * motion.angles.cumsum(axis=1)) @ Tail().lengths
     assert abs(tips[motion.times >= 1.5] - (0.6 - 0.8j)).max() <= 0.01
 
-    motion = replay(search(Strike((0.2, 1.2))).controller).motion
+    motion = replay(search(Strike((0.5, 1.1))).controller).motion
     assert (abs(motion.torques) <= 0.25 * np.array(Tail().torque_limits)).all()
-    near = abs(motion.tip - (0.2 + 1.2j)) <= 0.02 + 0.002 * abs(motion.tip_velocity) / 2
+    near = abs(motion.tip - (0.5 + 1.1j)) <= 0.02 + 0.002 * abs(motion.tip_velocity) / 2
     assert abs(motion.tip_velocity[near]).max() >= 2.9
 
 
@@ -79,14 +79,14 @@ def test_another_tail_on_another_mount_starts_from_where_it_is():
 
 def test_the_seed_alone_decides_the_result():
     def found(**options):
-        return search(Strike((0.2, 1.2)), max_evaluations=200, **options).controller.to_json()
+        return search(Strike((0.5, 1.1)), max_evaluations=200, **options).controller.to_json()
 
     assert found(seed=1, workers=1) == found(seed=1, workers=2) != found(seed=2)
 
 
 def test_a_cancelled_search_keeps_its_best_so_far():
     seen = []
-    result = search(Strike((0.2, 1.2)), progress=seen.append, cancelled=lambda: len(seen) == 3)
+    result = search(Strike((0.5, 1.1)), progress=seen.append, cancelled=lambda: len(seen) == 3)
     assert (result.cancelled, result.success, result.evaluations) == (True, False, 72)
     assert result.cost == min(each.cost for each in seen)
     assert "cancelled: found no controller" in result.message

@@ -22,7 +22,7 @@ from swinglab_nodes.trajectories import read_trajectory
 LONG = 240
 JOINTS = [f"joint_{i}" for i in range(1, 7)]
 REACH = TailTask(kind="reach", x=0.8, y=0.3)
-STRIKE = TailTask(kind="strike", x=0.2, y=1.2)
+STRIKE = TailTask(kind="strike", x=0.5, y=1.1)
 # No motion is this exact, so the search runs until it is stopped.
 ENDLESS = SearchTail.Goal(
     task=TailTask(kind="pose", preset="grip", angle_tolerance=1e-12), max_evaluations=10**7

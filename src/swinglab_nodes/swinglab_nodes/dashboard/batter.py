@@ -15,7 +15,7 @@ from swinglab_msgs.srv import ReportHit, SetBatterScene
 from swinglab_nodes.batter.images import image_from
 from swinglab_nodes.dashboard.page import Page
 from swinglab_nodes.dashboard.remote import Newest
-from swinglab_nodes.dashboard.widgets import INK, RED, Text
+from swinglab_nodes.dashboard.widgets import INK, RED, Text, move_slider
 from swinglab_nodes.qos import LATCHED, NEWEST
 
 IMAGE_PERIOD = 0.2
@@ -147,7 +147,7 @@ class BatterPage(Page):
     def _on_scene(self, scene: BatterScene) -> None:
         self._present.value = scene.has_target
         if not self.remote.awaits("set_scene"):  # an echo would pull the slider back in mid-drag
-            self._height.value = min(max(scene.target_height, HEIGHTS[0]), HEIGHTS[1])
+            move_slider(self._height, scene.target_height)
         self._staged = scene
 
     def _show_camera(self) -> None:

@@ -9,6 +9,7 @@ import viser
 from geometry_msgs.msg import Point, Pose
 from visualization_msgs.msg import Marker, MarkerArray
 
+from swinglab_nodes.conversions import to_seconds
 from swinglab_nodes.dashboard.model import surface
 
 MAX_MARKERS = 500
@@ -60,7 +61,7 @@ class Markers:
     def _show(self, key: _Key, marker: Marker, now: float) -> None:
         path = f"{self._place(marker.header.frame_id)}/{marker.ns.replace('/', '.')} {marker.id}"
         look = (path, marker.type, marker.scale, marker.color, marker.points, marker.text)
-        lifetime = marker.lifetime.sec + marker.lifetime.nanosec * 1e-9
+        lifetime = to_seconds(marker.lifetime)
         drawn = self._drawn.get(key)
         if drawn is None or drawn.look != look:
             if drawn is not None and drawn.look[0] != path:

@@ -4,14 +4,13 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-import yaml
 
 from swinglab.batter.config import CONFIG
 from swinglab.batter.vision.height_fit import fit_height_map
 from swinglab.batter.vision.settings import DetectorSettings, HeightMap
 from swinglab.cli.console import note, report
 from swinglab.cli.options import Config, Json, numbers, writable
-from swinglab.config import read_sections
+from swinglab.config_template import updated_file
 from swinglab.errors import InfeasibleError
 from swinglab.files import write_text
 
@@ -110,13 +109,5 @@ def _settings(config: Path | None, region: str | None) -> DetectorSettings:
 
 
 def _parameter_file(base: Path | None, fitted: HeightMap) -> str:
-    """The values of `base`, then the map, which wins by coming last."""
-    sections = {
-        section.pattern: {name: value for name, (value, _) in section.values.items()}
-        for section in (read_sections(base) if base else ())
-    }
-    own = "/**/target_detector"
-    new = {f"height_map.{name}": value for name, value in fitted.flat().items()}
-    sections[own] = sections.pop(own, {}) | new
-    document = {pattern: {"ros__parameters": values} for pattern, values in sections.items()}
-    return yaml.safe_dump(document, sort_keys=False)
+    values = {f"height_map.{name}": value for name, value in fitted.flat().items()}
+    return updated_file(CONFIG, base, "target_detector", values)

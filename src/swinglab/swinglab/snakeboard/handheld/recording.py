@@ -6,11 +6,11 @@ import numpy as np
 
 from swinglab.arrays import Array
 from swinglab.files import FilePath, check_writable
-from swinglab.snakeboard.board import JOINTS
+from swinglab.snakeboard.board import JOINTS, RATE_COLUMNS
 from swinglab.tables import write_table
 from swinglab.trajectory import MAX_POINTS
 
-COLUMNS = ("t", *JOINTS, *(f"{joint}_rate" for joint in JOINTS))
+COLUMNS = ("t", *JOINTS, *RATE_COLUMNS)
 MAX_DURATION = 3600.0
 
 

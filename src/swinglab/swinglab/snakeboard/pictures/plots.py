@@ -38,6 +38,8 @@ def plot_ride(
         floor.plot(goal.x, goal.y, "o", color=JOINT_COLOURS[2], ms=14, mfc="none", label="goal")
         heading = (np.cos(goal.theta), np.sin(goal.theta))
         floor.quiver(goal.x, goal.y, *heading, color=JOINT_COLOURS[2], width=0.004, scale=20)
+        room = 0.15 * max(np.ptp(ride.x), np.ptp(ride.y))
+        floor.update_datalim([np.add((goal.x, goal.y), np.multiply(room, heading))])
     floor.margins(0.1)
 
     for joint, column, colour in zip(JOINTS, ride.angles.T, JOINT_COLOURS, strict=True):

@@ -39,7 +39,9 @@ class JointLog:
         if (largest := np.abs(angles).max()) > np.pi:
             raise InputError(f"{path}: angles must be in radians, within ±π, but reach {largest:g}")
         currents = [table[name] for name in _CURRENTS if name in table]
-        return cls(times - times[0], angles, np.transpose(currents) if len(currents) == 2 else None)
+        if len(currents) == 1:
+            raise InputError(f"{path} needs both of {' and '.join(_CURRENTS)}, or neither")
+        return cls(times - times[0], angles, np.transpose(currents) if currents else None)
 
     def save(self, path: FilePath) -> None:
         parts = (part for part in (self.times, self.angles, self.currents) if part is not None)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from swinglab.tail.surveys import KINDS, survey
 _DRIVES = 64
 _DURATION, _SEGMENTS = 1.5, 15
 _TORQUE_SHARE = 0.25
+_EVALUATIONS = 2400
+"""Far fewer than a search may take, since at some dampings no search can succeed."""
 
 
 @dataclass(frozen=True)
@@ -35,18 +38,16 @@ def compare_models(
     shares = np.random.default_rng(seed).uniform(-1, 1, (_SEGMENTS, tail.size, _DRIVES))
     times = np.linspace(0, _DURATION, _SEGMENTS, endpoint=False)
     drive = Drive(times, _TORQUE_SHARE * shares * tail.links.torque[:, None])
+    try_targets = partial(
+        survey, model="diagonal", seed=seed, max_evaluations=_EVALUATIONS, scheduler=scheduler
+    )
     for variant in variants:
         full, diagonal = (
             simulate(variant, drive, _DURATION, model=model, period=0.01).require_stable().tip
             for model in MODELS
         )
         gaps = abs(full - diagonal).max(axis=0)
-        attempts = {
-            kind: list(
-                survey(kind, targets, variant, model="diagonal", seed=seed, scheduler=scheduler)
-            )
-            for kind in KINDS
-        }
+        attempts = {kind: list(try_targets(kind, targets, variant)) for kind in KINDS}
         yield Comparison(
             variant.damping,
             float(np.median(gaps)),

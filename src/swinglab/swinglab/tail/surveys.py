@@ -52,6 +52,7 @@ class _Job:
     model: Model
     engine: Engine
     seed: int
+    max_evaluations: int | None
 
 
 def random_task(kind: str, tail: Tail, random: np.random.Generator) -> TargetTask:
@@ -79,6 +80,7 @@ def survey(
     model: Model = "full",
     engine: Engine = "builtin",
     seed: int = 0,
+    max_evaluations: int | None = None,
     scheduler: str | None = None,
     workers: int | None = None,
 ) -> Iterator[Attempt]:
@@ -86,7 +88,14 @@ def survey(
     checked("targets", count, at_least=1, at_most=MAX_TARGETS)
     random = np.random.default_rng(seed)
     jobs = [
-        _Job(random_task(kind, tail, random), tail, model, engine, int(random.integers(2**31)))
+        _Job(
+            random_task(kind, tail, random),
+            tail,
+            model,
+            engine,
+            int(random.integers(2**31)),
+            max_evaluations,
+        )
         for _ in range(count)
     ]
     return map_jobs(_attempt, jobs, scheduler=scheduler, workers=workers)
@@ -95,7 +104,14 @@ def survey(
 def _attempt(job: _Job) -> Attempt:
     started = time.thread_time()
     try:
-        result = search(job.task, job.tail, model=job.model, seed=job.seed, workers=1)
+        result = search(
+            job.task,
+            job.tail,
+            model=job.model,
+            seed=job.seed,
+            max_evaluations=job.max_evaluations,
+            workers=1,
+        )
     except InfeasibleError:
         return Attempt(job.task, job.seed, False, 0, 0.0, False)
     seconds = time.thread_time() - started

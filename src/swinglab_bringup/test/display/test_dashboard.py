@@ -79,7 +79,9 @@ def test_tail(graph, page, open_dashboard):
     assert outcome.success
     assert (outcome.task.kind, outcome.task.x, outcome.task.y) == ("reach", 0.79, 0.3)
     see(page, "The reach succeeded")
-    see(page, r"after \d+ evaluations\.")
+    evaluations = re.search(r"after (\d+)", see(page, r"after \d+ evaluations\.").inner_text())[1]
+    x_axis = "Object.values(window.__viserTestpoints.uplots)[0].chart.scales.x"
+    page.wait_for_function(f"() => {x_axis}.max === {evaluations}")
 
 
 def test_batter(graph, page, open_dashboard):

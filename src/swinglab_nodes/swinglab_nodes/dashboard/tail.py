@@ -14,7 +14,7 @@ from swinglab_msgs.srv import SetTailScene
 from swinglab_nodes.dashboard.page import Page
 from swinglab_nodes.dashboard.widgets import GREEN, RED, Plot, Text, move_slider
 
-PLACES = {"reach": (0.8, 0.3), "strike": (0.0, 1.2), "wrap": (0.85, -0.1)}
+PLACES = {"reach": (0.8, 0.3), "strike": (0.5, 1.1), "wrap": (0.85, -0.1)}
 """Where each task's target or branch starts."""
 
 PLOT_POINTS = 2000
@@ -121,7 +121,8 @@ class TailPage(Page):
         self._from_the_start(goal.task, start)
 
     def _show_cost(self, feedback: Any) -> None:
-        self._cost.add(feedback.evaluations, max(feedback.cost, _SMALLEST_COST))
+        for evaluations in (0, feedback.evaluations):  # from 0, so that one point makes a line
+            self._cost.add(evaluations, max(feedback.cost, _SMALLEST_COST))
         self._progress.show(f"Cost {feedback.cost:.3g} after {feedback.evaluations} evaluations…")
 
     def _play(self) -> None:

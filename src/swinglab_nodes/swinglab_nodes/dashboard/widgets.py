@@ -40,7 +40,7 @@ class Text:
 
 
 class Plot:
-    """One curve, of at most the last `points` points."""
+    """One curve, of at most the last `points` points. It is hidden until it has two."""
 
     def __init__(
         self, gui: viser.GuiApi, x_label: str, y_label: str, points: int, log: bool = False
@@ -48,13 +48,14 @@ class Plot:
         self._points: deque[tuple[float, float]] = deque(maxlen=points)
         self._changed = False
         self._handle = gui.add_uplot(
-            (np.zeros(0), np.zeros(0)),
+            (np.arange(2.0), np.ones(2)),  # given no points, viser loses the x axis for good
             ({}, {"stroke": BLUE, "width": 2}),
             scales={"x": {"time": False}, "y": {"distr": 3 if log else 1}},
             axes=({"label": x_label, "size": 28, "labelSize": 18}, {"label": y_label}),
             legend={"show": False},
             height=170,
             padding=(12, 16, 0, 0),
+            visible=False,
         )
 
     def add(self, x: float, y: float) -> None:
@@ -67,6 +68,7 @@ class Plot:
         self._changed = True
 
     def draw(self) -> None:
-        if self._changed:
-            self._handle.data = tuple(np.array(self._points).reshape(-1, 2).T.copy())
+        self._handle.visible = len(self._points) >= 2
+        if self._changed and self._handle.visible:
+            self._handle.data = tuple(np.array(self._points).T.copy())
             self._changed = False

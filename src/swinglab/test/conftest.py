@@ -1,5 +1,4 @@
 import json
-import os
 import signal
 import sys
 
@@ -22,9 +21,3 @@ def command(capsys, monkeypatch, tmp_path):
         return ended.value.code, json.loads(out), err
 
     return run
-
-
-@pytest.fixture
-def full_size():
-    """Whether statistical checks run at the size that the docs quote."""
-    return bool(os.environ.get("SWINGLAB_FULL_SIZE"))

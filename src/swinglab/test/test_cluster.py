@@ -6,10 +6,11 @@ import subprocess
 import sys
 import time
 
-import distributed
 import pytest
 
 from swinglab import InfeasibleError, InputError, parallel
+
+distributed = pytest.importorskip("distributed")
 
 DASK = [sys.executable, "-m", "dask"]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]

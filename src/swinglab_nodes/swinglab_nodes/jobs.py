@@ -1,11 +1,11 @@
 """Action servers whose goals are ordinary objects, finished from any callback."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
-from rclpy.task import Future
 
 from swinglab.errors import SwinglabError
 from swinglab_msgs.msg import ErrorCode
@@ -18,16 +18,13 @@ _RESULT_LIFETIME = 60.0
 class Job:
     """One goal. Fill in `result`, then call `finish` or `fail`; only the first such call counts."""
 
-    def __init__(self, action: Any, handle: Any, ended: Future) -> None:
+    def __init__(self, action: Any, handle: Any, on_end: Callable[[], None]) -> None:
+        self.active = True
         self.request = handle.request
         self.result = action.Result()
         self._action = action
         self._handle = handle
-        self._ended = ended
-
-    @property
-    def active(self) -> bool:
-        return not self._ended.done()
+        self._on_end = on_end
 
     def feedback(self, **fields: Any) -> None:
         if self.active:
@@ -35,10 +32,25 @@ class Job:
 
     def finish(self, code: int = ErrorCode.SUCCESS, message: str = "") -> None:
         if self.active:
-            self._ended.set_result(fill_outcome(self.result, code, message))
+            self.active = False
+            fill_outcome(self.result, code, message)
+            self._on_end()
 
     def fail(self, error: BaseException) -> None:
         self.finish(error_code(error), str(error))
+
+
+class _DeferringServer(ActionServer):
+    """Calls the execute callback only once a goal is over.
+
+    One that awaited the goal instead would keep the events executor spinning on a whole core.
+    """
+
+    def notify_execute(self, *_: Any) -> None:
+        pass
+
+    def conclude(self, handle: Any) -> None:
+        super().notify_execute(handle, None)
 
 
 class JobServer:
@@ -62,11 +74,11 @@ class JobServer:
         self._cancel = cancel
         self._jobs: dict[bytes, Job] = {}
         self._closed = False
-        self._server = ActionServer(
+        self._server = _DeferringServer(
             node,
             action,
             name,
-            self._execute,
+            self._conclude,
             handle_accepted_callback=self._accept,
             cancel_callback=self._on_cancel,
             callback_group=ReentrantCallbackGroup(),
@@ -75,19 +87,16 @@ class JobServer:
         node.at_exit(self._close)
 
     def _accept(self, handle: Any) -> None:
-        ended = Future(executor=self._node.executor)
-        ended.add_done_callback(lambda _: None)  # a callback wakes the executor
-        job = self._jobs[bytes(handle.goal_id.uuid)] = Job(self._action, handle, ended)
+        on_end = functools.partial(self._server.conclude, handle)
+        job = self._jobs[bytes(handle.goal_id.uuid)] = Job(self._action, handle, on_end)
         handle.execute()
         if self._closed:
             self._close()
         else:
             self._call(self._start, job)
 
-    async def _execute(self, handle: Any) -> Any:
-        key = bytes(handle.goal_id.uuid)
-        result = await self._jobs[key]._ended
-        del self._jobs[key]
+    def _conclude(self, handle: Any) -> Any:
+        result = self._jobs.pop(bytes(handle.goal_id.uuid)).result
         if result.error_code == ErrorCode.SUCCESS:
             handle.succeed()
         elif handle.is_cancel_requested:

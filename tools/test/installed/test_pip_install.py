@@ -33,7 +33,7 @@ def test_a_wheel_and_a_git_url_give_the_same_working_command(tmp_path, clone, re
     (wheel,) = tmp_path.glob("swinglab-*.whl")
     # Jazzy's versions have no wheels for later Pythons.
     jazzy = ["-c", REQUIREMENTS / "jazzy.txt"] if sys.version_info < (3, 12) else []
-    pip_install("--ignore-installed", "--no-compile", *jazzy, f"swinglab @ git+{source.as_uri()}")
+    pip_install("--ignore-installed", "--no-compile", *jazzy, f"git+{source.as_uri()}")
     from_git = installed_files(site / "swinglab")
     pip_install("--force-reinstall", "--no-deps", wheel)
     assert installed_files(site / "swinglab") == from_git

@@ -42,6 +42,7 @@ def momenta(rig, arm, ball):
 
 @pytest.mark.parametrize("rig", [Rig(), UNEVEN])
 def test_the_arm_moves_as_mujocos_does(rig):
+    pytest.importorskip("mujoco")
     m = build_model(rig)
     engine = MujocoEngine(m)
     ours = theirs = (-0.3, 0.4, 0.0, 0.0, 0.0, 0.0)
@@ -103,6 +104,8 @@ def test_an_unpowered_arm_coasts_as_far_as_its_travel_allows_for():
 
 @pytest.mark.parametrize("engine", ["builtin", "mujoco"])
 def test_a_ball_that_nothing_hits_is_no_contact_and_the_next_is_loaded(engine):
+    if engine == "mujoco":
+        pytest.importorskip("mujoco")
     plant = Plant(SimulationParameters(plant=engine, noisy=False))
     plant.advance(0.04 + 0.3, (0.0, 0.0), gate=True)
     assert plant.ball == pytest.approx((0.35, 1.3 - 9.81 * 0.3**2 / 2), abs=0.005)

@@ -1,6 +1,5 @@
 """The batter's URDF, read by MuJoCo, against the rig's parameters."""
 
-import mujoco
 import numpy as np
 import pytest
 
@@ -19,6 +18,7 @@ RIG = """
 
 def test_the_model_has_the_rigs_sizes_signs_and_inertias(tmp_path):
     (tmp_path / "rig.yaml").write_text(RIG)
+    mujoco = pytest.importorskip("mujoco")
     model = mujoco.MjModel.from_xml_string(robot_description("batter", str(tmp_path / "rig.yaml")))
     data = mujoco.MjData(model)
     data.joint("first").qpos, data.joint("second").qpos = 0.5, 0.3

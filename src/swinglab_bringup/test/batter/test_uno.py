@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import threading
 
@@ -17,6 +18,9 @@ from swinglab_msgs.msg import BatterState, RigStatus
 from swinglab_msgs.srv import PrepareShot
 from swinglab_nodes.batter.demo import Range
 from swinglab_nodes.client import LATCHED
+
+pytestmark = pytest.mark.skipif(not shutil.which("avr-g++"), reason="gcc-avr is missing")
+
 
 SLOW = 180
 both_formats = pytest.mark.parametrize("wire_format", ["checked", "legacy"])

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import shutil
 
 import pytest
 
@@ -14,6 +15,9 @@ from swinglab.batter.robot import Batter
 from swinglab.batter.settings import BatterParameters
 from swinglab.batter.state_machine import State
 from swinglab.errors import InfeasibleError
+
+pytestmark = pytest.mark.skipif(not shutil.which("avr-g++"), reason="gcc-avr is missing")
+
 
 both_formats = pytest.mark.parametrize("wire_format", ["checked", "legacy"])
 

@@ -5,6 +5,7 @@ import json
 import math
 import os
 import select
+import shutil
 import subprocess
 import sys
 
@@ -13,6 +14,8 @@ import pytest
 from swinglab.batter.hardware.emulator import Emulator
 from swinglab.batter.hardware.settings import EmulatorSettings
 from swinglab.batter.hardware.wiring import Wiring
+
+pytestmark = pytest.mark.skipif(not shutil.which("avr-g++"), reason="gcc-avr is missing")
 
 
 @pytest.fixture

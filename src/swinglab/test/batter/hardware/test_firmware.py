@@ -3,6 +3,7 @@
 import itertools
 import math
 import random
+import shutil
 
 import pytest
 
@@ -12,6 +13,9 @@ from swinglab.links import CheckedDecoder, LegacyDecoder
 from swinglab.links import uno_checked as checked
 from swinglab.links.uno_checked import Mode
 from swinglab.links.uno_legacy import encode_command
+
+pytestmark = pytest.mark.skipif(not shutil.which("avr-g++"), reason="gcc-avr is missing")
+
 
 DEGREE = 65536 / 360
 TRAVEL = ((round(110 * DEGREE), round(305 * DEGREE)),) * 2

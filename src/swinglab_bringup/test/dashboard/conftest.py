@@ -2,7 +2,9 @@ import re
 import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+
+pytest.importorskip("viser")
+playwright = pytest.importorskip("playwright.sync_api")
 
 PATIENCE = 90_000  # ms: the scene is drawn in software, on a machine that may be busy
 OFFLINE = [
@@ -20,10 +22,11 @@ OFFLINE = [
 @pytest.fixture(scope="module")
 def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert chromium, "the dashboard's tests need chromium on the PATH"
-    expect.set_options(timeout=PATIENCE)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+    if not chromium:
+        pytest.skip("chromium is not on the PATH")
+    playwright.expect.set_options(timeout=PATIENCE)
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium, args=OFFLINE)
 
 
 @pytest.fixture
@@ -48,7 +51,7 @@ def open_dashboard(page):
         process.wait_for("dashboard is at", timeout=120)
         url = re.search(r"dashboard is at (http://[\d.:]+)", process.output)[1]
         page.goto(f"{url}/?fixedDpr=0.1")  # a coarse 3D view costs a hundredth of the time
-        expect(page.get_by_role("button", name="Stop", exact=True)).to_be_visible()
+        playwright.expect(page.get_by_role("button", name="Stop", exact=True)).to_be_visible()
         return url
 
     return open_dashboard

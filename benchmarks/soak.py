@@ -98,8 +98,13 @@ def kill_and_restart(graph: Graph, name: str, pid: int, operator: Operator) -> d
             joints.wait(lambda state: is_quiet(robot, state), PATIENCE)
         elif not client.send(*PROBES[robot]).result(PATIENCE).error_code:
             raise InfeasibleError(f"the {robot} took a goal without its simulator")
-        graph.start(*command)
-    with graph.client(robot) as client:  # which has never known the node that died
+    again = graph.start(*command)
+
+    def require_running() -> None:
+        if again.status is not None:
+            raise InfeasibleError(f"{name} ended with status {again.status}:\n{again.output}")
+
+    with graph.client(robot, require_running) as client:  # which never knew the node that died
         client.get_parameter(node, "use_sim_time", PATIENCE)
         operator.start_afresh()
         goal = operator.rounds + 2  # the first may have begun before the kill

@@ -9,7 +9,7 @@ from swinglab.robots import ROBOTS, robot_config
 from workspace.layout import ROOT
 
 SLOW_START = 240
-GLOBAL = {"/clock", "/diagnostics", "/tf"}
+GLOBAL = {"/clock", "/diagnostics", "/tf", "/tf_static"}
 ON_EVERY_NODE = re.compile(r"/(rosout|parameter_events|\w*parameter\w*|get_type_description)$")
 NOT_A_ROBOTS_NODE = {"dashboard", "demo", "describe", "rviz_view"}
 DEVICES = ("port", "emulated_port", "device")

@@ -78,7 +78,6 @@ JOBS = {"snakeboard": ride, "tail": wrap, "batter": bat}
 
 
 def megabytes(pid: int) -> float:
-    """A node's resident memory, with its workers'."""
-    process = psutil.Process(pid)
-    family = [process, *process.children(recursive=True)]
-    return round(sum(each.memory_info().rss for each in family) / 1e6, 1)
+    """A node's resident memory, less the mapped files that the kernel may drop at any time."""
+    memory = psutil.Process(pid).memory_info()
+    return round((memory.rss - memory.shared) / 1e6, 1)

@@ -45,7 +45,9 @@ def plot_motion(motion: Motion, path: FilePath, task: Task | None = None) -> Non
         axes[key].tick_params(labelbottom=False)
     if motion.tail.size <= _MAX_LEGEND:
         names = [str(joint + 1) for joint in range(motion.tail.size)]
-        figure.legend(lines, names, title="joint", loc="outside right upper", fontsize="small")
+        axes["a"].legend(
+            lines, names, title="joint", loc="upper left", bbox_to_anchor=(1, 1), fontsize=7
+        )
     axes["s"].plot(motion.times, abs(motion.tip_velocity), color=TRAIL)
     axes["s"].set_xlabel("time (s)")
     for key, label in (("a", "angle (rad)"), ("t", "torque (N m)"), ("s", "tip speed (m/s)")):

@@ -19,6 +19,7 @@ from swinglab.batter.outcome import Outcome
 from swinglab.batter.settings import BatterParameters
 from swinglab.batter.shots import Shot
 from swinglab.batter.state_machine import Command, State, StateMachine
+from swinglab.batter.stroke import Stroke
 from swinglab.batter.table import Plan, Table
 from swinglab.batter.target import TargetWatch
 from swinglab.errors import InfeasibleError, SwinglabError
@@ -57,12 +58,13 @@ class Batter:
         self._news = ""
         self._jobs_given = self._jobs_done = self._sweeps = 0
         self._reported: deque[int] = deque(maxlen=_UNDO_DEPTH)
-        self._earlier: deque[Knowledge] = deque(maxlen=_UNDO_DEPTH)
+        self._earlier: deque[tuple[Calibration, tuple[Stroke, ...]]] = deque(maxlen=_UNDO_DEPTH)
         self.shots: list[Shot] = []
         """The latest shots, oldest first."""
         self.sweep_log: JointLog | None = None
         self.identification: Identification | None = None
         """The fit of the last sweep; None while that runs, and if it failed."""
+        self._prepared_from = self._table
         self._table.flight(self._table.plan(self.reach[0]))  # compile now, not in the control loop
 
     @property
@@ -133,16 +135,21 @@ class Batter:
 
     def prepare(self, height: float | None = None) -> Plan:
         """Go to the pose for the camera's target, or for `height` whatever the camera sees."""
-        plan = self._table.plan(self._aim(height))
+        table = self._table
+        plan = table.plan(self._aim(height))
         self._machine.prepare(plan)
-        self._given_height = height
+        self._given_height, self._prepared_from = height, table
         return plan
 
     def fire(self) -> Plan:
         """Freeze the target, and shoot at it from the pose being held once the arm has settled."""
         self._machine.require("fire", State.WAITING_FOR_DROP)
         assert self.plan is not None
-        plan = self._table.plan(self._aim(self._given_height), self.plan.stroke)
+        height, stroke = self._aim(self._given_height), self.plan.stroke
+        try:
+            plan = self._table.plan(height, stroke)
+        except InfeasibleError:  # what was learned meanwhile may have dropped this pose
+            plan = self._prepared_from.plan(height, stroke)
         self._machine.fire(plan)
         return plan
 
@@ -185,7 +192,7 @@ class Batter:
             raise InfeasibleError("there is no report to undo")
         shot = self._amend(self._reported.pop(), outcome=None)
         self._news = news = f"the report on shot {shot.number} is undone"
-        self._work(lambda: self._adopt(self._earlier.pop()))
+        self._work(lambda: self._adopt(Knowledge.of(self._parameters, *self._earlier.pop())))
         return news
 
     def _aim(self, height: float | None) -> float:
@@ -241,7 +248,7 @@ class Batter:
     # What follows runs in the worker.
 
     def _learn(self, shot: Shot) -> None:
-        self._earlier.append(self._knowledge)
+        self._earlier.append((self.calibration, self._knowledge.strokes))
         self._adopt(self._knowledge.after(shot))
 
     def _identify(self, trace: list[Reading]) -> None:

@@ -123,10 +123,15 @@ class Table:
         return " and ".join(spans) or "no height"
 
     def plan(self, height: float, stroke: Stroke | None = None) -> Plan:
-        """The plan with the least spread, or the one that uses `stroke`."""
+        """The plan with the least spread, or the one that uses `stroke`.
+
+        A stroke is preferred that still serves if the target is seen a little off at `fire`.
+        """
         height = checked("height", height, "m", above=0)
         rows = [row for row in self.rows if stroke in (None, row.stroke)]
-        row = min(rows, key=lambda row: float(row.spread_at(height)), default=None)
+        nearby = height + np.array([-1, 1]) * self._parameters.target.steady_range
+        roomy = [row for row in rows if np.isfinite(row.spread_at(nearby)).all()]
+        row = min(roomy or rows, key=lambda row: float(row.spread_at(height)), default=None)
         if row is None or math.isinf(spread := float(row.spread_at(height))):
             if stroke:
                 raise InfeasibleError(f"this pose cannot reach {height:.2f} m: prepare again")

@@ -7,7 +7,9 @@ import pytest
 
 from swinglab import InfeasibleError
 from swinglab.batter import Batter, BatterParameters, Simulation, SimulationParameters, State
+from swinglab.batter.calibration import Calibration
 from swinglab.batter.joint_log import JointLog
+from swinglab.batter.knowledge import Knowledge
 
 QUIET = SimulationParameters(noisy=False)
 LONGER = {"rig.shoulder.length": 0.34, "rig.elbow.length": 0.31, "rig.elbow.centre_of_mass": 0.18}
@@ -34,6 +36,14 @@ def test_another_rig_gets_its_own_poses():
         assert simulation.shoot(height).height == pytest.approx(height, abs=0.05)
     with pytest.raises(InfeasibleError, match=f"in reach is .* to {math.floor(high * 100) / 100}"):
         simulation.batter.prepare(high + 0.01)
+
+
+def test_a_pose_serves_a_target_that_is_seen_a_little_off():
+    parameters = BatterParameters()
+    table = Knowledge.of(parameters, Calibration.of(parameters)).tables["rig"]
+    for height in np.arange(0.5, 1.5, 0.002):
+        stroke = table.plan(height).stroke
+        assert table.plan(height + 0.01, stroke).drop_time < table.plan(height, stroke).drop_time
 
 
 def test_a_swing_that_would_coast_out_of_the_travel_is_refused():

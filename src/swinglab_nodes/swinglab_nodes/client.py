@@ -29,6 +29,7 @@ T = TypeVar("T")
 
 TIMEOUT = 30.0
 _SPIN = 0.05
+_ASK_AGAIN = 2.0
 
 
 class Client:
@@ -128,8 +129,19 @@ class Client:
         return watch
 
     def get_parameter(self, node: str, name: str, timeout: float = TIMEOUT) -> Any:
-        request = GetParameters.Request(names=[name])
-        values = self.call(GetParameters, f"{node}/get_parameters", request, timeout).values
+        """Also the way to wait for a node: it asks again, as a new node can miss a request."""
+        request, deadline = GetParameters.Request(names=[name]), time.monotonic() + timeout
+        while True:
+            patience = min(_ASK_AGAIN, timeout)
+            try:
+                answer = self.call(GetParameters, f"{node}/get_parameters", request, patience)
+                break
+            except UnavailableError:
+                self._check()
+                if time.monotonic() > deadline:
+                    what = self._full(node)
+                    raise UnavailableError(f"{what} did not answer in {timeout:g} s") from None
+        values = answer.values
         if not values:
             raise InputError(f"{node} has no parameter '{name}'")
         return parameter_value_to_python(values[0])

@@ -58,7 +58,7 @@ def test_snakeboard(graph, page, open_dashboard):
     button(page, "resonance").click()
     odometry.wait(lambda o: abs(o.twist.twist.linear.x) > 0.3, WAIT)
     button(page, "Stop").click()
-    gait.wait(lambda g: g.mode == "stop", WAIT)
+    gait.wait(lambda g: g.mode == "plan", WAIT)  # the planner brakes it
     odometry.wait(lambda o: abs(o.twist.twist.linear.x) < 0.005, WAIT)
     assert launch.stop() == 0
     assert not launch.deaths

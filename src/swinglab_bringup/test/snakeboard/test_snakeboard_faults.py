@@ -120,6 +120,7 @@ def test_a_node_that_is_stopped_leaves_the_joints_still(right, node):
     assert goal.result(PATIENCE).error_code != ErrorCode.SUCCESS
     right.wait_for_joints(moving=False)
     right.launch.wait_for("process started", starts + 1)
+    right.start_move()
 
 
 def test_the_model_has_the_parameters_sizes_and_inertias(tmp_path):

@@ -144,11 +144,6 @@ def test_a_bad_gait_is_refused_and_the_last_good_one_kept(board):
     assert board.client.get_parameter("gait_generator", "mode") == "resonance"
 
 
-def test_the_stable_gait_holds_its_line(board):
-    board.set({"mode": "stable"})
-    assert abs(board.state(lambda state: state.x > 20).y) < 2
-
-
 def test_a_skid_is_reported(board):
     diagnostics = board.client.watch(DiagnosticArray, "/diagnostics")
     board.set({"mode": "resonance"})
@@ -260,3 +255,9 @@ def test_a_path_and_a_goal_with_errors_friction_and_noise(graph, tmp_path):
     x, y, theta, _ = np.mean([read_pose(each.pose.pose, "") for each in samples.messages], axis=0)
     assert math.hypot(x - 4, y - 2) < 0.05
     assert abs(theta - 2) < 0.05
+
+
+def test_the_stable_gait_holds_its_line(graph, tmp_path):
+    board = Board(graph, tmp_path, "", 4)  # each cycle is solved while the clock runs
+    board.set({"mode": "stable"})
+    assert abs(board.state(lambda state: state.x > 20).y) < 2

@@ -25,6 +25,8 @@ from swinglab_nodes.snakeboard.poses import stamped_pose
 from swinglab_nodes.tail.demo import TASK
 
 TIMEOUT = 600.0
+_ANSWER = 45.0
+"""A new client's first call can go unanswered on a busy machine, so calls give up sooner."""
 
 Pause = Callable[[float], object]
 
@@ -44,8 +46,8 @@ def wrap(client: Client, pause: Pause) -> Iterator[None]:
     """Wrap the branch again and again, with a new search each fifth time."""
     outcomes = client.watch(TailOutcome, "outcome", RELIABLE)
     for turn in itertools.count():
-        client.call(Trigger, "reset", timeout=TIMEOUT)
-        client.call(SetTailScene, "set_scene", SetTailScene.Request(scene=TASK), TIMEOUT)
+        client.call(Trigger, "reset", timeout=_ANSWER)
+        client.call(SetTailScene, "set_scene", SetTailScene.Request(scene=TASK), _ANSWER)
         pause(2.0)
         if turn % 5 == 0:
             goal = SearchTail.Goal(task=TASK, seed=turn)
@@ -60,10 +62,10 @@ def wrap(client: Client, pause: Pause) -> Iterator[None]:
 
 def bat(client: Client, pause: Pause) -> Iterator[None]:
     """Make the rig ready, then shoot and report, at one target after another."""
-    client.call(SetBatterScene, "set_scene", timeout=TIMEOUT)
+    client.call(SetBatterScene, "set_scene", timeout=_ANSWER)
     for service in ("reset", "take_reference", "clear_fault"):
         pause(1.0)
-        client.call(Trigger, service, timeout=TIMEOUT)
+        client.call(Trigger, service, timeout=_ANSWER)
     pause(2.0)
     place = Range(client)
     for height in itertools.cycle((0.9, 1.1, 1.3)):

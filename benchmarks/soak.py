@@ -6,7 +6,9 @@ must do its job again once the node is back.
 
 import os
 import re
+import shutil
 import signal
+import tempfile
 import threading
 import time
 from typing import Annotated, Any
@@ -76,9 +78,18 @@ def is_quiet(robot: str, joints: JointState) -> bool:
     return max(map(abs, joints.effort if robot == "batter" else joints.velocity)) < 0.01
 
 
+def lasting_command(graph: Graph, pid: int) -> list[str]:
+    """A node's command, on copies of its files: a launch removes them when its last node ends."""
+    folder = graph.enter_context(tempfile.TemporaryDirectory())
+    return [
+        shutil.copy(word, f"{folder}/{place}.yaml") if word.endswith(".yaml") else word
+        for place, word in enumerate(psutil.Process(pid).cmdline())
+    ]
+
+
 def kill_and_restart(graph: Graph, name: str, pid: int, operator: Operator) -> dict[str, Any]:
     robot, _, node = name.partition("_")
-    command = psutil.Process(pid).cmdline()
+    command = lasting_command(graph, pid)
     complaint = re.compile(rf"\[(?:WARN|ERROR)\] \S+ \[{robot}\.(\w+)\]: (.*(?:silent|no node).*)")
     with graph.client(robot) as client:
         joints = client.watch(JointState, "joint_states")

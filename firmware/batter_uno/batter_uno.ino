@@ -3,6 +3,7 @@
 
 #include <avr/wdt.h>
 
+#include "beam.h"
 #include "clock.h"
 #include "config.h"
 #include "control.h"
@@ -18,6 +19,9 @@ void setup() {
   clocks::begin();
   encoders::begin();
   gate::begin();
+#if BEAM
+  beam::begin();
+#endif
   control::begin();
   // Give the encoders their time, so that the first frame has angles and no fault.
   uint32_t now = 0;
@@ -32,6 +36,9 @@ void setup() {
 void loop() {
   const uint32_t now = clocks::awaitTick();
   encoders::update(now);
+#if BEAM
+  beam::update(now);
+#endif
   motors::sense();
   link::receive(now);
   control::update(now);

@@ -7,6 +7,15 @@
 #define LEGACY_FORMAT 0
 #endif
 
+// 1: there is a break-beam under the gate (`make BEAM=1`, or edit this line). It needs the checked
+// format.
+#ifndef BEAM
+#define BEAM 0
+#endif
+
+// 0: the encoders are AS5048s. 1: they are AS5600s, set up as docs/batter/hardware.md says.
+#define ENCODER_AS5600 0
+
 // Pins. The encoders need the interrupt pins 2 and 3, and the levels Timer0's pins 5 and 6.
 // Keep drivers off pin 13, which the bootloader blinks.
 #define ENCODER_PINS {2, 3}
@@ -16,6 +25,7 @@
 #define CURRENT_CHANNELS {0, 1}  // A0 and A1
 #define GATE_PIN 9
 #define EMERGENCY_STOP_PIN 10  // held to ground by a normally closed contact
+#define BEAM_PIN 11            // pulled up, for a receiver with an open collector
 
 // The ball-drop servo: its two angles, and its pulses at 0 and 180 degrees.
 #define GATE_OPEN_DEG 90
@@ -24,10 +34,25 @@
 #define SERVO_MAX_US 2400
 #define SERVO_FRAME_US 20000
 
+// The beam's pin while something is in it: 0 for low, 1 for high.
+#define BEAM_BROKEN_LEVEL 0
+// A shorter change is flicker. The planner counts on no more than this.
+#define BEAM_DEBOUNCE_US 2000
+// There is no swing unless the beam was clear for QUIET before the gate opens, is broken within
+// TIMEOUT of the opening pulse, and is clear again within LONGEST.
+#define BEAM_QUIET_MS 100
+#define BEAM_TIMEOUT_MS 750
+#define BEAM_LONGEST_MS 100
+
 // An encoder's pulse, counted in its own clock: the period, the high time at angle zero, and the
-// high time that a full turn adds. These are an AS5048's; an AS5600 has 4351, 128 and 4096.
+// high time that a full turn adds.
+#if ENCODER_AS5600
+#define ENCODER_PERIOD_CLOCKS 4351
+#define ENCODER_ZERO_CLOCKS 128
+#else
 #define ENCODER_PERIOD_CLOCKS 4119
 #define ENCODER_ZERO_CLOCKS 16
+#endif
 #define ENCODER_TURN_CLOCKS 4096
 #define ENCODER_MIN_PERIOD_US 850
 #define ENCODER_MAX_PERIOD_US 1250

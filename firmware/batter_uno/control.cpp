@@ -2,6 +2,7 @@
 
 #include <Arduino.h>
 
+#include "beam.h"
 #include "clock.h"
 #include "config.h"
 #include "encoders.h"
@@ -51,6 +52,38 @@ bool swingIsPastStop() {
   return false;
 }
 
+#if BEAM
+// Where the ball of a swing that is timed from the beam is. UNWATCHED is past it, or any other swing.
+enum Ball : uint8_t { UNWATCHED, AWAITED, PASSING, MISSING };
+
+bool loadedFromBeam;
+Ball ball;
+uint32_t pulseStarts;
+
+void expectBall(uint32_t now) {
+  ball = !loadedFromBeam ? UNWATCHED : beam::isQuiet() ? AWAITED : MISSING;
+  pulseStarts = now + gate::OPENING_US;
+}
+
+// Sets when the swing starts, or ends it if what breaks the beam cannot be the ball.
+void watchBall(uint32_t now) {
+  if (swingPhase == ENDED) return;
+  const uint32_t edge = beam::changedAt();
+  if (ball == AWAITED && beam::isBroken()) {
+    ball = clocks::reached(edge, pulseStarts) ? PASSING : MISSING;
+    phaseEnds = edge + started.delayUs;
+  } else if (ball == AWAITED) {
+    if (clocks::reached(now, pulseStarts + BEAM_TIMEOUT_MS * 1000UL)) ball = MISSING;
+    phaseEnds = now + 1;  // not yet
+  } else if (ball == PASSING && !beam::isBroken()) {
+    ball = UNWATCHED;
+  } else if (ball == PASSING && clocks::reached(now, edge + BEAM_LONGEST_MS * 1000UL)) {
+    ball = MISSING;
+  }
+  if (ball == MISSING) swingPhase = ENDED;
+}
+#endif
+
 // Moves a swing that the rig times through its phases, and says whether the drive lets it run.
 bool advanceSwing(uint32_t now) {
   const bool named = wanted.gate && wanted.shot != 0;
@@ -58,7 +91,13 @@ bool advanceSwing(uint32_t now) {
     started = loaded;
     swingPhase = DROPPING;
     phaseEnds = now + gate::OPENING_US + started.delayUs;
+#if BEAM
+    expectBall(now);
+#endif
   }
+#if BEAM
+  watchBall(now);
+#endif
   const bool runs = named && wanted.shot == started.shot;
   if (swingPhase == DROPPING && clocks::reached(now, phaseEnds)) {
     swingPhase = SWINGING;
@@ -111,7 +150,19 @@ void drive(const Drive &drive, uint32_t now) {
 
 void load(const Swing &swing) {
   if (presentMode == ARMED) loaded = swing;
+#if BEAM
+  loadedFromBeam = false;
+#endif
 }
+
+#if BEAM
+void loadFromBeam(const Swing &swing) {
+  load(swing);
+  loadedFromBeam = true;
+}
+
+bool sawNoBall() { return ball == MISSING; }
+#endif
 
 void update(uint32_t now) {
   static const int16_t OFF[2] = {0, 0};

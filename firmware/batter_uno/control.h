@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+#include "config.h"
+
 namespace control {
 
 // Why the motors are off. Where there are two in a row, the elbow's follows the shoulder's.
@@ -57,5 +59,10 @@ Mode mode();
 bool isBlocked();  // whether the reason for being off still holds, so that arming would fail
 Phase phase();
 uint8_t lastShot();
+
+#if BEAM
+void loadFromBeam(const Swing &swing);  // whose delay counts from the beam
+bool sawNoBall();                       // whether that is why the last swing has ENDED
+#endif
 
 }  // namespace control

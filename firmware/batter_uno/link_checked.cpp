@@ -5,6 +5,7 @@
 #include <Arduino.h>
 #include <util/crc16.h>
 
+#include "beam.h"
 #include "clock.h"
 #include "control.h"
 #include "encoders.h"
@@ -22,7 +23,7 @@ constexpr uint16_t CURRENT_OFFSET = 0xC000;
 constexpr uint8_t CRC_BYTES = 2;
 
 // The version is in the high four bits.
-enum Kind : uint8_t { STATE = 0x11, DRIVE, SWING, ARM, DISARM };
+enum Kind : uint8_t { STATE = 0x11, DRIVE, SWING, ARM, DISARM, BEAM_SWING, BEAM_STATE = 0x18 };
 
 struct State {
   Kind kind;
@@ -79,6 +80,11 @@ void obey(const Command &command, uint8_t payload, uint32_t now) {
   if (command.kind == DRIVE && payload == sizeof command.drive) control::drive(command.drive, now);
   if (command.kind == SWING && payload == sizeof command.swing) control::load(command.swing);
   if (command.kind == ARM && payload == sizeof command.limits) control::arm(command.limits);
+#if BEAM
+  if (command.kind == BEAM_SWING && payload == sizeof command.swing) {
+    control::loadFromBeam(command.swing);
+  }
+#endif
 }
 
 void takeFrame(uint32_t now) {
@@ -115,6 +121,9 @@ void link::send(uint32_t now) {
   nextFrame += FRAME_US;
   uint8_t frame[1 + sizeof(State) + CRC_BYTES + 1] = {};
   State state = {STATE, uint8_t(++sequence | MARK), now};
+#if BEAM
+  state.kind = Kind(BEAM_STATE | control::sawNoBall() << 1 | beam::isBroken());
+#endif
   state.status = MARK | control::isBlocked() << 6 | control::phase() << 4 | control::mode();
   state.shot = MARK | control::lastShot();
   for (uint8_t joint = 0; joint < 2; joint++) {

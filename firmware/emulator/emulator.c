@@ -1,5 +1,6 @@
-// An Arduino Uno in simavr, with the batter's encoders, drivers, servo and emergency stop on its
-// pins. It is stepped from outside: each Request on standard input gets a Reply on standard output.
+// An Arduino Uno in simavr, with the batter's encoders, drivers, servo, emergency stop and beam on
+// its pins. It is stepped from outside: each Request on standard input gets a Reply on standard
+// output.
 //
 // simavr is under the GPL, so this program is built where it is used and never shipped as a binary.
 
@@ -20,6 +21,7 @@
 
 enum { JOINTS = 2, CYCLES_PER_US = 16, SAMPLE_US = 50, SUPPLY_MV = 5000, MAX_BYTES = 255 };
 enum { EMERGENCY_STOP = 1, HOLD_IN_RESET = 2, HANG = 4, FIRST_ENCODER_SILENT = 8 };
+enum { BEAM_BLOCKED = 32, BEAM_UNPLUGGED = 64 };
 enum { PINB = 0x23, PINC = 0x26, PIND = 0x29, TCCR0A = 0x44, OCR0A = 0x47, OCR0B = 0x48 };
 enum { UCSR0A = 0xC0, UBRR0L = 0xC4, UBRR0H = 0xC5, U2X0 = 1 };
 
@@ -60,7 +62,8 @@ static char port_name(int pin) { return pin < 8 ? 'D' : pin < 14 ? 'B' : 'C'; }
 static int port_bit(int pin) { return pin < 8 ? pin : pin < 14 ? pin - 8 : pin - 14; }
 static uint8_t *registers(int pin) { return &avr->data[pin < 8 ? PIND : pin < 14 ? PINB : PINC]; }
 static bool is_output(int pin) { return registers(pin)[1] >> port_bit(pin) & 1; }
-static bool is_high(int pin) { return is_output(pin) && registers(pin)[2] >> port_bit(pin) & 1; }
+static bool is_set(int pin) { return registers(pin)[2] >> port_bit(pin) & 1; }
+static bool is_high(int pin) { return is_output(pin) && is_set(pin); }
 
 static avr_irq_t *pin_irq(int pin) {
   return avr_io_getirq(avr, AVR_IOCTL_IOPORT_GETIRQ(port_name(pin)), port_bit(pin));
@@ -122,6 +125,10 @@ static void byte_sent(avr_irq_t *irq, uint32_t byte, void *unused) {
 
 static void apply_inputs(void) {
   set_input(EMERGENCY_STOP_PIN, request.flags & EMERGENCY_STOP);
+#ifdef BEAM_PIN  // an open collector, so only the pin's own pull-up makes it high
+  bool sinks = !(request.flags & BEAM_BLOCKED) == BEAM_BROKEN_LEVEL;
+  set_input(BEAM_PIN, is_set(BEAM_PIN) && (!sinks || request.flags & BEAM_UNPLUGGED));
+#endif
   for (int j = 0; j < JOINTS; j++) {
     float millivolts = MONITOR_ZERO_MV + request.currents[j] * MONITOR_MV_PER_A;
     avr_irq_t *input = avr_io_getirq(avr, AVR_IOCTL_ADC_GETIRQ, current_channels[j]);

@@ -25,12 +25,12 @@ from swinglab.links.virtual_port import VirtualPort
 from swinglab.parameters import checked
 from swinglab.snakeboard.config import CONFIG
 from swinglab.snakeboard.handheld import calibrating, virtual
-from swinglab.snakeboard.handheld.parameters import VIRTUAL_PORT, PicaxeBridgeParameters
+from swinglab.snakeboard.handheld.settings import VIRTUAL_PORT, PicaxeBridgeParameters
 
 app = typer.Typer(no_args_is_help=True, help="The PICAXE hand controller, real or virtual.")
 
 
-class Motion(str, enum.Enum):
+class KnobPattern(str, enum.Enum):
     resonance = "resonance"
     validation = "validation"
     keys = "keys"
@@ -55,7 +55,7 @@ def calibrate(
     with closing(link):
         calibration = calibrating.calibrate(link, bridge.calibration, _ask)
     measured = {f"calibration.{name}": value for name, value in calibration.flat().items()}
-    write_text(out, updated_file(CONFIG, config, "picaxe_bridge", measured))
+    write_text(out, updated_file(config, "picaxe_bridge", measured))
     lines = [
         f"{knob}: {pot.zero_count:g} at 0°, {pot.reference_count:g} at "
         f"{math.degrees(pot.reference_angle):.0f}°"
@@ -68,8 +68,8 @@ def calibrate(
 @app.command("virtual")
 def run_virtual(
     motion: Annotated[
-        Motion, typer.Option(help="A gait, the thesis's validation test, or your keyboard.")
-    ] = Motion.resonance,
+        KnobPattern, typer.Option(help="A gait, the thesis's validation test, or your keyboard.")
+    ] = KnobPattern.resonance,
     port: Annotated[Path, typer.Option(help="Where its port appears.")] = Path(VIRTUAL_PORT),
     duration: Annotated[float | None, typer.Option(help="Seconds; else until Ctrl-C.")] = None,
     config: Config = None,
@@ -80,11 +80,11 @@ def run_virtual(
     seconds = math.inf if duration is None else checked("--duration", duration, "s", above=0)
     with ExitStack() as stack:
         hands: virtual.Hands
-        if motion is Motion.keys:
+        if motion is KnobPattern.keys:
             hands = virtual.KeyboardHands(stack.enter_context(_keyboard()), bridge.limits)
             note(virtual.KEY_HELP)
         else:
-            hands = virtual.resonance if motion is Motion.resonance else virtual.validation
+            hands = virtual.resonance if motion is KnobPattern.resonance else virtual.validation
         device = stack.enter_context(VirtualPort(port))
         note(f"The virtual controller is on {port}. Ctrl-C unplugs it.")
         lines = virtual.transmit(device, hands, bridge.calibration, seconds)

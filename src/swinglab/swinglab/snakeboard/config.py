@@ -1,7 +1,7 @@
 """Which parameters each of the snakeboard's nodes has."""
 
 from swinglab.config import RobotConfig
-from swinglab.snakeboard.handheld.parameters import PicaxeBridgeParameters
+from swinglab.snakeboard.handheld.settings import PicaxeBridgeParameters
 from swinglab.snakeboard.settings import GeneratorParameters, PlannerParameters, SimulatorParameters
 
 CONFIG = RobotConfig(

@@ -3,19 +3,38 @@
 from typing import NamedTuple
 
 from swinglab.arrays import Array
-from swinglab.snakeboard.board import State
 from swinglab.trajectory import Trajectory
 
 
-class Reading(NamedTuple):
-    """Odometry and the joints at one time. `sideways` (m/s) and `turning` (rad/s) go with v."""
+class Joints(NamedTuple):
+    """The joints' angles (rad) and rates (rad/s)."""
 
     time: float
-    state: State
-    sideways: float
-    turning: float
     angles: Array
     rates: Array
+
+
+class Odometry(NamedTuple):
+    """A measured x, y and heading. `twist` is the forward, sideways and turning speed, if known."""
+
+    time: float
+    pose: Array
+    twist: Array | None = None
+
+
+class Gyro(NamedTuple):
+    """An IMU's turning rate (rad/s)."""
+
+    time: float
+    turning: float
+
+
+class Reading(NamedTuple):
+    """What arrives at one time. Odometry may be older than that, or missing."""
+
+    joints: Joints
+    odometry: list[Odometry]
+    gyro: Gyro
 
 
 class Command(NamedTuple):

@@ -7,10 +7,12 @@ import numpy as np
 
 from swinglab.errors import InputError
 from swinglab.parameters import Parameters, parameter
-from swinglab.snakeboard.board import JOINTS, Board, Ground, Limits, Noise
-from swinglab.snakeboard.gait import MAX_AMPLITUDE, MAX_FREQUENCY, MAX_PHASE, RATIOS, Gait
+from swinglab.snakeboard.model.board import JOINTS, Board, Ground, Limits, Noise, Servo
+from swinglab.snakeboard.model.gait import MAX_AMPLITUDE, MAX_FREQUENCY, MAX_PHASE, RATIOS, Gait
 
 Mode = Literal["stop", "custom", "resonance", "rotation", "parking", "stable"]
+Method = Literal["fastest", "strokes"]
+PlantName = Literal["builtin", "mujoco"]
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class JointParameters(Parameters):
 
 @dataclass(frozen=True)
 class SimulatorParameters(JointParameters):
+    """A simulated board and its world, as the `simulator` node has them."""
+
     board: Board = Board()
     ground: Ground = Ground()
     noise: Noise = Noise()
@@ -36,6 +40,14 @@ class SimulatorParameters(JointParameters):
     rate: float = parameter(50.0, "Hz", "How often the state is given", at_least=5, at_most=1000)
     trail_points: int = parameter(1000, "", "Most poses in the trail", at_least=2, at_most=20_000)
     trail_spacing: float = parameter(0.05, "m", "Distance between the trail's poses", above=0)
+    plant: PlantName = parameter(
+        "builtin", "", "Our equations, or a board in MuJoCo whose four wheels can skid"
+    )
+    servo: Servo = Servo()
+    locator: Literal["odom", "pose"] = parameter(
+        "odom", "", "Whether it gives odometry, or poses alone as motion capture does"
+    )
+    imu: bool = parameter(False, "", "Whether it also gives an IMU's turning rate")
 
 
 @dataclass(frozen=True)
@@ -111,7 +123,7 @@ def wave_values(gait: Gait) -> dict[str, float]:
 
 @dataclass(frozen=True)
 class Feedback(Parameters):
-    """When a move has arrived, and how long it tries."""
+    """The tolerances and retries of closed-loop control."""
 
     position_tolerance: float = parameter(0.03, "m", "How near is arrived", above=0, live=True)
     heading_tolerance: float = parameter(0.03, "rad", "How straight is arrived", above=0, live=True)
@@ -125,5 +137,38 @@ class Feedback(Parameters):
 
 
 @dataclass(frozen=True)
+class Floor(Parameters):
+    """What the controller is told of the ground. It learns friction and slope by itself."""
+
+    grip: float = parameter(
+        Ground.grip, "", "Coefficient of sideways friction; a ride that needs more skids", above=0
+    )
+
+
+@dataclass(frozen=True)
+class Joystick(Parameters):
+    """Which of a joystick's controls work the joints."""
+
+    axes: tuple[int, int, int] = parameter(
+        (0, 3, 1), "", "The axes for the front, back and rotor joints", at_least=0, at_most=63
+    )
+    dead_man: int = parameter(4, "", "The button that must be held", at_least=0, at_most=63)
+
+
+@dataclass(frozen=True)
 class PlannerParameters(ControlParameters):
+    """The controller's model and tuning, as the `motion_planner` node has them."""
+
     feedback: Feedback = Feedback()
+    ground: Floor = Floor()
+    method: Method = parameter("fastest", "", "How to plan a move to a pose", live=True)
+    map: str = parameter("", "", "A map_server YAML file whose obstacles to avoid")
+    stamped_cmd_vel: bool = parameter(False, "", "Whether cmd_vel is a TwistStamped, not a Twist")
+    cmd_vel_timeout: float = parameter(
+        0.5,
+        "s",
+        "How long cmd_vel or joy may be silent before the board brakes",
+        above=0,
+        at_most=10,
+    )
+    joy: Joystick = Joystick()

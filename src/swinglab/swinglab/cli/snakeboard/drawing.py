@@ -35,11 +35,12 @@ def draw(
     view: Camera,
     goal: snakeboard.State | None = None,
     route: ArrayLike | None = None,
+    floor: "snakeboard.Map | None" = None,
 ) -> None:
     """Save the pictures that were asked for. Matplotlib loads only if there are any."""
     if plot:
-        snakeboard.plot_ride(ride, plot, goal=goal, route=route)
+        snakeboard.plot_ride(ride, plot, goal=goal, route=route, floor=floor)
     if overlay:
-        snakeboard.plot_overlay(ride, overlay)
+        snakeboard.plot_overlay(ride, overlay, floor=floor)
     if film:
-        snakeboard.film_ride(ride, film, view.value)
+        snakeboard.film_ride(ride, film, view.value, floor=floor)

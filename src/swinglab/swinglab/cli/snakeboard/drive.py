@@ -1,5 +1,6 @@
 """`swinglab snakeboard drive`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +9,7 @@ import typer
 
 from swinglab import snakeboard
 from swinglab.cli import options
-from swinglab.cli.snakeboard import drawing
+from swinglab.cli.snakeboard import drawing, route_options
 from swinglab.cli.snakeboard.reporting import Out, report_ride
 from swinglab.errors import InputError
 from swinglab.snakeboard.config import CONFIG
@@ -22,6 +23,10 @@ def drive(
         Path | None, typer.Option(help="A path to follow: a CSV file with the columns x,y.")
     ] = None,
     speed: Annotated[float, typer.Option(help="Metres a second along the path.")] = 0.5,
+    start: route_options.Start = None,
+    map_file: route_options.MapFile = None,
+    method: route_options.PoseMethod = None,
+    plant: route_options.Plant = None,
     out: Out = None,
     plot: options.Plot = None,
     overlay: drawing.Overlay = None,
@@ -30,20 +35,31 @@ def drive(
     config: options.Config = None,
     as_json: options.Json = False,
 ) -> None:
-    """Steer the simulated board from its odometry, as the nodes do, to a pose or along a path."""
-    planner = CONFIG.load(PlannerParameters, config)
-    world = CONFIG.load(SimulatorParameters, config)
-    target = route = None
-    if goal is not None and path is None:
-        target = snakeboard.State(*options.numbers("--goal", goal, 3))
-        trip = snakeboard.drive_to(target, planner, world)
-        headline, figures = f"Plans needed: {trip.plans}", {}
-    elif path is not None and goal is None:
-        route = np.column_stack(list(read_table(path, ("x", "y")).values()))
-        trip = snakeboard.follow_path(route, speed, planner, world)
-        headline = f"Followed within {trip.rms_error:.3f} m RMS, at {trip.mean_speed:.2f} m/s"
-        figures = {"rms_error": trip.rms_error, "mean_speed": trip.mean_speed}
-    else:
+    """Steer the simulated board from its sensors, as the nodes do, to a pose or along a path."""
+    planner = CONFIG.load(PlannerParameters, config, overrides=route_options.given(method=method))
+    world = CONFIG.load(SimulatorParameters, config, overrides=route_options.given(plant=plant))
+    if start is not None:
+        world = world.updated({"initial": route_options.pose("--start", start)})
+    if (goal is None) == (path is None):
         raise InputError("give either --goal or --path")
-    drawing.draw(trip.ride, plot, overlay, film, view, goal=target, route=route)
-    report_ride(trip.ride, world, out, as_json, headline, plans=trip.plans, **figures)
+    floor = route_options.chosen_map(map_file, planner)
+    target = None if goal is None else route_options.pose("--goal", goal)
+    route = np.column_stack(list(read_table(path, {"x": "m", "y": "m"}).values())) if path else None
+    draw = partial(drawing.draw, plot=plot, overlay=overlay, film=film, view=view)
+    draw = partial(draw, goal=target, route=route, floor=floor)
+    try:
+        if route is None:
+            assert target is not None
+            trip = snakeboard.drive_to(target, planner, world, floor)
+            headline, figures = f"Plans needed: {trip.plans}", {}
+        else:
+            trip = snakeboard.follow_path(route, speed, planner, world, floor)
+            headline = f"Followed within {trip.rms_error:.3f} m RMS, at {trip.mean_speed:.2f} m/s"
+            figures = {"rms_error": trip.rms_error, "mean_speed": trip.mean_speed}
+    except snakeboard.GaveUpError as error:
+        draw(error.ride)
+        if out:
+            error.ride.save(out)
+        raise
+    draw(trip.ride)
+    report_ride(trip.ride, world, out, as_json, headline, trip.notice, plans=trip.plans, **figures)

@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from swinglab.cli.options import numbers
-from swinglab.snakeboard.board import State
-from swinglab.snakeboard.gait import Gait
+from swinglab.snakeboard.model.board import State
+from swinglab.snakeboard.model.gait import Gait
 from swinglab.snakeboard.settings import SimulatorParameters
 
 _OF_JOINTS = "of front, back and rotor."

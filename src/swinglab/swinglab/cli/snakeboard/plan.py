@@ -8,7 +8,7 @@ import typer
 from swinglab import snakeboard
 from swinglab.cli import options
 from swinglab.cli.console import note
-from swinglab.cli.snakeboard import drawing
+from swinglab.cli.snakeboard import drawing, route_options
 from swinglab.cli.snakeboard.reporting import ModelName, ModelOption, Out, report_ride
 from swinglab.errors import InputError
 from swinglab.snakeboard.config import CONFIG
@@ -18,6 +18,8 @@ from swinglab.snakeboard.settings import PlannerParameters, SimulatorParameters
 class Method(str, Enum):
     gait = "gait"
     frequency = "frequency"
+    fastest = "fastest"
+    strokes = "strokes"
 
 
 def plan(
@@ -26,11 +28,18 @@ def plan(
     ] = None,
     duration: Annotated[float | None, typer.Option(help="Seconds for that distance.")] = None,
     method: Annotated[
-        Method, typer.Option(help="gait ends at rest; frequency is the thesis's planner.")
+        Method,
+        typer.Option(
+            help="For a distance: gait (the default) ends at rest, and frequency is the thesis's. "
+            "For a goal: fastest (the default), or strokes.",
+            show_default=False,
+        ),
     ] = Method.gait,
     goal: Annotated[
         str | None, typer.Option(metavar="X,Y,THETA", help="A pose to end at, not a distance.")
     ] = None,
+    start: route_options.Start = None,
+    map_file: route_options.MapFile = None,
     model: ModelOption = ModelName.exact,
     out: Out = None,
     plot: options.Plot = None,
@@ -40,17 +49,37 @@ def plan(
     config: options.Config = None,
     as_json: options.Json = False,
 ) -> None:
-    """Plan a move from rest at the origin: a distance in a duration, or to any pose."""
+    """Plan a move from rest: a distance in a duration, or to any pose."""
     planner = CONFIG.load(PlannerParameters, config)
     world = CONFIG.load(SimulatorParameters, config)
     board, limits = planner.board, planner.limits
     if model is not ModelName.exact and method is not Method.frequency:
         raise InputError(f"{model.value} runs only sinusoidal gaits: it needs --method frequency")
-    frequency: float | None
-    if goal is not None and distance is None and duration is None and method is Method.gait:
-        target = snakeboard.State(*options.numbers("--goal", goal, 3))
-        frequency, ride = None, snakeboard.plan_pose(target, board=board, limits=limits).ride
-    elif goal is None and distance is not None and duration is not None:
+    frequency = notice = floor = None
+    to_pose = method in (Method.fastest, Method.strokes)
+    if (
+        goal is not None
+        and distance is None
+        and duration is None
+        and method is not Method.frequency
+    ):
+        target, floor = (
+            route_options.pose("--goal", goal),
+            route_options.chosen_map(map_file, planner),
+        )
+        found = snakeboard.plan_move(
+            target,
+            start=route_options.pose("--start", start or "0,0,0"),
+            board=board,
+            limits=limits,
+            grip=planner.ground.grip,
+            floor=floor,
+            method=(planner.updated({"method": method.value}) if to_pose else planner).method,
+        )
+        ride, notice = found.ride, found.notice
+    elif (
+        distance is not None and duration is not None and not (goal or start or map_file or to_pose)
+    ):
         target = snakeboard.State(distance)
         if method is Method.frequency:
             frequency, ride = snakeboard.plan_frequency(
@@ -60,12 +89,15 @@ def plan(
             found = snakeboard.plan_distance(distance, duration, board=board, limits=limits)
             frequency, ride = found.frequency, found.ride
     else:
-        raise InputError("give --distance and --duration (and any --method), or --goal alone")
+        raise InputError(
+            "give --distance and --duration (with --method gait or frequency), or --goal alone "
+            "(with --start, --map, or --method fastest or strokes)"
+        )
     if world.ground.friction or world.ground.slope or world.noise.joint:
         note("warning: a plan ignores friction, slope and noise; `drive` corrects for them")
-    drawing.draw(ride, plot, overlay, film, view, goal=target)
+    drawing.draw(ride, plot, overlay, film, view, goal=target, floor=floor)
     if frequency is None:
-        report_ride(ride, world, out, as_json)
+        report_ride(ride, world, out, as_json, notice=notice)
     else:
         rotor = float(abs(ride.angles[:, 2]).max())
         headline = f"Frequency {frequency:.4f} rad/s; the rotor swings {rotor:.4f} rad"

@@ -19,7 +19,7 @@ class ModelName(str, Enum):
 
 ModelOption = Annotated[
     ModelName,
-    typer.Option("--model", help="The thesis's equations, or its program with its slips."),
+    typer.Option("--model", help="The thesis's equations, or its program with its errata."),
 ]
 Out = Annotated[
     Path | None, typer.Option("--out", callback=writable, help="Save the ride as a CSV file.")
@@ -32,12 +32,14 @@ def report_ride(
     out: Path | None,
     as_json: bool,
     headline: str = "",
+    notice: str | None = None,
     **figures: Any,
 ) -> None:
     """Save the ride, warn of what a real board could not do, and print how it ended."""
     if out:
         ride.save(out)
-    warnings = [each for each in (ride.excess(world.limits), ride.skid(world.ground.grip)) if each]
+    checks = notice, ride.excess(world.limits), ride.skid(world.ground.grip)
+    warnings = [each for each in checks if each]
     for warning in warnings:
         note(f"warning: {warning}")
     result = {

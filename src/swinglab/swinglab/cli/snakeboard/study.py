@@ -9,8 +9,8 @@ from swinglab.cli import options
 from swinglab.cli.console import note, progress, report
 from swinglab.cli.snakeboard.reporting import ModelName
 from swinglab.files import check_writable
-from swinglab.snakeboard.board import MODELS
 from swinglab.snakeboard.config import CONFIG
+from swinglab.snakeboard.model.board import MODELS
 from swinglab.snakeboard.settings import SimulatorParameters
 
 _NAMES = """all, timestep, validation, direction, amplitude, frequency, phase, instability, \
@@ -33,8 +33,11 @@ def study(
     as_json: options.Json = False,
 ) -> None:
     """Rerun one of the thesis's experiments, or all, and compare with what it printed."""
-    from swinglab.snakeboard.thesis import catalogue, writing  # Numba and Matplotlib load slowly
-    from swinglab.snakeboard.thesis.study import run_studies
+    from swinglab.snakeboard.studies.thesis import (  # Numba and Matplotlib load slowly
+        catalogue,
+        writing,
+    )
+    from swinglab.snakeboard.studies.thesis.study import run_studies
 
     world = CONFIG.load(SimulatorParameters, config)
     studies = catalogue.chosen(name)

@@ -79,7 +79,7 @@ def sweep(
 
 
 def _axis(text: str) -> tuple[str, ArrayLike]:
-    from swinglab.snakeboard.sweep.engine import steps  # Numba is slow to load
+    from swinglab.snakeboard.studies.sweep.engine import steps  # Numba is slow to load
 
     name, _, values = (part.strip() for part in text.partition("="))
     if not values or values.count(":") not in (0, 2):

@@ -6,7 +6,7 @@ import numpy as np
 
 from swinglab.arrays import Array
 from swinglab.files import FilePath, check_writable
-from swinglab.snakeboard.board import JOINTS, RATE_COLUMNS
+from swinglab.snakeboard.model.board import JOINTS, RATE_COLUMNS
 from swinglab.tables import write_table
 from swinglab.trajectory import MAX_POINTS
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from swinglab.links.picaxe import encode_picaxe
 from swinglab.links.virtual_port import VirtualPort
-from swinglab.snakeboard.board import Limits
-from swinglab.snakeboard.gait import Gait
 from swinglab.snakeboard.handheld.potentiometers import Calibration
+from swinglab.snakeboard.model.board import Limits
+from swinglab.snakeboard.model.gait import Gait
 
 Hands = Callable[[float], Sequence[float]]
 """The front, back and rotor angles at a time."""

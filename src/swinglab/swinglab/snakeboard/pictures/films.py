@@ -14,9 +14,10 @@ from swinglab.arrays import Array
 from swinglab.errors import InputError, unknown_name
 from swinglab.files import FilePath
 from swinglab.pictures import new_figure, save_film
-from swinglab.snakeboard.pictures.plots import label_floor
+from swinglab.snakeboard.maps.occupancy import Map, outline
+from swinglab.snakeboard.pictures.plots import draw_map, label_floor
 from swinglab.snakeboard.pictures.shapes import TRAIL_COLOUR, Part, floor_bounds, parts_at
-from swinglab.snakeboard.ride import Ride
+from swinglab.snakeboard.simulation.ride import Ride
 
 _FPS = 12.5
 _MAX_FRAMES = 150
@@ -27,23 +28,30 @@ _LIGHT = np.array([0.6, -0.8])
 Draw = Callable[[float], None]
 
 
-def film_ride(ride: Ride, path: FilePath, view: str = "2d") -> None:
-    """Save a GIF of 12 s at most: a longer ride is sped up.
+def film_ride(ride: Ride, path: FilePath, view: str = "2d", *, floor: Map | None = None) -> None:
+    """Save a film of a ride. One that is longer than 12 s is sped up.
 
-    `view` is "2d" (from above), "3d" (a fixed camera) or "follow" (3D, moving with the board).
+    Args:
+        ride: What to show.
+        path: The file to write, ending in .gif.
+        view: "2d" from above, "3d" from a fixed camera, or "follow" from one that moves along.
+        floor: A map whose obstacles to show.
+
+    Raises:
+        InputError: If the view is unknown, or the file cannot be written.
     """
     figure = new_figure(6.4, 3.6 if view == "2d" else 4.2)
     if view == "2d":
-        draw_board = _from_above(figure, ride)
+        draw_board = _from_above(figure, ride, floor)
     elif view in ("3d", "follow"):
-        draw_board = _in_space(figure, ride, following=view == "follow")
+        draw_board = _in_space(figure, ride, floor, following=view == "follow")
     else:
         raise InputError(unknown_name("view", view, ("2d", "3d", "follow")))
     caption = figure.suptitle("", family="monospace", fontsize=10)
 
     def draw(time: float) -> None:
         draw_board(time)
-        speed = np.interp(time, ride.times, ride.v)
+        speed = np.interp(time, ride.times, ride.speed)
         caption.set_text(f"time {time:5.1f} s   speed {speed:5.2f} m/s")
 
     count = int(np.clip(ride.duration * _FPS + 1, 2, _MAX_FRAMES))
@@ -56,10 +64,12 @@ def _trail(ride: Ride, time: float) -> Array:
     return np.array([np.append(c[past], np.interp(time, ride.times, c)) for c in (ride.x, ride.y)])
 
 
-def _from_above(figure: Figure, ride: Ride) -> Draw:
+def _from_above(figure: Figure, ride: Ride, floor: Map | None) -> Draw:
     """The whole floor, beside a close-up that moves with the board."""
     whole, close = figure.subplots(1, 2, width_ratios=(3, 2))
     label_floor(whole)
+    for axes in (whole, close):
+        draw_map(axes, floor, ride)
     whole.update_datalim(floor_bounds(ride))
     whole.set_aspect("equal", adjustable="datalim")
     whole.plot(ride.x, ride.y, color="0.8", linewidth=1)
@@ -82,7 +92,7 @@ def _from_above(figure: Figure, ride: Ride) -> Draw:
     return draw
 
 
-def _in_space(figure: Figure, ride: Ride, following: bool) -> Draw:
+def _in_space(figure: Figure, ride: Ride, floor: Map | None, following: bool) -> Draw:
     figure.set_layout_engine("none")
     axes: Any = figure.add_axes((0, 0, 1, 1), projection="3d", computed_zorder=False)
     axes.view_init(elev=38, azim=-60)
@@ -100,6 +110,8 @@ def _in_space(figure: Figure, ride: Ride, following: bool) -> Draw:
     axes.set_box_aspect((*reach, 1e-3 * height), zoom=1.25)
     axes.set_zlim(0, 2e-3 * height)  # the box is only a floor, which the board stands on
     (trail,) = axes.plot([], [], [], color=TRAIL_COLOUR, linewidth=1.5, zorder=1, clip_on=False)
+    walls = outline(floor) if floor else np.zeros((0, 2))
+    (marks,) = axes.plot([], [], [], "s", color="0.25", markersize=2, zorder=1, clip_on=False)
 
     def draw(time: float) -> None:
         track = _trail(ride, time).T
@@ -108,6 +120,8 @@ def _in_space(figure: Figure, ride: Ride, following: bool) -> Draw:
         axes.set(xlim=(left, right), ylim=(near, far))
         track[(np.abs(track - middle) > reach).any(axis=1)] = np.nan
         trail.set_data_3d(*track.T, np.zeros(len(track)))
+        near_by = walls[(np.abs(walls - middle) <= reach).all(axis=1)]
+        marks.set_data_3d(*near_by.T, np.zeros(len(near_by)))
         for old in list(axes.collections):
             old.remove()
         for layer, part in enumerate(parts_at(ride, time)):

@@ -3,44 +3,64 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
+from matplotlib.image import AxesImage
 from matplotlib.patches import Patch
+from matplotlib.transforms import Affine2D
 from numpy.typing import ArrayLike
 
 from swinglab.files import FilePath
 from swinglab.pictures import new_figure, save_figure
-from swinglab.snakeboard.board import JOINTS, State
+from swinglab.snakeboard.maps.occupancy import Map
+from swinglab.snakeboard.model.board import JOINTS, State
 from swinglab.snakeboard.pictures.shapes import (
     JOINT_COLOURS,
     TRAIL_COLOUR,
     floor_bounds,
     parts_at,
 )
-from swinglab.snakeboard.ride import Ride
+from swinglab.snakeboard.simulation.ride import Ride
 
 _MAX_SNAPSHOTS = 16
 _MIN_SNAPSHOTS = 4
 
 
 def plot_ride(
-    ride: Ride, path: FilePath, *, goal: State | None = None, route: ArrayLike | None = None
+    ride: Ride,
+    path: FilePath,
+    *,
+    goal: State | None = None,
+    route: ArrayLike | None = None,
+    floor: Map | None = None,
 ) -> None:
-    """Save the trajectory, joint angles and speed. `route` has rows (x, y) of a path."""
-    figure = new_figure(9, 8)
-    floor, angles, speed = figure.subplots(3, 1, height_ratios=(2, 1, 1))
-    label_floor(floor)
-    floor.set_aspect("equal", adjustable="datalim")
+    """Save a plot of a ride's track, joint angles and speed.
+
+    Args:
+        ride: What to show.
+        path: The file to write, ending in .png, .svg or .pdf.
+        goal: A pose to mark.
+        route: A path to draw, as rows of x and y (m).
+        floor: A map to draw under the track.
+
+    Raises:
+        InputError: If the file cannot be written.
+    """
+    figure = new_figure(9, 10 if floor else 8)
+    track, angles, speed = figure.subplots(3, 1, height_ratios=(4 if floor else 2, 1, 1))
+    label_floor(track)
+    draw_map(track, floor, ride)
+    track.set_aspect("equal", adjustable="datalim")
     if route is not None:
-        floor.plot(*np.transpose(route), "--", color="0.4", label="path to follow")
-    floor.plot(ride.x, ride.y, color=TRAIL_COLOUR, label="trajectory")
-    floor.plot(ride.x[0], ride.y[0], "o", color="k", markerfacecolor="w", label="start")
-    floor.plot(ride.x[-1], ride.y[-1], "o", color="k", label="end")
+        track.plot(*np.transpose(route), "--", color="0.4", label="path to follow")
+    track.plot(ride.x, ride.y, color=TRAIL_COLOUR, label="trajectory")
+    track.plot(ride.x[0], ride.y[0], "o", color="k", markerfacecolor="w", label="start")
+    track.plot(ride.x[-1], ride.y[-1], "o", color="k", label="end")
     if goal is not None:
-        floor.plot(goal.x, goal.y, "o", color=JOINT_COLOURS[2], ms=14, mfc="none", label="goal")
+        track.plot(goal.x, goal.y, "o", color=JOINT_COLOURS[2], ms=14, mfc="none", label="goal")
         heading = (np.cos(goal.theta), np.sin(goal.theta))
-        floor.quiver(goal.x, goal.y, *heading, color=JOINT_COLOURS[2], width=0.004, scale=20)
+        track.quiver(goal.x, goal.y, *heading, color=JOINT_COLOURS[2], width=0.004, scale=20)
         room = 0.15 * max(np.ptp(ride.x), np.ptp(ride.y))
-        floor.update_datalim([np.add((goal.x, goal.y), np.multiply(room, heading))])
-    floor.margins(0.1)
+        track.update_datalim([np.add((goal.x, goal.y), np.multiply(room, heading))])
+    track.margins(0.1)
 
     for joint, column, colour in zip(JOINTS, ride.angles.T, JOINT_COLOURS, strict=True):
         angles.plot(ride.times, column, color=colour, label=joint, linewidth=1.2)
@@ -50,34 +70,63 @@ def plot_ride(
     for axes in (angles, speed):
         axes.set(xlabel="time (s)", xlim=ride.times[[0, -1]])
         axes.grid(alpha=0.3)
-    for axes in (floor, angles):
+    for axes in (track, angles):
         axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=5, frameon=False, borderpad=0)
     save_figure(figure, path)
 
 
-def plot_overlay(ride: Ride, path: FilePath) -> None:
-    """Save the thesis's static overlay: snapshots at equal intervals, so spacing shows speed."""
+def plot_overlay(ride: Ride, path: FilePath, *, floor: Map | None = None) -> None:
+    """Save snapshots of the board at equal intervals, so that their spacing shows speed.
+
+    Args:
+        ride: What to show.
+        path: The file to write, ending in .png, .svg or .pdf.
+        floor: A map to draw under them.
+
+    Raises:
+        InputError: If the file cannot be written.
+    """
     low, high = floor_bounds(ride)
     width, depth = high - low
     figure = new_figure(10, float(np.clip(9 * depth / width + 1.2, 2.6, 8)))
-    floor = figure.subplots()
-    label_floor(floor)
-    floor.set_aspect("equal", adjustable="datalim")
-    floor.plot(ride.x, ride.y, color=TRAIL_COLOUR, linewidth=1, zorder=1)
+    track = figure.subplots()
+    label_floor(track)
+    draw_map(track, floor, ride)
+    track.set_aspect("equal", adjustable="datalim")
+    track.plot(ride.x, ride.y, color=TRAIL_COLOUR, linewidth=1, zorder=1)
     room = np.hypot(width, depth) / (3 * ride.board.half_length)
     count = int(np.clip(room, _MIN_SNAPSHOTS, _MAX_SNAPSHOTS))
     for index, time in enumerate(np.linspace(ride.times[0], ride.times[-1], count)):
         parts = parts_at(ride, time)
         outlines, colours = [part.outline for part in parts], [part.colour for part in parts]
         opacity = 0.35 + 0.65 * index / (count - 1)
-        floor.add_collection(PolyCollection(outlines, facecolors=colours, alpha=opacity, zorder=2))
-    floor.autoscale_view()
-    floor.set_title(f"Every {ride.duration / (count - 1):.3g} s, from pale to solid", loc="left")
+        track.add_collection(PolyCollection(outlines, facecolors=colours, alpha=opacity, zorder=2))
+    track.autoscale_view()
+    track.set_title(f"Every {ride.duration / (count - 1):.3g} s, from pale to solid", loc="left")
     keys = [Patch(color=c, label=joint) for joint, c in zip(JOINTS, JOINT_COLOURS, strict=True)]
-    floor.legend(handles=keys, loc="lower right", bbox_to_anchor=(1, 1), ncols=3, frameon=False)
+    track.legend(handles=keys, loc="lower right", bbox_to_anchor=(1, 1), ncols=3, frameon=False)
     save_figure(figure, path)
 
 
 def label_floor(axes: Axes) -> None:
     axes.set(xlabel="x (m)", ylabel="y (m)", axisbelow=True)
     axes.grid(alpha=0.3)
+
+
+def draw_map(axes: Axes, floor: Map | None, ride: Ride) -> None:
+    """Obstacles dark and unknown space grey, with the view on the ride's surroundings."""
+    if floor is None:
+        return
+    shades = np.where(floor.cells < 0, 30, floor.cells)
+    place = (
+        Affine2D().scale(floor.resolution).rotate(floor.origin.theta).translate(*floor.origin[:2])
+    )
+    image = AxesImage(
+        axes, cmap="Greys", origin="lower", extent=(0, shades.shape[1], 0, len(shades))
+    )
+    image.set(
+        data=shades, clim=(0, 125), transform=place + axes.transData, zorder=0, clip_path=axes.patch
+    )
+    axes.add_image(image)
+    low, high = floor_bounds(ride)
+    axes.update_datalim([low - 2 * ride.board.footprint, high + 2 * ride.board.footprint])

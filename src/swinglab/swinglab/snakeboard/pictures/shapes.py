@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from swinglab.arrays import Array
-from swinglab.snakeboard.ride import Ride
+from swinglab.snakeboard.simulation.ride import Ride
 
 JOINT_COLOURS = ("#e8871e", "#2b7bba", "#3a9e5f")
 """Front, back and rotor."""

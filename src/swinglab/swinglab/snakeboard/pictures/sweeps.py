@@ -9,8 +9,8 @@ from swinglab.arrays import Array
 from swinglab.files import FilePath
 from swinglab.pictures import new_figure, save_figure
 from swinglab.snakeboard.pictures.shapes import TRAIL_COLOUR
-from swinglab.snakeboard.sweep.result import Sweep
-from swinglab.snakeboard.sweep.scenario import UNITS
+from swinglab.snakeboard.studies.sweep.result import Sweep
+from swinglab.snakeboard.studies.sweep.scenario import UNITS
 
 _MAX_LINE_POINTS = 20_000
 _MAX_MAP_SIDE = 400
@@ -18,7 +18,16 @@ _MAX_SURFACE_SIDE = 80
 
 
 def plot_sweep(sweep: Sweep, path: FilePath, measure: str = "x") -> None:
-    """Save the final x, y, theta or v: a line for one parameter, a surface and a map for two."""
+    """Save a plot of a sweep: a line for one parameter, a surface and a map for two.
+
+    Args:
+        sweep: What to show.
+        path: The file to write, ending in .png, .svg or .pdf.
+        measure: Which of the final x, y, theta and v to draw.
+
+    Raises:
+        InputError: If the measure is unknown, or the file cannot be written.
+    """
     wide = [name for name, values in sweep.axes.items() if len(values) > 1]
     if len(wide) == 2:
         figure = new_figure(11, 4.8)

@@ -1,0 +1,51 @@
+"""The options that say where a ride goes, and on which plant."""
+
+from enum import Enum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from swinglab import snakeboard
+from swinglab.cli import options
+from swinglab.snakeboard.settings import PlannerParameters
+
+
+class PlantName(str, Enum):
+    builtin = "builtin"
+    mujoco = "mujoco"
+
+
+class Method(str, Enum):
+    fastest = "fastest"
+    strokes = "strokes"
+
+
+Start = Annotated[
+    str | None,
+    typer.Option("--start", metavar="X,Y,THETA", help="The pose to start from, at rest."),
+]
+MapFile = Annotated[
+    Path | None, typer.Option("--map", help="Obstacles to avoid: a map_server YAML file.")
+]
+Plant = Annotated[
+    PlantName | None,
+    typer.Option("--plant", help="Our equations, or a board in MuJoCo whose wheels can skid."),
+]
+PoseMethod = Annotated[
+    Method | None, typer.Option("--method", help="Nearly minimum time, or stroke by stroke.")
+]
+
+
+def pose(option: str, text: str) -> "snakeboard.State":
+    return snakeboard.State(*options.numbers(option, text, 3))
+
+
+def chosen_map(file: Path | None, planner: PlannerParameters) -> "snakeboard.Map | None":
+    """The option's, or else the parameter file's."""
+    return snakeboard.read_map(file or planner.map) if file or planner.map else None
+
+
+def given(**choices: Enum | None) -> dict[str, Any]:
+    """The parameters that options replace."""
+    return {name: choice.value for name, choice in choices.items() if choice}

@@ -1,0 +1,60 @@
+"""`swinglab snakeboard trial`."""
+
+import statistics
+from typing import Annotated
+
+import typer
+
+from swinglab.cli import options
+from swinglab.cli.console import progress, report
+from swinglab.cli.snakeboard import route_options
+from swinglab.snakeboard.config import CONFIG
+from swinglab.snakeboard.settings import PlannerParameters, SimulatorParameters
+
+
+def trial(
+    goals: Annotated[int, typer.Option(min=1, max=100_000, help="How many random goals.")] = 20,
+    map_file: route_options.MapFile = None,
+    plant: route_options.Plant = None,
+    seed: options.Seed = 0,
+    config: options.Config = None,
+    as_json: options.Json = False,
+) -> None:
+    """Ride to random goals, on boards, floors and sensors that the controller does not know."""
+    from swinglab.snakeboard.studies import trial as study  # which is slow to load
+
+    planner = CONFIG.load(PlannerParameters, config)
+    world = CONFIG.load(SimulatorParameters, config, overrides=route_options.given(plant=plant))
+    outcomes = []
+    with progress("riding") as update:
+        for outcome in study.run_trial(
+            goals, planner, world, route_options.chosen_map(map_file, planner), seed
+        ):
+            outcomes.append(outcome)
+            update(len(outcomes), goals)
+    arrivals, collisions = (
+        sum(getattr(each, name) for each in outcomes) for name in ("arrived", "collided")
+    )
+    duration = statistics.median(each.duration for each in outcomes)
+    distance = statistics.median(each.distance for each in outcomes)
+    size = planner.board.size
+    lines = [
+        f"{arrivals} of {goals} came to rest within {100 * study.TOLERANCE * size:.2g} cm and "
+        f"{study.TURN_TOLERANCE:g} rad, on the plant {world.plant}. {collisions} collided.",
+        f"The median ride took {duration:.1f} s and ended {100 * distance:.1f} cm from its goal.",
+        f"Hidden from the controller: {study.hidden(size)}.",
+        *(
+            f"Goal {number + 1}: {each.problem or 'not at rest there'} ({each.distance:.3f} m off)"
+            for number, each in enumerate(outcomes)
+            if not each.arrived
+        ),
+    ]
+    result = {
+        "success": True,
+        "arrived": arrivals / goals,
+        "median_duration": duration,
+        "median_distance": distance,
+        "collisions": collisions,
+        "rides": [each._asdict() for each in outcomes],
+    }
+    report(result, "\n".join(lines), as_json)

@@ -1,0 +1,1 @@
+"""Carrying out the snakeboard's plans, with feedback."""

@@ -1,0 +1,85 @@
+"""Joining a trajectory from wherever the joints are, within their limits."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from swinglab.arrays import Array
+from swinglab.errors import InputError
+from swinglab.snakeboard.model.board import Board, Limits
+from swinglab.snakeboard.planning.shaping import between_knots, halt
+from swinglab.trajectory import Trajectory
+
+_CATCH_UP = 0.5
+"""The points of this many seconds may be skipped, so that the rest stays on time."""
+LONGEST_LAG = 0.3
+"""Servos may trail their command by this many seconds."""
+_TRACKING_ERROR = 0.05
+_SLACK = 1.01
+_STRETCHES = 1.2 ** np.arange(20)
+
+
+def lead_in(
+    trajectory: Trajectory,
+    now: float,
+    angles: Array,
+    rates: Array,
+    limits: Limits,
+    board: Board = Board(),
+) -> Trajectory:
+    """As `Trajectory.entered`, but no faster than the rate limit, or than the joints or the points.
+
+    If the cubic to the next point is too steep, it leads to a later point. If that is not enough,
+    it takes the time that it needs, and all that follows comes that much later.
+    """
+    entered = trajectory.entered(now, angles, rates)
+    fastest = max(limits.rate, np.abs(entered.velocities).max())
+    widest = np.maximum(limits.angles, np.abs(entered.positions[:2]).max(axis=0))
+    for start, point, delay in _ways_in(entered, limits, board):
+        cubic = _spliced(start, entered, slice(point, point + 1), delay)
+        times = between_knots(cubic)
+        slow = np.abs(cubic.sample(times, 1)).max() <= _SLACK * fastest
+        if slow and (np.abs(cubic.sample(times)) <= _SLACK * widest).all():
+            return _spliced(start, entered, slice(point, None), delay)
+    raise InputError("the joints cannot reach its first point within their limits")
+
+
+def trails(sent: Trajectory, now: float, angles: Array) -> bool:
+    """Whether the joints are where `sent` had them a moment ago, as servos that lag would be."""
+    past = sent.sample(np.linspace(now - LONGEST_LAG, now, 31))
+    return bool(
+        now < sent.end + LONGEST_LAG and np.abs(past - angles).max(1).min() < _TRACKING_ERROR
+    )
+
+
+def with_past(old: Trajectory, new: Trajectory, since: float | None = None) -> Trajectory:
+    """`new`, after what `old` did before it: from `since`, or for as long as servos can lag."""
+    start = new.times[0]
+    since = (start if since is None else since) - LONGEST_LAG
+    kept = np.append(since, old.times[(old.times > since + 1e-4) & (old.times < start - 1e-4)])
+    angles = np.vstack((old.sample(kept), new.positions))
+    return Trajectory(
+        np.append(kept, new.times), angles, np.vstack((old.sample(kept, 1), new.velocities))
+    )
+
+
+def _ways_in(
+    entered: Trajectory, limits: Limits, board: Board
+) -> Iterator[tuple[Trajectory, int, float]]:
+    """What comes first, the point that a cubic then leads to, and how much later that falls due."""
+    now, angles, rates = entered.times[0], entered.positions[0], entered.velocities[0]
+    state = Trajectory(entered.times[:1], angles[None], rates[None])
+    for point in range(1, max(2, int(np.searchsorted(entered.times, now + _CATCH_UP)))):
+        yield state, point, 0.0
+    for start in (state, halt(angles, rates, board, limits).shifted(now)):
+        least = np.abs(entered.positions[1] - start.positions[-1]).max() / limits.rate
+        for duration in max(least, 1e-3) * _STRETCHES:
+            yield start, 1, max(start.end + duration - entered.times[1], 0.0)
+
+
+def _spliced(start: Trajectory, rest: Trajectory, points: slice, delay: float) -> Trajectory:
+    return Trajectory(
+        np.append(start.times, rest.times[points] + delay),
+        np.vstack((start.positions, rest.positions[points])),
+        np.vstack((start.velocities, rest.velocities[points])),
+    )

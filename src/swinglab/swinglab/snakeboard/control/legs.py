@@ -1,0 +1,71 @@
+"""What the controller asks a planner for: the next leg of a ride, with a reserve for feedback."""
+
+import dataclasses
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from swinglab.snakeboard.maps.routes import find_route
+from swinglab.snakeboard.model.board import GRAVITY, State
+from swinglab.snakeboard.model.scale import thrust
+from swinglab.snakeboard.planning.path import arc_lengths
+from swinglab.snakeboard.planning.plan import Plan, Request
+from swinglab.snakeboard.planning.planners import PLANNERS
+
+_LENGTH = 11.0
+"""A leg's length, in the board's own unit. A shorter plan is quicker to make and to make again."""
+_MARGIN = 0.2
+
+
+class Leg(NamedTuple):
+    """`remaining` is the length of the way from the leg's start to the goal (m)."""
+
+    plan: Plan
+    last: bool
+    remaining: float
+
+
+def plan_leg(request: Request, method: str) -> Leg:
+    """Every leg ends at rest, so it is safe to ride if no other follows."""
+    pose, size = request.pose, request.board.size
+    route = np.linspace(pose[:2], request.goal[:2], 200)
+    if request.floor:
+        route = find_route(request.floor, pose, request.goal, request.board.footprint)
+    marks = arc_lengths(route)
+    last = marks[-1] < 1.3 * _LENGTH * size or method == "strokes"
+    if not last:
+        gaps = np.abs(marks[1:-1] / (_LENGTH * size) - 1)
+        ends = 1 + np.flatnonzero(gaps <= max(0.15, gaps.min()))
+        room = request.floor.clearance(route[ends]) if request.floor else marks[ends]
+        end = ends[np.argmax(room)]
+        (dx, dy), (x, y) = route[end + 1] - route[end - 1], route[min(8, end)] - route[0]
+        backwards = x * math.cos(pose.theta) + y * math.sin(pose.theta) < 0
+        goal = State(route[end, 0], route[end, 1], math.atan2(dy, dx) + math.pi * backwards)
+        request = dataclasses.replace(request, goal=goal, parked=(0.0, 0.0, 0.0))
+    if method != "strokes":
+        request = _with_reserve(request)
+    return Leg(PLANNERS[method](request), last, float(marks[-1]))
+
+
+def _with_reserve(request: Request) -> Request:
+    """The more of the board's thrust the floor takes, the less is held back."""
+    limits, ground = request.limits, request.ground
+    taken = GRAVITY * (ground.friction + abs(ground.slope)) / thrust(request.board, limits)
+    bold = min(max(2 * taken - 0.4, 0.0), 1.0)
+
+    def share(careful: float, most: float) -> float:
+        return careful + bold * (most - careful)
+
+    limits = dataclasses.replace(
+        limits,
+        platform_angle=max(share(0.88, 0.94) * limits.platform_angle, 0.05),
+        rotor_angle=max(share(0.85, 0.94) * limits.rotor_angle, 0.05),
+        rate=max(share(0.8, 0.93) * limits.rate, 0.01),
+        torque=max(share(0.62, 0.76) * limits.torque, 1e-6),
+        speed=max(0.88 * limits.speed, 0.01),
+        platform_acceleration=max(share(0.75, 0.92) * limits.platform_acceleration, 0.01),
+    )
+    ground = dataclasses.replace(ground, grip=0.58 * ground.grip)
+    margin = _MARGIN * request.board.size
+    return dataclasses.replace(request, limits=limits, ground=ground, margin=margin, strict=False)

@@ -1,0 +1,1 @@
+"""What is true of the board and its floor, from noisy sensors."""

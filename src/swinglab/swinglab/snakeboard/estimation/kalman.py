@@ -1,0 +1,175 @@
+"""The extended Kalman filter's two steps, compiled. Everything is in the board's own units.
+
+The state is x, y, theta and p; the friction; gravity along x and y; the logarithms of how far the
+length, the rotor's inertia and the rest's inertia are off, each per unit mass; and a gyro's bias.
+"""
+
+import math
+
+import numpy as np
+from numba import njit
+from numba.extending import register_jitable
+
+from swinglab.arrays import Array
+from swinglab.snakeboard.model.equations import Constants, body_gravity, direction
+from swinglab.snakeboard.model.step import follow, recoil
+
+MOMENTUM, FRICTION, GRAVITY, SHAPE, BIAS = 3, 4, slice(5, 7), slice(7, 10), 10
+SIZE = BIAS + 1
+GYRO = 6
+"""The sensors are numbered: x, y, theta, forward, sideways and turning speed, and the gyro."""
+
+_NUDGE = 1e-6
+_ROLLING = 0.01
+
+
+@register_jitable
+def learned(nominal: Constants, mean: Array, friction: float) -> Constants:
+    rotor = nominal.rotor * math.exp(mean[8])
+    return Constants(
+        nominal.half_length * math.exp(mean[7]),
+        rotor + (nominal.inertia - nominal.rotor) * math.exp(mean[9]),
+        rotor,
+        nominal.platform,
+        mean[5],
+        mean[6],
+        nominal.normal_gravity,
+        max(friction, 0.0),
+    )
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def predict(
+    nominal: Constants, mean: Array, covariance: Array, before: Array, after: Array, dt: float
+) -> None:
+    """Advance both in place, while the joints go between two rows of angles and rates."""
+    c = learned(nominal, mean, mean[FRICTION])
+    end = follow(c, mean, before, after, dt)
+    w, later = mean[MOMENTUM] - recoil(c, before), end[MOMENTUM] - recoil(c, after)
+    # A board that friction holds tells nothing of how strong the friction or the slope is.
+    rolling = abs(w) > _ROLLING + 3 * math.sqrt(covariance[MOMENTUM, MOMENTUM])
+    e, _, drag = direction(c, before[:3], before[3:])
+    along, across = body_gravity(c, math.cos(mean[2]), math.sin(mean[2]))
+    held = not rolling and abs(along * e[0] + across * e[1]) < drag
+    jacobian, free = np.eye(SIZE), follow(learned(nominal, mean, 0.0), mean, before, after, dt)
+    for j in range(2, BIAS):
+        if j != FRICTION and not (held and 5 <= j <= 6):
+            mean[j] += _NUDGE
+            nudged = follow(learned(nominal, mean, 0.0), mean, before, after, dt)
+            mean[j] -= _NUDGE
+            for i in range(4):
+                jacobian[i, j] = (nudged[i] - free[i]) / _NUDGE
+    if rolling and w * later > 0:
+        _, _, drag = direction(learned(nominal, mean, 1.0), before[:3], before[3:])
+        jacobian[MOMENTUM, FRICTION] = -math.copysign(drag * dt, w)
+    for i in range(4):
+        mean[i] = end[i]
+
+    spread = np.zeros((SIZE, SIZE))
+    for i in range(SIZE):
+        for j in range(SIZE):
+            for k in range(SIZE):
+                spread[i, j] += jacobian[i, k] * covariance[k, j]
+    for i in range(SIZE):
+        for j in range(i + 1):
+            total = 0.0
+            for k in range(SIZE):
+                total += spread[i, k] * jacobian[j, k]
+            covariance[i, j] = covariance[j, i] = total
+    slip, jolt = 0.001 + 0.01 * abs(w), 0.005 + 0.01 * abs(w) + 0.03 * abs(later - w) / dt
+    way = math.sqrt(abs(w))  # the floor changes from place to place, not with time
+    noise = (
+        slip,
+        slip,
+        1.5 * slip,
+        jolt,
+        4e-4 * way,
+        3e-3 * way,
+        3e-3 * way,
+        1e-3,
+        1e-3,
+        1e-3,
+        1e-4,
+    )
+    for i in range(SIZE):
+        covariance[i, i] += noise[i] ** 2 * dt * (way if 7 <= i < BIAS else 1.0)
+
+
+@register_jitable
+def _expected(nominal: Constants, mean: Array, joints: Array, sensor: int) -> float:
+    if sensor < 3:
+        return float(mean[sensor])
+    c = learned(nominal, mean, 0.0)
+    e, _, _ = direction(c, joints[:3], joints[3:])
+    speed = (mean[MOMENTUM] - recoil(c, joints)) * e[min(sensor - 3, 2)]
+    return float(speed + mean[BIAS] * (sensor == GYRO))
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def correct(
+    nominal: Constants,
+    mean: Array,
+    covariance: Array,
+    joints: Array,
+    first: int,
+    values: Array,
+    noise: Array,
+) -> None:
+    """Take in the `values` of the sensors from number `first` on, and learn how noisy they are.
+
+    `noise` has a row for each sensor: its variance, its last innovation, and its count so far.
+    Variances come from the change between innovations, which an error of the model hardly affects.
+    """
+    slopes, gains = np.empty(SIZE), np.empty(SIZE)
+    for sensor in range(first, first + len(values)):
+        expected = _expected(nominal, mean, joints, sensor)
+        innovation = values[sensor - first] - expected
+        if sensor == 2:
+            innovation = (innovation + math.pi) % math.tau - math.pi
+        variance, last, count = noise[sensor, 0], noise[sensor, 1], noise[sensor, 2]
+        if count:
+            variance += ((innovation - last) ** 2 / 2 - variance) / min(count / 2 + 2, 50)
+        noise[sensor, 0], noise[sensor, 1], noise[sensor, 2] = variance, innovation, count + 1
+        for j in range(SIZE):
+            mean[j] += _NUDGE
+            slopes[j] = (_expected(nominal, mean, joints, sensor) - expected) / _NUDGE
+            mean[j] -= _NUDGE
+        total = variance + 1e-6
+        for i in range(SIZE):
+            gains[i] = 0.0
+            for j in range(SIZE):
+                gains[i] += covariance[i, j] * slopes[j]
+            total += slopes[i] * gains[i]
+        total = max(total, innovation**2 / 25)  # an outlier counts as five standard deviations
+        for i in range(SIZE):
+            mean[i] += gains[i] * innovation / total
+            for j in range(SIZE):
+                covariance[i, j] -= gains[i] * gains[j] / total
+    confine(mean, covariance)
+
+
+@register_jitable
+def confine(mean: Array, covariance: Array) -> None:
+    """Move to the likeliest state whose friction is possible, and keep the model near its own."""
+    excess = mean[FRICTION] - min(max(mean[FRICTION], 0.0), 1.0)
+    for i in range(SIZE):
+        mean[i] -= excess * covariance[i, FRICTION] / covariance[FRICTION, FRICTION]
+    for j in range(7, BIAS):
+        mean[j] = min(max(mean[j], -0.7), 0.7)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def coast(c: Constants, board: Array, times: Array, joints: Array) -> Array:
+    """The state of `model.step` at the last time, from x, y, theta and p at the first."""
+    state = np.empty(10)
+    for i in range(4):
+        state[i] = board[i]
+    for k in range(1, len(times)):
+        if times[k] > times[k - 1] + 1e-6:
+            end = follow(c, state, joints[k - 1], joints[k], times[k] - times[k - 1])
+            for i in range(4):
+                state[i] = end[i]
+    state[MOMENTUM] -= recoil(c, joints[-1])
+    for i in range(6):
+        state[4 + i] = joints[-1, i]
+    return state

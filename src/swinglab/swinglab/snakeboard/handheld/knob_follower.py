@@ -1,0 +1,73 @@
+"""From noisy counts to a smooth trajectory that is safe to play if no other follows."""
+
+import math
+from collections import deque
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from swinglab.arrays import Array
+from swinglab.links.picaxe import PicaxeFrame
+from swinglab.snakeboard.control.lead_in import lead_in
+from swinglab.snakeboard.handheld.settings import PicaxeBridgeParameters
+from swinglab.trajectory import Trajectory
+
+LEAD = 0.04
+"""How far ahead, in seconds, a trajectory's first point lies: time for the next to arrive."""
+
+_MEDIAN_OF = 3
+_MAX_STEP = 0.1
+_FURTHEST_AHEAD = 0.25
+"""Joints that are this many seconds behind were reset or held up, and are led on from there."""
+
+
+class KnobFollower:
+    """Leads the joints from where they are to where the knobs are.
+
+    A median drops a lone bad line, since the format has no checksum. Two equal low-pass stages
+    follow, the first with a rate limit. They cannot overshoot, so the clamps still hold.
+    """
+
+    def __init__(self, parameters: PicaxeBridgeParameters, angles: ArrayLike) -> None:
+        self._parameters = parameters
+        self._counts: deque[PicaxeFrame] = deque(maxlen=_MEDIAN_OF)
+        self._first = self._second = np.array(angles, dtype=float)
+
+    def hear(self, frames: Iterable[PicaxeFrame]) -> None:
+        self._counts.extend(frames)
+
+    def step(self, elapsed: float, angles: Array, rates: Array) -> Trajectory:
+        """Advance by `elapsed` seconds, given the joints' measured angles and rates.
+
+        The result is timed from now, keeps to the rate limit from there, and brakes to rest.
+        """
+        lag, limits = self._parameters.smoothing, self._parameters.limits
+        if np.abs(self._second - angles).max() > limits.rate * _FURTHEST_AHEAD:
+            self._first = self._second = np.clip(angles, np.negative(limits.angles), limits.angles)
+        if len(self._counts) == _MEDIAN_OF and elapsed > 0:
+            self._advance(self._knobs(), min(elapsed, _MAX_STEP))
+        wanted = (self._first - self._second) / lag
+        # Even braking from these rates, over twice the lag, ends exactly at the first stage.
+        trajectory = Trajectory(
+            np.array([LEAD, LEAD + 2 * lag]),
+            np.array([self._second, self._first]),
+            np.array([wanted, np.zeros_like(wanted)]),
+        )
+        rates = np.clip(rates, -limits.rate, limits.rate)
+        played = lead_in(trajectory, 0.0, angles, rates, limits)
+        return Trajectory(played.times[1:], played.positions[1:], played.velocities[1:])
+
+    def _knobs(self) -> Array:
+        clamps = np.array(self._parameters.limits.angles)
+        angles = self._parameters.calibration.angles(np.median(self._counts, axis=0).tolist())
+        return np.clip(angles, -clamps, clamps)
+
+    def _advance(self, knobs: Array, step: float) -> None:
+        lag, furthest = self._parameters.smoothing, self._parameters.limits.rate * step
+        decay = math.exp(-step / lag)
+        move = np.clip((knobs - self._first) * (1 - decay), -furthest, furthest)
+        trailing = move / step * lag  # how far the second stage trails a steady ramp
+        gap = trailing + (self._first - self._second - trailing) * decay
+        self._first = self._first + move
+        self._second = self._first - gap

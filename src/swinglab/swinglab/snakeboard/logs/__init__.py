@@ -1,0 +1,1 @@
+"""The snakeboard's tables, as users save and read them."""

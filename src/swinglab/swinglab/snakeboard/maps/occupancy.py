@@ -1,0 +1,134 @@
+"""An occupancy grid, and how far each place is from its obstacles."""
+
+import copy
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.ndimage import binary_erosion, map_coordinates
+from scipy.spatial import KDTree
+
+from swinglab.arrays import Array
+from swinglab.errors import InfeasibleError, InputError
+from swinglab.parameters import checked
+from swinglab.snakeboard.model.board import State
+
+MAX_CELLS = 4096 * 4096
+FREE, OCCUPIED, UNKNOWN = 0, 100, -1
+
+
+class Map:
+    """A floor plan, as in `nav_msgs/OccupancyGrid`.
+
+    Cells that are unknown or at least 50% likely to be occupied are obstacles, and so is
+    everything outside.
+
+    Args:
+        cells: Rows from the lowest y up, of 0 (free) to 100 (occupied), or -1 (unknown).
+        resolution: A cell's side (m).
+        origin: The pose of the first cell's outer corner.
+
+    Raises:
+        InputError: If it has no cells or more than 4096 × 4096, or a value is out of range.
+    """
+
+    def __init__(self, cells: ArrayLike, resolution: float, origin: State = State()) -> None:
+        values = np.asarray(cells)
+        if values.ndim != 2:
+            raise InputError("a map's cells must be rows of equal length")
+        require_size(*values.shape[::-1])
+        self.cells = np.where((values >= FREE) & (values <= OCCUPIED), values, UNKNOWN).astype("i1")
+        self.resolution = checked("resolution", resolution, "m", at_least=1e-4, at_most=100)
+        self.origin = State(*origin).checked("origin")
+        self._field = _Field(self.cells)
+
+    def placed(self, frame: State) -> "Map":
+        """Express the map in another frame.
+
+        Args:
+            frame: The pose of the map's own frame in that one.
+
+        Returns:
+            The same cells, at their new origin.
+        """
+        moved = copy.copy(self)
+        moved.origin = frame.then(self.origin)
+        return moved
+
+    def clearance(self, points: ArrayLike) -> Array:
+        """Measure how far points are from the nearest obstacle's edge.
+
+        Args:
+            points: One (x, y), or rows of them (m).
+
+        Returns:
+            A distance for each, which is 0 inside an obstacle (m).
+        """
+        at = self._cell_at(points)
+        _, nearest = self._field.edge.query(at, k=4)
+        gaps = np.maximum(np.abs(self._field.edge.data[nearest] - at[:, None]) - 0.5, 0)
+        free = map_coordinates(self._field.free, at.T[::-1], order=0, mode="nearest")
+        distances: Array = np.hypot(*gaps.T).min(axis=0) * free * self.resolution
+        return distances
+
+    def _cell_at(self, points: ArrayLike) -> Array:
+        """Columns and rows of the field, whose whole numbers are the cells' centres."""
+        x, y = np.atleast_2d(points).T[:2]
+        local = (x + 1j * y - complex(*self.origin[:2])) * np.exp(-1j * self.origin.theta)
+        cells: Array = np.c_[local.real, local.imag] / self.resolution + 0.5
+        return cells
+
+
+class _Field:
+    """The cells within a border of obstacles, and what is worked out from them once."""
+
+    def __init__(self, cells: Array) -> None:
+        self.free = np.pad((cells >= FREE) & (cells < OCCUPIED / 2), 1).astype(np.uint8)
+
+    @cached_property
+    def distance(self) -> Array:
+        """In cells, from each centre to the nearest edge; negative inside an obstacle."""
+        import cv2  # only those who use a map wait for it
+
+        outside, inside = (
+            cv2.distanceTransform(each, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+            for each in (self.free, 1 - self.free)
+        )
+        return np.where(self.free, outside - np.float32(0.5), np.float32(0.5) - inside)
+
+    @cached_property
+    def edge(self) -> KDTree:
+        blocked = self.free == 0
+        return KDTree(np.argwhere(blocked & ~binary_erosion(blocked))[:, ::-1])
+
+
+def distance_field(floor: Map) -> tuple[Array, State]:
+    """Distances to the obstacles, in cells, and the pose of the first of those values."""
+    half = floor.resolution / 2
+    return floor._field.distance, floor.origin.then(State(-half, -half))
+
+
+def outline(floor: Map) -> Array:
+    """The centres of the obstacles' outermost cells, as rows of x and y."""
+    places = (floor._field.edge.data - 0.5) @ (1, 1j) * floor.resolution
+    places = places * np.exp(1j * floor.origin.theta) + complex(*floor.origin[:2])
+    return np.c_[places.real, places.imag]
+
+
+def require_size(width: int, height: int) -> None:
+    if not 0 < width * height <= MAX_CELLS:
+        raise InputError(f"the map has {width} × {height} cells, but may have 1 to {MAX_CELLS:,}")
+
+
+def require_room(floor: Map, place: State, radius: float, name: str) -> None:
+    """Refuse a place where the board does not fit, and say why."""
+    if (clearance := floor.clearance(place[:2])[0]) >= radius:
+        return
+    column, row = np.floor(floor._cell_at(place[:2])[0] - 0.5).astype(int)
+    if not (0 <= row < floor.cells.shape[0] and 0 <= column < floor.cells.shape[1]):
+        reason = "is outside the map"
+    elif clearance == 0:
+        reason = "is in " + ("unknown space" if floor.cells[row, column] < 0 else "an obstacle")
+    else:
+        reason = f"is {clearance:.2f} m from an obstacle, and board.radius is {radius:.3g} m"
+    raise InfeasibleError(f"{name} ({place.x:.2f}, {place.y:.2f}) is blocked: it {reason}")

@@ -1,0 +1,1 @@
+"""What the snakeboard is, and its equations of motion."""

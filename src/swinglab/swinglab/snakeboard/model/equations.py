@@ -1,0 +1,122 @@
+"""The equations of motion, in the notation of docs/snakeboard/model.md.
+
+Each function takes floats or arrays from Python, and is compiled into the kernels that call it.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.extending import register_jitable
+
+from swinglab.snakeboard.model.board import GRAVITY, Board, Ground
+
+
+class Constants(NamedTuple):
+    """Board and ground per unit mass, in a form that compiled code can take."""
+
+    half_length: float
+    inertia: float
+    rotor: float
+    platform: float
+    gravity_x: float
+    gravity_y: float
+    normal_gravity: float
+    friction: float
+
+    @classmethod
+    def of(cls, board: Board, ground: Ground = Ground()) -> "Constants":
+        downhill = -GRAVITY * math.sin(ground.slope)
+        return cls(
+            board.half_length,
+            board.inertia / board.mass,
+            board.rotor_inertia / board.mass,
+            board.platform_inertia / board.mass,
+            downhill * math.cos(ground.uphill),
+            downhill * math.sin(ground.uphill),
+            GRAVITY * math.cos(ground.slope),
+            ground.friction,
+        )
+
+
+@register_jitable
+def direction(c: Constants, angles: Any, rates: Any) -> tuple[Any, Any, Any]:
+    """The one way the wheels let the board move.
+
+    Returns e, which is (forward speed, sideways speed, turn rate) at w = 1; its rate of change;
+    and the rate at which rolling friction shrinks w.
+    """
+    sin_f, cos_f = np.sin(angles[0]), np.cos(angles[0])
+    sin_b, cos_b = np.sin(angles[1]), np.cos(angles[1])
+    sin_1, cos_1 = sin_f * cos_b - cos_f * sin_b, cos_f * cos_b + sin_f * sin_b
+    sin_2, cos_2 = sin_f * cos_b + cos_f * sin_b, cos_f * cos_b - sin_f * sin_b
+    rate_1, rate_2 = rates[0] - rates[1], rates[0] + rates[1]
+    n1, n2, n3 = cos_1 + cos_2, sin_2, sin_1 / c.half_length
+    d1, d2, d3 = -sin_1 * rate_1 - sin_2 * rate_2, cos_2 * rate_2, cos_1 * rate_1 / c.half_length
+    scale = 1 / np.sqrt(n1 * n1 + n2 * n2 + c.inertia * n3 * n3)
+    e1, e2, e3 = n1 * scale, n2 * scale, n3 * scale
+    growth = e1 * d1 + e2 * d2 + c.inertia * e3 * d3
+    change = ((d1 - growth * e1) * scale, (d2 - growth * e2) * scale, (d3 - growth * e3) * scale)
+    drag = c.friction * c.normal_gravity * (np.fabs(cos_f) + np.fabs(cos_b)) * scale
+    return (e1, e2, e3), change, drag
+
+
+@register_jitable
+def spin(c: Constants, rates: Any) -> Any:
+    """h: the angular momentum that the joints' rates add, per unit mass. Accelerations give h'."""
+    return c.rotor * rates[2] + c.platform * (rates[0] + rates[1])
+
+
+@register_jitable
+def body_gravity(c: Constants, cos: Any, sin: Any) -> tuple[Any, Any]:
+    """Gravity along and across a board whose heading has this cosine and sine."""
+    return c.gravity_x * cos + c.gravity_y * sin, c.gravity_y * cos - c.gravity_x * sin
+
+
+@register_jitable
+def exact_rates(c: Constants, angles: Any, rates: Any, theta: float, p: float) -> Any:
+    """The rates of (x, y, theta, p), without friction.
+
+    The momentum p = w + e3 h needs no joint accelerations, and is continuous where a rate jumps.
+    """
+    e, change, _ = direction(c, angles, rates)
+    h = spin(c, rates)
+    w = p - e[2] * h
+    cos, sin = np.cos(theta), np.sin(theta)
+    along, across = body_gravity(c, cos, sin)
+    return (
+        w * (e[0] * cos - e[1] * sin),
+        w * (e[0] * sin + e[1] * cos),
+        w * e[2],
+        h * change[2] + along * e[0] + across * e[1],
+    )
+
+
+@register_jitable
+def jamieson_rates(c: Constants, gait: Any, t: float, theta: float, v: float) -> Any:
+    """The rates of (x, y, theta, V) as the thesis's program computes them, errata included.
+
+    `gait` has the rows amplitude, frequency and phase.
+    """
+    af, ab, ar = gait[0, 0], gait[0, 1], gait[0, 2]
+    wf, wb, wr = gait[1, 0], gait[1, 1], gait[1, 2]
+    front, back, rotor = wf * t + gait[2, 0], wb * t + gait[2, 1], wr * t + gait[2, 2]
+    psi_1, psi_2 = af * np.sin(front) - ab * np.sin(back), af * np.sin(front) + ab * np.sin(back)
+    sin_1, cos_1, sin_2, cos_2 = np.sin(psi_1), np.cos(psi_1), np.sin(psi_2), np.cos(psi_2)
+    k2, cosines = c.inertia / c.half_length**2, cos_1 + cos_2
+
+    d1, d2 = c.rotor * c.half_length, c.platform * c.half_length  # erratum 1: times l, not over l
+    divisor = 1 + (psi_2**2 + k2 * psi_1**2) / cosines**2  # erratum 2: angles, not their sines
+    psi_2_acceleration = -(wf**3) * np.sin(front) - wb**3 * np.sin(back)  # erratum 3: w, not a
+    rate_1 = af * wf * np.cos(wf * t) - ab * wb * np.cos(back)  # erratum 4: no front phase
+
+    rate_2 = af * wf * np.cos(front) + ab * wb * np.cos(back)
+    drive = (d1 * ar * wr**2 * np.sin(rotor) - d2 * psi_2_acceleration) * sin_1 / cosines
+    m = (rate_2 * sin_2 * cos_2 + k2 * rate_1 * sin_1 * cos_1) / cosines**2
+    m += (rate_1 * sin_1 + rate_2 * sin_2) * (sin_2**2 + k2 * sin_1**2) / cosines**3
+    return (
+        v * (np.cos(theta) - sin_2 * np.sin(theta) / cosines),
+        v * (np.sin(theta) + sin_2 * np.cos(theta) / cosines),
+        v * sin_1 / (c.half_length * cosines),
+        (drive - v * m) / divisor,
+    )

@@ -1,0 +1,1 @@
+"""Deciding what the snakeboard is to do."""

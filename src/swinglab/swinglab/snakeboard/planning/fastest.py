@@ -1,0 +1,197 @@
+"""Rides of nearly minimum time, by direct optimal control."""
+
+import math
+from functools import partial
+
+import numpy as np
+from scipy.ndimage import map_coordinates
+
+from swinglab.arrays import Array
+from swinglab.errors import InfeasibleError
+from swinglab.snakeboard.maps.occupancy import Map, distance_field
+from swinglab.snakeboard.maps.routes import find_route
+from swinglab.snakeboard.model.board import Ground
+from swinglab.snakeboard.model.equations import Constants
+from swinglab.snakeboard.model.scale import Scale, rotor_swing, thrust
+from swinglab.snakeboard.model.step import ANGLES, RATES, SPEED, STATES
+from swinglab.snakeboard.planning import transcription as nlp
+from swinglab.snakeboard.planning.finishing import (
+    PRECISION,
+    corrected,
+    exact_plan,
+    intrusion,
+    overload,
+    predicted_plan,
+)
+from swinglab.snakeboard.planning.guesses import STEP, Pace, guesses
+from swinglab.snakeboard.planning.hops import plan_strokes
+from swinglab.snakeboard.planning.interruptible import interruptibly
+from swinglab.snakeboard.planning.plan import Plan, Request
+
+_MAX_STEPS = 2400
+_SHARE = 0.995
+"""How much of each limit the optimiser may use. The rest is for the final correction."""
+_CLOSE_CALL = 0.25
+"""Guesses whose efforts are this near to the best one's are all tried."""
+_SECONDS_PER_STEP = 0.08
+"""Of processor time, for one solve. Fatrop can loop for ever once it has lost its way."""
+_TIGHTENINGS = 4
+_EASING_IN = 5
+"""For this many steps, a board that is already moving may be outside the limits."""
+_PADDING = 0.04
+_FIELD_SPACING = 0.08
+_NEAR_ENOUGH = 0.001
+
+
+def plan_fastest(request: Request) -> Plan:
+    """Optimise from the most promising guesses, and return the best plan that keeps the limits."""
+    there = np.abs(request.goal.seen_from(request.pose)[:3]).max() < PRECISION
+    if there and request.at_rest and np.allclose(request.start[ANGLES], request.parked):
+        return plan_strokes(request)  # which stands still
+    task = _Task(request)
+    plans: list[Plan] = []
+    heading = request.goal.theta - request.pose.theta
+    options = guesses(task.start, task.route, heading, np.array(request.parked), task.pace)
+    for guess in options if request.strict else options[:3]:
+        if request.cancelled():
+            break
+        if plans and guess.effort > options[0].effort + _CLOSE_CALL * request.strict:
+            break
+        if len(guess.stages) > _MAX_STEPS:
+            raise InfeasibleError("the ride is too long to be optimised in one piece")
+        if plan := task.optimised(guess.stages):
+            plans.append(plan)
+    if request.cancelled():
+        raise InfeasibleError("the plan was cancelled")
+    if not plans:
+        raise InfeasibleError("the optimiser did not converge")
+    return min(plans, key=lambda plan: plan.ride.duration)
+
+
+class _Task:
+    """A request in the board's own units, and in the frame of its start."""
+
+    def __init__(self, request: Request) -> None:
+        self.request, board, ground, pose = request, request.board, request.ground, request.pose
+        self.ideal = not (ground.friction or ground.slope)
+        self.scale = scale = Scale.of(board, request.limits)
+        self.units = np.array(scale.state)
+        turned = Ground(ground.friction, ground.slope, ground.uphill - pose.theta)
+        self.c = c = scale.constants(Constants.of(board, turned))
+        self.start = np.append(np.zeros(3), request.start[3:]) / self.units
+        points = np.array([pose[:2], request.goal[:2]])
+        if request.floor:
+            points = find_route(request.floor, pose, request.goal, board.footprint)
+        local = (points @ (1, 1j) - complex(*pose[:2])) * np.exp(-1j * pose.theta) / scale.length
+        self.route = np.c_[local.real, local.imag]
+        self.field = self._field(request.floor) if request.floor else None
+
+        push = thrust(board, request.limits) * scale.time / scale.speed
+        way = np.exp(1j * np.angle(local[-1]))
+        drag = c.friction * c.normal_gravity - c.gravity_x * way.real - c.gravity_y * way.imag
+        speeding, slowing = (max(push + each, push / 5) for each in (-drag, drag))
+        swings = request.limits.platform_angle, rotor_swing(request.limits)
+        self.pace = Pace(speeding, slowing, request.limits.speed / scale.speed, *swings)
+
+    def optimised(self, guess: Array) -> Plan | None:
+        count, request = len(guess) - 1, self.request
+        problem = (
+            nlp.Problem(count, self.ideal, self.field)
+            if self.field
+            else nlp.open_floor(count, self.ideal)
+        )
+        share, padding = _SHARE, _PADDING
+        for _ in range(_TIGHTENINGS):
+            bounds, limits = self._bounds(guess, share), self._limits(guess, share, padding)
+            solve = partial(problem.solve, self.c, guess, bounds, limits)
+            found = interruptibly(solve, 1 + _SECONDS_PER_STEP * count, request.cancelled)
+            if found is None:
+                return None
+            guess = found
+            if (joints := corrected(self.c, guess) if self.ideal else None) is None:
+                return None if request.strict else predicted_plan(guess, self.scale, request)
+            plan = exact_plan(joints, self.scale.time, request)
+            if not request.strict:
+                return plan
+            if (load := overload(plan, request)) > 1 and request.at_rest:
+                # Played more slowly, it rides the very same track.
+                plan = exact_plan(joints, self.scale.time * load / _SHARE, request)
+                load = overload(plan, request)
+            if (depth := intrusion(plan, request)) <= 0 and load <= 1:
+                return plan
+            share /= max(1.0, load / _SHARE) ** 2
+            padding += 1.5 * max(0.0, depth) / self.scale.length + 0.01 * (depth > 0)
+        return None
+
+    def _bounds(self, guess: Array, share: float) -> Array:
+        limits, time = self.request.limits, self.scale.time
+        high = np.full(guess.shape, np.inf)
+        easing = np.maximum(1 - np.arange(len(guess)) / _EASING_IN, 0)
+        braking = abs(self.start[SPEED]) - self.pace.slowing / 3 * STEP * np.arange(len(guess))
+        if abs(self.start[SPEED]) > self.pace.top:
+            braking += 0.3
+        high[:, SPEED] = np.maximum(share * self.pace.top, braking)
+        high[:, RATES] = np.maximum(
+            _SHARE * limits.rate * time, np.outer(easing, abs(self.start[RATES]))
+        )
+        high[:, nlp.PUSH][:, :2] = _SHARE * limits.platform_acceleration * time**2
+        low = -high
+        low[0, nlp.DT], high[0, nlp.DT] = STEP / 20, 2.5 * STEP
+        end = [*self.route[-1], guess[-1, 2], 0, *self.request.parked, 0, 0, 0]
+        for bound in (low, high):
+            bound[0, :STATES], bound[-1, :STATES] = self.start, end
+        if not self.ideal:  # friction leaves the last state too little freedom to be met exactly
+            low[-1, :4] -= _NEAR_ENOUGH
+            high[-1, :4] += _NEAR_ENOUGH
+        return np.array([low, high])
+
+    def _limits(self, guess: Array, share: float, padding: float) -> Array:
+        request, limits, count = self.request, self.request.limits, len(guess) - 1
+        high = np.full((count, nlp.LIMITS), np.inf)
+        high[:, nlp.TORQUES] = share * limits.torque / request.board.rotor_inertia
+        high[:, nlp.TORQUES] *= self.scale.time**2
+        high[:, nlp.GRIPS] = share * request.ground.grip
+        high[:, nlp.PEAKS] = np.maximum(
+            _SHARE * np.array(limits.angles), np.abs(request.parked) + 0.02
+        )
+        if not request.strict:
+            easing = np.maximum(1 - np.arange(count) / _EASING_IN, 0)[:, None]
+            high[:, : nlp.PEAKS.start] *= 1 + 0.4 * easing * (not request.at_rest)
+            rates = self.start[RATES]
+            carried = abs(self.start[ANGLES] + rates * (STEP + abs(rates) / 8)) + 0.005
+            high[:, nlp.PEAKS] = np.maximum(high[:, nlp.PEAKS], (easing > 0) * carried)
+        high[[0, -1], nlp.PEAKS] = np.inf  # which the start and the end already fix
+        low = -high
+        if self.field:
+            low[1:, nlp.CLEARANCE] = self._room(guess, padding)[1:-1]
+        return np.array([low, high])
+
+    def _room(self, guess: Array, padding: float) -> Array:
+        """The clearance to ask at each knot: less where the guess, start or goal has less."""
+        assert self.field is not None
+        radius, margin = (
+            each / self.scale.length for each in (self.request.board.footprint, self.request.margin)
+        )
+        cells = (guess[:, :2] - self.field.corner) / self.field.spacing
+        free = map_coordinates(self.field.values, cells.T[::-1], order=3, prefilter=False)
+        steps = np.arange(len(guess))
+        tightest = np.min(free + 0.005 * np.abs(steps[:, None] - steps), axis=1)
+        wanted = np.clip(tightest - 0.05, radius + padding, radius + padding + margin)
+        for end in (0, -1):
+            away = np.abs(steps - steps[end])
+            wanted = np.minimum(wanted, free[end] - 0.002 + 0.001 * away**2)
+            if not self.request.strict:
+                wanted -= (away < _EASING_IN) * (end == 0) * abs(self.start[SPEED]) * STEP
+        return wanted
+
+    def _field(self, floor: Map) -> nlp.Field:
+        """The map's distances around the route, on a grid of the task's own."""
+        distances, corner = distance_field(floor)
+        low, high = self.route.min(axis=0) - 3, self.route.max(axis=0) + 3
+        spacing = max(_FIELD_SPACING, math.sqrt(np.prod(high - low) / 250_000))
+        x, y = (np.arange(a, b, spacing) for a, b in zip(low, high, strict=True))
+        start = self.request.pose.seen_from(corner)
+        places = (x + 1j * y[:, None]) * self.scale.length * np.exp(1j * start.theta)
+        cells = (places + complex(*start[:2])) / floor.resolution
+        values = map_coordinates(distances, [cells.imag, cells.real], float, 1, mode="nearest")
+        return nlp.Field(values * floor.resolution / self.scale.length, low, spacing)

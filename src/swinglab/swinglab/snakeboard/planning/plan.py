@@ -1,0 +1,80 @@
+"""What the planners are asked, and what they return."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from swinglab.arrays import Array
+from swinglab.parameters import checked
+from swinglab.snakeboard.maps.occupancy import Map
+from swinglab.snakeboard.model.board import Board, Ground, Limits, State
+from swinglab.snakeboard.model.step import STATES
+from swinglab.snakeboard.simulation.ride import Ride
+from swinglab.trajectory import Trajectory
+
+MAX_DISTANCE = 1000.0
+MAX_GOAL_DISTANCE = 200.0
+MAX_DURATION = 3600.0
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A planned move that ends at rest.
+
+    Args:
+        trajectory: What the joints do.
+        ride: The ride that this gives. It starts at the origin, unless a start was given.
+        frequency: The gait's frequency, if the plan is one gait (rad/s).
+        notice: Why the plan was not made by the method that was asked for, if it was not.
+    """
+
+    trajectory: Trajectory
+    ride: Ride
+    frequency: float | None = None
+    notice: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """A move to be planned. `start` is a state of `model.step`."""
+
+    start: Array
+    goal: State
+    board: Board = Board()
+    limits: Limits = Limits()
+    ground: Ground = Ground()
+    floor: Map | None = None
+    parked: tuple[float, ...] = (0.0, 0.0, 0.0)
+    """The joints' angles at the end (rad)."""
+    margin: float = 0.0
+    """How far to keep from obstacles beyond the board's radius, where there is room (m)."""
+    strict: bool = True
+    """Whether the limits must hold exactly. A plan with a reserve need not be checked."""
+    cancelled: Callable[[], bool] = bool
+    """Asked now and then. If it says yes, the planner gives up."""
+
+    @property
+    def pose(self) -> State:
+        return State(*self.start[:3].tolist())
+
+    @property
+    def at_rest(self) -> bool:
+        return not (self.start[3] or self.start[-3:].any())
+
+
+Planner = Callable[[Request], Plan]
+"""Raises InfeasibleError if it finds no plan."""
+
+
+def centred(state: State) -> Array:
+    """The whole state of a board whose joints are centred and still."""
+    return np.append(state, np.zeros(STATES - len(state)))
+
+
+def checked_request(distance: float, duration: float) -> tuple[float, float]:
+    """A request for a distance in a duration, or an InputError that names the limit."""
+    return (
+        checked("distance", distance, "m", at_least=-MAX_DISTANCE, at_most=MAX_DISTANCE),
+        checked("duration", duration, "s", at_least=0.1, at_most=MAX_DURATION),
+    )

@@ -1,0 +1,1 @@
+"""Simulated snakeboards, and the loops that run them."""

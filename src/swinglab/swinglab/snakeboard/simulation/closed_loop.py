@@ -1,0 +1,171 @@
+"""The controller's jobs on a simulated board, without ROS."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from swinglab.errors import InfeasibleError
+from swinglab.snakeboard.control.goal_controller import GoalController, require_clear
+from swinglab.snakeboard.control.path_follower import PathFollower
+from swinglab.snakeboard.control.pilot import Pilot, Steps
+from swinglab.snakeboard.maps.occupancy import Map
+from swinglab.snakeboard.model.board import State
+from swinglab.snakeboard.planning.path import ReferencePath
+from swinglab.snakeboard.planning.planners import require_way
+from swinglab.snakeboard.planning.shaping import TICK
+from swinglab.snakeboard.settings import PlannerParameters, SimulatorParameters
+from swinglab.snakeboard.simulation.plant import Plant
+from swinglab.snakeboard.simulation.ride import Ride
+
+
+@dataclass(frozen=True, eq=False)
+class Trip:
+    """The result of a closed-loop ride.
+
+    Args:
+        ride: What the board really did.
+        plans: How many plans it took.
+        rms_error: The distance from a followed path, as the controller estimated it (m).
+        mean_speed: The speed along that path, likewise (m/s).
+        notice: Why a plan was not made by the method that was asked for, if one was not.
+    """
+
+    ride: Ride
+    plans: int
+    rms_error: float | None = None
+    mean_speed: float | None = None
+    notice: str | None = None
+
+
+class GaveUpError(InfeasibleError):
+    """The controller gave up on the way, and braked.
+
+    Args:
+        reason: Why it did.
+        ride: What the board did, up to the end of the braking.
+    """
+
+    def __init__(self, reason: str, ride: Ride) -> None:
+        super().__init__(reason)
+        self.ride = ride
+
+    def __reduce__(self) -> tuple[type, tuple[str, Ride]]:
+        return type(self), (str(self), self.ride)
+
+
+def drive_to(
+    goal: State,
+    planner: PlannerParameters = PlannerParameters(),
+    simulator: SimulatorParameters = SimulatorParameters(),
+    floor: Map | None = None,
+) -> Trip:
+    """Drive a simulated board to a pose, with feedback from its sensors.
+
+    Args:
+        goal: Where to come to rest.
+        planner: All that the controller knows of the board.
+        simulator: The true board, floor and noise, which the controller never sees.
+        floor: The obstacles to avoid.
+
+    Returns:
+        The trip.
+
+    Raises:
+        InputError: If the goal is too far away.
+        InfeasibleError: If the way is blocked. A `GaveUpError` if the board does not arrive.
+    """
+    goal = State(*goal).checked("goal")
+    require_way(State(*simulator.initial).checked("initial"), goal, planner.board, floor)
+    loop = ClosedLoop(planner, simulator, floor)
+    controller = loop.run(lambda controller: controller.go_to(goal))
+    return Trip(loop.ride, controller.plans, notice=controller.notice)
+
+
+def follow_path(
+    points: ArrayLike,
+    speed: float,
+    planner: PlannerParameters = PlannerParameters(),
+    simulator: SimulatorParameters = SimulatorParameters(),
+    floor: Map | None = None,
+) -> Trip:
+    """Drive a simulated board along a path, and stop at its end.
+
+    Args:
+        points: Rows of x and y, joined by straight lines (m).
+        speed: The speed to hold (m/s).
+        planner: All that the controller knows of the board.
+        simulator: The true board, floor and noise, which the controller never sees.
+        floor: The obstacles to avoid.
+
+    Returns:
+        The trip.
+
+    Raises:
+        InputError: If the path or the speed is out of range.
+        InfeasibleError: If the path is blocked. A `GaveUpError` if the board strays or stalls.
+    """
+    follower = PathFollower(ReferencePath(points), speed, planner.board, planner.limits)
+    require_clear(follower, floor, planner.board.footprint)
+    loop = ClosedLoop(planner, simulator, floor)
+    controller = loop.run(lambda controller: controller.follow(follower))
+    figures = follower.rms_error, follower.mean_speed
+    return Trip(loop.ride, controller.plans, *figures, controller.notice)
+
+
+class ClosedLoop:
+    """A plant and a pilot, which pass readings and commands at the simulator's rate."""
+
+    def __init__(
+        self, planner: PlannerParameters, simulator: SimulatorParameters, floor: Map | None = None
+    ) -> None:
+        self.plant, self.pilot, self._simulator = Plant(simulator), Pilot(planner), simulator
+        self.pilot.floor = floor
+        self._rides: list[Ride] = []
+        self._sense()
+
+    @property
+    def ride(self) -> Ride:
+        return Ride.joined(self._rides)
+
+    def run(self, job: Callable[[GoalController], Steps], until: float = np.inf) -> GoalController:
+        """Run a job to its end, or to the time `until`. One that fails is braked, and raises."""
+        controller = GoalController(self.pilot)
+        try:
+            self._play(job(controller), until)
+        except InfeasibleError as error:
+            reason = str(error)
+            try:
+                if controller.phase != "stopping":
+                    self._play(controller.stop(), np.inf)
+            except InfeasibleError as later:
+                reason += f", and {later}"
+            raise GaveUpError(reason, self.ride) from None
+        return controller
+
+    def wait(self, duration: float) -> None:
+        self._play(iter([None] * round(duration * self._simulator.rate)), np.inf)
+
+    def _play(self, steps: Steps, until: float) -> None:
+        plant, period = self.plant, 1 / self._simulator.rate
+        offsets = np.linspace(0, period, max(1, round(period / TICK)) + 1)
+        for command in steps:
+            if command:
+                plant.command(command)
+            self._rides.append(plant.ride(plant.time + offsets))
+            self._sense()
+            if plant.time >= until:
+                return
+
+    def _sense(self) -> None:
+        reading, estimator = self.plant.read(), self.pilot.estimator
+        if self._simulator.imu:
+            estimator.measure(reading.gyro)
+        estimator.hear(reading)
+
+
+def warm_up() -> None:
+    """Load or compile what the controller needs now, so that its first real use is quick."""
+    loop = ClosedLoop(PlannerParameters(), SimulatorParameters(initial=(0, 0, 0, 1)))
+    loop.run(GoalController.stop, until=0.3)

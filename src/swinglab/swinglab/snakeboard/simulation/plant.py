@@ -1,0 +1,94 @@
+"""A simulated board that takes commands as time goes by."""
+
+import numpy as np
+
+from swinglab.arrays import Array
+from swinglab.errors import InputError
+from swinglab.snakeboard.contract import Command, Reading
+from swinglab.snakeboard.control.lead_in import lead_in
+from swinglab.snakeboard.model.board import OVERSPEED, Servo, State
+from swinglab.snakeboard.model.joint_signal import JointSignal
+from swinglab.snakeboard.planning.shaping import between_knots
+from swinglab.snakeboard.settings import SimulatorParameters
+from swinglab.snakeboard.simulation import engine
+from swinglab.snakeboard.simulation.mujoco_engine import MujocoEngine
+from swinglab.snakeboard.simulation.ride import Ride
+from swinglab.snakeboard.simulation.sensors import Sensors
+from swinglab.snakeboard.simulation.servos import ServoEngine
+from swinglab.trajectory import Trajectory
+
+_SLACK = (1.01, OVERSPEED)
+"""The simulated joints follow up to these multiples of the angle and rate limits."""
+
+
+class Plant:
+    """The joints follow their trajectory and hold at its end; the board rolls on."""
+
+    def __init__(self, parameters: SimulatorParameters, time: float = 0.0) -> None:
+        self._parameters = parameters
+        self._engine = _engine(parameters)
+        self._sensors = Sensors(parameters.noise, parameters.locator == "odom")
+        self.time = time
+        self.reset()
+
+    def reset(self, state: State | None = None) -> None:
+        """Go to `state`, or back to the initial one, with the joints centred. Time runs on."""
+        state = State(*(state or self._parameters.initial)).checked("initial")
+        self._motion = JointSignal.of(Trajectory.holding(np.zeros(3)), self._parameters.noise)
+        self._engine.place(state, self._motion, self.time)
+        self._sensors.reset()
+        self._play(np.array([self.time]))
+
+    def command(self, command: Command) -> None:
+        """Play a trajectory from the present angles on, or refuse it and carry on as before."""
+        trajectory = command.trajectory
+        trajectory.require_rest_at_end()
+        if not command.stamped:
+            trajectory = trajectory.shifted(self.time)
+        old = self._motion.trajectory
+        times, parameters = between_knots(trajectory), self._parameters
+        asked = trajectory.sample(times), trajectory.sample(times, 1)
+        if excess := parameters.limits.excess(*asked, slack=_SLACK):
+            raise InputError(excess)
+        state = old.sample(self.time), old.sample(self.time, 1)
+        entered = lead_in(trajectory, self.time, *state, parameters.limits, parameters.board)
+        self._motion = JointSignal(entered, self._motion.waves)
+
+    def advance(self, time: float) -> None:
+        if time > self.time + 1e-6:
+            self._play(np.array([self.time, time]))
+
+    def ride(self, times: Array) -> Ride:
+        """Advance to the last of `times`, which start now, and keep a row for each."""
+        truth = self._play(times)
+        x, y, theta, v = truth[:, :4].T
+        joints = truth[:, engine.ANGLES], truth[:, engine.RATES]
+        loads = truth[:, engine.TORQUES][:, 2], truth[:, engine.GRIP]
+        return Ride(self._parameters.board, times, x, y, theta, v, *joints, *loads)
+
+    def _play(self, times: Array) -> Array:
+        truth = self._engine.play(self._motion, times)
+        self.time, self._truth = float(times[-1]), truth[-1]
+        return truth
+
+    @property
+    def state(self) -> State:
+        """The truth, which no controller may see."""
+        return State(*self._truth[:4].tolist())
+
+    def loads(self) -> tuple[Array, float]:
+        """Each motor's torque now, and the grip that the wheels need."""
+        return self._truth[engine.TORQUES], float(self._truth[engine.GRIP])
+
+    def read(self) -> Reading:
+        """What the sensors say now."""
+        return self._sensors.read(self.time, self._truth)
+
+
+def _engine(parameters: SimulatorParameters) -> engine.Engine:
+    board, ground, servo = parameters.board, parameters.ground, parameters.servo
+    if parameters.plant == "mujoco":
+        return MujocoEngine(board, ground, servo)
+    return (
+        engine.ExactEngine(board, ground) if servo == Servo() else ServoEngine(board, ground, servo)
+    )

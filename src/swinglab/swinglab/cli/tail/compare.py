@@ -1,6 +1,6 @@
 """`swinglab tail compare`."""
 
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from typing import Annotated
 
 import typer
@@ -21,17 +21,18 @@ def compare(
     plot: Plot = None,
     as_json: Json = False,
 ) -> None:
-    """How far the diagonal model strays from the full one, and how its controllers carry over."""
-    from swinglab.tail.comparison import compare_models
+    """Measure what the diagonal model loses, and what a second axis at each joint gains."""
+    from swinglab.tail.studies.comparison import compare_axes, compare_models
 
     values = sorted(set(numbers("--dampings", dampings)))
     tail, rows = search_settings(config, None).tail, []
     with progress("comparing") as update:
         for row in compare_models(tail, values, targets, seed, scheduler):
             rows.append(row)
-            update(len(rows), len(values))
+            update(len(rows), len(values) + 1)
+        axes = list(compare_axes(tail, targets, seed, scheduler))
     if plot:
-        from swinglab.tail.pictures import plot_comparison
+        from swinglab.tail.pictures.plots import plot_comparison
 
         plot_comparison(rows, plot)
     lines = ["damping  median gap  worst gap  carried over, of those found on diagonal"]
@@ -39,4 +40,14 @@ def compare(
         counts = (f"{kind} {row.carried_over[kind]}/{found}" for kind, found in row.found.items())
         gaps = f"{row.median_gap:8.3f} m  {row.largest_gap:7.3f} m"
         lines.append(f"{row.damping:7g}  {gaps}  {', '.join(counts)}")
-    report({"dampings": [asdict(row) for row in rows]}, "\n".join(lines), as_json)
+    lines += [
+        "",
+        f"of {targets:<6}  targets in the plane         in space         search (s)",
+        "           planar  carried  spatial  planar  spatial  planar  spatial",
+        *("{:9}{:8}{:9}{:9}{:8}{:9}{:8.2f}{:9.2f}".format(*astuple(row)) for row in axes),
+    ]
+    report(
+        {"dampings": [asdict(row) for row in rows], "axes": [asdict(row) for row in axes]},
+        "\n".join(lines),
+        as_json,
+    )

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from swinglab.tail.config import CONFIG, ControllerSearchParameters, SimulatorParameters
+from swinglab.tail.config import CONFIG
+from swinglab.tail.settings import ControllerSearchParameters, SimulatorParameters
 
 if TYPE_CHECKING:
-    from swinglab.tail.motion import Motion
-    from swinglab.tail.tasks import Task
+    from swinglab.tail.planning.tasks import Task
+    from swinglab.tail.simulation.motion import Motion
 
 
 class ModelName(str, Enum):
@@ -43,9 +44,9 @@ def search_settings(config: Path | None, model: ModelName | None) -> ControllerS
 def draw(motion: "Motion", task: "Task | None", plot: Path | None, film: Path | None) -> None:
     """Save the pictures that --plot and --film ask for."""
     if plot or film:
-        from swinglab.tail import pictures
+        from swinglab.tail.pictures import plots
 
         if plot:
-            pictures.plot_motion(motion, plot, task)
+            plots.plot_motion(motion, plot, task)
         if film:
-            pictures.film_motion(motion, film, task)
+            plots.film_motion(motion, film, task)

@@ -30,6 +30,6 @@ def replay(
     draw(motion, controller.task, plot, film)
     kind, success = controller.task.kind, verdict.success
     fields = {"success": success, "task": kind, "engine": engine.value, "model": settings.model}
-    text = f"the {kind} {'succeeded' if success else 'failed'}: {verdict}"
+    text = f"the {kind} {'succeeded' if success else 'failed'}:\n{verdict.table}"
     report({**fields, "measured": verdict.values}, text, as_json)
     raise typer.Exit(int(not success))

@@ -12,17 +12,19 @@ from swinglab.cli.console import INTERRUPTED, note, progress, report
 from swinglab.cli.options import Config, Film, Json, Plot, Seed, numbers, writable
 from swinglab.cli.tail.options import ModelOption, draw, search_settings
 from swinglab.errors import InputError
-from swinglab.tail.model import Tail
+from swinglab.tail.model.scene import Obstacle, obstacle_class
+from swinglab.tail.model.tail import Tail
 
 if TYPE_CHECKING:
-    from swinglab.tail.searching import SearchResult
-    from swinglab.tail.tasks import Task
+    from swinglab.tail.planning.searching import SearchResult
+    from swinglab.tail.planning.tasks import Task
 
 
 class Kind(str, Enum):
     REACH = "reach"
     STRIKE = "strike"
     WRAP = "wrap"
+    SUSPEND = "suspend"
     POSE = "pose"
 
 
@@ -33,24 +35,45 @@ class Method(str, Enum):
 
 _Text = str | None
 _Number = float | None
-_TAKES = {
-    Kind.REACH: {"target"},
-    Kind.STRIKE: {"target"},
-    Kind.WRAP: {"target", "radius"},
-    Kind.POSE: {"angles", "preset", "angle_tolerance", "rate_tolerance"},
-}
+_OF_A_POSE = {"angles", "preset", "angle_tolerance", "rate_tolerance", "duration"}
 
 
 def search(
     task: Annotated[Kind, typer.Argument(help="What the tail is to do.")],
-    target: Annotated[_Text, typer.Option(metavar="X,Y", help="Target or branch, in m.")] = None,
+    target: Annotated[
+        _Text, typer.Option(metavar="X,Y[,Z]", help="Target or branch, in m.")
+    ] = None,
     radius: Annotated[_Number, typer.Option(help="The branch's radius; 0.05 m by default.")] = None,
+    axis: Annotated[
+        _Text, typer.Option(metavar="X,Y,Z", help="The branch's direction; level by default.")
+    ] = None,
+    tolerance: Annotated[
+        _Number, typer.Option(help="Of the tip, or of the branch's shift, in m.")
+    ] = None,
+    speed: Annotated[_Number, typer.Option(help="Of a strike, in m/s.")] = None,
+    torque_share: Annotated[_Number, typer.Option(help="That a strike may use, up to 1.")] = None,
+    pull: Annotated[_Number, typer.Option(help="On a wrapped branch, in N.")] = None,
+    body_mass: Annotated[_Number, typer.Option(help="To suspend, in kg.")] = None,
+    ready_time: Annotated[
+        _Number, typer.Option(help="By when the tip is there or the branch is wound, in s.")
+    ] = None,
+    duration: Annotated[_Number, typer.Option(help="Of the task, in s.")] = None,
+    scaled: Annotated[
+        bool, typer.Option("--scaled", help="Size the task's defaults to this tail.")
+    ] = False,
+    obstacle: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="'KIND KEY=VALUE ...'",
+            help="Such as 'box position=0.5,0 size=0.1,0.2'; may be repeated.",
+        ),
+    ] = None,
     angles: Annotated[_Text, typer.Option(help="The pose's joint angles in rad.")] = None,
     preset: Annotated[_Text, typer.Option(help="A pose by name: rest, grip or hang.")] = None,
     angle_tolerance: Annotated[_Number, typer.Option(help="Of the pose, in rad.")] = None,
     rate_tolerance: Annotated[_Number, typer.Option(help="Of the pose, in rad/s.")] = None,
     method: Annotated[
-        Method, typer.Option(help="CMA-ES over splines or, for a pose, annealed on-off motors.")
+        Method, typer.Option(help="Servo targets or, for a pose, annealed on-off motors.")
     ] = Method.SPLINE,
     start: Annotated[_Text, typer.Option(help="Start angles in rad; hanging by default.")] = None,
     max_evaluations: Annotated[
@@ -70,10 +93,15 @@ def search(
     settings = search_settings(config, model)
     tolerances = {"angle_tolerance": angle_tolerance, "rate_tolerance": rate_tolerance}
     given = {"target": target, "radius": radius, "angles": angles, "preset": preset, **tolerances}
+    given |= {"axis": axis, "tolerance": tolerance, "speed": speed, "torque_share": torque_share}
+    given |= {"pull": pull, "body_mass": body_mass, "ready_time": ready_time, "duration": duration}
     result = _run(
-        _task(task, settings.tail, method, {k: v for k, v in given.items() if v is not None}),
+        _task(
+            task, settings.tail, method, scaled, {k: v for k, v in given.items() if v is not None}
+        ),
         settings.tail,
-        start=None if start is None else numbers("--start", start, settings.tail.size),
+        start=None if start is None else numbers("--start", start, settings.tail.dof),
+        obstacles=[_obstacle(text) for text in obstacle or ()],
         method=method.value,
         model=settings.search_model,
         seed=seed,
@@ -89,23 +117,33 @@ def search(
     names = ("success", "evaluations", "robust", "cancelled", "cost", "message")
     fields = {name: getattr(result, name) for name in names}
     fields["measured"] = result.verdict.values if result.verdict else {}
-    report(fields, result.message, as_json)
+    text = f"{result.headline}:\n{result.verdict.table}" if result.verdict else result.message
+    report(fields, text, as_json)
     raise typer.Exit(INTERRUPTED if result.cancelled else int(not result.success))
 
 
-def _task(kind: Kind, tail: Tail, method: Method, given: dict[str, Any]) -> "Task":
-    from swinglab.tail.poses import pose_task
-    from swinglab.tail.tasks import task_class
+def _task(kind: Kind, tail: Tail, method: Method, scaled: bool, given: dict[str, Any]) -> "Task":
+    from swinglab.tail.planning.catalogue import make_task, task_class
+    from swinglab.tail.planning.poses import pose_task
 
-    if extra := sorted(given.keys() - _TAKES[kind]):
+    takes = _OF_A_POSE if kind is Kind.POSE else task_class(kind.value).specs().keys()
+    if extra := sorted(given.keys() - takes):
         raise InputError(f"a {kind.value} takes no --{extra[0].replace('_', '-')}")
     if kind is Kind.POSE:
-        angles = numbers("--angles", given.pop("angles"), tail.size) if "angles" in given else ()
-        return pose_task(tail, angles, given.pop("preset", None), method.value, **given)
+        angles = numbers("--angles", given.pop("angles"), tail.dof) if "angles" in given else ()
+        return pose_task(tail, angles, given.pop("preset", None), method.value, scaled, **given)
     if "target" not in given:
-        raise InputError(f"a {kind.value} needs --target X,Y")
-    given["target"] = numbers("--target", given["target"], 2)
-    return task_class(kind.value)(**given)
+        raise InputError(f"a {kind.value} needs --target {'X,Y,Z' if tail.spatial else 'X,Y'}")
+    lists = {
+        name: numbers(f"--{name}", given[name]) for name in ("target", "axis") if name in given
+    }
+    return make_task(kind.value, given | lists, tail if scaled else None)
+
+
+def _obstacle(text: str) -> Obstacle:
+    kind, *words = text.split() or [""]
+    pairs = (word.partition("=") for word in words)
+    return obstacle_class(kind)().updated({k: v.split(",") if "," in v else v for k, _, v in pairs})
 
 
 def _run(task: "Task", tail: Tail, **options: Any) -> "SearchResult":

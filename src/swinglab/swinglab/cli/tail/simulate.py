@@ -17,7 +17,7 @@ _SAMPLES = 2000
 def simulate(
     duration: Annotated[float, typer.Option(help="Seconds.")],
     angles: Annotated[
-        str | None, typer.Option(help="Start angles in rad, one a joint; hanging if not given.")
+        str | None, typer.Option(help="Start angles in rad, one an axis; hanging if not given.")
     ] = None,
     torques: Annotated[
         str | None, typer.Option(help="Constant motor torques in N m; none if not given.")
@@ -32,9 +32,9 @@ def simulate(
     """Let the tail move from rest under gravity and constant torques."""
     settings = simulator_settings(config, model)
     tail = settings.tail if step is None else settings.tail.updated({"step": step})
-    start = tail.hanging if angles is None else numbers("--angles", angles, tail.size)
-    motors = (0.0,) * tail.size if torques is None else numbers("--torques", torques, tail.size)
-    for joint, (torque, limit) in enumerate(zip(motors, tail.torque_limits, strict=True), 1):
+    start = tail.hanging if angles is None else numbers("--angles", angles, tail.dof)
+    motors = (0.0,) * tail.dof if torques is None else numbers("--torques", torques, tail.dof)
+    for joint, (torque, limit) in enumerate(zip(motors, tail.joints.torque, strict=True), 1):
         if abs(torque) > limit:
             note(f"joint {joint}: {torque:g} N m is held to its torque limit of {limit:g} N m")
     motion = library.simulate(
@@ -46,8 +46,8 @@ def simulate(
         period=max(tail.step, duration / _SAMPLES),
     )
     draw(motion, None, plot, film)
-    time, tip = motion.times[-1], motion.tip[-1]
-    final = {"angles": motion.angles[-1], "rates": motion.rates[-1], "tip": (tip.real, tip.imag)}
+    time, tip = motion.times[-1], motion.places[-1, -1, : tail.axes + 1]
+    final = {"angles": motion.angles[-1], "rates": motion.rates[-1], "tip": tip}
     shown = {name: np.round(values, 4).tolist() for name, values in final.items()}
     text = "After {:g} s:\n  angles {angles} rad\n  rates {rates} rad/s\n  tip {tip} m"
     report(

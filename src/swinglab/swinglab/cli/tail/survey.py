@@ -13,7 +13,7 @@ from swinglab.tables import write_table
 
 
 def survey(
-    task: Annotated[str, typer.Argument(help="reach, strike or wrap")],
+    task: Annotated[str, typer.Argument(help="reach, strike, wrap or suspend")],
     targets: Targets = 50,
     engine: Engine = EngineName.BUILTIN,
     model: ModelOption = None,
@@ -25,8 +25,8 @@ def survey(
     config: Config = None,
     as_json: Json = False,
 ) -> None:
-    """Search for many random targets, and replay each success on the full dynamics."""
-    from swinglab.tail import surveys
+    """Search for many random tasks that are sized to the tail, and replay each success."""
+    from swinglab.tail.studies import surveys
 
     settings = search_settings(config, model)
     running = surveys.survey(

@@ -1,0 +1,77 @@
+"""`swinglab tail trial`."""
+
+import statistics
+from dataclasses import replace
+from enum import Enum
+from typing import Annotated
+
+import typer
+
+from swinglab.cli.console import progress, report
+from swinglab.cli.options import Config, Json, Scheduler, Seed
+from swinglab.cli.tail.options import EngineName, Targets, search_settings, simulator_settings
+
+_SHOWN = 10
+
+
+class Kind(str, Enum):
+    REACH = "reach"
+    STRIKE = "strike"
+    WRAP = "wrap"
+    SUSPEND = "suspend"
+    TRACK = "track"
+
+
+class Control(str, Enum):
+    OPEN = "open"
+    LIVE = "live"
+
+
+def trial(
+    task: Annotated[Kind, typer.Argument(help="What the tail is to do.")],
+    targets: Targets = 16,
+    control: Annotated[Control, typer.Option(help="Without feedback, or with it.")] = Control.LIVE,
+    plant: Annotated[EngineName | None, typer.Option(help="What simulates the true tail.")] = None,
+    seed: Seed = 0,
+    scheduler: Scheduler = None,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Do random tasks on tails, and with sensors, that the controller does not know."""
+    from swinglab.tail.studies import trial as study  # which is slow to load
+
+    settings, world = search_settings(config, None), simulator_settings(config, None)
+    world = replace(world, plant=plant.value) if plant else world
+    outcomes = []
+    with progress(f"trying to {task.value}") as update:
+        for outcome in study.trial(
+            task.value, targets, control.value, settings, world, seed, scheduler
+        ):
+            outcomes.append(outcome)
+            update(len(outcomes), targets)
+    passed, hidden = sum(each.passed for each in outcomes), study.HIDDEN
+    seconds = statistics.median(
+        [each.replan_seconds for each in outcomes if each.replan_seconds] or [0.0]
+    )
+    errors = [each.measured["rms_error"] for each in outcomes if "rms_error" in each.measured]
+    lines = [
+        f"{task.value}: {passed} of {targets} passed with {control.value} control, on the plant "
+        f"{world.plant}.",
+        f"Hidden from the controller: mass ±{hidden.mass:.0%}, damping ±{hidden.damping:.0%}, "
+        f"torque ±{hidden.torque:.0%}, {1000 * hidden.delay:g} ms of delay, "
+        f"{hidden.angle_noise:g} rad of noise"
+        + (f" and a payload of {world.errors.payload:g} kg." if world.errors.payload else "."),
+    ]
+    if errors:
+        lines.append(
+            f"The tip was {100 * statistics.median(errors):.1f} cm RMS from the target in the "
+            f"median, and {100 * max(errors):.1f} cm at worst."
+        )
+    if seconds:
+        lines.append(f"The median replan took {1000 * seconds:.1f} ms of one core.")
+    failures = [
+        f"Target {n}: {each.problem}" for n, each in enumerate(outcomes, 1) if not each.passed
+    ]
+    lines += failures[:_SHOWN] + [f"and {len(failures) - _SHOWN} more"] * (len(failures) > _SHOWN)
+    fields = {"success": True, "passed": passed / targets, "replan_seconds": seconds}
+    report(fields | {"runs": [each._asdict() for each in outcomes]}, "\n".join(lines), as_json)

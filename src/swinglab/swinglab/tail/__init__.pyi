@@ -1,0 +1,12 @@
+from .model.drive import Drive as Drive
+from .model.equations import accelerations as accelerations
+from .model.scene import Box as Box, Branch as Branch, Scene as Scene
+from .model.tail import Tail as Tail
+from .planning.catalogue import scaled as scaled
+from .planning.controller import Controller as Controller
+from .planning.grips import Suspend as Suspend, Wrap as Wrap
+from .planning.searching import SearchResult as SearchResult, search as search
+from .planning.tasks import Custom as Custom, Pose as Pose, Reach as Reach, Strike as Strike
+from .simulation.motion import Motion as Motion
+from .simulation.playback import replay as replay
+from .simulation.rollout import simulate as simulate

@@ -1,0 +1,1 @@
+"""Carrying out the tail's plans, with feedback."""

@@ -1,0 +1,173 @@
+"""An extended Kalman filter for the tail's state, and for how it differs from its parameters.
+
+It uses the measured angles alone, since a servo's own rates are often filtered or missing. A batch
+of the kernel gives the prediction and, by finite differences, its Jacobian.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from swinglab.arrays import Array
+from swinglab.tail.model.drive import Drive
+from swinglab.tail.model.scene import Scene, link_gaps
+from swinglab.tail.model.tail import Tail
+from swinglab.tail.simulation.rollout import Rollouts, Variation, step_size
+from swinglab.trajectory import Trajectory
+
+
+class Learned(NamedTuple):
+    """Factors on the parameters, the extra mass at the tip (kg), and the servos' delay (s)."""
+
+    mass: float
+    damping: float
+    torque: float
+    payload: float
+    delay: float
+
+    def __str__(self) -> str:
+        # Motion cannot tell a heavy tail from weak motors, so only these ratios are sure.
+        mass, damping = (each / self.torque - 1 for each in (self.mass, self.damping))
+        return (
+            f"a mass of {mass:+.0%} and a damping of {damping:+.0%} for its motors' torque, "
+            f"and a delay of {1000 * self.delay:.0f} ms"
+        )
+
+
+# The state ends with the five of `Learned`, of which the payload is a share of the tail's mass.
+_NOMINAL = np.array([1.0, 1.0, 1.0, 0.0, 0.0])
+_SPREAD = np.array([0.2, 0.25, 0.08, 0.05, 0.01])
+_LOWEST, _HIGHEST = np.array([0.4, 0.1, 0.5, -0.01, 0.0]), np.array([2.5, 3.0, 1.6, 1.0, 0.08])
+_DRIFT = 0.01  # of the spread, in a second
+# Torques that the model lacks, as shares of what each joint carries: a steady one, and noise.
+_BIAS, _BIAS_DRIFT, _MOST_BIAS = 0.003, 0.004, 0.3
+_TORQUE_NOISE = 0.0005
+_INFLATIONS = (1, 5, 25, 125, 625)
+"""The factors on those noises that are tried in turn, until a measurement is no outlier."""
+_NOISE_RATE = 0.02
+_NUDGE = 1e-6
+_KNOT_SPACING = 0.011
+_LONGEST_GAP = 0.3
+
+
+class Estimator:
+    """`time` is that of the last measurement, and of `angles`."""
+
+    def __init__(self, tail: Tail, scene: Scene, noise: float, time: float, angles: Array) -> None:
+        self._tail, self._scene, self._noise, self.time = tail, scene.frozen, noise, time
+        n = tail.dof
+        self._least_noise, self._innovation, self._updates = noise, np.zeros(n), 0
+        self._sizes = np.maximum(tail.joints.torque, tail.gravity * tail.joints.moment)
+        self._x = np.concatenate((angles, np.zeros(2 * n), _NOMINAL))
+        self._covariance = np.diag(np.append(np.repeat((noise, 0.3, _BIAS), n), _SPREAD) ** 2)
+        self._nudges = _NUDGE * np.eye(len(self._x), len(self._x) + 1, 1)
+
+    @property
+    def angles(self) -> Array:
+        return self._x[: self._tail.dof]
+
+    @property
+    def learned(self) -> Learned:
+        mass, damping, torque, payload, delay = self._x[-5:].tolist()
+        return Learned(mass, damping, torque, payload * self._tail.links.mass.sum(), delay)
+
+    @property
+    def overloaded(self) -> bool:
+        """Whether a joint bears more load than any error explains, away from known obstacles."""
+        bias = self._x[2 * self._tail.dof : 3 * self._tail.dof]
+        return bool(abs(bias).max() >= 0.9 * _MOST_BIAS) and not self._touching()
+
+    def ahead(self, time: float, targets: Trajectory, torque_share: float) -> Array:
+        """The whole state at a later time, under the servo targets that were sent until then."""
+        return self._moved(
+            self._x[:, None].copy(), max(time - self.time, 1e-6), targets, torque_share
+        )
+
+    def rollouts(self, x: Array, count: int, scene: Scene, step: float | None = None) -> Rollouts:
+        """Copies of the tail in a state, such as one that `ahead` gave."""
+        tail, (angles, rates, bias) = self._tail, x[:-5].reshape(3, self._tail.dof, -1)
+        mass, damping, torque, payload, _ = x[-5:]
+        variation = Variation(
+            mass=mass,
+            damping=damping,
+            strength=torque,
+            payload=payload * tail.links.mass.sum(),
+            torques=bias * self._sizes[:, None],
+        )
+        return Rollouts(
+            tail, angles, rates, scene=scene, count=count, variation=variation, step=step, workers=1
+        )
+
+    def update(self, time: float, angles: Array, targets: Trajectory, torque_share: float) -> None:
+        """Take in a measurement, given the servo targets that were sent for the time before it."""
+        n, span = self._tail.dof, time - self.time
+        if span < 1e-6:
+            return
+        if span > _LONGEST_GAP:
+            self._x[: 2 * n], self._covariance[: 2 * n], self._covariance[:, : 2 * n] = (
+                np.append(angles, 0 * angles),
+                0,
+                0,
+            )
+            self._covariance[: 2 * n, : 2 * n] = np.diag(np.repeat((self._noise, 3.0), n) ** 2)
+        else:
+            x = self._moved(self._x[:, None] + self._nudges, span, targets, torque_share)
+            self._x = x[:, 0]
+            self._correct(angles, (x[:, 1:] - x[:, :1]) / _NUDGE, span)
+        self.time = time
+
+    def _moved(self, x: Array, span: float, targets: Trajectory, torque_share: float) -> Array:
+        """Move columns of states on, in place."""
+        n, steps = (
+            self._tail.dof,
+            max(1, math.ceil(span / step_size(self._tail, self._scene) - 0.01)),
+        )
+        knots = np.linspace(0, span, math.ceil(span / _KNOT_SPACING) + 1)
+        delays, lanes = np.unique(x[-1], return_inverse=True)
+        times = self.time + knots[:, None] - delays
+        values, rates = (
+            targets.sample(times, order).swapaxes(1, 2)[..., lanes] for order in (0, 1)
+        )
+        rollouts = self.rollouts(x, x.shape[1], self._scene, span / steps)
+        motion = rollouts.advance(Drive(knots, values, rates, torque_share), steps, steps)
+        x[:n], x[n : 2 * n] = motion.require_stable().angles[-1], motion.rates[-1]
+        return x
+
+    def _correct(self, angles: Array, jacobian: Array, span: float) -> None:
+        n, x = self._tail.dof, self._x
+        carried = jacobian @ self._covariance @ jacobian.T
+        carried[-5:, -5:] += np.diag((_DRIFT * _SPREAD) ** 2 * span)
+        response = jacobian[:, 2 * n : 3 * n]
+        noise = response @ response.T * _BIAS_DRIFT**2 * span
+        noise[: 2 * n, : 2 * n] *= 1 + (_TORQUE_NOISE / _BIAS_DRIFT / span) ** 2
+        self._learn_noise(innovation := angles - x[:n])
+        for inflation in _INFLATIONS:
+            covariance = carried + inflation**2 * noise
+            inverse = np.linalg.inv(covariance[:n, :n] + self._noise**2 * np.eye(n))
+            if innovation @ inverse @ innovation < n + 5 * math.sqrt(2 * n):
+                break
+        gain = covariance[:, :n] @ inverse
+        if inflation > 1 or self._touching():  # neither a push nor a contact says much of the tail
+            gain[-5:] = 0
+        kept = np.eye(len(x))
+        kept[:, :n] -= gain
+        self._covariance = kept @ covariance @ kept.T + self._noise**2 * gain @ gain.T
+        self._x = x = x + gain @ innovation
+        x[2 * n : 3 * n] = np.clip(x[2 * n : 3 * n], -_MOST_BIAS, _MOST_BIAS)
+        x[-5:] = np.clip(x[-5:], _LOWEST, _HIGHEST)
+
+    def _learn_noise(self, innovation: Array) -> None:
+        """Noise makes innovations jump from one to the next, which a push does not."""
+        jump = np.mean((innovation - self._innovation) ** 2) / 2
+        self._innovation, self._updates = innovation, self._updates + 1
+        share = max(1 / self._updates, _NOISE_RATE)
+        variance = self._noise**2 + share * (min(jump, 9 * self._noise**2) - self._noise**2)
+        self._noise = max(self._least_noise, math.sqrt(variance))
+
+    def _touching(self) -> bool:
+        tail = self._tail
+        return any(
+            (link_gaps(each, tail, self.angles) < tail.links.radius).any()
+            for each in self._scene.obstacles
+        )

@@ -1,0 +1,145 @@
+"""Feedback: model-predictive control that corrects the remaining servo targets as it learns."""
+
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from swinglab.arrays import Array
+from swinglab.tail.control.estimator import Estimator
+from swinglab.tail.control.objectives import Objective, Tracking
+from swinglab.tail.control.plans import Outlook, TargetPlan, TorquePlan, as_targets, predicted
+from swinglab.tail.model.drive import Drive
+from swinglab.tail.model.tail import Tail
+from swinglab.tail.simulation.motion import Motion
+from swinglab.trajectory import Trajectory
+
+PERIOD = 0.04
+"""Seconds between replans."""
+LATENCY = 0.03
+"""The least time from a measurement until the replan that was made from it takes effect."""
+
+_PAST = 0.1
+"""How far back a command reaches, so that it is the same motion whenever it arrives."""
+_HISTORY = 1.0
+_TORQUE_SPAN = 0.4
+"""For how long a command follows a plan of torques, before it stops the tail."""
+_CLOSEST = 0.005
+_STALLED = 4.0
+_LOOK_BACK = 0.3
+_WORRYING = 0.7
+"""The sum of squares above which a plan of torques gets a second step."""
+
+
+class Replan(NamedTuple):
+    """`command` differs from the one before only after `start`, and ends at rest."""
+
+    start: float
+    command: Trajectory
+    plan: TargetPlan | TorquePlan
+    expected: Motion
+
+
+class LiveController:
+    """Times count from the objective's start, and may be negative before it.
+
+    Tell it each measurement with `observe`. Send the `command` of a `replan` if that is in time,
+    and then `commit` it. `targets` are the servos' present ones, if they are known.
+    """
+
+    def __init__(
+        self,
+        tail: Tail,
+        objective: Objective,
+        noise: float,
+        time: float,
+        angles: Array,
+        targets: Array | None = None,
+    ) -> None:
+        self._tail, self.objective = tail, objective
+        self.estimator = Estimator(tail, objective.scene, noise, time, angles)
+        # Targets that no servo could be so far from are not the ones in force.
+        if targets is None or abs(targets - angles).max() > _STALLED / tail.kp:
+            targets = tail.holding_targets(angles)
+        self._sent = Trajectory.holding(targets, time)
+        self._plan = objective.plan or TargetPlan(self._sent)
+
+    def observe(self, time: float, angles: Array) -> None:
+        self.estimator.update(time, angles, self._sent, self.objective.torque_share)
+
+    def commit(self, replan: Replan) -> None:
+        self._sent = _spliced(self._sent, replan.command, replan.start, _HISTORY)
+        self._plan = replan.plan
+
+    def replan(self, start: float) -> Replan | None:
+        """Correct the plan from `start` on. Returns None if it is to be left alone."""
+        objective, estimator, plan = self.objective, self.estimator, self._plan
+        if (horizon := objective.horizon(start)) is None:
+            return None
+        # What is sent for `start` acts a delay later, on the tail as it will be by then.
+        acts = start + estimator.learned.delay
+        ahead = estimator.ahead(acts, self._sent, objective.torque_share)
+
+        def predict(
+            drive: Drive, until: float = horizon[1], period: float = objective.period
+        ) -> Motion:
+            rollouts = estimator.rollouts(ahead, drive.values.shape[2], objective.scene)
+            return predicted(rollouts, drive, acts, until, period)
+
+        with np.errstate(all="ignore"):
+            outlook = Outlook(start, horizon[0], predict, objective.residuals)
+            plan, expected = plan.improved(outlook)
+            if isinstance(plan, TorquePlan) and outlook.cost(expected) > _WORRYING:
+                plan, expected = plan.improved(outlook)
+        objective.note(expected.require_stable(), acts + PERIOD)
+        if isinstance(plan, TargetPlan):
+            command = plan.targets
+        else:
+            expected = predict(drive := plan.drive(start), acts + _TORQUE_SPAN, 0.0).pick(0)
+            command = as_targets(expected, drive.pick(0), start, self._sent.sample(start))
+        command = _spliced(self._sent, command, start, start - estimator.time + _PAST)
+        return Replan(start, command, plan, expected)
+
+
+class Predictions:
+    """The latest replans' motions, to tell a tail that obeys from one that is stuck."""
+
+    def __init__(self) -> None:
+        self._replans: deque[Replan] = deque()
+
+    def add(self, replan: Replan) -> None:
+        self._replans.append(replan)
+
+    @property
+    def latest(self) -> Motion | None:
+        return self._replans[-1].expected if self._replans else None
+
+    def error(self, time: float, angles: Array) -> float:
+        """The worst joint's error from what was foreseen a while ago, or 0 if nothing was."""
+        replans = self._replans
+        while len(replans) > 1 and replans[1].start <= time - _LOOK_BACK:
+            replans.popleft()
+        if not replans or time > (motion := replans[0].expected).times[-1]:
+            return 0.0
+        return float(abs(motion.angles[motion.since(time).start] - angles).max())
+
+
+def _spliced(old: Trajectory, new: Trajectory, start: float, past: float) -> Trajectory:
+    """The old motion for `past` seconds up to `start`, and the new one's points after that."""
+    inside = (old.times > start - past + 1e-4) & (old.times < start - 1e-4)
+    before = np.concatenate(([start - past], old.times[inside], [start]))
+    after = new.times > start + _CLOSEST
+    return Trajectory(
+        np.append(before, new.times[after]),
+        np.vstack((old.sample(before), new.positions[after])),
+        np.vstack((old.sample(before, 1), new.velocities[after])),
+    )
+
+
+def warm_up(tail: Tail) -> None:
+    """Load or compile all that a replan needs, so that the first is as quick as the rest."""
+    objective = Tracking(tail)
+    objective.target.see(0.0, tail.places(tail.hanging)[-1])
+    live = LiveController(tail, objective, 1.0, 0.0, tail.hanging)
+    live.observe(LATENCY, tail.hanging)
+    live.replan(2 * LATENCY)

@@ -1,0 +1,210 @@
+"""What feedback aims for, as sums of squares over the motion that is still to come."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from swinglab.arrays import Array
+from swinglab.errors import InputError
+from swinglab.tail.control.hedging import hedged
+from swinglab.tail.control.moving_target import MovingTarget
+from swinglab.tail.control.plans import TargetPlan, TorquePlan
+from swinglab.tail.model.scene import Scene
+from swinglab.tail.model.tail import Tail
+from swinglab.tail.planning.catalogue import Scale
+from swinglab.tail.planning.controller import Controller
+from swinglab.tail.planning.grips import Grip
+from swinglab.tail.planning.least_squares import crossing, residuals
+from swinglab.tail.planning.tasks import Pose, Reach, Strike
+from swinglab.tail.simulation.motion import Motion
+from swinglab.tail.simulation.playback import play
+
+_HORIZON = 0.6
+_MARGIN = 0.02
+"""Seconds to spare before a deadline, since a judge's clock starts when the first command comes."""
+_CHASE_SPEED = 1.4
+_TIGHTEST_CURL = 4.5
+
+
+class Objective:
+    """Times count from the start. `plan` is the one to begin with, or None to hold still."""
+
+    scene = Scene()
+    torque_share = 1.0
+    plan: TargetPlan | TorquePlan | None = None
+    period = 0.04
+    """The time between the samples that `residuals` needs."""
+
+    def horizon(self, time: float) -> tuple[float, float] | None:
+        """Until when to steer and until when to look, or None to leave the plan alone."""
+        return time + _HORIZON, time + _HORIZON
+
+    def residuals(self, batch: Motion, like_first: bool) -> Array:
+        raise NotImplementedError
+
+    def note(self, chosen: Motion, until: float) -> None:
+        """Hear of the motion that was chosen, and will not be changed before `until`."""
+
+
+class _Planned(Objective):
+    def __init__(self, controller: Controller) -> None:
+        if (targets := controller.drive.trajectory) is None:
+            raise InputError(
+                "feedback needs servo targets to correct, but this controller has torques"
+            )
+        self.task, self.scene = controller.task, controller.scene
+        self.plan, self.torque_share = TargetPlan(targets), controller.drive.torque_share
+        if self.torque_share < 1:
+            motion = play(controller, self.task.duration).require_stable()
+            self.plan = TorquePlan.of(motion, self.torque_share)
+
+
+def _calm(batch: Motion, samples: slice, weight: float) -> Array:
+    rates = batch.rates[samples]
+    return np.concatenate(rates) * (weight / math.sqrt(len(rates)))
+
+
+class _Reaching(_Planned):
+    task: Reach
+
+    def horizon(self, time: float) -> tuple[float, float] | None:
+        end = max(time, self.task.ready_time) + _HORIZON
+        return (end, end) if time < self.task.duration else None
+
+    def residuals(self, batch: Motion, like_first: bool) -> Array:
+        calm = _calm(batch, batch.since(self.task.ready_time), 1.0)
+        return np.vstack((residuals(self.task, batch), calm))
+
+
+class _Posing(_Planned):
+    task: Pose
+
+    def horizon(self, time: float) -> tuple[float, float] | None:
+        end = self.task.duration
+        return (end, end + _HORIZON / 3) if time < end else None
+
+    def residuals(self, batch: Motion, like_first: bool) -> Array:
+        task, late = self.task, batch.since(self.task.duration - 3 * _MARGIN)
+        errors = np.concatenate(batch.angles[late] - np.array(task.angles)[:, None])
+        return np.vstack(
+            (
+                errors / task.angle_tolerance,
+                _calm(batch, late, 2 / task.rate_tolerance),
+                crossing(batch),
+            )
+        )
+
+
+class _Striking(_Planned):
+    task: Strike
+    period = 0.02
+    _struck = False
+
+    def __init__(self, controller: Controller) -> None:
+        super().__init__(controller)
+        self.plan = hedged(controller, self.task.duration - _MARGIN, self.period, self.residuals)
+
+    def horizon(self, time: float) -> tuple[float, float] | None:
+        end = self.task.duration - _MARGIN
+        return None if self._struck or time > end - 2 * _MARGIN else (end, end)
+
+    def residuals(self, batch: Motion, like_first: bool) -> Array:
+        # Links that have crossed give no slope to follow, so a tight curl is avoided early.
+        tail = batch.tail
+        bends = batch.angles.reshape(len(batch.times), tail.size, tail.axes, -1)[:, 1:].sum(axis=1)
+        curl = np.maximum(np.linalg.norm(bends, axis=1).max(axis=0) - _TIGHTEST_CURL, 0)
+        return np.vstack((residuals(self.task, batch, like_first), 2 * curl))
+
+    def note(self, chosen: Motion, until: float) -> None:
+        kept = slice(max(2, chosen.since(until).start + 1))
+        times, angles = chosen.times[kept], chosen.angles[kept]
+        self._struck = self.task.judge(
+            replace(chosen, times=times, angles=angles, scene=Scene(), obstacles=None)
+        ).success
+
+
+class _Copying(_Planned):
+    """Move as the controller did in its own simulation, with a margin on the task's criteria.
+
+    A grip is left alone once it is loaded, since no sensor tells where the branch or the body is.
+    """
+
+    def __init__(self, controller: Controller) -> None:
+        super().__init__(controller)
+        task = self.task
+        self._end = task.ready_time if isinstance(task, Grip) else task.duration
+        self._model = play(controller, self._end).require_stable()
+
+    def horizon(self, time: float) -> tuple[float, float] | None:
+        return (self._end, self.task.duration) if time < self._end - _HORIZON / 3 else None
+
+    def residuals(self, batch: Motion, like_first: bool) -> Array:
+        model, before = self._model, slice(batch.since(self._end).start + 1)
+        samples = np.minimum(
+            np.searchsorted(model.times, batch.times[before]), len(model.times) - 1
+        )
+        errors = (batch.places[before] - model.places[samples, ..., None]).reshape(
+            -1, batch.angles.shape[2]
+        )
+        margins = [
+            5 * np.maximum(each.excess + 1, 0)
+            for each in self.task.criteria(batch)
+            if each.name != "second_link_gap"
+        ]
+        return np.vstack(
+            (
+                errors / (0.004 * batch.tail.length * math.sqrt(len(errors))),
+                *margins,
+                crossing(batch),
+            )
+        )
+
+
+def objective_of(controller: Controller) -> Objective:
+    kinds = {Reach: _Reaching, Strike: _Striking, Pose: _Posing}
+    return kinds.get(type(controller.task), _Copying)(controller)
+
+
+class Tracking(Objective):
+    """Keep the tip on a moving target, or as near to it as the tail reaches."""
+
+    def __init__(self, tail: Tail) -> None:
+        self._tail, self._scale = tail, Scale.of(tail)
+        self.target = MovingTarget(0.05 * self._scale.length, self._scale.speed)
+
+    def residuals(self, batch: Motion, like_first: bool) -> Array:
+        tail, tip = self._tail, batch.places[:, -1]
+        errors = tip[1:] - self._way(tip[0, :, 0], batch.times)[1:, :, None]
+        # The near future counts most, since the far one is guessed and will be planned again.
+        weights = np.linspace(1, 0.2, len(errors))[:, None, None] / (0.02 * self._scale.length)
+        bends = batch.angles[-1, tail.axes :]
+        uneven = bends[tail.axes :] - bends[: -tail.axes]
+        posture = np.vstack(
+            (0.5 * uneven, 0.2 * bends, 20 * np.maximum(abs(bends) - 0.9 * tail.joint_limit, 0))
+        )
+        return np.vstack(
+            (
+                np.concatenate(weights * errors),
+                _calm(batch, slice(1, None, 2), 0.4),
+                posture,
+                crossing(batch),
+            )
+        )
+
+    def _way(self, tip: Array, times: Array) -> Array:
+        """A target that is far off is approached at a limited speed, and around the base."""
+        goals = self.target.predict(times) * (1, 1, self._tail.spatial)
+        radius, radii = np.linalg.norm(tip) + 1e-9, np.linalg.norm(goals, axis=1) + 1e-9
+        here, there = tip / radius, goals / radii[:, None]
+        radii = np.minimum(radii, 0.98 * self._tail.length)
+        cosines = np.clip(there @ here, -1, 1)
+        aside = there - np.outer(cosines, here) + 1e-9 * np.cross((0, 0, 1), here)
+        aside /= np.linalg.norm(aside, axis=1, keepdims=True) + 1e-30
+        turns = np.arccos(cosines)
+        distances = np.hypot(radius * turns, radii - radius) + 1e-9
+        shares = np.minimum(_CHASE_SPEED * self._scale.speed * (times - times[0]) / distances, 1)
+        directions = (
+            np.outer(np.cos(shares * turns), here) + np.sin(shares * turns)[:, None] * aside
+        )
+        return np.asarray((radius + shares * (radii - radius))[:, None] * directions)

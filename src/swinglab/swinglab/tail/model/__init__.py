@@ -1,0 +1,1 @@
+"""What the tail is, and its equations of motion."""

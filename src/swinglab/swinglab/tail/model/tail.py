@@ -1,0 +1,292 @@
+"""What a tail is made of, and where its joints lie.
+
+The base is at the origin, x is forward, y is up, and z is out of a planar tail's plane. Joint
+angles are relative, and a tail with all of them at zero points along `mount_angle`. A link lies
+along its own x. A joint turns about its z and then, if it has two axes, about its new y.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from swinglab.arrays import Array
+from swinglab.errors import InputError
+from swinglab.parameters import Parameters, parameter
+
+ModelName = Literal["full", "diagonal"]
+
+MAX_LINKS = 1000
+
+
+@dataclass(frozen=True)
+class Tail(Parameters):
+    """A chain of thin uniform rods with a motor at each joint.
+
+    Damping, armature and gains are given per N m of a joint's torque limit, so that they follow
+    the size of its motor however many links there are. A passive joint's damping and end stops
+    follow the torque that it would take to hold the tail level there.
+    """
+
+    lengths: tuple[float, ...] = parameter(
+        (0.3, 0.3, 0.3, 0.2, 0.2, 0.1), "m", "Link lengths, from the base", above=0, at_most=100
+    )
+    torque_limits: tuple[float, ...] = parameter(
+        (2.0, 1.5, 1.0, 0.6, 0.4, 0.2),
+        "N m",
+        "Each motor's largest torque; 0 for a passive joint",
+        at_least=0,
+        at_most=1e6,
+    )
+    density: float = parameter(0.1, "kg/m", "Mass per length of link", above=0, at_most=1e4)
+    link_radius: float = parameter(0.01, "m", "Radius of a link, for contact", above=0, at_most=1)
+    payload: float = parameter(0.0, "kg", "Point mass at the tip", at_least=0, at_most=1e4)
+    mount_angle: float = parameter(
+        0.0, "rad", "Direction of the first link at a joint angle of zero", at_least=-7, at_most=7
+    )
+    plane: Literal["vertical", "horizontal"] = parameter(
+        "vertical", "", "The plane of motion; in a horizontal one gravity does no work"
+    )
+    gravity: float = parameter(9.81, "m/s²", "Acceleration of gravity", at_least=0, at_most=1000)
+    damping: float = parameter(0.05, "s/rad", "Joint damping over torque limit", at_least=0)
+    armature: float = parameter(0.002, "s²/rad", "Motor inertia over torque limit", at_least=0)
+    kp: float = parameter(4.0, "1/rad", "The servo's stiffness over torque limit", above=0)
+    kd: float = parameter(0.5, "s/rad", "The servo's damping over torque limit", at_least=0)
+    joint_limit: float = parameter(
+        2.3, "rad", "Travel to either side of each joint but the first", above=0, at_most=3.14
+    )
+    limit_stiffness: float = parameter(
+        50.0, "1/rad", "Stiffness of the end stops over torque limit", at_least=0
+    )
+    contact_stiffness: float = parameter(
+        5000.0, "N/m", "Normal stiffness of a contact; tangentially half of it", above=0
+    )
+    contact_damping: float = parameter(
+        5.0, "N s/m", "Normal damping of a contact; tangentially half of it", at_least=0
+    )
+    friction: float = parameter(0.8, "", "Coefficient of friction on obstacles", at_least=0)
+    step: float = parameter(
+        0.002, "s", "Integration step; half of it with obstacles", at_least=1e-6, at_most=0.1
+    )
+    masses: tuple[float, ...] = parameter(
+        (), "kg", "Each link's mass, in place of density", above=0, at_most=1e6
+    )
+    radii: tuple[float, ...] = parameter(
+        (), "m", "Each link's radius, in place of link_radius", above=0, at_most=1
+    )
+    springs: tuple[float, ...] = parameter(
+        (),
+        "N m/rad",
+        "Each joint's spring, which is at rest at an angle of zero",
+        at_least=0,
+        at_most=1e7,
+    )
+    dampings: tuple[float, ...] = parameter(
+        (), "N m s/rad", "Each joint's damping, in place of damping", at_least=0, at_most=1e7
+    )
+    speed_limit: float = parameter(
+        0.0, "rad/s", "Rate past which a motor brakes and cannot drive; 0 for none", at_least=0
+    )
+    axes: int = parameter(
+        1, "", "Axes of each joint: 1 for a planar tail, 2 for a spatial one", at_least=1, at_most=2
+    )
+
+    def check(self) -> None:
+        if not 1 <= self.size <= MAX_LINKS:
+            raise InputError(f"lengths has {self.size} links, but the limit is 1 to {MAX_LINKS}")
+        for name in ("torque_limits", "masses", "radii", "springs", "dampings"):
+            values = getattr(self, name)
+            if len(values) != self.size and (values or name == "torque_limits"):
+                raise InputError(
+                    f"{name} is {list(values)}, but must be {self.size} numbers, one for each link"
+                )
+        if 0 < self.speed_limit < 1:
+            raise InputError(
+                f"speed_limit is {self.speed_limit:g}, but must be 0, or 1 rad/s or more"
+            )
+
+    @property
+    def size(self) -> int:
+        """The number of links."""
+        return len(self.lengths)
+
+    @property
+    def dof(self) -> int:
+        """The number of joint angles. A spatial tail's are z and y of each joint in turn."""
+        return self.size * self.axes
+
+    @property
+    def spatial(self) -> bool:
+        """Whether the joints have two axes."""
+        return self.axes == 2
+
+    @property
+    def length(self) -> float:
+        """The length from the base to the tip (m)."""
+        return math.fsum(self.lengths)
+
+    @property
+    def plane_gravity(self) -> float:
+        """The part of gravity that acts along -y."""
+        return self.gravity if self.plane == "vertical" else 0.0
+
+    @property
+    def lift(self) -> Array:
+        """The opposite of gravity, as x, y, z (m/s²). A horizontal planar tail does not feel it."""
+        sideways = self.gravity - self.plane_gravity if self.spatial else 0.0
+        return np.array([0.0, self.plane_gravity, sideways])
+
+    @property
+    def hanging(self) -> Array:
+        """The joint angles of a tail that points straight along -y."""
+        angles = np.zeros(self.dof)
+        angles[0] = math.remainder(-math.pi / 2 - self.mount_angle, math.tau)
+        return angles
+
+    @cached_property
+    def links(self) -> np.recarray:
+        """One record for each link and its joint, in SI units and with the payload included.
+
+        `moment` and `inertia` are the first and second moments of mass about the link's pivot, and
+        `axial` is the inertia about its own length.
+        """
+        length, torque = np.array(self.lengths), np.array(self.torque_limits)
+        rod = np.array(self.masses or self.density * length)
+        tip = self.payload * (np.arange(self.size) == self.size - 1)
+        radius = np.array(self.radii or [self.link_radius] * self.size)
+        mass, moment = rod + tip, (rod / 2 + tip) * length
+        carried = moment + (np.cumsum(mass[::-1])[::-1] - mass) * length
+        rating = np.where(torque > 0, torque, Tail.gravity * np.cumsum(carried[::-1])[::-1])
+        columns = {
+            "length": length,
+            "radius": radius,
+            "mass": mass,
+            "moment": moment,
+            "carried": carried,  # the moment of the link, and of all beyond as if at its end
+            "lever": moment / length,
+            "inverse_square": length**-2,
+            "inertia": (rod / 3 + tip) * length**2,
+            "axial": rod * radius**2 / 2,
+            "torque": torque,
+            "limit": np.where(np.arange(self.size) > 0, self.joint_limit, np.inf),
+            "spring": np.array(self.springs or 0 * length),
+            "damping": np.array(self.dampings or self.damping * rating),
+            "limit_stiffness": self.limit_stiffness * rating,
+        }
+        for name in ("armature", "kp", "kd"):
+            columns[name] = getattr(self, name) * torque
+        return np.rec.fromarrays(list(columns.values()), [(name, np.float64) for name in columns])
+
+    @cached_property
+    def joints(self) -> np.recarray:
+        """The records of `links`, repeated for each axis of a joint."""
+        return np.repeat(self.links, self.axes).view(np.recarray)
+
+    def per_joint(self, name: str, values: ArrayLike) -> Array:
+        """Check that there is one finite number for each joint.
+
+        Args:
+            name: What an error message calls the numbers.
+            values: The numbers.
+
+        Returns:
+            The same numbers, as an array.
+
+        Raises:
+            InputError: If there is not.
+        """
+        array = np.array(values, dtype=np.float64)
+        if array.shape != (self.dof,) or not np.isfinite(array).all():
+            raise InputError(
+                f"{name} is {array.tolist()}, but must be {self.dof} finite numbers, "
+                f"{'two' if self.spatial else 'one'} for each link"
+            )
+        return array
+
+    def points(self, angles: ArrayLike, axis: int = 0) -> NDArray[Any]:
+        """Compute the forward kinematics.
+
+        Args:
+            angles: The joints' angles, for one pose or an array of poses (rad).
+            axis: The axis along which the joints lie.
+
+        Returns:
+            The base, each further joint and the tip along that axis (m). Each is x + iy or, for a
+            spatial tail, x, y, z along the next axis.
+        """
+        places = self.places(angles, axis)
+        return places if self.spatial else as_complex(places, axis % (places.ndim - 1) + 1)
+
+    def places(self, angles: ArrayLike, axis: int = 0) -> Array:
+        """Compute the forward kinematics in space, whether or not the tail is planar.
+
+        Args:
+            angles: The joints' angles, for one pose or an array of poses (rad).
+            axis: The axis along which the joints lie.
+
+        Returns:
+            The base, each further joint and the tip along that axis, and x, y, z along the next
+            (m).
+        """
+        by_joint = np.moveaxis(np.asarray(angles, dtype=np.float64), axis, 0)
+        places = np.zeros((self.size + 1, 3, *by_joint.shape[1:]))
+        for i, (direction, _) in enumerate(link_frames(self, by_joint)):
+            np.add(places[i], self.lengths[i] * direction, out=places[i + 1])
+        axis %= by_joint.ndim
+        return np.moveaxis(places, (0, 1), (axis, axis + 1))
+
+    def holding_torques(self, angles: ArrayLike) -> Array:
+        """Compute the torques that balance gravity and the springs.
+
+        Args:
+            angles: The pose, one angle for each joint (rad).
+
+        Returns:
+            Each motor's torque (N m).
+        """
+        pose = np.asarray(angles, dtype=np.float64)
+        directions, axes = map(np.array, zip(*link_frames(self, pose), strict=True))
+        moments = np.cross(self.links.carried[:, None] * directions, self.lift)
+        beyond = np.cumsum(moments[::-1], axis=0)[::-1]
+        return np.asarray((axes @ beyond[..., None]).ravel() + self.joints.spring * pose)
+
+    def holding_targets(self, angles: ArrayLike) -> Array:
+        """Compute the servo targets under which the tail sags into a pose and stays.
+
+        Args:
+            angles: The pose, one angle for each joint (rad).
+
+        Returns:
+            Each servo's target (rad).
+        """
+        stiffness = np.where(self.joints.kp > 0, self.joints.kp, np.inf)
+        return np.asarray(angles) + self.holding_torques(angles) / stiffness
+
+
+def as_complex(places: Array, axis: int) -> NDArray[np.complex128]:
+    """x + iy, of places that have x, y, z along an axis."""
+    x, y, _ = np.moveaxis(places, axis, 0)
+    return np.asarray(x + 1j * y)
+
+
+def link_frames(tail: Tail, angles: Array) -> Iterator[tuple[Array, tuple[Array, ...]]]:
+    """Each link's direction and its joint's axes, for angles whose first index is the joint."""
+    x, y, z = np.eye(3).reshape(3, 3, *[1] * (angles.ndim - 1))
+    turn = np.full(angles.shape[1:], tail.mount_angle)
+    for i in range(tail.size):
+        if tail.spatial:
+            x, y = _turned(x, y, angles[2 * i] + turn * (i == 0))
+            axes, (z, x) = (z, y), _turned(z, x, angles[2 * i + 1])
+            yield x, axes
+        else:
+            turn = turn + angles[i]
+            yield np.array((np.cos(turn), np.sin(turn), np.zeros_like(turn))), (z,)
+
+
+def _turned(a: Array, b: Array, angle: Array) -> tuple[Array, Array]:
+    cos, sin = np.cos(angle), np.sin(angle)
+    return cos * a + sin * b, cos * b - sin * a

@@ -1,0 +1,1 @@
+"""Deciding what the tail is to do."""

@@ -1,0 +1,101 @@
+"""The tasks by name, at the default size or sized to a tail."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from swinglab.arrays import Array
+from swinglab.errors import InputError, unknown_name
+from swinglab.tail.model.tail import Tail
+from swinglab.tail.planning.grips import Grip, Suspend, Wrap
+from swinglab.tail.planning.tasks import LONGEST, Custom, Pose, Reach, Strike, Task
+
+AnyTask = TypeVar("AnyTask", bound=Task)
+
+TASKS: dict[str, type[Task]] = {
+    task.kind: task for task in (Reach, Strike, Wrap, Suspend, Pose, Custom)
+}
+_HOOK = 0.35
+"""The share of a tail's length that winds around a branch."""
+
+
+def task_class(kind: str) -> type[Task]:
+    if kind not in TASKS:
+        raise InputError(unknown_name("task", kind, TASKS))
+    return TASKS[kind]
+
+
+def make_task(kind: str, values: Mapping[str, Any], sized_to: Tail | None = None) -> Task:
+    """A task with the given values. The rest are the defaults, or those sized to a tail."""
+    task = task_class(kind)()
+    if extra := sorted(values.keys() - task.specs().keys()):
+        raise InputError(f"a {kind} takes no {extra[0]}")
+    return (scaled(task, sized_to) if sized_to else task).updated(values)
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A tail's measures over the default tail's."""
+
+    length: float
+    time: float
+    speed: float
+    force: float
+    need: float  # the share of its motors' torque that lifting it takes
+
+    @classmethod
+    def of(cls, tail: Tail) -> "Scale":
+        ratios = (_measures(tail) / _measures(Tail())).tolist()
+        length, servo, weight, grip, first, together, slowness = ratios
+        time = max(length**0.5, servo)
+        need = max(first, together, (slowness / time) ** 0.5)
+        return cls(length, time, length**0.5, min(weight, grip) or weight, need)
+
+
+def _measures(tail: Tail) -> Array:
+    links = tail.links
+    beyond = np.cumsum(links.length[::-1])[::-1]
+    in_hook = np.clip(_HOOK * tail.length - (beyond - links.length), 0, links.length)
+    level = np.cumsum(links.carried[::-1])[::-1]
+    power = (links.torque**2 / (links.damping + 1e-30)).sum()
+    servo, grip = (tail.kd + tail.damping) / tail.kp, links.torque @ in_hook / tail.length**2
+    needs = np.array([level[0], level.sum(), level[0]]) / np.maximum(
+        [links.torque[0], links.torque.sum(), power], 1e-30
+    )
+    return np.array([tail.length, servo, links.mass.sum(), grip, *needs])
+
+
+def scaled(task: AnyTask, tail: Tail) -> AnyTask:
+    """Size a task that was meant for the default tail to another, so that it is about as hard.
+
+    Args:
+        task: The task. Its target stays where it is.
+        tail: The other tail.
+
+    Returns:
+        The task with its lengths, times, speed, load and torque share changed.
+    """
+    scale = Scale.of(tail)
+    time = min(scale.time, LONGEST / task.duration)
+    factors = {
+        "m": scale.length,
+        "s": time,
+        "m/s": scale.speed,
+        "N": scale.force,
+        "kg": scale.force * time**2 / scale.length,
+        "N s/m": scale.force * time / scale.length,
+    }
+    values = {
+        name: getattr(task, name) * factors[spec.unit]
+        for name, spec in task.specs().items()
+        if spec.unit in factors and name != "target"
+    }
+    if isinstance(task, Strike):
+        values["torque_share"] = min(1.0, task.torque_share * scale.need)
+    if isinstance(task, Grip):
+        values["hardness"] = task.hardness * scale.force / scale.length
+    if isinstance(task, Suspend):
+        values["body_mass"] = task.body_mass * scale.force
+    return task.updated(values)

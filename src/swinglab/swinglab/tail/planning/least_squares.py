@@ -1,0 +1,115 @@
+"""Reaches, strikes and poses as least-squares problems, and Gauss-Newton steps for them.
+
+The Jacobian comes from finite differences, which are one batch. A second batch tries steps of many
+lengths at once, in place of adapting a trust region.
+"""
+
+import numpy as np
+
+from swinglab.arrays import Array
+from swinglab.tail.model.geometry import crossing_depth, overlap_depth
+from swinglab.tail.planning.tasks import Pose, Reach, Strike, Task
+from swinglab.tail.simulation.motion import Motion
+
+Smooth = Reach | Strike | Pose
+
+NUDGE = 1e-4
+_SPARE_SPEED = 1.1
+_CLEARANCE = 1.8
+"""The distance that is kept between links, over their thickness."""
+_EARLY = 0.95
+"""A reach aims to have settled by this share of its `ready_time`."""
+
+
+def residuals(task: Task, batch: Motion, like_first: bool = False) -> Array:
+    """Rows of errors over their tolerances, with a column for each rollout.
+
+    With `like_first`, all are read at the moment that suits the first, as differences need.
+    """
+    if isinstance(task, Reach):
+        offsets = batch.places[batch.since(_EARLY * task.ready_time), -1] - task.point[:, None]
+        rows = np.concatenate(offsets) / (task.tolerance * np.sqrt(len(offsets) / 3))
+    elif isinstance(task, Strike):
+        rows = _best_pass(task, batch, like_first)
+    else:
+        assert isinstance(task, Pose)
+        errors = (batch.angles[-1].T - task.angles).T / task.angle_tolerance
+        rows = np.vstack((errors, batch.rates[-1] / task.rate_tolerance))
+    return np.vstack((rows, crossing(batch)))
+
+
+def _best_pass(task: Strike, batch: Motion, like_first: bool) -> Array:
+    """The tip's offset and its lack of speed, at the moment between samples when they are least."""
+    tip = batch.places[:, -1]
+    speeds = np.linalg.norm(np.gradient(tip, batch.times, axis=0), axis=1, keepdims=True)
+    slow = 10 * np.maximum(_SPARE_SPEED - speeds / task.speed, 0)
+    rows = np.concatenate(((tip - task.point[:, None]) / task.tolerance, slow), axis=1)
+    change = np.diff(rows, axis=0)
+    along = -(rows[:-1] * change).sum(axis=1) / ((change**2).sum(axis=1) + 1e-30)
+    rows = rows[:-1] + np.clip(along, 0, 1)[:, None] * change
+    moments = (rows**2).sum(axis=1).argmin(axis=0)
+    return np.asarray(rows[moments[0] if like_first else moments, :, np.arange(len(moments))].T)
+
+
+def crossing(batch: Motion) -> Array:
+    """The residual that keeps the links apart. It begins to grow before they meet."""
+    tail, places = batch.tail, batch.places
+    depth = overlap_depth(tail, places, _CLEARANCE)
+    return np.asarray(
+        (depth if tail.spatial else depth + crossing_depth(tail, places))
+        * 2
+        / tail.links.radius.min()
+    )
+
+
+def nudges(size: int) -> Array:
+    """Columns of changes for finite differences: none, and then one for each unknown."""
+    return NUDGE * np.eye(size, size + 1, 1)
+
+
+def _linearised(nudged: Array) -> tuple[Array, Array]:
+    nudged = np.nan_to_num(nudged, nan=0.0, posinf=0.0, neginf=0.0)
+    return nudged[:, 0], (nudged[:, 1:] - nudged[:, :1]) / NUDGE
+
+
+def trial_steps(nudged: Array, count: int, longest: float) -> Array:
+    """Levenberg-Marquardt steps as columns, from the residuals of the `nudges`.
+
+    The first is none. The others shrink from the full step, or from `longest`, to a hundredth.
+    """
+    present, jacobian = _linearised(nudged)
+    values, vectors = np.linalg.eigh(jacobian.T @ jacobian)
+    slopes, scale = vectors.T @ (jacobian.T @ present), max(values[-1], 1e-12)
+
+    def shortened(dampings: Array) -> Array:
+        return slopes[:, None] / (np.maximum(values, 0)[:, None] + scale * dampings)
+
+    dampings = np.geomspace(1e4, 1e-7, 45)
+    lengths = np.linalg.norm(shortened(dampings), axis=0)
+    wanted = min(lengths[-1], longest) * np.geomspace(1, 0.01, count - 1)
+    steps = -vectors @ shortened(np.interp(wanted, lengths, dampings))
+    return np.column_stack((np.zeros(len(steps)), steps))
+
+
+def bounded_steps(nudged: Array, count: int, low: Array, high: Array) -> Array:
+    """As `trial_steps`, for a few residuals and many unknowns, each of whose steps has bounds.
+
+    An unknown that meets its bound stays there, and the others are solved for again.
+    """
+    present, jacobian = _linearised(nudged)
+    scale = np.linalg.norm(jacobian, 2) ** 2 + 1e-12
+    ridges = scale * np.geomspace(10, 3e-5, count - 1)[:, None, None] * np.eye(len(present))
+    steps = np.zeros((count - 1, len(low)))
+    free = np.ones(steps.shape, bool)
+    for _ in range(6):
+        left = present + (steps * ~free) @ jacobian.T
+        gram = (jacobian * free[:, None]) @ jacobian.T
+        wanted = -np.linalg.solve(gram + ridges, left[..., None])[..., 0] @ jacobian
+        steps = np.clip(wanted, low, high)
+        free &= steps == wanted
+    return np.column_stack((np.zeros(len(low)), steps.T))
+
+
+def squares(rows: Array) -> Array:
+    """Each rollout's sum of squares, which is infinite if it diverged."""
+    return np.nan_to_num((rows**2).sum(axis=0), nan=np.inf)

@@ -1,0 +1,98 @@
+"""Score candidate drives on the nominal case and on perturbed ones."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from swinglab.arrays import Array
+from swinglab.tail.model.drive import Drive
+from swinglab.tail.model.scene import Obstacle, Scene
+from swinglab.tail.model.tail import ModelName, Tail
+from swinglab.tail.planning.tasks import Task
+from swinglab.tail.simulation.motion import Motion
+from swinglab.tail.simulation.rollout import Rollouts, Variation
+
+Cost = Callable[[Motion], float]
+
+PERIOD = 0.02
+"""Candidates are judged on samples this far apart; the winner is judged again at every step."""
+DIVERGED = 1e9
+
+STRENGTH_ERROR = 0.015
+START_ERROR = 0.005
+FRICTION_ERROR = 0.25
+BRANCH_ERROR = 0.005 / 1.4  # of the tail's length
+
+
+class Scores(NamedTuple):
+    """One entry for each candidate."""
+
+    cost: Array
+    passed: NDArray[np.bool_]  # on the nominal case
+    robust: NDArray[np.bool_]  # on every case
+    diverged: NDArray[np.bool_]
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A task for a tail that is at rest in the angles `start`."""
+
+    tail: Tail
+    task: Task
+    start: Array
+    model: ModelName = "full"
+    cost: Cost | None = None
+    workers: int | None = None
+    obstacles: tuple[Obstacle, ...] = ()
+
+    @cached_property
+    def scene(self) -> Scene:
+        return self.task.scene.with_obstacles(self.obstacles)
+
+    def run(self, drive: Drive, cases: int) -> Motion:
+        """Every candidate of a batch on the first `cases` cases, case after case."""
+        count = drive.values.shape[2]
+        rollouts = Rollouts(
+            self.tail,
+            self.start,
+            np.zeros(self.tail.dof),
+            model=self.model,
+            scene=self.scene,
+            count=count * cases,
+            variation=_variation(self.tail, np.repeat(np.arange(cases), count)),
+            workers=self.workers,
+        )
+        steps, stride = (max(1, round(t / rollouts.step)) for t in (self.task.duration, PERIOD))
+        copies = drive.pick(np.tile(np.arange(count), cases))
+        return rollouts.advance(copies, steps, stride)
+
+    def score(self, motion: Motion, cases: int) -> Scores:
+        """The mean penalty over the cases or, once all of them pass, the user's mean cost."""
+        with np.errstate(all="ignore"):
+            verdict, diverged = self.task.judge(motion), motion.diverged
+            passed = (verdict.passed & ~diverged).reshape(cases, -1)
+            cost = np.where(diverged, DIVERGED, verdict.penalty).reshape(cases, -1).mean(axis=0)
+        robust = passed.all(axis=0)
+        if self.cost:
+            for index in np.flatnonzero(robust):
+                columns = range(index, passed.size, len(robust))
+                own = np.mean([float(self.cost(motion.pick(column))) for column in columns])
+                cost[index] = own if math.isfinite(own) else DIVERGED
+        return Scores(cost, passed[0], robust, diverged[: len(robust)])
+
+
+def _variation(tail: Tail, case: NDArray[np.int_]) -> Variation:
+    """Case 0 is nominal. The others lie evenly around it, and are the same in every search."""
+    direction = np.where(case > 0, np.exp(1j * (math.tau * case / max(case.max(), 1) + 0.5)), 0)
+    per_joint = np.exp(2.4j * np.arange(tail.dof))[:, None]
+    return Variation(
+        start=START_ERROR * (direction * per_joint).imag,
+        strength=1 + STRENGTH_ERROR * direction.real,
+        friction=1 + FRICTION_ERROR * direction.imag,
+        shift=BRANCH_ERROR * tail.length * np.array([direction.real, direction.imag, 0 * case]),
+    )

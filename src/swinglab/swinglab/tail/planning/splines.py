@@ -1,0 +1,125 @@
+"""The search over servo targets that are joined by smoothstep.
+
+CMA-ES works on any task. One that is a sum of squares is first brought close by Gauss-Newton steps.
+"""
+
+import itertools
+import math
+import warnings
+from collections.abc import Generator, Iterator
+from typing import Any
+
+import numpy as np
+
+from swinglab.arrays import Array
+from swinglab.tail.model.drive import Drive
+from swinglab.tail.planning.guesses import Guess, guess, swing_shapes
+from swinglab.tail.planning.least_squares import Smooth, nudges, residuals, squares, trial_steps
+from swinglab.tail.planning.scoring import Problem, Scores
+from swinglab.tail.planning.tasks import Strike
+
+POPULATION = 24
+CASES = 4
+_PATIENCE = 30
+"""Generations that may pass without a gain of `_GAIN` before the search starts afresh."""
+_GAIN = 0.03
+_SCREENED = 96
+_DESCENT_STEPS = 40
+_DESCENT_GAIN = 0.02
+_HOPELESS = 4.0
+"""The sum of squares above which a descent's end is not worth polishing."""
+_LONGEST_STEP = 2.0
+_NEARBY = 0.01
+
+
+def evolve(problem: Problem, random: np.random.Generator) -> Iterator[tuple[Drive, Scores]]:
+    """Yield each generation with its scores, for ever."""
+    task = problem.task
+    for attempt in itertools.count():
+        if isinstance(task, Strike):
+            first = Guess(best_swing(problem, task, random).values[1:], _NEARBY)
+        else:
+            first = guess(task, problem.tail, problem.start, attempt)
+        if isinstance(task, Smooth):
+            spread = first.spread if attempt > 1 else 0.0
+            targets = first.targets.ravel() + random.normal(0, spread, first.targets.size)
+            found, cost = yield from _descend(problem, targets)
+            if cost > _HOPELESS:
+                continue
+            first = Guess(found, _NEARBY * max(1, cost))
+        yield from _adapt(problem, _strategy(first, random))
+
+
+def _adapt(problem: Problem, strategy: Any) -> Iterator[tuple[Drive, Scores]]:
+    best, idle = math.inf, 0
+    while idle < _PATIENCE and not strategy.stop():
+        candidates = strategy.ask()
+        drive = _splines(problem, np.array(candidates))
+        scores = problem.score(problem.run(drive, CASES), CASES)
+        yield drive, scores
+        order = np.lexsort((scores.cost, ~scores.robust))
+        strategy.tell(candidates, np.argsort(order).tolist())
+        cost = scores.cost[order[0]]
+        if cost < best - _GAIN * abs(cost):
+            best, idle = cost, 0
+        elif not scores.robust.any():
+            idle += 1
+
+
+def best_swing(problem: Problem, task: Strike, random: np.random.Generator) -> Drive:
+    """Geometry has no guess for a strike, so take the best of many random swings."""
+    weights = random.standard_normal((_SCREENED, len(task.knot_times), 3))
+    swings = problem.start + weights @ swing_shapes(task, problem.tail)
+    drives = _splines(problem, swings.reshape(_SCREENED, -1))
+    with np.errstate(all="ignore"):
+        costs = squares(residuals(task, problem.run(drives, cases=1)))
+    return drives.pick(costs.argmin())
+
+
+def _descend(
+    problem: Problem, targets: Array
+) -> Generator[tuple[Drive, Scores], None, tuple[Array, float]]:
+    """Take Gauss-Newton steps while they gain. Returns where they end, and the cost there."""
+    for _ in range(_DESCENT_STEPS):
+        with np.errstate(all="ignore"):
+            nudged = problem.run(_splines(problem, targets + nudges(len(targets)).T), cases=1)
+            rows = residuals(problem.task, nudged, like_first=True)
+            candidates = targets + trial_steps(rows, POPULATION, _LONGEST_STEP).T
+            drive = _splines(problem, candidates)
+            motion = problem.run(drive, cases=1)
+            costs = squares(residuals(problem.task, motion))
+        scores = problem.score(motion, cases=1)
+        if scores.passed.any():
+            scores = problem.score(problem.run(drive, CASES), CASES)
+        yield drive, scores
+        targets = candidates[best := costs.argmin()]
+        if not 1e-2 < costs[best] < (1 - _DESCENT_GAIN) * costs[0]:
+            break
+    return targets, float(costs[best])
+
+
+def _strategy(first: Guess, random: np.random.Generator) -> Any:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # it remarks on what it could plot with
+        import cma  # which is slow to load
+
+    options = {
+        "popsize": POPULATION,
+        "randn": lambda *shape: random.standard_normal(shape),
+        "seed": math.nan,  # leave NumPy's global generator alone
+        "verbose": -9,
+        "signals_filename": "",
+        # It is told ranks, which say nothing about convergence.
+        "tolfunhist": 0,
+        "tolstagnation": 0,
+        "tolx": 1e-6,
+    }
+    return cma.CMAEvolutionStrategy(first.targets.ravel(), first.spread, options)
+
+
+def _splines(problem: Problem, candidates: Array) -> Drive:
+    """A cubic that is at rest at both ends is a smoothstep."""
+    task, start = problem.task, problem.tail.holding_targets(problem.start)
+    targets = candidates.T.reshape(len(task.knot_times), len(start), -1)
+    values = np.concatenate((np.broadcast_to(start[:, None], targets[:1].shape), targets))
+    return Drive(np.append(0, task.knot_times), values, np.zeros_like(values), task.torque_share)

@@ -1,0 +1,143 @@
+"""The parameters of the tail's nodes."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from swinglab.errors import InputError
+from swinglab.parameters import Parameters, parameter
+from swinglab.tail.model.tail import ModelName, Tail
+
+
+@dataclass(frozen=True)
+class TailParameters(Parameters):
+    """What both nodes and the xacro model have to agree on."""
+
+    tail: Tail = Tail()
+    joints: tuple[str, ...] = parameter(
+        (),
+        "",
+        "Joint names from the base; if empty, joint_1 and so on, or joint_1_z, joint_1_y and so on",
+    )
+    prefix: str = parameter(
+        "", "", "The xacro macro's prefix, which goes before each joint and link"
+    )
+
+    def check(self) -> None:
+        if self.joints and not len(set(self.joints)) == len(self.joints) == self.tail.dof:
+            raise InputError(
+                f"joints is {list(self.joints)}, but must be {self.tail.dof} different names, "
+                "one for each axis of each joint"
+            )
+
+    @property
+    def joint_names(self) -> list[str]:
+        axes = ("_z", "_y") if self.tail.spatial else ("",)
+        names = self.joints or [
+            f"joint_{i + 1}{axis}" for i in range(self.tail.size) for axis in axes
+        ]
+        return [self.prefix + name for name in names]
+
+
+@dataclass(frozen=True)
+class Errors(Parameters):
+    """How the simulated tail differs from `tail`, which is all that its controller knows."""
+
+    mass: float = parameter(0.0, "", "Extra mass, as a share", above=-1, at_most=10)
+    damping: float = parameter(0.0, "", "Extra damping, as a share", at_least=-1, at_most=10)
+    torque: float = parameter(
+        0.0, "", "Extra torque of the motors, as a share", above=-1, at_most=10
+    )
+    payload: float = parameter(0.0, "kg", "Extra mass at the tip", at_least=0, at_most=1e3)
+    delay: float = parameter(
+        0.0, "s", "How late the servos play each command", at_least=0, at_most=1
+    )
+    angle_noise: float = parameter(
+        0.0, "rad", "Standard deviation of a measured angle", at_least=0, at_most=1
+    )
+    rate_noise: float = parameter(
+        0.0, "rad/s", "Standard deviation of a measured rate", at_least=0, at_most=10
+    )
+
+    def applied_to(self, tail: Tail) -> Tail:
+        """Make the true tail.
+
+        Args:
+            tail: The tail as the controller knows it.
+
+        Returns:
+            The same with the errors in mass, damping and torque.
+        """
+        if not (self.mass or self.damping or self.torque or self.payload):
+            return tail
+        mass, torque = 1 + self.mass, 1 + self.torque
+        return replace(
+            tail,
+            density=mass * tail.density,
+            masses=tuple(mass * each for each in tail.masses),
+            payload=mass * tail.payload + self.payload,
+            dampings=tuple((1 + self.damping) * tail.links.damping),
+            torque_limits=tuple(torque * tail.links.torque),
+            armature=tail.armature / torque,
+        )
+
+
+@dataclass(frozen=True)
+class SimulatorParameters(TailParameters):
+    model: ModelName = parameter("full", "", "The dynamics that are simulated")
+    rate: float = parameter(100.0, "Hz", "Rate of joint_states", at_least=1, at_most=1000)
+    plant: Literal["builtin", "mujoco"] = parameter("builtin", "", "The engine that simulates it")
+    errors: Errors = Errors()
+    seed: int = parameter(0, "", "Seed of the noise", at_least=0)
+    free_base: bool = parameter(
+        False, "", "Make the model's base a floating joint, and publish its transform"
+    )
+
+
+@dataclass(frozen=True)
+class ControllerSearchParameters(TailParameters):
+    search_model: ModelName = parameter("full", "", "The dynamics that are searched on", live=True)
+    workers: int = parameter(
+        0, "", "Cores that a search may use; 0 for all", at_least=0, at_most=1024, live=True
+    )
+    send: Literal["targets", "angles"] = parameter(
+        "targets",
+        "",
+        "What perform sends: servo targets, or simulated angles for position-controlled joints",
+        live=True,
+    )
+    state_timeout: float = parameter(
+        1.0, "s", "Silence after which joint_states is stale", at_least=0.01, at_most=60
+    )
+    start_tolerance: float = parameter(
+        0.02, "rad", "How far a joint may be from a controller's start pose", above=0, live=True
+    )
+    rest_rate: float = parameter(
+        0.1, "rad/s", "How fast a joint may turn when a controller starts", above=0, live=True
+    )
+    tracking_limit: float = parameter(
+        0.35, "rad", "Error from the simulated motion at which the tail is held", above=0, live=True
+    )
+    tracking_delay: float = parameter(
+        0.5,
+        "s",
+        "Offset in time from the simulated motion that is no error",
+        at_least=0,
+        at_most=10,
+        live=True,
+    )
+    angle_noise: float = parameter(
+        0.001,
+        "rad",
+        "The least noise in measured angles that feedback allows for",
+        at_least=1e-5,
+        at_most=1,
+        live=True,
+    )
+    target_timeout: float = parameter(
+        1.0,
+        "s",
+        "Silence after which `track` gives its target up",
+        at_least=0.01,
+        at_most=3600,
+        live=True,
+    )

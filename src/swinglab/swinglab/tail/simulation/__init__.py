@@ -1,0 +1,1 @@
+"""Simulated tails, and the loops that run them."""

@@ -1,0 +1,122 @@
+"""The same tail in MuJoCo, as an independent check: its own dynamics and its own contacts."""
+
+import numpy as np
+
+from swinglab.arrays import Array
+from swinglab.tail.model.drive import Drive
+from swinglab.tail.model.scene import Scene
+from swinglab.tail.model.tail import Tail
+from swinglab.tail.simulation.motion import DivergedError, Motion, recorded
+from swinglab.tail.simulation.mujoco_model import (
+    controls,
+    is_free,
+    mujoco,
+    mujoco_model,
+    set_motors,
+)
+from swinglab.tail.simulation.rollout import check_size, step_size
+
+
+class MujocoEngine:
+    """An `Engine`. Whenever something is let go, a model with its joints takes over."""
+
+    def __init__(self, tail: Tail, scene: Scene, angles: Array, rates: Array) -> None:
+        scene.require_fit(tail)
+        self.tail, self.scene = tail, scene
+        self.step, self.taken = step_size(tail, scene), 0
+        times = [scene.released_at, *(each.freed_at for each in scene.obstacles if each.mass)]
+        self._releases = {round(time / self.step) for time in times} - {0}
+        self._force = np.zeros(3)
+        self._base = np.eye(13)[9]
+        self._bodies = np.array([np.append(each.point, np.zeros(3)) for each in scene.obstacles])
+        self._bodies = self._bodies.reshape(-1, 6)
+        self._build(angles, rates)
+
+    def push(self, force: Array) -> None:
+        self._force = force
+
+    def _build(self, angles: Array, rates: Array) -> None:
+        scene, time = self.scene, (self.taken + 0.5) * self.step
+        self._model = model = mujoco_model(self.tail, scene, time)
+        self._data = data = mujoco.MjData(model)
+        self._floating = bool(model.jnt_type[0] == mujoco.mjtJoint.mjJNT_FREE)
+        self._free = [o for o, each in enumerate(scene.obstacles) if is_free(each, time)]
+        self._origins = np.array([scene.obstacles[o].point for o in self._free]).reshape(-1, 3)
+        sizes = np.array([0, self.tail.dof])
+        _, self._angles, self._shifts = np.split(data.qpos, 7 * self._floating + sizes)
+        _, self._rates, self._slides = np.split(data.qvel, 6 * self._floating + sizes)
+        self._angles[:], self._rates[:] = angles, rates
+        self._shifts[:] = (self._bodies[self._free, :3] - self._origins).ravel()
+        self._slides[:] = self._bodies[self._free, 3:].ravel()
+        if self._floating:
+            data.qpos[:3], data.qvel[:3], spin, data.qpos[3:7] = np.split(self._base, (3, 6, 9))
+            mujoco.mju_rotVecQuat(data.qvel[3:6], spin, data.qpos[3:7] * (1, -1, -1, -1))
+
+    def _read_scene(self) -> None:
+        if self._free:
+            self._bodies[self._free, :3] = self._origins + self._shifts.reshape(-1, 3)
+            self._bodies[self._free, 3:] = self._slides.reshape(-1, 3)
+        if self._floating:
+            base, place, velocity = self._base, self._data.qpos, self._data.qvel
+            base[:3], base[3:6], base[9:] = place[:3], velocity[:3], place[3:7]
+            mujoco.mju_rotVecQuat(base[6:9], velocity[3:6], place[3:7])
+
+    def _apply_loads(self, pulls: Array, most: Array) -> None:
+        model, data, tail = self._model, self._data, self.tail
+        data.qfrc_applied[:] = 0
+        if self._free:
+            data.qfrc_applied[-len(self._slides) :] = pulls[self._free].ravel()
+        if self._force.any():
+            mujoco.mj_kinematics(model, data)
+            mujoco.mj_comPos(model, data)
+            last = data.body(tail.size + 1)
+            tip = last.xpos + tail.lengths[-1] * last.xmat[::3]
+            mujoco.mj_applyFT(
+                model, data, self._force, np.zeros(3), tip, last.id, data.qfrc_applied
+            )
+        if tail.speed_limit:
+            room = np.array([-1, 1]) * tail.speed_limit - self._rates[:, None]
+            model.actuator_forcerange[:] = most[:, None] * np.clip(room, -1, 1)
+
+    def advance(self, drive: Drive, steps: int, stride: int = 1, since: float = 0.0) -> Motion:
+        tail, scene = self.tail, self.scene
+        check_size(steps, 1, tail.dof)
+        times = np.arange(self.taken, self.taken + steps + 1, dtype=float) * self.step
+        inputs, most = (
+            controls(tail, drive, np.maximum(times - since, 0)),
+            drive.torque_share * tail.joints.torque,
+        )
+        pulls = np.zeros((len(times), len(scene.obstacles), 3))
+        for o, obstacle in enumerate(scene.obstacles):
+            pulls[:, o, : len(obstacle.position)] = obstacle.pull(times)
+        joints = np.empty((3, len(times), tail.dof))
+        bases, bodies = np.empty((len(times), 13)), np.empty((len(times), *self._bodies.shape))
+        set_motors(self._model, tail, drive)
+        for k in range(len(times)):
+            self._read_scene()
+            joints[0, k], joints[1, k], bases[k], bodies[k] = (
+                self._angles,
+                self._rates,
+                self._base,
+                self._bodies,
+            )
+            if self.taken in self._releases:
+                self._releases.remove(self.taken)
+                self._build(self._angles, self._rates)
+                set_motors(self._model, tail, drive)
+            self._apply_loads(pulls[k], most)
+            self._data.ctrl[:] = inputs[k]
+            if k == steps:
+                mujoco.mj_fwdPosition(self._model, self._data)
+                mujoco.mj_fwdVelocity(self._model, self._data)
+                mujoco.mj_fwdActuation(self._model, self._data)
+            else:
+                mujoco.mj_step(self._model, self._data)
+                self.taken += 1
+            joints[2, k] = self._data.actuator_force
+            if not abs(self._data.qvel).max() * self.step < 1:  # before MuJoCo resets itself
+                raise DivergedError(f"the simulation diverged in MuJoCo at {times[k]:.3g} s")
+        kept = np.minimum(np.arange(0, steps + stride, stride), steps)
+        return recorded(
+            tail, scene, self.step, times[kept], list(joints[:, kept]), bases[kept], bodies[kept]
+        )

@@ -1,0 +1,188 @@
+"""A simulated tail that takes commands as they come, and judges the first against its task."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from swinglab.arrays import Array
+from swinglab.errors import InfeasibleError, InputError
+from swinglab.parameters import checked
+from swinglab.tail.model.drive import Drive
+from swinglab.tail.model.equations import checked_model
+from swinglab.tail.model.scene import Obstacle, Scene
+from swinglab.tail.planning.tasks import Pose, Task
+from swinglab.tail.planning.verdict import Verdict
+from swinglab.tail.settings import SimulatorParameters
+from swinglab.tail.simulation.engine import make_engine
+from swinglab.tail.simulation.motion import Motion
+from swinglab.trajectory import Trajectory
+
+_LONGEST_GAP = 10.0
+"""Of a longer stretch, as after the computer has slept, only this many seconds are simulated."""
+_LONGEST_PUSH = 60.0
+
+
+class Plant:
+    """The servo holds the tail hanging until the first command. Times are seconds from now.
+
+    `tail` is the true tail, and `latest` is its last stretch of motion.
+    """
+
+    def __init__(self, settings: SimulatorParameters) -> None:
+        self._settings, self.tail = settings, settings.errors.applied_to(settings.tail)
+        self._random = np.random.default_rng(settings.seed)
+        self.task: Task | None = None
+        self.scene = Scene()
+        self._time = self._origin = 0.0  # the present, and when the engine's own time began
+        self.reset()
+
+    def reset(self) -> None:
+        """Hang the tail at rest, and put the scene back. One that is in the way is taken away."""
+        hanging = self.tail.hanging
+        try:
+            self.scene.require_fit(self.tail, hanging)
+        except InfeasibleError:
+            self.task, self.scene = None, Scene()
+        self._events: list[tuple[float, Callable[[], None]]] = []
+        self._force, self._push_ends, self._torques_end = np.zeros(3), math.inf, math.inf
+        self._drive = Drive.following(Trajectory.holding(self.tail.holding_targets(hanging)))
+        self._since = self._origin = self._time
+        self._stage(self.scene.frozen, hanging, np.zeros(self.tail.dof))
+
+    def set_scene(self, task: Task | None, obstacles: tuple[Obstacle, ...] = ()) -> None:
+        """Place a target, a branch and obstacles. Their time starts with the next command."""
+        scene = (task.scene if task else Scene()).with_obstacles(obstacles)
+        scene.require_fit(self.tail, self.angles)
+        checked_model(self._settings.model, self.tail, scene.body_mass > 0)
+        if isinstance(task, Pose):
+            self.tail.per_joint("angles", task.angles)
+        self.task, self.scene, self._origin = task, scene, self._simulated
+        self._stage(scene.frozen, self.angles, self.rates)
+
+    def _stage(self, scene: Scene, angles: Array, rates: Array) -> None:
+        settings = self._settings
+        self._engine = make_engine(settings.plant, self.tail, scene, angles, rates, settings.model)
+        self._engine.push(self._force)
+        self._begun = False
+        self._pieces: list[Motion] = []
+        self.latest = self._engine.advance(self._drive, 0, since=self._since - self._origin)
+
+    @property
+    def _simulated(self) -> float:
+        return self._origin + self._engine.taken * self._engine.step
+
+    @property
+    def age(self) -> float:
+        """How long ago the last step ended, which is less than a step."""
+        return max(0.0, self._time - self._simulated)
+
+    @property
+    def angles(self) -> Array:
+        return self.latest.angles[-1]
+
+    @property
+    def rates(self) -> Array:
+        return self.latest.rates[-1]
+
+    def measure(self) -> tuple[Array, Array]:
+        """The angles and rates, with the sensors' noise."""
+        errors, (a, b) = self._settings.errors, self._random.standard_normal((2, self.tail.dof))
+        return self.angles + errors.angle_noise * a, self.rates + errors.rate_noise * b
+
+    def follow(self, trajectory: Trajectory) -> None:
+        """Track servo targets, and hold the last. Any that lie ahead join the present ones."""
+        trajectory.require_rest_at_end()
+        trajectory.entered(0, self.angles, self.rates)  # which refuses one that is over
+        self._command(partial(self._follow, trajectory, self._time + self._settings.errors.delay))
+
+    def _follow(self, trajectory: Trajectory, now: float) -> None:
+        if trajectory.times[0] > 0:
+            old, time = self._drive.trajectory, self._simulated - self._since
+            present = (old.sample(time), old.sample(time, 1)) if old else (self.angles, self.rates)
+            trajectory = trajectory.entered(0, *present)
+        first = float(trajectory.times[0])
+        self._play(Drive.following(trajectory.shifted(-first)), now + first if first else None)
+
+    def apply_torques(self, times: Array, torques: Array) -> None:
+        """Apply each row of torques until the next one's time, and from the last hold still."""
+        if not (np.diff(times) > 0).all() or not times[-1] > 0:
+            raise InputError("the times of effort points must increase, and end in the future")
+        past = np.count_nonzero(times <= 0)
+        present = torques[past - 1] if past else np.zeros(self.tail.dof)
+        drive = Drive(np.append(0, times[past:]), np.vstack((present, torques[past:])))
+        self._command(partial(self._play, drive))
+
+    def push(self, force: Array, seconds: float) -> None:
+        """Push the tip with a force (x, y, z), in place of any earlier push."""
+        checked("duration", seconds, "s", above=0, at_most=_LONGEST_PUSH)
+        checked("force", np.abs(force).max(), "N", at_most=1e6)
+        if force[2] and not self.tail.spatial:
+            raise InputError("a planar tail cannot be pushed along z")
+        self._force, self._push_ends = force, self._simulated + seconds
+        self._engine.push(force)
+
+    def _command(self, start: Callable[[], None]) -> None:
+        if not self._begun:
+            self._origin = self._simulated
+            self._stage(self.scene, self.angles, self.rates)
+            self._begun = True
+        self._events.append((self._simulated + self._settings.errors.delay, start))
+        self._do_what_is_due()
+
+    def _play(self, drive: Drive, since: float | None = None) -> None:
+        self._drive, self._since = drive, self._simulated if since is None else since
+        self._torques_end = self._since + drive.times[-1] if drive.rates is None else math.inf
+
+    def _steps_until(self, time: float) -> float:
+        return float(np.rint((time - self._simulated) / self._engine.step))
+
+    def _do_what_is_due(self) -> None:
+        while self._events and self._steps_until(self._events[0][0]) <= 0:
+            self._events.pop(0)[1]()
+        if self._steps_until(self._torques_end) <= 0:
+            self._play(Drive.following(Trajectory.holding(self.tail.holding_targets(self.angles))))
+        if self._steps_until(self._push_ends) <= 0:
+            self._force, self._push_ends = np.zeros(3), math.inf
+            self._engine.push(self._force)
+
+    def advance(self, seconds: float) -> Verdict | None:
+        """Let time pass. Returns the verdict on the task if its time ran out meanwhile."""
+        self._time += min(seconds, _LONGEST_GAP)
+        verdict = None
+        while (steps := math.floor(self.age / self._engine.step + 1e-6)) > 0:
+            left = (
+                self._steps_until(self._origin + self.task.duration)
+                if self.task and self._begun
+                else 0
+            )
+            due = min(self._torques_end, self._push_ends, *(time for time, _ in self._events[:1]))
+            steps = int(min(steps, left if left > 0 else math.inf, max(1, self._steps_until(due))))
+            self._run(steps, self.task if left > 0 else None)
+            if self.task and steps == left:
+                verdict, self._pieces = self.task.judge(Motion.joined(self._pieces)), []
+            self._do_what_is_due()
+        return verdict
+
+    def _run(self, steps: int, judged: Task | None) -> None:
+        """While a task is being judged, the motors have only its share of their torque."""
+        drive, since = self._drive, self._since - self._origin
+        if judged and judged.torque_share < drive.torque_share:
+            drive = replace(drive, torque_share=judged.torque_share)
+        self.latest = self._engine.advance(
+            drive, steps, 1 if judged else steps, since
+        ).require_stable()
+        if judged:
+            self._pieces.append(self.latest)
+
+    @property
+    def fallen(self) -> bool:
+        """Whether the body has dropped far out of the scene, and its task has been judged."""
+        base = self.latest.base
+        return (
+            base is not None
+            and not self._pieces
+            and math.hypot(*base[-1, :3]) > 5 * self.tail.length
+        )

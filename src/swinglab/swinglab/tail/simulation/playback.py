@@ -1,0 +1,51 @@
+"""Play a controller on either model or in MuJoCo, and judge what it did."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from swinglab.tail.model.tail import ModelName
+from swinglab.tail.planning.controller import Controller
+from swinglab.tail.planning.verdict import Verdict
+from swinglab.tail.simulation.engine import EngineName, make_engine
+from swinglab.tail.simulation.motion import Motion
+
+
+class Replay(NamedTuple):
+    motion: Motion
+    verdict: Verdict
+
+
+def play(
+    controller: Controller,
+    duration: float,
+    model: ModelName = "full",
+    engine: EngineName = "builtin",
+) -> Motion:
+    """The controller's motion at every step, whether or not it diverges."""
+    start = controller.start
+    plant = make_engine(
+        engine, controller.tail, controller.scene, start, np.zeros_like(start), model
+    )
+    return plant.advance(controller.drive, max(1, round(duration / plant.step)))
+
+
+def replay(
+    controller: Controller, engine: EngineName = "builtin", model: ModelName = "full"
+) -> Replay:
+    """Run a controller for its task's duration, and judge it at every step.
+
+    Args:
+        controller: What to run.
+        engine: "builtin", or "mujoco" for an independent check.
+        model: "full" for the exact dynamics, or "diagonal" for the MIT project's approximation.
+
+    Returns:
+        The `motion`, and the task's `verdict` on it.
+
+    Raises:
+        InputError: If the engine is unknown, or lacks the model.
+        InfeasibleError: If the simulation diverges, or MuJoCo is not installed.
+    """
+    motion = play(controller, controller.task.duration, model, engine)
+    return Replay(motion, controller.task.judge(motion.require_stable()))

@@ -1,0 +1,1 @@
+"""Experiments that run the tail many times."""

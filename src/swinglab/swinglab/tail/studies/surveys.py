@@ -1,0 +1,154 @@
+"""Search for many random targets, on the local cores or on a cluster."""
+
+import contextlib
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from swinglab.errors import InfeasibleError, InputError, unknown_name
+from swinglab.parallel import map_jobs
+from swinglab.parameters import checked
+from swinglab.tail.model.tail import ModelName, Tail
+from swinglab.tail.planning.catalogue import make_task, task_class
+from swinglab.tail.planning.controller import Controller
+from swinglab.tail.planning.grips import Grip, hook
+from swinglab.tail.planning.searching import search
+from swinglab.tail.planning.tasks import TargetTask
+from swinglab.tail.simulation.engine import EngineName
+from swinglab.tail.simulation.motion import DivergedError
+from swinglab.tail.simulation.playback import replay
+
+MAX_TARGETS = 100_000
+_PLACES = {
+    "reach": ((0.4, 1.25), (-180, 180)),
+    "strike": ((1.1, 1.3), (45, 135)),
+    "wrap": ((0.75, 1.0), (-180, 180)),
+    "suspend": ((0.75, 0.9), (0, 180)),
+}
+"""Distances for the default tail, which are scaled to the length of any other, and bearings."""
+_SLANT = math.radians(30)
+
+
+class Attempt(NamedTuple):
+    """One search of a survey."""
+
+    task: TargetTask
+    seed: int
+    success: bool
+    evaluations: int
+    seconds: float  # of processor time
+    confirmed: bool  # whether it succeeded, and passed again when replayed
+
+    @property
+    def row(self) -> dict[str, float]:
+        """All that is the same on every machine, as plain numbers."""
+        place = dict(zip("xyz", self.task.target, strict=False))
+        if isinstance(self.task, Grip):
+            place["radius"] = self.task.radius
+            place |= zip(("axis_x", "axis_y", "axis_z"), self.task.axis, strict=False)
+        names = ("seed", "success", "evaluations", "confirmed")
+        return place | {name: getattr(self, name) for name in names}
+
+
+@dataclass(frozen=True)
+class _Job:
+    task: TargetTask
+    tail: Tail
+    model: ModelName
+    engine: EngineName
+    seed: int
+    max_evaluations: int | None
+
+
+def _span(tail: Tail) -> float:
+    """How much of a tail is left to reach out with, once its end is hooked around a branch."""
+    resting, _ = hook(tail, Grip.radius * tail.length / Tail().length)
+    return sum(tail.lengths[:resting]) + tail.lengths[resting] / 2
+
+
+def random_task(kind: str, tail: Tail, random: np.random.Generator) -> TargetTask:
+    """A task that is sized to the tail. No branch touches the hanging tail.
+
+    For a spatial tail the place is also turned about the vertical by any angle, and a branch lies
+    in any direction that is within 30° of square to the line from the base.
+    """
+    if kind not in _PLACES:
+        raise InputError(unknown_name("task", kind, _PLACES))
+    (distances, bearings), scale = _PLACES[kind], tail.length / Tail().length
+    grips = issubclass(task_class(kind), Grip)
+    span = _span(tail) / _span(Tail()) if grips else scale
+    for _ in range(1000):
+        turn = Rotation.from_euler("z", random.uniform(*bearings), degrees=True)
+        distance, values = span * random.uniform(*distances), dict[str, Any]()
+        if tail.spatial:
+            turn = Rotation.from_euler("y", random.uniform(0, math.tau)) * turn
+        if grips:
+            values["radius"] = scale * random.uniform(0.04, 0.06)
+            if tail.spatial:
+                roll = math.pi if kind == "wrap" else _SLANT
+                slant = Rotation.from_euler("yx", random.uniform((-_SLANT, -roll), (_SLANT, roll)))
+                values["axis"] = (turn * slant).apply((0, 0, 1))
+        values["target"] = turn.apply((distance, 0, 0))[: tail.axes + 1]
+        task = make_task(kind, values, tail)
+        assert isinstance(task, TargetTask)
+        if not isinstance(task, Grip) or task.gaps(tail, tail.hanging).min() > 0:
+            return task
+    raise InfeasibleError("there is no room for a branch beside this tail")
+
+
+def survey(
+    kind: str,
+    count: int,
+    tail: Tail = Tail(),
+    *,
+    model: ModelName = "full",
+    engine: EngineName = "builtin",
+    seed: int = 0,
+    max_evaluations: int | None = None,
+    scheduler: str | None = None,
+    workers: int | None = None,
+) -> Iterator[Attempt]:
+    """Search on `model` for `count` random targets, and replay each success on `engine`."""
+    checked("targets", count, at_least=1, at_most=MAX_TARGETS)
+    random = np.random.default_rng(seed)
+    jobs = [
+        _Job(
+            random_task(kind, tail, random),
+            tail,
+            model,
+            engine,
+            int(random.integers(2**31)),
+            max_evaluations,
+        )
+        for _ in range(count)
+    ]
+    return map_jobs(_attempt, jobs, scheduler=scheduler, workers=workers)
+
+
+def _attempt(job: _Job) -> Attempt:
+    started = time.thread_time()
+    try:
+        result = search(
+            job.task,
+            job.tail,
+            model=job.model,
+            seed=job.seed,
+            max_evaluations=job.max_evaluations,
+            workers=1,
+        )
+    except InfeasibleError:
+        return Attempt(job.task, job.seed, False, 0, 0.0, False)
+    seconds = time.thread_time() - started
+    confirmed = result.success and passes(result.controller, job.engine)
+    return Attempt(job.task, job.seed, result.success, result.evaluations, seconds, confirmed)
+
+
+def passes(controller: Controller, engine: EngineName) -> bool:
+    with contextlib.suppress(DivergedError):
+        return replay(controller, engine).verdict.success
+    return False

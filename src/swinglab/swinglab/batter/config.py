@@ -1,16 +1,14 @@
 """The parameters of each of the batter's nodes."""
 
 from swinglab.batter.hardware.settings import BridgeSettings, EmulatorSettings
-from swinglab.batter.node_settings import (
+from swinglab.batter.settings import (
     OperatorLinkSettings,
     SimulatorSettings,
     StateMachineSettings,
 )
-from swinglab.batter.vision.settings import (
-    CameraSettings,
-    DetectorSettings,
-    SimulatedCameraSettings,
-)
+from swinglab.batter.simulation.camera_settings import SimulatedCameraSettings
+from swinglab.batter.vision.ball.settings import TrackerSettings
+from swinglab.batter.vision.camera.settings import CameraSettings, TargetDetectorSettings
 from swinglab.config import RobotConfig
 
 CONFIG = RobotConfig(
@@ -20,7 +18,8 @@ CONFIG = RobotConfig(
         "simulator": SimulatorSettings,
         "arduino_bridge": BridgeSettings,
         "emulator": EmulatorSettings,
-        "target_detector": DetectorSettings,
+        "target_detector": TargetDetectorSettings,
+        "ball_tracker": TrackerSettings,
         "camera": CameraSettings,
         "simulated_camera": SimulatedCameraSettings,
         "operator_link": OperatorLinkSettings,

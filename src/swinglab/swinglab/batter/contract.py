@@ -16,21 +16,31 @@ A rig keeps these rules by itself:
 import enum
 import math
 from dataclasses import dataclass
+from pathlib import Path
 
-from swinglab.batter.rig import Pair
+from swinglab.batter.model.rig import Pair
 
 COMMAND_TIMEOUT = 0.1
 MAX_SHOT_ID = 127
 MAX_SWING_SECONDS = 2.0
 """The limit of a swing's delay, and of its time-out."""
+BEAM_TIMEOUT = 0.75
+"""How long after its servo pulse a swing waits for the beam."""
+BEAM_DEBOUNCE = 0.002
+"""How long a rig may take to be sure of a broken beam, and so the least delay that it can keep."""
+BEAM_LONGEST = 0.1
+"""What stays in the beam for longer is no ball."""
 
 
 @dataclass(frozen=True)
 class Reading:
-    """The joints at one moment: encoder angles in rad and measured currents in A, both signed.
+    """One measurement of the arm's joints.
 
-    `stamp` is in seconds. Only differences of stamps matter, and they should be the rig's own, as
-    the computer times a swing by them.
+    Args:
+        stamp: When it was taken (s). Only differences matter, and they should be by the rig's own
+            clock, as the computer times a swing by them.
+        angles: The encoders' angles (rad).
+        currents: The motors' measured currents, signed (A).
     """
 
     stamp: float
@@ -40,11 +50,14 @@ class Reading:
 
 @dataclass(frozen=True)
 class Drive:
-    """What the rig is to do until the next drive. The default is "everything off".
+    """A command to the rig, which holds until the next. The default is "everything off".
 
-    `stamp` echoes the reading that this answers. A positive current raises its joint's angle.
-    With `shot` 0, the servo's next pulse follows `gate` (true is open). Any other `shot` lets the
-    `Swing` of that id run, and the gate then opens only when that swing starts.
+    Args:
+        stamp: That of the reading which this answers (s).
+        currents: The motors' currents; a positive one raises its joint's angle (A).
+        gate: Whether the ball's gate is to be open.
+        shot: With 0, the servo's next pulse follows `gate`. Any other number lets the swing of that
+            id run, and the gate then opens only when that swing starts.
     """
 
     stamp: float = 0.0
@@ -54,6 +67,7 @@ class Drive:
 
     @property
     def is_valid(self) -> bool:
+        """Whether the currents are finite and the shot's id is in range."""
         return all(map(math.isfinite, self.currents)) and 0 <= self.shot <= MAX_SHOT_ID
 
 
@@ -67,9 +81,14 @@ class Swing:
 
     1. FALLING: the gate opens, and the drives' currents still hold the pose.
     2. SWINGING, from `delay` seconds after the start of the first servo pulse that opens the gate:
-       each motor gets its full current in its direction (+1 or -1), whatever the drives' currents.
+       each motor gets `power` of its limit in its direction (+1 or -1), whatever the drives say.
     3. ENDED, once `direction * (angle - stop_angle) >= 0` for either joint, or `timeout` seconds
        into SWINGING: no current, for as long as the drives name this shot.
+
+    With `from_beam`, the delay counts instead from the moment at which the clear beam is broken.
+    If that has not happened `BEAM_TIMEOUT` after the pulse, the phase is NO_BALL, and as in ENDED
+    there is no current. A rig may also say NO_BALL if the beam is broken before the pulse, or for
+    longer than `BEAM_LONGEST`.
 
     A drive with another `shot` or a closed gate ends a started swing at once, for good.
     """
@@ -79,6 +98,8 @@ class Swing:
     directions: tuple[int, int]
     stop_angles: Pair
     timeout: float
+    power: float = 1.0
+    from_beam: bool = False
 
     @property
     def is_valid(self) -> bool:
@@ -87,6 +108,7 @@ class Swing:
             and all(0 <= time <= MAX_SWING_SECONDS for time in (self.delay, self.timeout))
             and all(abs(direction) == 1 for direction in self.directions)
             and all(map(math.isfinite, self.stop_angles))
+            and 0 < self.power <= 1
         )
 
     def is_past_stop(self, angles: Pair) -> bool:
@@ -101,6 +123,7 @@ class SwingPhase(enum.IntEnum):
     FALLING = 1
     SWINGING = 2
     ENDED = 3
+    NO_BALL = 4
 
 
 @dataclass(frozen=True)
@@ -109,6 +132,9 @@ class RigStatus:
 
     `fault` is the cause in words, or empty. `shot` and `phase` are those of the last swing that
     started. A rig that cannot time swings, as with the legacy format, is timed by the computer.
+    `rehearsal` says that an emulator stands in for the real rig that was asked for.
+    `scales_swings` says that it heeds a swing's `power`, `has_beam` that it can time one from the
+    beam, and `loads_itself` that nobody need come near it between shots.
     """
 
     armed: bool = True
@@ -116,3 +142,12 @@ class RigStatus:
     times_swings: bool = True
     shot: int = 0
     phase: SwingPhase = SwingPhase.NONE
+    rehearsal: bool = False
+    scales_swings: bool = False
+    has_beam: bool = False
+    loads_itself: bool = False
+
+
+def rehearsal_path(path: str) -> str:
+    """Where a rehearsal keeps what a real rig keeps in `path`."""
+    return str(Path(path).with_suffix(f".rehearsal{Path(path).suffix}"))

@@ -8,73 +8,86 @@ from collections.abc import Callable
 import numpy as np
 
 from swinglab.arrays import Array
-from swinglab.batter.calibration import Calibration
 from swinglab.batter.contract import Reading, RigStatus
-from swinglab.batter.identification import Identification, identify
-from swinglab.batter.joint_log import JointLog
-from swinglab.batter.knowledge import Knowledge
-from swinglab.batter.learning import question
-from swinglab.batter.logbook import SHOTS_PER_FILE, Logbook
-from swinglab.batter.outcome import Outcome
+from swinglab.batter.control.state_machine import Command, State, StateMachine
+from swinglab.batter.estimation.calibration import Calibration
+from swinglab.batter.estimation.identification import Identification, identify
+from swinglab.batter.estimation.learner import UNDO_DEPTH, Learner
+from swinglab.batter.estimation.shot_choice import most_informative
+from swinglab.batter.estimation.shot_filter import question
+from swinglab.batter.estimation.target_filter import TargetFilter
+from swinglab.batter.logs.joint_log import JointLog
+from swinglab.batter.logs.logbook import SHOTS_PER_FILE, Logbook
+from swinglab.batter.logs.shots import Shot
+from swinglab.batter.model.outcome import Outcome
+from swinglab.batter.planning.table import Plan, Table
 from swinglab.batter.settings import BatterParameters
-from swinglab.batter.shots import Shot
-from swinglab.batter.state_machine import Command, State, StateMachine
-from swinglab.batter.stroke import Stroke
-from swinglab.batter.table import Plan, Table
-from swinglab.batter.target import TargetWatch
 from swinglab.errors import InfeasibleError, SwinglabError
 from swinglab.files import check_writable
 
-Job = Callable[[], None]
-
-_UNDO_DEPTH = 100
+Work = Callable[[], None]
 
 
 class Batter:
-    """Call every method from one thread: none takes long, and a refused request changes nothing.
+    """The batter's whole controller: it plans shots, drives the arm and learns from misses.
 
-    Slow work (learning, tables, fitting, files) goes to `submit`, which must run its jobs one at
-    a time and in order. By default they run at once, inside the call that asks for them.
-    It starts from `calibration`, or else from the parameters' calibration file.
+    Give it each reading through `step`, and send what that returns to the rig. Call every method
+    from one thread. None takes long, and a refused request changes nothing.
+
+    Args:
+        parameters: The rig as stated, and the controller's tuning.
+        submit: Takes slow work (learning, tables, fitting, files) as functions, which it must run
+            one at a time and in order. None runs each at once.
+        calibration: What is known of the rig, or None for that in the parameters' file.
+
+    Attributes:
+        shots: The latest shots, oldest first.
+        sweep_log: The readings of the last identification sweep, or None.
+        identification: Its fit; None while that runs, and if it failed.
+        save_error: Why a file is not up to date, or empty text. `save` tries again.
+
+    Raises:
+        InputError: If the calibration is for another rig, or a file cannot be written.
+        InfeasibleError: If no swing of this rig reaches the target's plane.
     """
 
     def __init__(
         self,
         parameters: BatterParameters,
-        submit: Callable[[Job], object] | None = None,
+        submit: Callable[[Work], object] | None = None,
         calibration: Calibration | None = None,
     ) -> None:
         if parameters.calibration_file:
             check_writable(parameters.calibration_file)
         self._parameters, self._submit = parameters, submit or (lambda job: job())
         self._logbook = Logbook(parameters.log_folder)
-        self._knowledge = known = Knowledge.of(
-            parameters, calibration or Calibration.of(parameters)
-        )
+        self._learner = Learner(parameters, calibration)
+        known = self._learner.cache
         self._machine = StateMachine(parameters, known.model, known.calibration.gains)
-        self._watch = TargetWatch(parameters.target)
+        self._watch = TargetFilter(parameters.target)
         self._given_height: float | None = None
         self._trace: list[Reading] = []
         self._news = ""
+        self._inline, self._rehearsal = submit is None, False
+        self._unwritten: dict[str, Work] = {}
+        self.save_error = ""
         self._jobs_given = self._jobs_done = self._sweeps = 0
-        self._reported: deque[int] = deque(maxlen=_UNDO_DEPTH)
-        self._earlier: deque[tuple[Calibration, tuple[Stroke, ...]]] = deque(maxlen=_UNDO_DEPTH)
+        self._reported: deque[int] = deque(maxlen=UNDO_DEPTH)
         self.shots: list[Shot] = []
-        """The latest shots, oldest first."""
         self.sweep_log: JointLog | None = None
         self.identification: Identification | None = None
-        """The fit of the last sweep; None while that runs, and if it failed."""
         self._prepared_from = self._table
         self._table.flight(self._table.plan(self.reach[0]))  # compile now, not in the control loop
 
     @property
     def state(self) -> State:
+        """The state of the state machine."""
         return self._machine.state
 
     @property
     def message(self) -> str:
         """The cause of the fault, or else the latest news."""
-        return self._machine.message or self._news
+        return self._machine.message or self.save_error or self._news
 
     @property
     def busy(self) -> bool:
@@ -83,15 +96,17 @@ class Batter:
 
     @property
     def plan(self) -> Plan | None:
+        """The plan of the present or last shot, or None."""
         return self._machine.plan
 
     @property
     def calibration(self) -> Calibration:
-        return self._knowledge.calibration
+        """What has been learned about the rig."""
+        return self._learner.cache.calibration
 
     @property
     def target(self) -> float | None:
-        """The height of the steady target that the camera sees, if there is one."""
+        """The height of the steady target that the camera sees (m), or None."""
         try:
             return self._watch.height(self._machine.now)
         except InfeasibleError:
@@ -99,31 +114,74 @@ class Batter:
 
     @property
     def reach(self) -> tuple[float, float]:
-        """The lowest and the highest target."""
+        """The lowest and the highest target that it can hit (m)."""
         ranges = self._table.ranges or [(0.0, 0.0)]
         return ranges[0][0], ranges[-1][1]
 
+    def next_calibration_shot(self) -> tuple[float, float]:
+        """Choose the shot that would teach most about the wanted heights.
+
+        Returns:
+            The height to aim it at (m), and the RMS miss over those heights that is due to what is
+            not yet known of the rig (m).
+        """
+        return most_informative(self._parameters, self.calibration.belief, self._table)
+
     @property
     def _table(self) -> Table:
-        return self._knowledge.tables[self._machine.timing]
+        cache = self._learner.cache
+        return cache.tables[self._machine.timing(cache.strokes[0].power)]
 
     def predicted_flight(self) -> Array:
-        """The planned path of the ball, as rows of x and y; no rows without a plan."""
+        """Predict the ball's path under the present plan.
+
+        Returns:
+            Rows of x and y (m); none without a plan.
+        """
         return self._table.flight(self.plan) if self.plan else np.empty((0, 2))
 
-    def see_target(self, height: float | None, size: float = 0.0) -> None:
-        """Take one camera frame's finding: a height and a diameter in m, or None."""
-        self._watch.see(self._machine.now, height, size)
+    def see_target(
+        self, height: float | None, size: float = 0.0, age: float = 0.0, problem: str = ""
+    ) -> None:
+        """Take what the detector found in one camera frame.
+
+        Args:
+            height: The target's height (m), or None if there is no target.
+            size: Its diameter (m).
+            age: How long ago the frame was taken (s).
+            problem: Why there is no height, if there is more to say than "no target".
+        """
+        self._watch.see(self._machine.now, height, size, age, problem)
 
     def see_rig(self, status: RigStatus) -> None:
+        """Take the rig's report of itself.
+
+        Args:
+            status: Whether it is armed, its fault, and how far its swing has come.
+        """
         self._change(lambda: self._machine.see_rig(status))
+        if status.rehearsal != self._rehearsal:
+            self._rehearsal = status.rehearsal
+            self._reported.clear()
+            self._work(lambda: self._learner.rehearse(status.rehearsal))
 
     def silent_for(self, seconds: float) -> None:
-        """Call this from a steady timer, with the time since the last reading."""
+        """Check for lost readings. Call this from a steady timer.
+
+        Args:
+            seconds: The time since the last reading (s).
+        """
         self._change(lambda: self._machine.silent_for(seconds))
 
     def step(self, reading: Reading) -> Command:
-        """The drive that answers a reading, and a swing to send along with it, if any."""
+        """Run one cycle of the control loop.
+
+        Args:
+            reading: The joints' newest state.
+
+        Returns:
+            The drive that answers it, and a swing to send along with that, or None.
+        """
         before = self.state
         command = self._machine.step(reading)
         self._note_change(before)
@@ -134,7 +192,17 @@ class Batter:
         return command
 
     def prepare(self, height: float | None = None) -> Plan:
-        """Go to the pose for the camera's target, or for `height` whatever the camera sees."""
+        """Move the arm to its start pose for a target.
+
+        Args:
+            height: The target's height (m), or None for the one that the camera sees.
+
+        Returns:
+            The plan.
+
+        Raises:
+            InfeasibleError: If there is no target in reach, or the arm may not move now.
+        """
         table = self._table
         plan = table.plan(self._aim(height))
         self._machine.prepare(plan)
@@ -142,7 +210,14 @@ class Batter:
         return plan
 
     def fire(self) -> Plan:
-        """Freeze the target, and shoot at it from the pose being held once the arm has settled."""
+        """Drop the ball and swing, once the arm has settled. The target is frozen from now on.
+
+        Returns:
+            The plan, for the pose being held.
+
+        Raises:
+            InfeasibleError: If the arm is not in its start pose, or the target is gone.
+        """
         self._machine.require("fire", State.WAITING_FOR_DROP)
         assert self.plan is not None
         height, stroke = self._aim(self._given_height), self.plan.stroke
@@ -154,45 +229,114 @@ class Batter:
         return plan
 
     def sweep(self) -> None:
-        """Start the identification sweep. Its fit replaces the calibration."""
+        """Start the identification sweep, whose fit replaces the calibration.
+
+        Raises:
+            InfeasibleError: If the arm may not move now.
+        """
         self._machine.sweep()
         self._trace, self.identification, self.sweep_log = [], None, None
 
     def stop(self) -> None:
+        """Cut the motors' power and close the gate. A fault stays latched."""
         self._change(self._machine.stop)
 
     def fail(self, cause: str) -> None:
+        """Latch a fault, which cuts the power.
+
+        Args:
+            cause: The reason, in words. Of several, the first is kept.
+        """
         self._change(lambda: self._machine.fail(cause))
 
     def clear_fault(self) -> None:
+        """Go from FAULT to IDLE.
+
+        Raises:
+            InfeasibleError: If the cause is still there.
+        """
         self._machine.clear_fault()
 
-    def report_hit(self, outcome: Outcome, confirm: bool = False) -> str:
-        """Learn from the last shot. An outlier raises a QuestionedError unless confirmed."""
+    def report_hit(
+        self,
+        outcome: Outcome,
+        confirm: bool = False,
+        shot: int | None = None,
+        tracked: bool = False,
+    ) -> str:
+        """Learn from what became of a ball. A person's report replaces the camera's.
+
+        Args:
+            outcome: Where it arrived, or that it did not.
+            confirm: Whether to believe an outlier.
+            shot: The number of the shot that dropped it, or None for the last.
+            tracked: Whether the report is the camera's.
+
+        Returns:
+            What was recorded, in words.
+
+        Raises:
+            InfeasibleError: If there is no full swing to report on, or for an unconfirmed outlier.
+                Without `submit`, also if it was learned but could not be saved.
+        """
         if not self.shots:
             raise InfeasibleError("there is no shot to report on")
-        shot = self.shots[-1]
-        if not shot.ending:
-            raise InfeasibleError(f"shot {shot.number} is still under way")
-        if not shot.is_complete:
-            raise InfeasibleError(f"shot {shot.number} was no full swing, so it teaches nothing")
-        if shot.outcome is not None:
-            raise InfeasibleError(f"shot {shot.number} is reported already: undo that first")
+        last = self.shots[-1].number
+        number, first = shot or last, max(1, last - SHOTS_PER_FILE + 1)
+        if not first <= number <= last:
+            raise InfeasibleError(f"there is no shot {number}: report on {first} to {last}")
+        fired = self.shots[number - last - 1]
+        if not fired.ending:
+            raise InfeasibleError(f"shot {number} is still under way")
+        if not fired.is_complete:
+            raise InfeasibleError(f"shot {number} was no full swing, so it teaches nothing")
+        replaces = fired.tracked and not tracked and number in self._reported
+        if fired.outcome is not None and not replaces:
+            raise InfeasibleError(f"shot {number} is reported already: undo that first")
         if not confirm:
-            question(shot, outcome)
-        shot = self._amend(shot.number, outcome=outcome)
-        self._reported.append(shot.number)
-        self._news = news = f"shot {shot.number}: {outcome}"
-        self._work(functools.partial(self._learn, shot))
-        return news
+            question(fired, outcome)
+        reported = self._amend(number, outcome=outcome, tracked=tracked)
+        if replaces:
+            self._reported.remove(number)
+        self._reported.append(number)
+
+        def learn() -> None:
+            if replaces:
+                self._learner.forget(number)
+            self._learner.learn(reported)
+
+        source = ", by the camera" if tracked else ", in place of the camera's" if replaces else ""
+        return self._record_report(f"shot {number}: {outcome}{source}", learn)
 
     def undo(self) -> str:
-        """Take back the latest report that still stands."""
+        """Take back the latest report that still stands.
+
+        Returns:
+            What was undone, in words.
+
+        Raises:
+            InfeasibleError: If there is none.
+        """
         if not self._reported or self._reported[-1] <= self.shots[-1].number - SHOTS_PER_FILE:
             raise InfeasibleError("there is no report to undo")
-        shot = self._amend(self._reported.pop(), outcome=None)
-        self._news = news = f"the report on shot {shot.number} is undone"
-        self._work(lambda: self._adopt(Knowledge.of(self._parameters, *self._earlier.pop())))
+        shot = self._amend(self._reported.pop(), outcome=None, tracked=False)
+        return self._record_report(
+            f"the report on shot {shot.number} is undone", lambda: self._learner.forget(shot.number)
+        )
+
+    def save(self) -> None:
+        """Bring the files up to date, as slow work. Call this now and then.
+
+        It writes again what could not be written, and takes over a calibration that another
+        program has saved in the file.
+        """
+        self._submit(self._save)
+
+    def _record_report(self, news: str, work: Work) -> str:
+        self._news = news
+        self._work(work, acknowledged=True)
+        if self._inline and self.save_error:
+            raise InfeasibleError(f"{news}, but {self.save_error}")
         return news
 
     def _aim(self, height: float | None) -> float:
@@ -214,32 +358,44 @@ class Batter:
         if machine.state is State.BATTING:
             assert machine.plan is not None
             number = self.shots[-1].number + 1 if self.shots else 1
-            shot = Shot(number, machine.now, machine.plan, machine.timing, machine.angles)
+            shot = Shot(number, machine.now, machine.plan, machine.swing_timing, machine.angles)
             self.shots, self._trace = [*self.shots[-2 * SHOTS_PER_FILE :], shot], []
         elif before is State.BATTING:
             ending = "stop" if machine.state is State.IDLE else machine.message or "DONE"
             shot = self._amend(self.shots[-1].number, ending=ending)
             if shot.is_complete and trace:
-                self._work(lambda: self._logbook.save_trace(f"swing-{shot.number:04d}", trace))
+                name = f"swing-{shot.number:04d}"
+                self._log(name, lambda: self._logbook.save_trace(name, trace))
         elif before is State.SWEEPING and machine.state is State.DONE:
             self._sweeps += 1
             self._reported.clear()
-            self._work(functools.partial(self._logbook.save_trace, f"sweep-{self._sweeps}", trace))
+            name = f"sweep-{self._sweeps}"
+            self._log(name, lambda: self._logbook.save_trace(name, trace))
             self._work(lambda: self._identify(trace))
 
-    def _amend(self, number: int, **changes: Outcome | str | None) -> Shot:
+    def _amend(self, number: int, **changes: Outcome | str | bool | None) -> Shot:
         index = number - self.shots[0].number
         self.shots[index] = dataclasses.replace(self.shots[index], **changes)  # type: ignore[arg-type]
-        self._work(functools.partial(self._logbook.save_shots, list(self.shots), number))
+        page = f"shots {(number - 1) // SHOTS_PER_FILE}"
+        self._log(page, functools.partial(self._logbook.save_shots, list(self.shots), number))
         return self.shots[index]
 
-    def _work(self, job: Job) -> None:
+    def _log(self, file: str, write: Work) -> None:
+        self._work(lambda: self._unwritten.update({file: write}))
+
+    def _work(self, job: Work, acknowledged: bool = False) -> None:
+        """The failure of work that is to be `acknowledged` shows as a `save_error` too."""
+
         def run() -> None:
+            failure = ""
             try:
                 job()
             except SwinglabError as error:
-                self._news = str(error)
+                self._news = failure = str(error)
             finally:
+                self._save()
+                if failure and acknowledged:
+                    self.save_error = f"nothing could be learned from it: {failure}"
                 self._jobs_done += 1
 
         self._jobs_given += 1
@@ -247,18 +403,23 @@ class Batter:
 
     # What follows runs in the worker.
 
-    def _learn(self, shot: Shot) -> None:
-        self._earlier.append((self.calibration, self._knowledge.strokes))
-        self._adopt(self._knowledge.after(shot))
-
     def _identify(self, trace: list[Reading]) -> None:
         self.sweep_log = JointLog.of(trace)
         result = identify(self._parameters, self.sweep_log)
-        self._adopt(Knowledge.of(self._parameters, result.calibration))
+        self._learner.replace(result.calibration)
         self.identification, self._news = result, str(result)
 
-    def _adopt(self, knowledge: Knowledge) -> None:
-        self._knowledge = knowledge
-        self._machine.model, self._machine.gains = knowledge.model, knowledge.calibration.gains
-        if path := self._parameters.calibration_file:
-            knowledge.calibration.save(path, self._parameters.rig)
+    def _save(self) -> None:
+        problems = []
+        for file, write in [("calibration", self._learner.save), *self._unwritten.items()]:
+            try:
+                write()
+            except SwinglabError as error:
+                problems.append(str(error))
+            else:
+                self._unwritten.pop(file, None)
+        self.save_error = (
+            f"it is not saved yet, and will be tried again: {problems[0]}" if problems else ""
+        )
+        cache = self._learner.cache
+        self._machine.model, self._machine.gains = cache.model, cache.calibration.gains

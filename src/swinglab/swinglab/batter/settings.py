@@ -1,13 +1,15 @@
-"""The parameters of the batter's controller and of its simulated rig."""
+"""The parameters of the batter's controller, of its simulated rig and of their nodes."""
 
 from dataclasses import dataclass
 from typing import Literal
 
-from swinglab.batter.rig import Noise, Rig, RigErrors, Tolerances
+from swinglab.batter.model.rig import JOINTS, Noise, Rig, RigErrors, Tolerances
 from swinglab.errors import InputError
 from swinglab.parameters import Parameters, parameter
 
 Timing = Literal["rig", "computer"]
+Trigger = Literal["rig", "computer", "beam"]
+"""What a swing is timed by: as `Timing` has it, or by the rig from its beam."""
 Engine = Literal["builtin", "mujoco"]
 
 MAX_START_POSES = 500
@@ -56,7 +58,7 @@ class TargetRules(Parameters):
 
 @dataclass(frozen=True)
 class BatterParameters(Parameters):
-    """All that the controller knows. A rig's true errors are no part of it."""
+    """The controller's model of its rig, and its tuning. It never sees the true errors."""
 
     rig: Rig = Rig()
     tolerances: Tolerances = Tolerances()
@@ -80,6 +82,10 @@ class BatterParameters(Parameters):
     log_folder: str = parameter(
         "", "", "Folder for the logs of shots, swings and sweeps; empty keeps them in memory"
     )
+    swing_power: float = parameter(
+        0.0, "", "Share of the current limits in a swing; 0 takes the most that is safe",
+        at_least=0, at_most=1,
+    )  # fmt: skip
 
     def check(self) -> None:
         if self.heights[0] >= self.heights[1]:
@@ -91,9 +97,14 @@ class BatterParameters(Parameters):
             )
 
 
+def best_trigger(parameters: BatterParameters) -> Trigger:
+    """What times the swings of a rig that can do all that its parameters say."""
+    return "beam" if parameters.timing == "rig" and parameters.rig.beam_drop else parameters.timing
+
+
 @dataclass(frozen=True)
 class SimulationParameters(Parameters):
-    """A simulated rig."""
+    """A simulated rig, with the errors and the noise that its controller must cope with."""
 
     rig: Rig = Rig()
     noise: Noise = Noise()
@@ -102,3 +113,66 @@ class SimulationParameters(Parameters):
     noisy: bool = parameter(True, "", "Whether to add the noise and the wait for a servo pulse")
     seed: int = parameter(0, "", "Seed of the noise", at_least=0)
     rate: float = parameter(500.0, "Hz", "Joint readings a second", at_least=100, at_most=2000)
+
+
+@dataclass(frozen=True)
+class JointNames(Parameters):
+    """Base of the nodes that give or take `joint_states`."""
+
+    joint_names: tuple[str, str] = parameter(
+        (JOINTS[0], JOINTS[1]), "", "Names of the shoulder and the elbow in joint_states"
+    )
+
+    def check(self) -> None:
+        super().check()
+        if len(set(filter(None, self.joint_names))) != len(JOINTS):
+            raise InputError(
+                f"joint_names is {list(self.joint_names)}, but must be two different names"
+            )
+
+
+@dataclass(frozen=True)
+class Lockstep(Parameters):
+    """Base of the nodes that take part in lockstep."""
+
+    lockstep: bool = parameter(False, "", "Whether each step waits for its drive")
+
+
+@dataclass(frozen=True)
+class StateMachineSettings(JointNames, Lockstep, BatterParameters):
+    """The `state_machine` node."""
+
+    log_folder: str = parameter(
+        "", "", "Folder for the logs of shots, swings and sweeps; empty uses ROS's log folder"
+    )
+    keep_calibration: bool = parameter(
+        False,
+        "",
+        "Whether an empty calibration_file stands for one in ~/.config/swinglab, named after the "
+        "namespace; hardware:=real sets it",
+    )
+    needs_operator: bool = parameter(
+        False, "", "Whether to disarm the rig while there is no heartbeat; side:=rig sets it"
+    )
+    operator_timeout: float = parameter(
+        1.0, "s", "How long the heartbeat may be silent", at_least=0.3, at_most=10
+    )
+
+
+@dataclass(frozen=True)
+class SimulatorSettings(JointNames, Lockstep, SimulationParameters):
+    """The `simulator` node."""
+
+    error_seed: int = parameter(
+        0,
+        "",
+        "Seed of random errors, within the default tolerances, to add; 0 adds none",
+        at_least=0,
+    )
+
+
+@dataclass(frozen=True)
+class OperatorLinkSettings(Parameters):
+    """The `operator_link` node."""
+
+    heartbeat_rate: float = parameter(10.0, "Hz", "Heartbeats a second", at_least=5, at_most=100)

@@ -4,15 +4,15 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 
-from swinglab.batter.contract import COMMAND_TIMEOUT, Drive, Reading, RigStatus, Swing
+from swinglab.batter.contract import COMMAND_TIMEOUT, Drive, Reading, RigStatus, Swing, SwingPhase
 from swinglab.batter.hardware.dialects import RESTARTED, Checked, Legacy, Sample
 from swinglab.batter.hardware.listener import Listener
 from swinglab.batter.hardware.settings import BridgeSettings
 from swinglab.batter.hardware.stamps import Stamps
-from swinglab.batter.hardware.wiring import Wiring, commissioned_wiring, overridden
+from swinglab.batter.hardware.wiring import Wiring, commissioned_wiring, is_rehearsal, overridden
 from swinglab.errors import InfeasibleError, SwinglabError
+from swinglab.links.virtual_port import is_virtual
 
 LEGACY_WARNING = (
     "the legacy format has no checksum and no watchdog: firmware other than ours may hold its last "
@@ -28,7 +28,8 @@ class Bridge:
     """Call `poll` often, and answer each reading that it returns with a `drive`.
 
     It starts disarmed, and disarms whenever the link or the Uno fails. A frame gets at most one
-    command, made of the newest drive, so nothing ever queues. `now` is the clock of the stamps.
+    command, made of the newest drive, so nothing ever queues. `now` is the clock of the stamps,
+    and `steady` the one by which it notices a stall of its own.
     """
 
     def __init__(
@@ -36,6 +37,7 @@ class Bridge:
         settings: BridgeSettings,
         now: Callable[[], float] = time.time,
         find_wiring: Callable[[BridgeSettings], Wiring] = commissioned_wiring,
+        steady: Callable[[], float] = time.monotonic,
     ) -> None:
         self.listener = Listener(settings)
         self.dropped = 0
@@ -54,12 +56,43 @@ class Bridge:
         self._fault = ""
         self._drive = Drive()
         self._swing: Swing | None = None
+        self._steady, self._ran = steady, math.inf
+        self._deaf_until = self._stalled_at = -math.inf
+        self._rehearsal = self._loads_itself = False
 
     @property
     def status(self) -> RigStatus:
-        if (uno := self._uno) is None:
-            return RigStatus(False, self._fault, self._settings.format == "checked")
-        return RigStatus(self._armed, self._fault, uno.times_swings, *uno.last_swing)
+        uno = self._uno
+        times_swings = uno.times_swings if uno else self._settings.format == "checked"
+        return RigStatus(
+            self._armed and uno is not None,
+            self._fault,
+            times_swings,
+            *(uno.last_swing if uno else (0, SwingPhase.NONE)),
+            rehearsal=self._rehearsal,
+            scales_swings=times_swings,
+            has_beam=uno is not None and uno.beam != "none" and self._wiring.beam,
+            loads_itself=self._loads_itself,
+        )
+
+    @property
+    def beam_problem(self) -> str:
+        """Why the beam that is stated, or the one that is fitted, is not used; or empty text."""
+        uno, is_stated = self._uno, self._settings.rig.beam_drop > 0
+        if uno is None or (uno.beam == "none" and not is_stated):
+            return ""
+        if not is_stated:
+            cause = "the firmware has a beam, but rig.beam_drop is 0: set it"
+        elif uno.beam == "none":
+            cause = (
+                "rig.beam_drop is set, but the firmware has no beam: flash it with `make BEAM=1 "
+                "flash`, which needs the checked format"
+            )
+        elif not self._wiring.beam:
+            cause = "the beam is not commissioned: run `swinglab batter commission`"
+        else:
+            return ""
+        return f"{cause}. Until then, swings are timed from the gate"
 
     @property
     def awaits_drive(self) -> bool:
@@ -69,9 +102,13 @@ class Bridge:
     def poll(self, wait: float = 0.0) -> list[Reading]:
         """The newest few readings, oldest first. Waits up to `wait` seconds for a byte."""
         samples = self.listener.poll(wait)
+        self._check_for_stall(wait)
         if self.listener.uno is not self._uno:
             self._fail(f"the link to the Uno was lost: {self.listener.link.status().message}")
             self._uno, self._owed = self.listener.uno, 1
+            if self._uno is not None:
+                self._rehearsal = is_rehearsal(self._settings)
+                self._loads_itself = self._settings.emulated and is_virtual(self._settings.port)
         if not samples or (uno := self._uno) is None:
             return []
         is_driving = self._armed and self._arming_until is None and not self._settings.lockstep
@@ -88,10 +125,13 @@ class Bridge:
 
     def drive(self, drive: Drive) -> None:
         """A stamp of zero stands for the newest reading's."""
+        self._check_for_stall()
         newest = self._stamps.newest
         stamp = drive.stamp or newest
         is_fresh = (
             stamp >= self._drive.stamp - 1e-6
+            and stamp > self._stalled_at + 1e-6
+            and (drive.stamp or self._ran > self._deaf_until)
             and abs(newest - stamp) <= self._settings.max_drive_age
         )
         if is_fresh and drive.is_valid:
@@ -104,7 +144,8 @@ class Bridge:
             self._answer()
 
     def swing(self, swing: Swing) -> None:
-        if swing.is_valid and self.status.times_swings:
+        status = self.status
+        if swing.is_valid and status.times_swings and (status.has_beam or not swing.from_beam):
             self._swing = swing
         else:
             self.dropped += 1
@@ -134,19 +175,35 @@ class Bridge:
             )
         if uno.blocked:
             raise InfeasibleError(uno.fault)
-        if settings.emulated and Path(settings.port).resolve().parent != Path("/dev/pts"):
+        if settings.emulated and not is_virtual(settings.port):
             raise InfeasibleError(f"`emulated` is set, but {settings.port} is a real port")
         return wiring
 
     def close(self) -> None:
         """Switch the motors off and release the port."""
         self._disarm()
+        self.listener.link.drain()
         self.listener.link.close()
+
+    def _check_for_stall(self, waited: float = 0.0) -> bool:
+        """After one, the newest drive and all that waited answer readings of long ago."""
+        before, self._ran = self._ran, self._steady()
+        longest = self._settings.max_drive_age
+        if stalled := self._ran - before - waited > longest and not self._settings.lockstep:
+            self._drive, self._stalled_at = Drive(), self._stamps.newest
+            self._deaf_until = self._ran + longest  # to drives without a stamp
+        return stalled
 
     def _read(self, samples: list[Sample], uno: Checked | Legacy) -> Reading:
         steps = [sample.elapsed for sample in samples if sample.elapsed is not None]
         restarted = len(steps) < len(samples)
-        stamp = self._stamps.advance(None if restarted else math.fsum(steps), self._now())
+        elapsed, before = None if restarted else math.fsum(steps), self._stamps.newest
+        is_idle = not (self._armed and (any(self._drive.currents) or self._drive.gate))
+        stamp = self._stamps.advance(elapsed, self._now(), may_go_back=is_idle)
+        if stamp < before:
+            self._drive, self._stalled_at = Drive(), -math.inf
+            if self._arming_until is not None:
+                self._arming_until = stamp + _ARMING_TIME
         angles = self._wiring.joint_angles(samples[-1].angles)
         if restarted:
             self._fail(RESTARTED)
@@ -179,7 +236,7 @@ class Bridge:
     def _disarm(self) -> None:
         self._armed = False
         self._owed = 1  # at once, even if this frame has had its command
-        self._answer()
+        self._answer(urgent=True)
 
     def _may_send(self, uno: Checked | Legacy) -> bool:
         is_named = isinstance(uno, Checked) or self._settings.format == "legacy"
@@ -189,9 +246,14 @@ class Bridge:
         is_recent = self._stamps.newest - self._drive.stamp < COMMAND_TIMEOUT
         return self._drive if is_recent else Drive(self._stamps.newest)
 
-    def _answer(self) -> None:
+    def _answer(self, urgent: bool = False) -> None:
         if self._owed and self._uno and self._may_send(self._uno):
-            self.listener.link.write(self._command(self._uno))
+            command = self._command(self._uno)
+            if self._check_for_stall():  # at the last moment, since one can come anywhere
+                command = self._command(self._uno)
+            self.listener.link.write(command, urgent)
+            if self._check_for_stall():  # even between that check and the write
+                self.listener.link.write(self._command(self._uno), urgent=True)
         self._owed = max(self._owed - 1, 0)
 
     def _command(self, uno: Checked | Legacy) -> bytes:

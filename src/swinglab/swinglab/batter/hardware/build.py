@@ -24,8 +24,11 @@ class Programs(NamedTuple):
     firmware: Path
 
 
-def build(format: Format, folder: str = "") -> Programs:
-    """Both programs, from the firmware folder given or else ours. Unchanged sources build once."""
+def build(format: Format, folder: str = "", beam: bool = False) -> Programs:
+    """Both programs, from the firmware folder given or else ours. Unchanged sources build once.
+
+    The firmware gets a `beam` only if its format and its sources allow one.
+    """
     root = Path(folder).expanduser() if folder else _find_firmware()
     if missing := [name for name in _FOLDERS if not (root / name / "Makefile").is_file()]:
         raise InputError(
@@ -38,10 +41,12 @@ def build(format: Format, folder: str = "") -> Programs:
         if path.suffix in _SOURCE_SUFFIXES or path.name == "Makefile"
     }
     digest = hashlib.sha256(repr(sources).encode()).hexdigest()[:16]
-    home = _cache() / f"uno-{format}-{digest}"
+    beam = beam and format == "checked" and Path("batter_uno/beam.cpp") in sources
+    variant = f"{format}_beam" if beam else format
+    home = _cache() / f"uno-{variant}-{digest}"
     if not home.exists():
-        _compile(sources, format, home)
-    return Programs(home / "emulator", home / f"batter_uno_{format}.elf")
+        _compile(sources, home, f"FORMAT={format}", f"BEAM={beam:d}")
+    return Programs(home / "emulator", home / f"batter_uno_{variant}.elf")
 
 
 def _find_firmware() -> Path:
@@ -67,14 +72,14 @@ def _cache() -> Path:
     return cache
 
 
-def _compile(sources: dict[Path, bytes], format: Format, home: Path) -> None:
+def _compile(sources: dict[Path, bytes], home: Path, *variables: str) -> None:
     """Builds beside `home` and then renames, so two builds at once do no harm."""
     with tempfile.TemporaryDirectory(dir=home.parent) as scratch:
         for name, content in sources.items():
             Path(scratch, name.parent).mkdir(exist_ok=True)
             Path(scratch, name).write_bytes(content)
         for folder in _FOLDERS:
-            _make(Path(scratch, folder), f"FORMAT={format}", "BUILD=../built")
+            _make(Path(scratch, folder), *variables, "BUILD=../built")
         shutil.rmtree(Path(scratch, "built", "core"))
         try:
             Path(scratch, "built").rename(home)

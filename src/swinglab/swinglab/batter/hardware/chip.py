@@ -8,9 +8,12 @@ import subprocess
 from typing import NamedTuple
 
 from swinglab.batter.hardware.build import Programs
-from swinglab.batter.rig import Pair
+from swinglab.batter.model.rig import Pair
 from swinglab.errors import InfeasibleError
 from swinglab.links.uno_checked import COUNTS_PER_TURN
+
+RESOLUTION = 50e-6
+"""A step lasts a whole number of these."""
 
 _REQUEST = struct.Struct("<HB2H2fB")
 _REPLY = struct.Struct("<2f?bhIB")
@@ -25,6 +28,8 @@ class Trouble(enum.IntFlag):
     HANG = 4
     SHOULDER_ENCODER_SILENT = 8
     ELBOW_ENCODER_SILENT = 16
+    BEAM_BLOCKED = 32
+    BEAM_UNPLUGGED = 64
 
 
 class ServoPulse(NamedTuple):
@@ -43,6 +48,16 @@ class Pins(NamedTuple):
     pulse: ServoPulse | None = None
     baud: int = 0
     sent: bytes = b""
+
+    def then(self, later: "Pins", seconds: float, later_seconds: float) -> "Pins":
+        """This step, of `seconds`, and the next as one."""
+        share = later_seconds / (seconds + later_seconds)
+        first, second = (
+            a + share * (b - a) for a, b in zip(self.currents, later.currents, strict=True)
+        )
+        pulse = later.pulse and later.pulse._replace(start=later.pulse.start + seconds)
+        driven, sent = self.driven or later.driven, self.sent + later.sent
+        return Pins((first, second), driven, pulse or self.pulse, later.baud, sent)
 
 
 class Chip:

@@ -1,4 +1,4 @@
-"""Finding a rig's zeros and signs, with a person who says what they see."""
+"""Finding a rig's zeros and signs, and checking its gate and beam, with a person's help."""
 
 import dataclasses
 import math
@@ -6,11 +6,12 @@ import statistics
 import time
 from collections.abc import Callable
 
-from swinglab.batter.contract import Drive, Reading
+from swinglab.batter.contract import BEAM_LONGEST, BEAM_TIMEOUT, Drive, Reading
 from swinglab.batter.hardware.bridge import Bridge
+from swinglab.batter.hardware.dialects import Beam
 from swinglab.batter.hardware.settings import BridgeSettings
 from swinglab.batter.hardware.wiring import Wiring
-from swinglab.batter.rig import JOINTS, Pair
+from swinglab.batter.model.rig import JOINTS, Pair
 from swinglab.errors import InfeasibleError
 
 PULSE_SHARES = (0.08, 0.12, 0.18, 0.25)
@@ -48,6 +49,11 @@ def commission(settings: BridgeSettings, ask: Ask, tell: Callable[[str], None]) 
         wiring = Wiring(zeros, encoders, motors)
         wiring.check_wrap(settings.rig)
         _check_gate(rig, ask)
+        if settings.rig.beam_drop and rig.beam != "none":
+            _check_beam(rig, ask, tell)
+            wiring = dataclasses.replace(wiring, beam=True)
+        elif rig.bridge.beam_problem:
+            tell(f"warning: {rig.bridge.beam_problem}.")
     finally:
         rig.close()
     return wiring
@@ -80,6 +86,32 @@ def _check_gate(rig: "_Probe", ask: Ask) -> None:
         )
 
 
+def _check_beam(rig: "_Probe", ask: Ask, tell: Callable[[str], None]) -> None:
+    _confirm(ask, "Load a ball and stand clear: it will drop through the beam, unhit. Ready?")
+    if rig.watch_beam(_GATE_TIME, gate=False):
+        raise InfeasibleError(
+            "the beam is broken with nothing in it: check that the waiting ball is above it, the "
+            "emitter's power and aim, stray light, and BEAM_BROKEN_LEVEL in "
+            "firmware/batter_uno/config.h"
+        )
+    broken = rig.watch_beam(BEAM_TIMEOUT + 2 * BEAM_LONGEST, gate=True)
+    if not broken or broken[0] > BEAM_TIMEOUT:
+        raise InfeasibleError(
+            f"no ball broke the beam within {BEAM_TIMEOUT:g} s: check that one fell through it, "
+            "and the receiver's power and its wire to BEAM_PIN"
+        )
+    seconds = broken[-1] - broken[0]
+    if seconds > BEAM_LONGEST:
+        raise InfeasibleError(
+            f"the beam was broken for longer than the {BEAM_LONGEST:g} s that a ball may take: "
+            "mount it lower, where the ball is faster and falls freely"
+        )
+    tell(
+        f"The ball broke the beam {broken[0] * 1e3:.0f} ms after the gate was told to open, "
+        f"for {seconds * 1e3:.0f} ms."
+    )
+
+
 class _Probe:
     """A bridge with no signs yet, whose travel is a small arc around the hanging arm."""
 
@@ -91,14 +123,19 @@ class _Probe:
             {f"rig.{joint}.{name}": value for joint in JOINTS for name, value in arc.items()}
         )
         narrow = dataclasses.replace(narrow, emulated=False)
-        self._bridge = Bridge(narrow, find_wiring=lambda _: self._wiring)
+        self.bridge = Bridge(narrow, find_wiring=lambda _: self._wiring)
 
     def close(self) -> None:
-        self._bridge.close()
+        self.bridge.close()
+
+    @property
+    def beam(self) -> Beam:
+        uno = self.bridge.listener.uno
+        return uno.beam if uno else "none"
 
     def connect(self) -> None:
         self._run(_CATCH_UP_TIME)
-        self._bridge.wiring_if_ready()
+        self.bridge.wiring_if_ready()
 
     def take_zeros(self) -> Pair:
         first, second = self._rest()
@@ -132,7 +169,22 @@ class _Probe:
         self._arm()
         for gate in (False, True, False):
             self._run(_GATE_TIME, gate=gate)
-        self._bridge.arm(False)
+        self.bridge.arm(False)
+
+    def watch_beam(self, seconds: float, gate: bool) -> list[float]:
+        """The times, from the gate's command, of the readings at which the beam is broken."""
+        broken: list[float] = []
+
+        def note(readings: list[Reading]) -> bool:
+            if self.beam == "broken":
+                broken.append(readings[-1].stamp - readings[0].stamp)
+            return False
+
+        self._arm()
+        self._run(_CATCH_UP_TIME)  # the gate opens only once it has been told to stay closed
+        self._run(seconds, gate=gate, until=note)
+        self.bridge.arm(False)
+        return broken
 
     def _push(self, joint: int, current: float) -> Pair:
         """How far the joints have turned when the pulse ends, which is early if they go far."""
@@ -149,12 +201,12 @@ class _Probe:
 
         currents = (current, 0.0) if joint == _SHOULDER else (0.0, current)
         readings = self._run(PULSE_TIME, currents, until=far_enough)
-        self._bridge.arm(False)
+        self.bridge.arm(False)
         return turns(readings)
 
     def _arm(self) -> None:
         self._run(_CATCH_UP_TIME)  # on what piled up during a question
-        self._bridge.arm(True)
+        self.bridge.arm(True)
 
     def _rest(self) -> Pair:
         """The angles, once they have stopped changing."""
@@ -176,24 +228,24 @@ class _Probe:
         gate: bool = False,
         until: Callable[[list[Reading]], bool] = lambda _: False,
     ) -> list[Reading]:
-        was_armed = self._bridge.status.armed
+        was_armed = self.bridge.status.armed
         readings = [self._answer(currents, gate)]
         while readings[-1].stamp - readings[0].stamp < seconds and not until(readings):
             readings.append(self._answer(currents, gate))
-            if was_armed and not self._bridge.status.armed:
-                raise InfeasibleError(self._bridge.status.fault)
+            if was_armed and not self.bridge.status.armed:
+                raise InfeasibleError(self.bridge.status.fault)
         return readings
 
     def _answer(self, currents: Pair, gate: bool) -> Reading:
         """Wait for the next reading, and answer it."""
         deadline = time.monotonic() + _CONNECT_PATIENCE
         while time.monotonic() < deadline:
-            if readings := self._bridge.poll(0.1):
-                self._bridge.drive(Drive(readings[-1].stamp, currents, gate))
+            if readings := self.bridge.poll(0.1):
+                self.bridge.drive(Drive(readings[-1].stamp, currents, gate))
                 return readings[-1]
-            if self._bridge.listener.link.connections == 0:
+            if self.bridge.listener.link.connections == 0:
                 break
-        raise InfeasibleError(self._bridge.listener.link.status().message)
+        raise InfeasibleError(self.bridge.listener.link.status().message)
 
 
 def _median(readings: list[Reading]) -> Pair:

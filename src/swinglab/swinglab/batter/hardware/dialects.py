@@ -2,16 +2,26 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from swinglab.batter.contract import Drive, Swing, SwingPhase
 from swinglab.batter.hardware.jumps import JumpFilter
 from swinglab.batter.hardware.settings import BridgeSettings
 from swinglab.batter.hardware.wiring import Wiring
-from swinglab.batter.rig import JOINTS, Pair
+from swinglab.batter.model.rig import JOINTS, Pair
 from swinglab.links import uno_checked, uno_legacy
-from swinglab.links.uno_checked import FRAME_PERIOD, SEQUENCE_NUMBERS, CheckedFrame, Counts, Mode
+from swinglab.links.uno_checked import (
+    FRAME_PERIOD,
+    SEQUENCE_NUMBERS,
+    BeamFrame,
+    CheckedFrame,
+    Counts,
+    Mode,
+)
 from swinglab.links.uno_legacy import LegacyFrame
+
+Beam = Literal["none", "clear", "broken"]
+"""What the firmware says of its beam."""
 
 RESTARTED = "the Uno restarted: it was reset, lost its power, or its watchdog found it hung"
 
@@ -64,6 +74,12 @@ class Checked:
         return self._frame.blocked
 
     @property
+    def beam(self) -> Beam:
+        if not isinstance(self._frame, BeamFrame):
+            return "none"
+        return "broken" if self._frame.beam_broken else "clear"
+
+    @property
     def last_swing(self) -> tuple[int, SwingPhase]:
         return self._frame.shot, SwingPhase(self._frame.phase)
 
@@ -105,10 +121,11 @@ class Checked:
             self._frame.sequence,
             swing.shot,
             swing.delay,
-            _milliamps(wiring.signed(self._rig.full_currents(swing.directions))),
+            _milliamps(wiring.signed(self._rig.full_currents(swing.directions, swing.power))),
             _counts([wiring.encoder_angle(*each) for each in enumerate(swing.stop_angles)]),
             (shoulder, elbow),
             swing.timeout,
+            swing.from_beam,
         )
 
 
@@ -119,6 +136,7 @@ class Legacy:
     times_swings = False
     fault = ""
     blocked = False
+    beam: Beam = "none"
     last_swing = 0, SwingPhase.NONE
 
     def __init__(self, settings: BridgeSettings) -> None:

@@ -3,10 +3,10 @@
 import math
 
 from swinglab.batter.hardware.build import build
-from swinglab.batter.hardware.chip import Chip, Pins, Trouble
+from swinglab.batter.hardware.chip import RESOLUTION, Chip, Pins, Trouble
 from swinglab.batter.hardware.settings import EmulatorSettings
-from swinglab.batter.plant import Plant
-from swinglab.batter.rig import Pair
+from swinglab.batter.model.rig import Pair
+from swinglab.batter.simulation.plant import Plant
 
 STEP = 0.001
 
@@ -21,7 +21,7 @@ class EmulatedRig:
     """An Uno with its arm. Set `trouble` to do something to it; `pins` is what it last put out."""
 
     def __init__(self, settings: EmulatorSettings) -> None:
-        programs = build(settings.format, settings.firmware)
+        programs = build(settings.format, settings.firmware, settings.rig.beam_drop > 0)
         sooner = {"errors.release_delay": settings.errors.release_delay - _PULSE_LAG}
         self.plant = Plant(settings.updated(sooner))
         self.trouble = Trouble.NONE
@@ -35,9 +35,7 @@ class EmulatedRig:
     def step(self, received: bytes = b"") -> bytes:
         """Run for one STEP and return what the Uno sent. `received` reaches it at the baud rate."""
         plant = self.plant
-        monitors = _flipped(plant.currents, self._mounting.reversed_motors)
-        line = self._carry(received)
-        self.pins = pins = self._chip.step(STEP, self._encoders(), monitors, line, self.trouble)
+        self.pins = pins = self._run_chip(self._carry(received))
         self.trouble &= ~Trouble.HANG  # a hang lasts by itself, until the next reset
         if pins.pulse:
             heard = plant.time + pins.pulse.start + _PULSE_LAG
@@ -51,6 +49,20 @@ class EmulatedRig:
 
     def close(self) -> None:
         self._chip.close()
+
+    def _run_chip(self, line: bytes) -> Pins:
+        """A step in which the ball reaches the beam is cut in two at that moment."""
+        angles = self._encoders()
+        monitors = _flipped(self.plant.currents, self._mounting.reversed_motors)
+        enters, leaves = (moment - self.plant.time for moment in self.plant.beam_broken)
+        shaded = self.trouble | Trouble.BEAM_BLOCKED
+        if not RESOLUTION / 2 < enters < STEP - RESOLUTION / 2:
+            trouble = shaded if enters < STEP / 2 < leaves else self.trouble
+            return self._chip.step(STEP, angles, monitors, line, trouble)
+        clear = round(enters / RESOLUTION) * RESOLUTION
+        before = self._chip.step(clear, angles, monitors, line, self.trouble)
+        after = self._chip.step(STEP - clear, angles, monitors, b"", shaded)
+        return before.then(after, clear, STEP - clear)
 
     def _encoders(self) -> Pair:
         mounting = self._mounting

@@ -10,7 +10,7 @@ _CLOCK_TICKS = 2**32
 _LONGEST_PERIOD = 0.5
 _MOST_PERIODS = 2.5
 _NOISE = math.radians(4)
-_WITNESSES = 3
+_FRAMES_TO_RESTART = 3
 
 
 class JumpFilter:
@@ -26,21 +26,24 @@ class JumpFilter:
         self._tick, self._max_speed = tick, max_speed
         self._last: LegacyFrame | None = None
         self._longest_step = 0.0
-        self._doubted: deque[LegacyFrame] = deque(maxlen=_WITNESSES)
+        self._outliers: deque[LegacyFrame] = deque(maxlen=_FRAMES_TO_RESTART)
 
     def accepts(self, frame: LegacyFrame) -> bool:
         last = self._last
         if not (last and self._follows(last, frame, self._longest_step)):
-            self._doubted.append(frame)
-            steps = list(itertools.pairwise(self._doubted))
-            if sum(self._follows(*step, _LONGEST_PERIOD) for step in steps) < _WITNESSES - 1:
+            self._outliers.append(frame)
+            steps = list(itertools.pairwise(self._outliers))
+            if (
+                sum(self._follows(*step, _LONGEST_PERIOD) for step in steps)
+                < _FRAMES_TO_RESTART - 1
+            ):
                 self.rejected += last is not None
                 return False
             self._longest_step = _MOST_PERIODS * min(self._seconds(*step) for step in steps)
         elapsed = self._seconds(last, frame) if last else math.inf
         self.elapsed = elapsed if elapsed < self._tick * _CLOCK_TICKS / 2 else None
         self._last = frame
-        self._doubted.clear()
+        self._outliers.clear()
         return True
 
     def _seconds(self, before: LegacyFrame, after: LegacyFrame) -> float:

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from swinglab.batter.node_settings import JointNames, Lockstep
-from swinglab.batter.rig import Rig
-from swinglab.batter.settings import SimulationParameters
+from swinglab.batter.model.rig import Rig
+from swinglab.batter.settings import JointNames, Lockstep, SimulationParameters
 from swinglab.links.uno_checked import BAUD
 from swinglab.links.uno_legacy import LegacyFormat
 from swinglab.parameters import Parameters, parameter

@@ -3,6 +3,9 @@
 _TIME_CONSTANT = 2.0
 _LARGEST_ERROR = 0.25
 _SMALLEST_STEP = 1e-4
+_MOST_PULL = 0.0075
+_SET_BACK = 0.03
+"""Stamps this many seconds ahead of the computer's clock show that it was set back."""
 
 
 class Stamps:
@@ -15,13 +18,20 @@ class Stamps:
     def __init__(self, steered: bool) -> None:
         self.newest = 0.0
         self._steered = steered
+        self._pull = 0.0
 
-    def advance(self, elapsed: float | None, now: float) -> float:
-        """The next stamp; `elapsed` is None for a clock that has started anew."""
+    def advance(self, elapsed: float | None, now: float, may_go_back: bool = False) -> float:
+        """The next stamp; `elapsed` is None for a clock that has started anew.
+
+        When the computer's clock is set back, stamps keep their pace until they `may_go_back` too.
+        """
         error = now - self.newest - (elapsed or 0.0)
         if elapsed is None or (self._steered and error > _LARGEST_ERROR):
             self.newest = max(now, self.newest + _SMALLEST_STEP)
+        elif self._steered and error < -_SET_BACK and may_go_back:
+            self.newest = now
         else:
-            pull = max(error, -_LARGEST_ERROR) / _TIME_CONSTANT if self._steered else 0.0
-            self.newest += elapsed * (1 + pull)
+            if self._steered and error >= -_SET_BACK:
+                self._pull = min(max(error / _TIME_CONSTANT, -_MOST_PULL), _MOST_PULL)
+            self.newest += elapsed * (1 + self._pull)
         return self.newest

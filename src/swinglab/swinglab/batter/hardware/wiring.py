@@ -4,10 +4,12 @@ import math
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from swinglab.batter.contract import rehearsal_path
 from swinglab.batter.hardware.settings import BridgeSettings, Mounting
-from swinglab.batter.rig import JOINTS, Pair, Rig
+from swinglab.batter.model.rig import JOINTS, Pair, Rig
 from swinglab.errors import InfeasibleError, InputError
 from swinglab.files import FilePath, read_document, write_document
+from swinglab.links.virtual_port import is_virtual
 from swinglab.parameters import Parameters, parameter
 
 WRAP_MARGIN = math.radians(3)
@@ -23,6 +25,7 @@ class Wiring(Parameters):
     zeros: Pair = parameter(Mounting().zeros, "rad", "Angles at rest", at_least=0, below=6.2832)
     encoder_signs: tuple[int, int] = parameter((1, 1), "", "Signs", at_least=-1, at_most=1)
     motor_signs: tuple[int, int] = parameter((1, 1), "", "Signs", at_least=-1, at_most=1)
+    beam: bool = parameter(False, "", "Whether a ball was seen to fall through the beam")
 
     def check(self) -> None:
         if 0 in (*self.encoder_signs, *self.motor_signs):
@@ -68,6 +71,7 @@ class Wiring(Parameters):
     @classmethod
     def load(cls, path: FilePath) -> "Wiring":
         with read_document(path, _KIND, _VERSION) as document:
+            document.setdefault("beam", False)
             return cls(**{name: document[name] for name in cls.specs()})
 
     def _ranges(self, *ranges: Pair) -> tuple[Pair, Pair]:
@@ -77,10 +81,18 @@ class Wiring(Parameters):
         return (min(shoulder), max(shoulder)), (min(elbow), max(elbow))
 
 
+def is_rehearsal(settings: BridgeSettings) -> bool:
+    """Whether `batter emulate`, or its like, is on the port where a real rig is expected."""
+    return not settings.emulated and is_virtual(settings.port)
+
+
 def commissioned_wiring(settings: BridgeSettings) -> Wiring:
     """What `batter commission` saved, with the parameters that override it."""
     if settings.emulated:
-        return overridden(Wiring(), settings)
+        return overridden(Wiring(beam=True), settings)
+    rehearsed = rehearsal_path(settings.commission_file)
+    if is_rehearsal(settings) and Path(rehearsed).expanduser().exists():
+        return overridden(Wiring.load(rehearsed), settings)
     if not Path(settings.commission_file).expanduser().exists():
         raise InfeasibleError(
             f"the rig is not commissioned, as there is no {settings.commission_file}: stop the "
@@ -97,5 +109,6 @@ def overridden(wiring: Wiring, settings: BridgeSettings) -> Wiring:
                 given or saved for given, saved in zip(getattr(settings, name), pair, strict=True)
             ]
             for name, pair in wiring.flat().items()
+            if name != "beam"
         }
     )

@@ -1,6 +1,7 @@
 """What the detector says about one image."""
 
 import enum
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,7 +12,17 @@ Image = NDArray[np.uint8]
 
 
 class Sight(enum.IntEnum):
-    """Whether a target is in sight, or why not."""
+    """Whether a target is in sight, or why not.
+
+    Attributes:
+        NO_TARGET: The scene is empty.
+        FOUND: A target is in view.
+        SETTLING: The reference photo is still being taken.
+        CAMERA_MOVED: The view no longer matches the reference.
+        FORMAT_CHANGED: The image's size differs from the reference's.
+        NO_IMAGE: No usable image has come.
+        AMBIGUOUS: Something is there, but it is not clear what is the target.
+    """
 
     NO_TARGET = 0
     FOUND = 1
@@ -19,22 +30,55 @@ class Sight(enum.IntEnum):
     CAMERA_MOVED = 3
     FORMAT_CHANGED = 4
     NO_IMAGE = 5
+    AMBIGUOUS = 6
 
 
 @dataclass(frozen=True)
 class Detection:
-    """The outcome for one image. Only a found target has a place and a size."""
+    """What the detector found in one image. Only a found target has a place and a size.
+
+    Args:
+        sight: Whether there is a target, or why not.
+        message: The same, in words.
+        pixel: The column and row of the target's centre (px).
+        height: The height of that centre (m).
+        diameter: That of a disc with the target's area (m).
+        outline: The target's convex contour, as rows of column and row (px).
+        candidates: Everything that could have been the target, the likeliest first.
+    """
 
     sight: Sight
     message: str
     pixel: tuple[float, float] | None = None
-    """Column and row of the target's centre."""
     height: float | None = None
     diameter: float | None = None
-    """Of a disc with the target's area, in metres."""
     outline: NDArray[np.float64] | None = field(default=None, repr=False, compare=False)
-    """The target's convex contour, as columns and rows."""
+    candidates: tuple["Candidate", ...] = field(default=(), repr=False, compare=False)
 
     @property
     def found(self) -> bool:
+        """Whether a target is in sight."""
         return self.sight is Sight.FOUND
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """Something in an image that could be the target.
+
+    Args:
+        pixel: The column and row of its centre (px).
+        height: The height of that centre (m).
+        diameter: That of a disc with its area (m).
+        outline: Its convex contour, as rows of column and row (px).
+        doubt: Why it may be no target, or nothing.
+    """
+
+    pixel: tuple[float, float]
+    height: float
+    diameter: float
+    outline: NDArray[np.float64]
+    doubt: str = ""
+
+    def is_at(self, other: "Candidate") -> bool:
+        """Whether their centres are within a tenth of its width of each other."""
+        return math.dist(self.pixel, other.pixel) <= float(np.ptp(self.outline[:, 0])) / 10

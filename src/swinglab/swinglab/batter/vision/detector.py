@@ -1,93 +1,137 @@
-"""Find the target as the largest change from a reference photo."""
+"""Find the target by comparing an image with a photo of the empty scene."""
 
-import math
-from typing import Any
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
-from swinglab.batter.vision.detection import Detection, Image, Sight
+from swinglab.batter.vision.camera.view import CameraView
+from swinglab.batter.vision.changes.candidates import candidates
+from swinglab.batter.vision.changes.comparison import Comparison, Reference
+from swinglab.batter.vision.changes.largest import differences, largest_change
+from swinglab.batter.vision.detection import Candidate, Detection, Image, Sight
 from swinglab.batter.vision.exposure import clipped, dimmed, exposure_gains
+from swinglab.batter.vision.field import Field, field_of, shrunk
 from swinglab.batter.vision.landmarks import Landmarks
 from swinglab.batter.vision.settings import MAX_SIDE, MIN_SIDE, DetectorSettings
 from swinglab.errors import InputError
 
-_WORKING_ROWS = 240
-"""Images are shrunk to about this size, which also averages their noise."""
-_NOISE_MARGIN = 3.5
-"""The threshold is at least this many times the median difference."""
-_LEAST_SHARE_INSIDE = 0.6
-_THIN_SHARE = 0.3
-"""A part is thin below this share of the target's own thickness."""
-_NEIGHBOURS = np.array([(0, 0), (-2, 0), (2, 0), (0, -2), (0, 2)])
-_SPECK = np.ones((3, 3), np.uint8)
-_GAP = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
-
+_RIVAL_SHARE = 0.4
+"""A second candidate of this share of the largest one's diameter could be the target too."""
 _MOVED = Detection(
     Sight.CAMERA_MOVED, "the camera has moved or is covered: put it back, or take a new reference"
 )
 
 
 class Detector:
-    """Compares images with one reference photo of the empty scene."""
+    """Finds a target by background subtraction.
+
+    Args:
+        reference: A photo of the empty scene, in 8-bit grey or BGR.
+
+    Raises:
+        InputError: If the photo has another type, or an unusable size.
+    """
 
     def __init__(self, reference: Image) -> None:
         check_image(reference)
-        self._reference = reference.copy()
-        self._step = max(1, min(reference.shape[:2]) // _WORKING_ROWS)
-        self._landmarks = Landmarks(_grey(self._shrunk(reference)))
+        self._photo = reference.copy()
+        small = shrunk(reference)
+        self._in_grey = Reference(_grey(small))
+        self._in_colour = Reference(small) if small.ndim == 3 else None
+        self._looks_grey = _coloured_share(small) == 0
+        self._landmarks = Landmarks(_grey(small))
 
-    def detect(self, image: Image, settings: DetectorSettings | None = None) -> Detection:
-        """Look for the target in `image`."""
+    def detect(
+        self, image: Image, settings: DetectorSettings | None = None, view: CameraView | None = None
+    ) -> Detection:
+        """Look for the target in one image.
+
+        Args:
+            image: A view from the reference's camera, at the same resolution.
+            settings: The method, region, thresholds and height map, or None for the defaults.
+            view: A calibrated camera, which then gives heights in place of the height map.
+
+        Returns:
+            The target, or why there is none.
+
+        Raises:
+            InputError: If the image is unusable, or the region or the view does not fit it.
+        """
         settings = settings or DetectorSettings()
         check_image(image)
-        if image.shape != self._reference.shape:
-            change = (
-                f"the image is {_format(image)}, but the reference is {_format(self._reference)}"
-            )
+        if image.shape[:2] != self._photo.shape[:2]:
+            change = f"the image is {_format(image)}, but the reference is {_format(self._photo)}"
             return Detection(Sight.FORMAT_CHANGED, f"{change}: take a new reference")
-        rows, columns = image.shape[:2]
-        left, top, right, bottom = settings.region_in(rows, columns)
-        gains = exposure_gains(
-            image[top:bottom, left:right], self._reference[top:bottom, left:right]
+        field = field_of(image.shape[:2], settings, view)
+        if settings.method == "largest_change":
+            return self._largest_change(image, field, settings)
+        return self._new_object(shrunk(image), field, settings)
+
+    def _new_object(self, image: Image, field: Field, settings: DetectorSettings) -> Detection:
+        colour, reference = _coloured_share(image), self._in_colour
+        # A grey reference of a scene that is now full of colour was taken in a grey mode.
+        if reference is None or colour == 0 or (self._looks_grey and colour > 0.2):
+            image, reference = _grey(image), self._in_grey
+        comparison = Comparison(image, reference, field.watched, settings.threshold)
+        if comparison.pattern_is_gone() or self._moved(
+            *comparison.greys(), comparison.gain, comparison.solid, field, settings
+        ):
+            return _MOVED
+        return verdict(candidates(comparison, field))
+
+    def _largest_change(self, image: Image, field: Field, settings: DetectorSettings) -> Detection:
+        photo = self._photo
+        if image.ndim != photo.ndim:
+            image, photo = _grey(image), _grey(photo)
+        left, top, right, bottom = settings.region_in(*image.shape[:2])
+        gains = exposure_gains(image[top:bottom, left:right], photo[top:bottom, left:right])
+        now, then = (
+            dimmed(shrunk(clipped(each, by)), by)
+            for each, by in ((image, 1 / gains), (photo, gains))
         )
-        now, then = self._matched(image, 1 / gains), self._matched(self._reference, gains)
-        step = self._step
-        region = np.s_[top // step : -(-bottom // step), left // step : -(-right // step)]
-        limit = settings.moved_limit * len(now) / 480
-        if not 0.25 < np.mean(gains) < 4 or self._landmarks.moved(_grey(now), _grey(then), limit):
+        changed = differences(now, then, field.watched, settings.threshold)
+        if self._moved(_grey(now), _grey(then), gains.mean(), changed, field, settings):
             return _MOVED
-        changed = _changes(now, then, region, settings.threshold)
-        if changed[region].mean() > 0.5:
-            return _MOVED
-        pixel_size = settings.height_map.pixel_size(rows) * step
-        least_area = math.pi / 4 * (settings.least_size / pixel_size) ** 2
-        for contour in _contours(changed, region, least_area):
-            if not _has_left(contour, now, then):
-                return self._measured(contour, settings)
+        blob = largest_change(changed, now, then, field)
+        return verdict([field.candidate(blob.hull)] if blob else [])
+
+    def _moved(
+        self,
+        now: Image,
+        then: Image,
+        gain: float,
+        changed: np.ndarray,
+        field: Field,
+        settings: DetectorSettings,
+    ) -> bool:
+        """Whether the camera is covered or has shifted. The grey images are in the same light."""
+        return (
+            not 0.25 < gain < 4
+            or cv2.mean(changed.view(np.uint8), field.watched)[0] > 0.5
+            or self._landmarks.moved(now, then, settings.moved_limit * len(now) / 480)
+        )
+
+
+def verdict(seen: Sequence[Candidate]) -> Detection:
+    """The largest of the sure candidates, unless another is nearly as large or none is sure."""
+    if not seen:
         return Detection(Sight.NO_TARGET, "no target")
-
-    def _matched(self, image: Image, gains: np.ndarray) -> Image:
-        """`image`, shrunk, as it compares with one that is `gains` times as bright."""
-        return dimmed(self._shrunk(clipped(image, gains)), gains)
-
-    def _shrunk(self, image: Image) -> Image:
-        rows, columns = (side // self._step for side in image.shape[:2])
-        whole = image[: rows * self._step, : columns * self._step]
-        return np.asarray(cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA))
-
-    def _measured(self, contour: np.ndarray, settings: DetectorSettings) -> Detection:
-        """The convex contour bridges parts of the target that match what is behind them."""
-        hull = cv2.convexHull(_body(contour))
-        moments = cv2.moments(hull)
-        centre = np.array([moments["m10"], moments["m01"]]) / moments["m00"]
-        (u, v), outline = ((p + 0.5) * self._step - 0.5 for p in (centre, hull.reshape(-1, 2)))
-        rows = len(self._reference)
-        height = settings.height_map.height(float(v), rows)
-        pixels = 2 * math.sqrt(moments["m00"] / math.pi) * self._step
-        diameter = pixels * settings.height_map.pixel_size(rows)
-        message = f"target at {height:.3f} m"
-        return Detection(Sight.FOUND, message, (float(u), float(v)), height, diameter, outline)
+    ranked = tuple(sorted(seen, key=lambda each: (bool(each.doubt), -each.diameter)))
+    best, *others = ranked
+    if best.doubt:
+        message = f"unsure of what is at {best.height:.2f} m: {best.doubt}"
+        return Detection(Sight.AMBIGUOUS, message, candidates=ranked)
+    if others and not others[0].doubt and others[0].diameter >= _RIVAL_SHARE * best.diameter:
+        message = (
+            f"two things could be the target: at {best.height:.2f} m and {others[0].height:.2f} m; "
+            "take one away, or narrow the region"
+        )
+        return Detection(Sight.AMBIGUOUS, message, candidates=ranked)
+    message = f"target at {best.height:.3f} m"
+    return Detection(
+        Sight.FOUND, message, best.pixel, best.height, best.diameter, best.outline, ranked
+    )
 
 
 def check_image(image: Image) -> None:
@@ -108,53 +152,10 @@ def _grey(image: Image) -> Image:
     return np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)) if image.ndim == 3 else image
 
 
-def _strongest_channel(image: Any) -> Image:
-    return np.asarray(np.maximum.reduce(cv2.split(image)))
-
-
-def _changes(now: Image, then: Image, region: Any, threshold: float) -> Image:
-    """1 where the images differ, without specks and narrow gaps."""
-    difference = _strongest_channel(cv2.absdiff(cv2.blur(now, (3, 3)), cv2.blur(then, (3, 3))))
-    noise = float(np.median(difference[region][::3, ::3]))
-    mask = (difference > max(threshold, _NOISE_MARGIN * noise)).astype(np.uint8)
-    solid = cv2.morphologyEx(mask, cv2.MORPH_OPEN, _SPECK)
-    # The blur has widened each change by about a pixel.
-    return np.asarray(cv2.erode(cv2.morphologyEx(solid, cv2.MORPH_CLOSE, _GAP), _SPECK))
-
-
-def _contours(changed: Image, region: Any, least_area: float) -> list[np.ndarray]:
-    """The outline of each connected change that lies mostly in the region, largest first."""
-    contours, family = cv2.findContours(changed, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
-    outer = [contour for n, contour in enumerate(contours) if family[0, n, 3] < 0]
-    large = [contour for contour in outer if cv2.contourArea(contour) > least_area]
-    rows, columns = region
-
-    def share_inside(contour: np.ndarray) -> float:
-        u, v = contour.reshape(-1, 2).T
-        inside = (columns.start <= u) & (u < columns.stop) & (rows.start <= v) & (v < rows.stop)
-        return float(inside.mean())
-
-    within = [contour for contour in large if share_inside(contour) > _LEAST_SHARE_INSIDE]
-    return sorted(within, key=cv2.contourArea, reverse=True)
-
-
-def _body(contour: np.ndarray) -> np.ndarray:
-    """The points within a contour, less those of thin parts such as a stand or a string."""
-    left, top, width, height = cv2.boundingRect(contour)
-    corner = np.array([left - 1, top - 1], np.int32)
-    shape = cv2.fillPoly(np.zeros((height + 2, width + 2), np.uint8), [contour - corner], (1,))
-    depth = cv2.distanceTransform(shape, cv2.DIST_L2, 3)
-    thin = _THIN_SHARE * depth.max()
-    from_core = cv2.distanceTransform((depth <= thin).astype(np.uint8), cv2.DIST_L2, 3)
-    return np.asarray(cv2.findNonZero(shape * (from_core <= thin + 1)) + corner)
-
-
-def _has_left(contour: np.ndarray, now: Image, then: Image) -> bool:
-    """Whether this is the trace of something that was there in the reference, and is gone.
-
-    Its outline is then an edge in the reference, and not in the image.
-    """
-    around = contour.reshape(-1, 2) + _NEIGHBOURS[:, None]
-    u, v = np.clip(around, 0, np.array(now.shape[1::-1]) - 1).transpose(2, 0, 1)
-    new, old = (np.ptp(np.atleast_3d(image)[v, u], axis=0).max(axis=1) for image in (now, then))
-    return bool(np.mean(old > 1.5 * new) > 0.6)
+def _coloured_share(image: Image) -> float:
+    """The share of pixels whose channels differ by more than a codec's rounding."""
+    if image.ndim == 2:
+        return 0.0
+    blue, green, red = cv2.split(image)
+    spread = cv2.max(cv2.absdiff(blue, green), cv2.absdiff(red, green))
+    return np.count_nonzero(spread > 3) / spread.size

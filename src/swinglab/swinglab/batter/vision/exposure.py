@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from swinglab.batter.vision.detection import Image
+from swinglab.batter.vision.field import shrunk
 
 _DARK = 12
 """Grey levels below this are mostly noise."""
@@ -61,27 +62,33 @@ class Settler:
         self._thumbnails: deque[np.ndarray] = deque(maxlen=frames)
         self.waiting_for = "images"
 
-    def add(self, image: Image) -> Image | None:
-        """The reference, or None while `waiting_for` something."""
+    def add(self, image: Image, watched: Image) -> Image | None:
+        """The reference, or None while `waiting_for` something in the shrunk mask `watched`."""
         if self._frames and self._frames[-1].shape != image.shape:
             self._frames.clear()
             self._thumbnails.clear()
         self._frames.append(image.copy())
-        self._thumbnails.append(cv2.resize(image, _THUMBNAIL, interpolation=cv2.INTER_AREA))
-        self.waiting_for = self._obstacle()
+        self._thumbnails.append(_thumbnail(cv2.copyTo(shrunk(image), watched)))
+        self.waiting_for = self._obstacle(_thumbnail(watched)[..., 0])
         if self.waiting_for:
             return None
         total = sum((frame.astype(np.uint16) for frame in self._frames), np.uint16(0))
         return np.asarray(np.round(total / len(self._frames)), dtype=np.uint8)
 
-    def _obstacle(self) -> str:
-        thumbnails = np.array(self._thumbnails, dtype=float)
-        brightness = thumbnails.mean(axis=(1, 2))
-        if brightness[-1].max() < _DARK:
+    def _obstacle(self, shares: np.ndarray) -> str:
+        """`shares` says how much of each of the thumbnails' cells is watched."""
+        counted = shares >= shares.max() / 4
+        cells = np.array(self._thumbnails)[:, counted] / shares[counted, None]
+        brightness = cells[-1].mean(axis=0).max()
+        if brightness < _DARK:
             return "light: the image is black"
-        drift = np.ptp(brightness, axis=0).max() / brightness[-1].max()
+        # The median, since something that moves is not a change of exposure.
+        drift = np.ptp(np.median(cells - cells[-1], axis=1), axis=0).max() / brightness
         if len(self._frames) != self._frames.maxlen or drift > _BRIGHTNESS_TOLERANCE:
             return "the exposure to settle"
-        return (
-            "the view to keep still" if np.ptp(thumbnails, axis=0).max() > _MOTION_TOLERANCE else ""
-        )
+        return "the view to keep still" if np.ptp(cells, axis=0).max() > _MOTION_TOLERANCE else ""
+
+
+def _thumbnail(image: np.ndarray) -> np.ndarray:
+    cells = cv2.resize(image.astype(np.float32), _THUMBNAIL, interpolation=cv2.INTER_AREA)
+    return np.atleast_3d(cells)

@@ -9,7 +9,7 @@ _GRID = (6, 8)
 _WINDOW = 16
 _LEAST_SLOPE = 2.5
 """Grey levels a pixel: anything flatter is no edge."""
-_LEAST_WITNESSES = 4
+_LEAST_INLIERS = 4
 _OFFSETS = (np.indices((_WINDOW, _WINDOW)).reshape(2, -1).T - _WINDOW // 2).astype(np.float32)
 _CONVERGENCE = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.05)
 
@@ -43,7 +43,11 @@ class Landmarks:
         A hidden landmark is no evidence, unless there are many and nearly all are gone. A shift
         along an edge cannot be seen, so only the part across it counts.
         """
-        if len(self._points) < _LEAST_WITNESSES:
+        if len(self._points) < _LEAST_INLIERS:
+            return False
+        windows = _windows(reference, self._points)
+        in_place, contrast = _misfit(windows, image, self._points), windows.std(axis=1)
+        if np.mean(in_place < 1 + 0.15 * contrast) > 0.7:  # too few are left to show a shift
             return False
         places, tracked, _ = cv2.calcOpticalFlowPyrLK(
             reference,
@@ -53,19 +57,19 @@ class Landmarks:
             winSize=(_WINDOW, _WINDOW),
             criteria=_CONVERGENCE,
         )
-        windows = _windows(reference, self._points)
-        in_place, followed = (
-            np.abs(_windows(image, points) - windows).mean(axis=1)
-            for points in (self._points, places)
-        )
-        tolerance = 2.0 + 0.3 * windows.std(axis=1)
+        followed = _misfit(windows, image, places)
+        tolerance = 2.0 + 0.3 * contrast
         across = np.abs(((places - self._points) * self._normals).sum(axis=1))
         better = (tracked.ravel() == 1) & (followed < np.minimum(tolerance, 0.8 * in_place))
         shifted = np.count_nonzero(better & (across > limit))
         stayed = np.count_nonzero((in_place < tolerance) & ~(better & (across > limit)))
-        if shifted >= max(_LEAST_WITNESSES, 0.7 * stayed):
+        if shifted >= max(_LEAST_INLIERS, 0.7 * stayed):
             return True
         return bool(len(windows) >= np.prod(_GRID) / 2 and stayed < 0.15 * len(windows))
+
+
+def _misfit(windows: np.ndarray, image: Image, points: np.ndarray) -> np.ndarray:
+    return np.asarray(np.abs(_windows(image, points) - windows).mean(axis=1))
 
 
 def _windows(image: Image, points: np.ndarray) -> np.ndarray:

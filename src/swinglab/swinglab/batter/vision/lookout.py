@@ -1,30 +1,52 @@
 """The detector on a stream of frames, from which it takes its own reference."""
 
-from swinglab.batter.vision.detection import Detection, Image, Sight
-from swinglab.batter.vision.detector import Detector, check_image
+from collections import deque
+
+from swinglab.batter.vision.camera.view import CameraView
+from swinglab.batter.vision.detection import Candidate, Detection, Image, Sight
+from swinglab.batter.vision.detector import Detector, check_image, verdict
 from swinglab.batter.vision.exposure import Settler
+from swinglab.batter.vision.field import field_of
 from swinglab.batter.vision.settings import DetectorSettings
+
+_FRAMES_STILL = 5
 
 
 class Lookout:
-    """Takes a reference at the start and on request, and looks for the target after that."""
+    """Takes a reference at the start and on request, and looks for the target after that.
+
+    A target stays where it is, so something that moves is no rival to something that does not.
+    """
 
     def __init__(self) -> None:
         self._settler: Settler | None = None
         self._detector: Detector | None = None
+        self._earlier: deque[tuple[Candidate, ...]] = deque(maxlen=_FRAMES_STILL)
 
     def take_reference(self) -> None:
         """Forget the reference. The next steady frames become the new one."""
         self._settler = self._detector = None
+        self._earlier.clear()
 
-    def look(self, image: Image, settings: DetectorSettings) -> Detection:
+    def look(
+        self, image: Image, settings: DetectorSettings, view: CameraView | None = None
+    ) -> Detection:
+        """Take the next frame, with the arguments of `Detector.detect`."""
         if self._detector is None:
             check_image(image)
             settler = self._settler = self._settler or Settler(settings.settle_frames)
-            reference = settler.add(image)
+            reference = settler.add(image, field_of(image.shape[:2], settings, view).watched)
             if reference is None:
                 return Detection(
                     Sight.SETTLING, f"no reference yet: waiting for {settler.waiting_for}"
                 )
             self._settler, self._detector = None, Detector(reference)
-        return self._detector.detect(image, settings)
+        seen = self._detector.detect(image, settings, view)
+        still = [each for each in seen.candidates if not each.doubt and self._is_still(each)]
+        self._earlier.append(seen.candidates)
+        return verdict(still) if still else seen
+
+    def _is_still(self, candidate: Candidate) -> bool:
+        """Whether it was in the same place in most of the last frames."""
+        times = sum(any(candidate.is_at(other) for other in frame) for frame in self._earlier)
+        return times > _FRAMES_STILL / 2

@@ -1,4 +1,4 @@
-"""The debug image: the sensing region, the target's contour and the verdict."""
+"""The debug image: the sensing region, the candidates' contours and the verdict."""
 
 import cv2
 import numpy as np
@@ -6,7 +6,7 @@ import numpy as np
 from swinglab.batter.vision.detection import Detection, Image
 from swinglab.batter.vision.settings import DetectorSettings
 
-_GREEN, _MAGENTA, _WHITE = (0, 200, 0), (255, 0, 255), (255, 255, 255)
+_GREEN, _MAGENTA, _YELLOW, _WHITE = (0, 200, 0), (255, 0, 255), (0, 220, 255), (255, 255, 255)
 
 
 def annotated(image: Image, detection: Detection, settings: DetectorSettings) -> Image:
@@ -17,6 +17,8 @@ def annotated(image: Image, detection: Detection, settings: DetectorSettings) ->
     line = max(1, round(2 * scale))
     left, top, right, bottom = settings.region or (0, 0, columns, rows)
     cv2.rectangle(picture, (left, top), (right - 1, bottom - 1), _GREEN, line)
+    others = [each.outline.round().astype(np.int32) for each in detection.candidates]
+    cv2.polylines(picture, others[detection.found :], True, _YELLOW, line, cv2.LINE_AA)
     if detection.outline is not None and detection.pixel is not None:
         outline = detection.outline.round().astype(np.int32)
         cv2.polylines(picture, [outline], True, _MAGENTA, line, cv2.LINE_AA)

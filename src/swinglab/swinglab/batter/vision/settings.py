@@ -1,12 +1,15 @@
-"""The parameters of the cameras and of the target detector."""
+"""The parameters of the target detector."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from swinglab.errors import InputError
 from swinglab.parameters import Parameters, parameter
 
 MIN_SIDE = 32
 MAX_SIDE = 4096
+
+Method = Literal["new_object", "largest_change"]
 
 
 @dataclass(frozen=True)
@@ -25,14 +28,38 @@ class HeightMap(Parameters):
             raise InputError(f"the height map's top and bottom must differ; both are {self.top:g}")
 
     def height(self, row: float, rows: int) -> float:
-        """The height seen at `row` of an image of `rows` rows. Whole rows are pixel centres."""
+        """Convert a pixel row to a height.
+
+        Args:
+            row: The row, where whole numbers are pixel centres (px).
+            rows: The image's height (px).
+
+        Returns:
+            The height seen there (m).
+        """
         return self.top + (self.bottom - self.top) * (row + 0.5) / rows
 
     def row(self, height: float, rows: int) -> float:
+        """Convert a height to a pixel row.
+
+        Args:
+            height: A height in the target's plane (m).
+            rows: The image's height (px).
+
+        Returns:
+            The row that sees it (px).
+        """
         return (height - self.top) / (self.bottom - self.top) * rows - 0.5
 
     def pixel_size(self, rows: int) -> float:
-        """The metres that one pixel spans."""
+        """Compute the scale of an image.
+
+        Args:
+            rows: The image's height (px).
+
+        Returns:
+            What one pixel spans in the target's plane (m).
+        """
         return abs(self.top - self.bottom) / rows
 
 
@@ -66,6 +93,22 @@ class DetectorSettings(Parameters):
         8, "", "Frames of steady exposure that make up the reference", at_least=2, at_most=100
     )
     height_map: HeightMap = HeightMap()
+    max_offset: float = parameter(
+        0.3,
+        "m",
+        "With a calibrated camera, what is further from the target's line is ignored",
+        above=0,
+        live=True,
+    )
+    greatest_size: float = parameter(
+        0.6, "m", "Anything longer is a passer-by, and no target", above=0, live=True
+    )
+    method: Method = parameter(
+        "new_object",
+        "",
+        "Whether to tell things from light and from passers-by, or to take the largest change",
+        live=True,
+    )
 
     def check(self) -> None:
         region = self.region
@@ -76,46 +119,19 @@ class DetectorSettings(Parameters):
             )
 
     def region_in(self, rows: int, columns: int) -> tuple[int, int, int, int]:
-        """The sensing region's left, top, right and bottom in an image of this size."""
+        """Place the sensing region in an image.
+
+        Args:
+            rows: The image's height (px).
+            columns: Its width (px).
+
+        Returns:
+            The region's left, top, right and bottom (px).
+
+        Raises:
+            InputError: If it does not fit.
+        """
         left, top, right, bottom = self.region or (0, 0, columns, rows)
         if right > columns or bottom > rows:
             raise InputError(f"region {list(self.region)} does not fit a {columns}x{rows} image")
         return left, top, right, bottom
-
-
-@dataclass(frozen=True)
-class _Stream(Parameters):
-    resolution: tuple[int, int] = parameter(
-        (640, 480), "px", "Image width and height", at_least=MIN_SIDE, at_most=MAX_SIDE
-    )
-    frame_rate: float = parameter(10.0, "Hz", "Images published a second", at_least=1, at_most=120)
-
-
-@dataclass(frozen=True)
-class CameraSettings(_Stream):
-    """A webcam or a video file."""
-
-    device: str = parameter(
-        "0", "", "A webcam's number or path (/dev/v4l/by-id/... is stable), or a video file"
-    )
-    lock_after: float = parameter(
-        2.0,
-        "s",
-        "Time that a webcam gets to adjust before exposure and white balance are locked",
-        at_least=0,
-        at_most=60,
-    )
-
-
-@dataclass(frozen=True)
-class SimulatedCameraSettings(_Stream):
-    """A rendered view of the target's plane."""
-
-    view: HeightMap = HeightMap()
-    backdrop: int = parameter(0, "", "Seed of the backdrop and of the pixel noise", at_least=0)
-    pixel_noise: float = parameter(
-        4.0, "grey levels", "Standard deviation of the sensor's noise", at_least=0, at_most=50
-    )
-    exposure: float = parameter(
-        1.0, "", "Brightness, relative to normal", at_least=0, at_most=4, live=True
-    )

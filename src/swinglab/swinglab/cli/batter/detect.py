@@ -1,18 +1,22 @@
 """`batter detect` and `batter fit-heights`: the target detector on photos."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from swinglab.batter.config import CONFIG
+from swinglab.batter.vision.camera.settings import CameraSettings, TargetDetectorSettings
 from swinglab.batter.vision.height_fit import fit_height_map
-from swinglab.batter.vision.settings import DetectorSettings, HeightMap
+from swinglab.batter.vision.settings import HeightMap
 from swinglab.cli.console import note, report
 from swinglab.cli.options import Config, Json, numbers, writable
 from swinglab.config_template import updated_file
-from swinglab.errors import InfeasibleError
+from swinglab.errors import InfeasibleError, InputError
 from swinglab.files import write_text
+
+if TYPE_CHECKING:
+    from swinglab.batter.vision.camera.view import CameraView
 
 _POOR_FIT = 0.01
 
@@ -37,6 +41,14 @@ def detect(
     ] = None,
     config: Config = None,
     as_json: Json = False,
+    camera_info: Annotated[
+        Path | None,
+        typer.Option(
+            "--camera-info",
+            metavar="YAML",
+            help="The lens's calibration, for the config's camera_pose; by default the config's.",
+        ),
+    ] = None,
 ) -> None:
     """Find the target in a photo, and give its height."""
     from swinglab.batter.vision.detector import Detector  # OpenCV is slow to load
@@ -45,7 +57,8 @@ def detect(
 
     settings = _settings(config, region)
     photo = read_photo(image)
-    seen = Detector(read_photo(reference)).detect(photo, settings)
+    view = _view(settings, config, camera_info, photo.shape)
+    seen = Detector(read_photo(reference)).detect(photo, settings, view)
     if out:
         write_photo(out, annotated(photo, seen, settings))
     text = seen.message
@@ -71,7 +84,7 @@ def fit_heights(
     region: Region = None,
     out: Annotated[
         Path | None,
-        typer.Option("--out", callback=writable, help="Save --config's values with the new map."),
+        typer.Option("--out", callback=writable, help="Save --config with the new map in it."),
     ] = None,
     config: Config = None,
     as_json: Json = False,
@@ -82,6 +95,8 @@ def fit_heights(
 
     known = numbers("--heights", heights, len(images))
     settings = _settings(config, region)
+    if settings.camera_pose:
+        note(f"warning: {config} sets camera_pose, with which the height map is not used")
     empty = read_photo(reference)
     detector = Detector(empty)
     rows = []
@@ -103,11 +118,33 @@ def fit_heights(
     report(result, _parameter_file(None, fitted).rstrip(), as_json)
 
 
-def _settings(config: Path | None, region: str | None) -> DetectorSettings:
+def _settings(config: Path | None, region: str | None) -> TargetDetectorSettings:
     overrides = {} if region is None else {"region": numbers("--region", region, 4)}
-    return CONFIG.load(DetectorSettings, config, overrides=overrides)
+    return CONFIG.load(TargetDetectorSettings, config, overrides=overrides)
+
+
+def _view(
+    settings: TargetDetectorSettings,
+    config: Path | None,
+    camera_info: Path | None,
+    image_shape: tuple[int, ...],
+) -> "CameraView | None":
+    """None stands for the height map, which is only for those who ask for nothing better."""
+    from swinglab.batter.vision.camera.calibration_file import read_lens
+    from swinglab.batter.vision.camera.view import CameraView
+
+    if not settings.camera_pose:
+        if camera_info:
+            raise InputError(
+                "--camera-info needs a --config that sets camera_pose: `batter locate` writes one"
+            )
+        return None
+    if not (path := camera_info or CONFIG.load(CameraSettings, config).camera_info_file):
+        raise InputError(f"{config} sets camera_pose, so give the calibration with --camera-info")
+    lens = read_lens(path).sized(image_shape[1], image_shape[0])
+    return CameraView(lens, settings.camera_pose, settings.rig.target_distance)
 
 
 def _parameter_file(base: Path | None, fitted: HeightMap) -> str:
     values = {f"height_map.{name}": value for name, value in fitted.flat().items()}
-    return updated_file(CONFIG, base, "target_detector", values)
+    return updated_file(base, "target_detector", values)

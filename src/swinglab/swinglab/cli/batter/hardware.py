@@ -11,11 +11,12 @@ from typing import Annotated
 import typer
 
 from swinglab.batter.config import CONFIG
+from swinglab.batter.contract import rehearsal_path
 from swinglab.batter.hardware import commission as commissioning
 from swinglab.batter.hardware.bridge import LEGACY_WARNING
 from swinglab.batter.hardware.settings import BridgeSettings, EmulatorSettings
-from swinglab.batter.hardware.wiring import Wiring
-from swinglab.batter.rig import Rig
+from swinglab.batter.hardware.wiring import Wiring, is_rehearsal
+from swinglab.batter.model.rig import Rig
 from swinglab.cli.console import note, report
 from swinglab.cli.options import Config, Json
 from swinglab.errors import InfeasibleError
@@ -36,17 +37,21 @@ def commission(
     config: Config = None,
     as_json: Json = False,
 ) -> None:
-    """Find a real rig's zeros and signs with weak pulses, check its gate, and save the result."""
+    """Find and save a real rig's zeros and signs with weak pulses, and check its gate and beam."""
     settings = _load(BridgeSettings, config, port=port, format=wire_format, commission_file=out)
     check_writable(settings.commission_file)
     if settings.format == "legacy":
         note(f"warning: {LEGACY_WARNING}")
     wiring = commissioning.commission(settings, _ask, note)
-    wiring.save(settings.commission_file)
-    text = f"Saved in {settings.commission_file}."
+    file = settings.commission_file
+    if is_rehearsal(settings) and not out:
+        file = rehearsal_path(file)
+        note("This was a rehearsal, whose result no real rig will use.")
+    wiring.save(file)
+    text = f"Saved in {file}."
     if settings.format == "legacy":
         text += f" Put these in firmware/batter_uno/config.h:\n{_defines(wiring, settings.rig)}"
-    report({"success": True, "file": settings.commission_file, **asdict(wiring)}, text, as_json)
+    report({"success": True, "file": file, **asdict(wiring)}, text, as_json)
 
 
 def emulate(

@@ -31,13 +31,13 @@ def identify(
     as_json: Json = False,
 ) -> None:
     """Fit each joint's frequency response: torque, friction, delay and hold gains."""
-    from swinglab.batter import identification
-    from swinglab.batter.joint_log import JointLog
-    from swinglab.batter.simulation import Simulation
+    from swinglab.batter.estimation import identification
+    from swinglab.batter.logs.joint_log import JointLog
+    from swinglab.batter.simulation.closed_loop import Simulation
 
     controller = controller_parameters(config)
     if log:
-        sweep = JointLog.load(log)
+        sweep = JointLog.load(log, controller.rig)
     else:
         rig = simulator_parameters(config, plant).updated({"seed": seed})
         sweep = Simulation(controller, rig).sweep()
@@ -50,7 +50,7 @@ def identify(
     if out:
         result.calibration.save(out, controller.rig)
     if plot:
-        from swinglab.batter.bode_plot import plot_bode
+        from swinglab.batter.pictures.bode_plot import plot_bode
 
         plot_bode(result, plot)
     saved = f"Saved {out}" if out else "Not saved: give --out FILE.json to keep it"

@@ -7,8 +7,12 @@ from typing import Annotated
 import typer
 
 from swinglab.batter.config import CONFIG
-from swinglab.batter.node_settings import SimulatorSettings, StateMachineSettings
-from swinglab.batter.settings import BatterParameters, SimulationParameters
+from swinglab.batter.settings import (
+    BatterParameters,
+    SimulationParameters,
+    SimulatorSettings,
+    StateMachineSettings,
+)
 from swinglab.errors import InputError
 
 

@@ -13,8 +13,8 @@ from swinglab.errors import InputError
 from swinglab.parameters import checked
 
 if TYPE_CHECKING:
-    from swinglab.batter.knowledge import Knowledge
-    from swinglab.batter.table import Plan
+    from swinglab.batter.planning.plan_cache import PlanCache
+    from swinglab.batter.planning.table import Plan
 
 _HEADER = "height  drop time  shoulder  elbow  directions  spread"
 
@@ -37,8 +37,8 @@ def plan(
     as_json: Json = False,
 ) -> None:
     """Find the start pose, directions and drop time that hit a target."""
-    from swinglab.batter.calibration import Calibration
-    from swinglab.batter.knowledge import Knowledge
+    from swinglab.batter.estimation.calibration import Calibration
+    from swinglab.batter.planning.plan_cache import PlanCache
 
     if height is not None:
         checked("--height", height, "m", above=0)
@@ -49,17 +49,19 @@ def plan(
         parameters = parameters.updated({"start_poses": numbers("--pose", pose, 2)})
     if swings:
         parameters = parameters.updated({"swing_logs": str(swings)})
-    knowledge = Knowledge.of(parameters, Calibration.of(parameters))
-    table = knowledge.tables[parameters.timing]
+    cache = PlanCache.of(parameters, Calibration.of(parameters))
+    table = cache.table
     if height is None:
         tenths = (range(math.ceil(10 * a), math.floor(10 * b) + 1) for a, b in table.ranges)
         plans = [table.plan(tenth / 10) for span in tenths for tenth in span]
     else:
         plans = [table.plan(height)]
-        _draw(knowledge, plans[0], plot, film)
+        _draw(cache, plans[0], plot, film)
     result = {"plans": [each.values() for each in plans]} if height is None else plans[0].values()
     lines = [_HEADER, *map(_line, plans), f"In reach: {table.describe_reach()}"]
-    report({**result, "reach": table.ranges}, "\n".join(lines), as_json)
+    if (power := cache.strokes[0].power) < 1:
+        lines.append(f"The swings take {power:.0%} of the motors' current.")
+    report({**result, "reach": table.ranges, "power": power}, "\n".join(lines), as_json)
 
 
 def _line(plan: "Plan") -> str:
@@ -70,12 +72,12 @@ def _line(plan: "Plan") -> str:
     )
 
 
-def _draw(knowledge: "Knowledge", plan: "Plan", plot: Path | None, film: Path | None) -> None:
+def _draw(cache: "PlanCache", plan: "Plan", plot: Path | None, film: Path | None) -> None:
     if not (plot or film):
         return
-    from swinglab.batter import shot_pictures
+    from swinglab.batter.pictures import shot_pictures
 
-    shot = shot_pictures.Recording.of(knowledge, plan)
+    shot = shot_pictures.ShotRecording.of(cache, plan)
     if plot:
         shot_pictures.plot_shot(shot, plot)
     if film:

@@ -21,6 +21,11 @@ class Method(str, enum.Enum):
     source = "source"
 
 
+class Scoring(str, enum.Enum):
+    exact = "exact"
+    camera = "camera"
+
+
 def trial(
     shots: Annotated[int, typer.Option(help="Scored shots in all.")] = 100,
     rigs: Annotated[int, typer.Option(help="Rigs with random errors that share them.")] = 1,
@@ -31,8 +36,25 @@ def trial(
         bool, typer.Option("--identify", help="Run the identification sweep on each rig first.")
     ] = False,
     method: Annotated[
-        Method, typer.Option(help="The source's: no settling, and timed by the computer.")
+        Method,
+        typer.Option(
+            help="source is the Berkeley robot's: no settling, and timed by the computer."
+        ),
     ] = Method.swinglab,
+    scoring: Annotated[
+        Scoring,
+        typer.Option(help="camera takes each target and outcome from a simulated camera's pixels."),
+    ] = Scoring.exact,
+    release_sensor: Annotated[
+        bool, typer.Option("--release-sensor", help="Time the swings from a beam under the gate.")
+    ] = False,
+    unmodelled: Annotated[
+        bool,
+        typer.Option(
+            "--unmodelled",
+            help="Also make masses, lengths, dry friction, lag and the camera's pose wrong.",
+        ),
+    ] = False,
     plant: PlantOption = None,
     calibration: CalibrationOption = None,
     seed: Seed = 0,
@@ -41,10 +63,20 @@ def trial(
     as_json: Json = False,
 ) -> None:
     """Score the controller on simulated rigs with random errors, at random targets."""
-    from swinglab.batter.calibration import Calibration
-    from swinglab.batter.trial import Trial, run_trial
+    from swinglab.batter.estimation.calibration import Calibration
+    from swinglab.batter.studies.trial import Trial, run_trial
 
-    job = Trial(shots, rigs, calibration_shots, identify, method.value, seed)
+    job = Trial(
+        shots,
+        rigs,
+        calibration_shots,
+        identify,
+        method.value,
+        seed,
+        scoring.value,
+        release_sensor,
+        unmodelled,
+    )
     controller = controller_parameters(config, calibration)
     rig = simulator_parameters(config, plant)
     path = Path(controller.calibration_file).expanduser()
@@ -59,4 +91,15 @@ def trial(
     )
     if score["rms"] is not None:
         text += f"; RMS {score['rms'] * 100:.1f} cm"
+    if scoring is Scoring.camera:
+        text += (
+            f"\nThe camera: {score['targets_unseen']} targets unseen, the others"
+            f" {_centimetres(score['target_rms'])}; {score['flights_unsure']} flights unsure and"
+            f" {score['flights_misjudged']} misjudged,"
+            f" the others {_centimetres(score['camera_rms'])}"
+        )
     report(score, text, as_json)
+
+
+def _centimetres(rms: float | None) -> str:
+    return "none" if rms is None else f"to {rms * 100:.1f} cm RMS"

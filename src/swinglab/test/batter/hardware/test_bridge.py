@@ -3,10 +3,13 @@
 import contextlib
 import math
 import random
+import select
 import struct
 import time
+from dataclasses import replace
 
 import pytest
+import serial
 
 from swinglab.batter.contract import Drive, Swing
 from swinglab.batter.hardware import listener
@@ -31,6 +34,7 @@ class Device:
 
     def __init__(self, port, bridge, is_legacy):
         self.port, self.bridge, self.is_legacy = port, bridge, is_legacy
+        self.steady = self.clock_step = 0.0
         self.link, self.readings = bridge.listener.link, []
         self.count, self.mode, self.degrees = 0, Mode.RESTARTED, (180, 180)
 
@@ -97,7 +101,11 @@ def plug(tmp_path, monkeypatch):
             wiring.save(file)
         port = stack.enter_context(VirtualPort(path))
         given = BridgeSettings(port=str(path), commission_file=str(file), **settings)
-        bridge = Bridge(given, now=lambda: 100.0 + 0.002 * device.count)
+        bridge = Bridge(
+            given,
+            now=lambda: 100.0 + 0.002 * device.count + device.clock_step,
+            steady=lambda: device.steady,
+        )
         stack.callback(bridge.close)
         device = Device(port, bridge, speaks == "legacy")
         return device
@@ -223,6 +231,106 @@ def test_legacy_firmware_is_told_off_when_the_drives_stop_and_at_the_end(plug):
     device.heard()
     device.bridge.close()
     assert device.port.read(60) == LEGACY_OFF
+
+
+@pytest.mark.parametrize("drive_first", [False, True])
+@pytest.mark.parametrize("stamped", [False, True])
+def test_a_bridge_that_was_frozen_sends_no_drive_from_before(plug, drive_first, stamped):
+    device = plug("legacy", format="legacy")
+    device.arm()
+    swing = Drive(device.send().stamp, (4.0, 5.0), gate=True)
+    device.bridge.drive(swing)
+    waiting = replace(swing, stamp=stamped * device.send().stamp)
+    assert device.heard() == encode_command((4.0, 5.0), True)
+    device.steady += 0.5
+    if drive_first:
+        device.bridge.drive(waiting)
+    device.send(8)
+    device.bridge.drive(waiting)
+    device.send(8)
+    heard = device.heard()
+    assert heard == LEGACY_OFF * max(1, len(heard) // len(LEGACY_OFF))
+    device.bridge.drive(Drive(device.send().stamp, (1.0, 1.0)))
+    assert device.heard().endswith(encode_command((1.0, 1.0), False))
+
+
+def test_a_command_that_a_freeze_caught_in_the_act_is_taken_back_at_once(plug, monkeypatch):
+    device = plug("legacy", format="legacy")
+    device.arm()
+    stamp, write = device.send().stamp, device.link.write
+
+    def late_write(*arguments, **options):
+        device.steady = 0.5
+        return write(*arguments, **options)
+
+    monkeypatch.setattr(device.link, "write", late_write)
+    device.bridge.drive(Drive(stamp, (4.0, 5.0), gate=True))
+    assert device.heard() == encode_command((4.0, 5.0), True) + LEGACY_OFF
+
+
+@pytest.mark.parametrize("step", [-0.2, -60.0])
+def test_a_clock_that_is_set_back_leaves_the_pace_of_the_stamps_alone(plug, step):
+    device = plug()
+    device.arm()
+    stamps = []
+    for frame in range(200):
+        stamps.append(device.send().stamp)
+        device.bridge.drive(Drive(stamps[-1], (1.0, 1.0)))
+        device.clock_step = step * (frame > 10)
+    assert stamps[-1] - stamps[-101] == pytest.approx(0.2, rel=0.001)
+    device.bridge.drive(Drive(device.send().stamp))
+    assert device.send().stamp == pytest.approx(stamps[-1] + step, abs=0.01)
+    device.heard()
+    device.bridge.drive(Drive(device.send().stamp, (2.0, 2.0)))
+    assert device.drives()[-1] == (2000, 2000, 0, 0)
+
+
+class Usb:
+    """What Linux's driver shows of a real Uno: 1280 bytes waiting while any write is in flight."""
+
+    def __init__(self, device, monkeypatch):
+        self.device, self.commands = device, []
+        waiting = property(lambda _: 1280 * bool(self._in_flight()))
+        monkeypatch.setattr(serial.Serial, "out_waiting", waiting)
+        monkeypatch.setattr(device.link, "_clock", lambda: self._start + 0.002 * device.count)
+        self._start = time.monotonic()
+
+    def _in_flight(self):
+        return select.select(self.device.port._ends[:1], [], [], 0.002)[0]
+
+    def deliver(self):
+        while self._in_flight():
+            self.commands += map(unwrap, self.device.port.read().split(b"\0")[:-1])
+
+    def exchange(self):
+        """The Uno's USB chip sends its frames in pairs."""
+        self.device.send(2)
+        for reading in self.device.readings:
+            self.device.bridge.drive(Drive(reading.stamp, (1.0, 1.0)))
+
+
+def test_on_usb_every_frame_gets_its_command_and_the_last_disarm_arrives(plug, monkeypatch):
+    device = plug()
+    device.arm()
+    usb = Usb(device, monkeypatch)
+    for _ in range(50):
+        usb.deliver()
+        usb.exchange()
+    device.bridge.close()
+    usb.deliver()
+    assert [command[0] for command in usb.commands] == [DRIVE] * 100 + [DISARM]
+
+
+def test_a_usb_device_that_stops_reading_gets_no_backlog_but_still_its_disarm(plug, monkeypatch):
+    device = plug()
+    device.arm()
+    usb = Usb(device, monkeypatch)
+    for _ in range(50):
+        usb.exchange()
+    device.bridge.arm(False)
+    usb.deliver()
+    assert len(usb.commands) <= 16
+    assert usb.commands[-1][0] == DISARM
 
 
 def test_the_bridge_guards_the_travel_of_legacy_firmware(plug):

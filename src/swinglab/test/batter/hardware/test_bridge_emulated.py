@@ -6,14 +6,16 @@ import shutil
 
 import pytest
 
+from swinglab.batter.contract import SwingPhase
+from swinglab.batter.control.state_machine import State
 from swinglab.batter.hardware.bridge import Bridge
 from swinglab.batter.hardware.chip import Trouble
 from swinglab.batter.hardware.emulator import Emulator
 from swinglab.batter.hardware.settings import BridgeSettings, EmulatorSettings
 from swinglab.batter.hardware.wiring import Wiring
+from swinglab.batter.model.rig import Rig
 from swinglab.batter.robot import Batter
 from swinglab.batter.settings import BatterParameters
-from swinglab.batter.state_machine import State
 from swinglab.errors import InfeasibleError
 
 pytestmark = pytest.mark.skipif(not shutil.which("avr-g++"), reason="gcc-avr is missing")
@@ -25,9 +27,9 @@ both_formats = pytest.mark.parametrize("wire_format", ["checked", "legacy"])
 class Loop:
     """A rig that is armed as a real one is: by hand, after commissioning."""
 
-    def __init__(self, emulator, bridge, timing):
+    def __init__(self, emulator, bridge, controller):
         self.emulator, self.rig, self.plant = emulator, emulator.rig, emulator.rig.plant
-        self.bridge, self.batter = bridge, Batter(BatterParameters(timing=timing))
+        self.bridge, self.batter = bridge, Batter(controller)
         self.openings = 0
 
     def step(self):
@@ -80,16 +82,20 @@ class Loop:
 
 @pytest.fixture
 def start(tmp_path):
-    def start(wire_format="checked", timing="rig", wiring=Wiring(), **mounting):
+    def start(
+        wire_format="checked", timing="rig", wiring=Wiring(), beam=(0, 0), power=0, **mounting
+    ):
+        """`beam` is how far below the ball it is stated to be, and how far it is."""
         shared = {"format": wire_format, "lockstep": True}
+        stated, true = (Rig(beam_drop=drop) for drop in beam)
         port, file = str(tmp_path / "uno"), str(tmp_path / "commission.json")
         wiring.save(file)
-        rig = EmulatorSettings(emulated_port=port, noisy=False, **shared)
+        rig = EmulatorSettings(emulated_port=port, noisy=False, rig=true, **shared)
         rig = rig.updated({f"mounting.{name}": value for name, value in mounting.items()})
         emulator = stack.enter_context(contextlib.closing(Emulator(rig, patience=60)))
-        bridge = Bridge(BridgeSettings(port=port, commission_file=file, **shared))
+        bridge = Bridge(BridgeSettings(port=port, commission_file=file, rig=stated, **shared))
         stack.callback(bridge.close)
-        loop = Loop(emulator, bridge, timing)
+        loop = Loop(emulator, bridge, BatterParameters(stated, timing=timing, swing_power=power))
         loop.arm()
         return loop
 
@@ -112,6 +118,47 @@ def test_the_state_machine_lands_balls_within_10_cm(start, wire_format, timing):
         assert loop.batter.shots[-1].timing == ("computer" if wire_format == "legacy" else timing)
         assert loop.has_no_torque(during=0.1)
     assert loop.bridge.listener.link.status().rejected == 0
+
+
+def test_an_unplugged_beam_is_a_fault_and_once_it_is_back_it_times_a_gentle_swing(start):
+    loop = start(wiring=Wiring(beam=True), beam=(0.1, 0.1), power=0.9)
+    assert (loop.bridge.status.has_beam, loop.bridge.beam_problem) == (True, "")
+    assert not loop.bridge.status.loads_itself  # a rehearsal for a real rig
+    loop.rig.trouble = Trouble.BEAM_UNPLUGGED
+    loop.release()
+    loop.until(lambda: loop.batter.state is State.FAULT)
+    assert "the beam saw no ball pass" in loop.batter.message
+    assert loop.has_no_torque(during=0.1)
+    assert not loop.plant.landed.contact
+    loop.rig.trouble = Trouble.NONE
+    loop.batter.clear_fault()
+    loop.hold()
+    loop.batter.fire()
+    loop.until(lambda: loop.bridge.status.phase is SwingPhase.SWINGING)
+    assert loop.rig.pins.currents == pytest.approx((0.9 * 4, 0.9 * 5), abs=0.02)
+    loop.until(lambda: loop.plant.outcomes == 2)
+    assert loop.plant.outcome.height == pytest.approx(0.95, abs=0.04)
+    assert loop.batter.shots[-1].timing == "beam"
+
+
+@pytest.mark.parametrize(
+    ("wire_format", "beam", "commissioned", "cause"),
+    [
+        ("checked", (0.1, 0), True, "the firmware has no beam"),
+        ("legacy", (0.1, 0.1), True, "needs the checked format"),
+        ("checked", (0.1, 0.1), False, "the beam is not commissioned"),
+        ("checked", (0, 0.1), True, "rig.beam_drop is 0"),
+    ],
+)
+def test_a_beam_that_cannot_be_used_is_named_and_the_gate_times_the_swing(
+    start, wire_format, beam, commissioned, cause
+):
+    loop = start(wire_format, wiring=Wiring(beam=commissioned), beam=beam)
+    assert cause in loop.bridge.beam_problem
+    loop.release()
+    loop.until(lambda: loop.plant.outcomes)
+    assert loop.plant.outcome.height == pytest.approx(0.95, abs=0.1)
+    assert loop.batter.shots[-1].timing == ("computer" if wire_format == "legacy" else "rig")
 
 
 def test_zeros_and_signs_make_any_mounting_the_same_rig(start):

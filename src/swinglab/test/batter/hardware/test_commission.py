@@ -4,6 +4,7 @@ import contextlib
 import json
 import math
 import os
+import re
 import select
 import shutil
 import subprocess
@@ -11,9 +12,10 @@ import sys
 
 import pytest
 
+from swinglab.batter.hardware.chip import Trouble
 from swinglab.batter.hardware.emulator import Emulator
-from swinglab.batter.hardware.settings import EmulatorSettings
-from swinglab.batter.hardware.wiring import Wiring
+from swinglab.batter.hardware.settings import BridgeSettings, EmulatorSettings
+from swinglab.batter.hardware.wiring import Wiring, commissioned_wiring
 
 pytestmark = pytest.mark.skipif(not shutil.which("avr-g++"), reason="gcc-avr is missing")
 
@@ -22,13 +24,18 @@ pytestmark = pytest.mark.skipif(not shutil.which("avr-g++"), reason="gcc-avr is 
 def commission(tmp_path):
     """Runs the command, and answers its questions by watching the simulated arm."""
 
-    def run(*options, gate_works=True, **rig):
+    def run(*options, gate_works=True, out=True, trouble=Trouble.NONE, **rig):
         port, config = tmp_path / "uno", tmp_path / "lockstep.yaml"
-        config.write_text("/**: {ros__parameters: {lockstep: true}}")
+        real = tmp_path / "real.json"
+        values = {"lockstep": True, "commission_file": str(real)}
+        values["rig"] = {"beam_drop": rig.get("rig.beam_drop", 0.0)}
+        config.write_text(json.dumps({"/**": {"ros__parameters": values}}))
         settings = EmulatorSettings(emulated_port=str(port), lockstep=True).updated(rig)
         emulator = stack.enter_context(contextlib.closing(Emulator(settings, patience=60)))
+        emulator.rig.trouble = trouble
         command = [sys.executable, "-m", "swinglab", "batter", "commission", "--json", *options]
-        command += ["--port", port, "--config", config, "--out", tmp_path / "commission.json"]
+        command += ["--port", port, "--config", config]
+        command += ["--out", tmp_path / "commission.json"] if out else []
         pipe = subprocess.PIPE
         process = stack.enter_context(
             subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe)
@@ -78,8 +85,9 @@ class Watcher:
 
 
 def test_it_finds_the_zeros_and_signs_with_weak_pulses(commission, tmp_path):
-    status, result, _, watcher = commission(
+    status, result, said, watcher = commission(
         **{
+            "rig.beam_drop": 0.1,
             "mounting.zeros": (3.6, 1.9),
             "mounting.reversed_encoders": (True, False),
             "mounting.reversed_motors": (True, True),
@@ -89,6 +97,11 @@ def test_it_finds_the_zeros_and_signs_with_weak_pulses(commission, tmp_path):
     wiring = Wiring.load(result["file"])
     assert wiring.zeros == pytest.approx((3.6, 1.9), abs=math.radians(0.3))
     assert (wiring.encoder_signs, wiring.motor_signs) == ((-1, 1), (-1, -1))
+    assert wiring.beam
+    times = re.search(r"broke the beam (\d+) ms after .* for (\d+) ms", said).groups()
+    pulse, release, fall, debounce_and_link = 10, 40, 143, 6
+    expected = [pulse + release + fall + debounce_and_link, 42]
+    assert list(map(int, times)) == pytest.approx(expected, abs=8)
     assert watcher.most_current <= 1.26
     assert watcher.most_angle < math.radians(25)
 
@@ -111,6 +124,8 @@ def test_it_works_in_the_legacy_format_and_saves_nothing_if_the_gate_fails(commi
         ({"mounting.swapped_encoders": True}, "on each other's pins"),
         ({"errors.torque": (0, -0.99)}, "the elbow did not turn"),
         ({"mounting.zeros": (3.14, 0.3)}, "the elbow encoder wraps"),
+        ({"rig.beam_drop": 0.1, "trouble": Trouble.BEAM_BLOCKED}, "broken with nothing in it"),
+        ({"rig.beam_drop": 0.1, "trouble": Trouble.BEAM_UNPLUGGED}, "no ball broke the beam"),
     ],
 )
 def test_a_faulty_rig_is_told_what_is_wrong(commission, tmp_path, rig, cause):
@@ -118,3 +133,15 @@ def test_a_faulty_rig_is_told_what_is_wrong(commission, tmp_path, rig, cause):
     assert status == 1
     assert cause in result["error"]
     assert not (tmp_path / "commission.json").exists()
+
+
+def test_a_rehearsal_is_kept_apart_from_the_real_rigs_commissioning(commission, tmp_path):
+    real = Wiring(zeros=(2.5, 2.5))
+    real.save(tmp_path / "real.json")
+    status, result, *_ = commission(out=False)
+    assert (status, result["file"]) == (0, str(tmp_path / "real.rehearsal.json"))
+    settings = BridgeSettings(commission_file=str(tmp_path / "real.json"), port="/dev/ttyACM0")
+    assert commissioned_wiring(settings) == real
+    rehearsed = commissioned_wiring(settings.updated({"port": str(tmp_path / "uno")}))
+    assert not rehearsed.beam
+    assert rehearsed.zeros == pytest.approx((math.pi, math.pi), abs=0.02)

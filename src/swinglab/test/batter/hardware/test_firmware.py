@@ -4,13 +4,14 @@ import itertools
 import math
 import random
 import shutil
+from pathlib import Path
 
 import pytest
 
+from swinglab.batter.contract import BEAM_DEBOUNCE, BEAM_LONGEST, BEAM_TIMEOUT
 from swinglab.batter.hardware.build import build
 from swinglab.batter.hardware.chip import Chip, Pins, Trouble
-from swinglab.links import CheckedDecoder, LegacyDecoder
-from swinglab.links import uno_checked as checked
+from swinglab.links import CheckedDecoder, LegacyDecoder, uno_checked as checked
 from swinglab.links.uno_checked import Mode
 from swinglab.links.uno_legacy import encode_command
 
@@ -21,16 +22,18 @@ DEGREE = 65536 / 360
 TRAVEL = ((round(110 * DEGREE), round(305 * DEGREE)),) * 2
 STOPS = tuple((round((180 - stop) * DEGREE), round((180 + stop) * DEGREE)) for stop in (45, 60))
 HOLD = (0.8, -1.0)
-FALLING, SWINGING, ENDED = 1, 2, 3
+FALLING, SWINGING, ENDED, NO_BALL = 1, 2, 3, 4
 
 
 class Bench:
     """An Uno whose encoders and current monitors the test sets. Times are in milliseconds."""
 
-    def __init__(self, wire_format):
-        self.is_checked = wire_format == "checked"
-        self.chip = Chip(build(wire_format))
-        self.decoder = CheckedDecoder() if self.is_checked else LegacyDecoder()
+    def __init__(self, variant, programs=None):
+        self.is_checked = variant != "legacy"
+        wire_format = "checked" if self.is_checked else "legacy"
+        self.chip = Chip(programs or build(wire_format, beam=variant == "beam"))
+        decoders = {"checked": CheckedDecoder, "legacy": LegacyDecoder, "beam": CheckedDecoder}
+        self.decoder = decoders[variant]()
         self.degrees, self.monitors, self.trouble = (180, 180), (0.0, 0.0), Trouble.NONE
         self.pins, self.frames, self.unsent = [], [], b""
         self.run(30)
@@ -74,10 +77,19 @@ class Bench:
     def hold(self, milliseconds=12, **drive):
         return self.run(milliseconds, lambda: self.drive(**drive))
 
-    def load(self, shot, delay=0.05, timeout=0.3):
+    def load(self, shot, delay=0.05, timeout=0.3, from_beam=False):
         stops = STOPS[0][1], STOPS[1][0]
         swing = (shot, delay, (4000, -5000), stops, (True, False), timeout)
-        self.send(checked.encode_swing(self.state.sequence, *swing))
+        self.send(checked.encode_swing(self.state.sequence, *swing, from_beam))
+
+    def light(self, *spells, shot=7):
+        """Drive a shot while the beam is clear, blocked, clear and so on for these times."""
+        pins = []
+        for index, milliseconds in enumerate(spells):
+            self.trouble &= ~Trouble.BEAM_BLOCKED
+            self.trouble |= Trouble.BEAM_BLOCKED * (index % 2)
+            pins += self.hold(milliseconds, gate=bool(shot), shot=shot) if milliseconds else []
+        return pins
 
     def is_off(self, **drive):
         """Whether the motor pins stay low although drives keep coming."""
@@ -98,6 +110,13 @@ def driven(pins: list[Pins]):
     return sum(each.driven for each in pins)
 
 
+def swung(pins: list[Pins]):
+    """For how long the shoulder had a swing's current."""
+    return sum(
+        max(each.currents[0] - HOLD[0], 0) / (4 - HOLD[0]) for each in pins if each.currents[0] > 1
+    )
+
+
 @pytest.fixture(params=["checked", "legacy"])
 def fresh(request):
     bench = Bench(request.param)
@@ -113,6 +132,8 @@ def uno(fresh):
 
 
 only_checked = pytest.mark.parametrize("fresh", ["checked"], indirect=True)
+with_beam = pytest.mark.parametrize("fresh", ["beam"], indirect=True)
+with_or_without_beam = pytest.mark.parametrize("fresh", ["checked", "beam"], indirect=True)
 
 
 def test_it_boots_with_the_motors_off_and_the_gate_closed_whatever_is_commanded(fresh):
@@ -250,7 +271,7 @@ def test_the_opening_pulse_comes_10_ms_after_the_command_wherever_the_frame_stoo
     assert uno.openings() == [pytest.approx(sent + 10, abs=1)]
 
 
-@only_checked
+@with_or_without_beam
 @pytest.mark.parametrize("degrees", [(226, 180), (180, 119)])
 def test_a_swing_is_timed_from_the_releasing_pulse_and_ends_at_a_stop_angle(uno, degrees):
     uno.load(7, delay=0.0734)
@@ -295,6 +316,114 @@ def test_a_stop_between_release_and_swing_is_for_good(uno, how):
     uno.send(uno.drive((0, 0)) if how == "drive" else checked.encode_disarm(0))
     uno.run(2)
     assert driven(uno.hold(150, gate=True, shot=7)) == 0
+
+
+@with_beam
+@pytest.mark.parametrize("before", [(60,), (187,), (740,), (30, 1, 1, 1, 20, 1, 9)])
+@pytest.mark.parametrize("delay", [1000 * BEAM_DEBOUNCE, 37.3])
+def test_a_swing_is_timed_from_the_beam_however_late_the_ball_and_despite_flicker(
+    uno, before, delay
+):
+    uno.light(100, shot=0)
+    uno.load(7, delay=delay / 1000, from_beam=True)
+    assert not swung(uno.light(*before))
+    assert (uno.state.phase, len(uno.openings())) == (FALLING, 1)
+    late = 120 - swung(uno.light(0, 40, 80)) - delay
+    assert 0 <= late <= 0.55  # a tick to see the edge, a tick to start, and the loop's own time
+    assert uno.decoder.rejected == 0
+
+
+@with_beam
+@pytest.mark.parametrize("trouble", [Trouble.NONE, Trouble.BEAM_UNPLUGGED])
+def test_no_beam_in_time_means_no_swing_and_the_next_shot_is_unharmed(uno, trouble):
+    uno.trouble = trouble
+    uno.light(100, shot=0)
+    uno.load(7, from_beam=True)
+    pins = uno.light(100, 40 * bool(trouble), 700)
+    assert driven(pins) == pytest.approx(10 + 1000 * BEAM_TIMEOUT, abs=5)
+    assert (uno.state.phase, uno.state.mode) == (NO_BALL, Mode.ARMED)
+    assert not [each.pulse for each in pins if each.pulse][-1].opens
+    uno.trouble = Trouble.NONE
+    assert not swung(pins)
+    assert not driven(uno.light(10, 40, 100))  # the ball comes after all
+    uno.light(10, shot=0)
+    uno.load(8, from_beam=True)
+    assert swung(uno.light(60, 40, 30, shot=8))
+    assert uno.state.phase == SWINGING
+
+
+@with_beam
+@pytest.mark.parametrize(
+    ("before", "during"),
+    [
+        ((0, 150), (0, 50, 20, 40, 100)),
+        ((100, 30, 50), (60, 40, 100)),
+        ((5, 5) * 15, (5, 5) * 15),
+        ((100,), (4, 40, 100)),
+    ],
+    ids=["blocked", "a hand has just left", "a lamp's flicker", "sooner than the gate"],
+)
+def test_a_beam_that_is_not_clear_beforehand_keeps_the_ball_in_the_gate(uno, before, during):
+    uno.light(*before, shot=0)
+    assert any(frame.beam_broken for frame in uno.frames) == (len(before) > 1)
+    uno.load(7, from_beam=True)
+    pins = uno.light(*during)
+    assert not swung(pins)
+    assert not driven(pins[10:])
+    assert (uno.state.phase, uno.openings()) == (NO_BALL, [])
+
+
+@with_beam
+@pytest.mark.parametrize(("delay", "most"), [(0.06, 1000 * BEAM_LONGEST - 60), (0.15, 0)])
+def test_what_stays_in_the_beam_ends_the_swing(uno, delay, most):
+    uno.light(100, shot=0)
+    uno.load(7, delay=delay, from_beam=True)
+    assert swung(uno.light(60, 50, 1, 120, 50)) == pytest.approx(most, abs=1)
+    assert uno.state.phase == NO_BALL
+
+
+@with_beam
+def test_a_stop_while_the_beam_is_awaited_is_for_good(uno):
+    uno.light(100, shot=0)
+    uno.load(7, from_beam=True)
+    uno.light(40)
+    uno.light(6, shot=0)
+    assert not driven(uno.light(20, 40, 100)[6:])
+    assert uno.state.phase == ENDED
+
+
+@only_checked
+def test_a_firmware_without_a_beam_ignores_a_swing_that_needs_one(uno):
+    uno.load(7, from_beam=True)
+    assert not swung(uno.light(60, 40, 100))
+    assert uno.openings() == []
+
+
+@with_beam
+def test_no_flipped_bit_of_a_state_with_a_beam_passes(uno):
+    wire = b"".join(pins.sent for pins in uno.light(10, 20, shot=0)).split(b"\0")[1:-1]
+    assert {CheckedDecoder().feed(each + b"\0")[0].beam_broken for each in wire} == {False, True}
+    for frame, bit in itertools.product(wire, range(8 * 19)):
+        flipped = bytearray(frame + b"\0")
+        flipped[bit // 8] ^= 1 << bit % 8
+        assert not CheckedDecoder().feed(bytes(flipped))
+
+
+def test_as5600s_read_true_only_with_their_own_constants(tmp_path):
+    copy = shutil.copytree(Path(__file__).parents[5] / "firmware", tmp_path / "firmware")
+    config = copy / "batter_uno" / "config.h"
+    config.write_text(config.read_text().replace("ENCODER_AS5600 0", "ENCODER_AS5600 1"))
+    right = build("checked", str(copy))
+    for programs, turn in (
+        (right, 200),
+        (right._replace(firmware=build("checked").firmware), 189.3),
+    ):
+        uno = Bench("checked", programs)
+        uno.degrees = 80, 280
+        uno.run(40)
+        uno.chip.close()
+        first, second = uno.state.angles
+        assert (second - first) / DEGREE == pytest.approx(turn, abs=1)
 
 
 @only_checked

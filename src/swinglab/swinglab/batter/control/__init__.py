@@ -1,0 +1,1 @@
+"""Carrying out the batter's plans, with feedback."""

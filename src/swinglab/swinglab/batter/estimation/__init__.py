@@ -1,0 +1,1 @@
+"""Estimating what is true of the batter and its world."""

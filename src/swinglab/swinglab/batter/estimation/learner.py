@@ -1,0 +1,97 @@
+"""What the batter has learned, kept in step with its calibration file."""
+
+from collections import deque
+from pathlib import Path
+from typing import NamedTuple
+
+from swinglab.batter.contract import rehearsal_path
+from swinglab.batter.estimation.calibration import Calibration
+from swinglab.batter.logs.shots import Shot
+from swinglab.batter.planning.plan_cache import PlanCache
+from swinglab.batter.planning.stroke import Stroke
+from swinglab.batter.settings import BatterParameters
+from swinglab.files import read_bytes
+
+UNDO_DEPTH = 100
+
+
+class _Lesson(NamedTuple):
+    """A reported shot, and what was known before it."""
+
+    shot: Shot
+    calibration: Calibration
+    strokes: tuple[Stroke, ...]
+
+
+class Learner:
+    """Its methods are slow, and run one at a time. `cache` may be read from any thread.
+
+    Another program may save a calibration in the file meanwhile. That one then takes over, and the
+    reports that have not been saved are learned again on top of it.
+    """
+
+    def __init__(self, parameters: BatterParameters, calibration: Calibration | None) -> None:
+        self._parameters = parameters
+        self._path = parameters.calibration_file
+        self._known = self._on_disk()
+        self._earlier: deque[_Lesson] = deque(maxlen=UNDO_DEPTH)
+        self._unsaved_shots: list[Shot] = []
+        self._changed = False
+        self.cache = PlanCache.of(parameters, calibration or Calibration.of(parameters))
+
+    def learn(self, shot: Shot) -> None:
+        self._earlier.append(_Lesson(shot, self.cache.calibration, self.cache.strokes))
+        self._unsaved_shots.append(shot)
+        self.cache, self._changed = self.cache.after(shot), True
+
+    def forget(self, number: int) -> None:
+        """Go back to before a shot's report, and learn the later ones again.
+
+        A report from before the calibration was last replaced is in it no longer.
+        """
+        unsaved = [shot for shot in self._unsaved_shots if shot.number != number]
+        if any(lesson.shot.number == number for lesson in self._earlier):
+            later: list[Shot] = []
+            while (lesson := self._earlier.pop()).shot.number != number:
+                later.insert(0, lesson.shot)
+            self.cache = PlanCache.of(self._parameters, lesson.calibration, lesson.strokes)
+            self._changed = True
+            for shot in later:
+                self.learn(shot)
+        self._unsaved_shots = unsaved
+
+    def replace(self, calibration: Calibration) -> None:
+        """Start anew from a fit of our own, whatever the file holds."""
+        self._known = self._on_disk()
+        self._start_from(calibration)
+        self._changed = True
+
+    def rehearse(self, on: bool) -> None:
+        """Keep what an emulated rig teaches out of the real rig's file."""
+        if real := self._parameters.calibration_file:
+            self._path = rehearsal_path(real) if on else real
+            self._known = self._on_disk()
+            source = real if self._known is None else self._path
+            self._start_from(Calibration.of(self._parameters.updated({"calibration_file": source})))
+
+    def save(self) -> None:
+        """Take over a calibration that is new in the file, and then write what it lacks."""
+        while (found := self._on_disk()) not in (None, self._known):
+            shots = self._unsaved_shots
+            self._start_from(Calibration.load(self._path, self._parameters.rig))
+            self._known = found
+            for shot in shots:
+                self.learn(shot)
+        if self._changed and self._path:
+            self.cache.calibration.save(self._path, self._parameters.rig)
+            self._known = self._on_disk()
+        self._changed, self._unsaved_shots = False, []
+
+    def _start_from(self, calibration: Calibration) -> None:
+        self.cache = PlanCache.of(self._parameters, calibration)
+        self._earlier.clear()
+        self._changed, self._unsaved_shots = False, []
+
+    def _on_disk(self) -> bytes | None:
+        exists = self._path and Path(self._path).expanduser().is_file()
+        return read_bytes(self._path) if exists else None

@@ -1,0 +1,1 @@
+"""The batter's tables, as users save and read them."""

@@ -1,0 +1,52 @@
+"""Logs of joint angles and currents, as swings and sweeps are saved and read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from swinglab.arrays import Array
+from swinglab.batter.contract import Reading
+from swinglab.batter.model.rig import JOINTS, Rig
+from swinglab.errors import InputError
+from swinglab.files import FilePath
+from swinglab.tables import read_table, write_table
+
+_CURRENTS = tuple(f"{joint}_current" for joint in JOINTS)
+_EFFORTS = tuple(f"{joint}_effort" for joint in JOINTS)
+
+
+@dataclass(frozen=True, eq=False)
+class JointLog:
+    """Times in s, and a row of angles in rad and (if logged) of currents in A for each."""
+
+    times: Array
+    angles: Array
+    currents: Array | None = None
+
+    @classmethod
+    def of(cls, readings: Sequence[Reading]) -> "JointLog":
+        rows = np.array([(each.stamp, *each.angles, *each.currents) for each in readings])
+        return cls(rows[:, 0] - rows[0, 0], rows[:, 1:3], rows[:, 3:])
+
+    @classmethod
+    def load(cls, path: FilePath, rig: Rig = Rig()) -> "JointLog":
+        """A log of `joint_states` has efforts, which are the currents times the rig's constants."""
+        optional = dict.fromkeys(_CURRENTS, "A") | dict.fromkeys(_EFFORTS, "N m")
+        table = read_table(path, {"t": "s"} | dict.fromkeys(JOINTS, "rad"), optional)
+        for current, effort, link in zip(_CURRENTS, _EFFORTS, rig.links, strict=True):
+            if effort in table:
+                table.setdefault(current, table[effort] / link.torque_per_amp)
+        times = table["t"]
+        angles = np.column_stack([table[name] for name in JOINTS])
+        if (largest := np.abs(angles).max()) > np.pi:
+            raise InputError(f"{path}: angles must be in radians, within ±π, but reach {largest:g}")
+        currents = [table[name] for name in _CURRENTS if name in table]
+        if len(currents) == 1:
+            raise InputError(f"{path} needs both of {' and '.join(_CURRENTS)}, or neither")
+        return cls(times - times[0], angles, np.transpose(currents) if currents else None)
+
+    def save(self, path: FilePath) -> None:
+        parts = (part for part in (self.times, self.angles, self.currents) if part is not None)
+        columns = np.column_stack(list(parts)).round(6).T
+        write_table(path, dict(zip(("t", *JOINTS, *_CURRENTS), columns, strict=False)))

@@ -1,0 +1,1 @@
+"""What the batter is, and its equations of motion."""

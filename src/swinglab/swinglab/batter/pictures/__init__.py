@@ -1,0 +1,1 @@
+"""Plots and films of the batter."""

@@ -1,0 +1,1 @@
+"""Deciding what the batter is to do."""

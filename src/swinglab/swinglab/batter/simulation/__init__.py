@@ -1,0 +1,1 @@
+"""Simulated batters, and the loops that run them."""

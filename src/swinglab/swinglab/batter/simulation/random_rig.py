@@ -1,0 +1,40 @@
+"""Simulated rigs that differ at random from what was stated."""
+
+import numpy as np
+from numpy.random import Generator
+
+from swinglab.batter.model.constants import ERROR_NAMES, deviations, error_vector, errors_by_name
+from swinglab.batter.model.rig import JOINTS, Rig, RigErrors, Tolerances
+
+_LEAST_ERROR = -0.95
+"""No torque or friction is drawn with less than a twentieth of its stated value."""
+_MASS_ERROR, _LENGTH_ERROR, _FRICTION_ERROR = 0.05, 0.01, 0.3
+"""σ, as shares."""
+_LAG_ERROR = 0.001
+"""σ, in s."""
+
+
+def random_errors(
+    errors: RigErrors, tolerances: Tolerances, rng: Generator, unmodelled: bool = False
+) -> RigErrors:
+    """`errors` plus random ones. `unmodelled` adds two that shots never teach."""
+    sigmas = deviations(tolerances)
+    if unmodelled:
+        sigmas[ERROR_NAMES == "dry_friction"] = _FRICTION_ERROR
+        sigmas[ERROR_NAMES == "current_lag"] = _LAG_ERROR
+    drawn = error_vector(errors) + sigmas * rng.standard_normal(len(sigmas))
+    return RigErrors(**errors_by_name(np.maximum(drawn, _LEAST_ERROR)))
+
+
+def misbuilt(rig: Rig, rng: Generator) -> Rig:
+    """With other masses and lengths."""
+    changes = {"ball.mass": rig.ball.mass * rng.normal(1, _MASS_ERROR)}
+    for name, link in zip(JOINTS, rig.links, strict=True):
+        heavier, longer = rng.normal(1, (_MASS_ERROR, _LENGTH_ERROR))
+        changes |= {
+            f"{name}.mass": link.mass * heavier,
+            f"{name}.length": link.length * longer,
+            f"{name}.centre_of_mass": link.centre_of_mass * longer,
+            f"{name}.inertia": link.inertia * heavier * longer**2,
+        }
+    return rig.updated(changes)

@@ -1,0 +1,1 @@
+"""Experiments that run the batter many times."""

@@ -1,0 +1,1 @@
+"""Following the ball through camera frames, and scoring its flight."""

@@ -1,0 +1,170 @@
+"""Say what became of a ball, from a posed camera's sightings of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from swinglab.arrays import Array
+from swinglab.batter.model.constants import GRAVITY, build_constants
+from swinglab.batter.model.outcome import MAX_HEIGHT, Outcome
+from swinglab.batter.model.rig import Rig
+from swinglab.batter.vision.ball.arcs import LEAST_SIGHTINGS, Arc, find_arcs
+from swinglab.batter.vision.ball.flight import Flight, fit_flight
+from swinglab.batter.vision.ball.sightings import Sighting
+from swinglab.batter.vision.camera.view import CameraView
+
+_CENTRE_ERROR = 0.12
+"""σ of a sighting, in the ball's diameters."""
+_SIZES = (0.4, 2.5)
+"""A sighting's least and greatest size, in the ball's diameters."""
+_SLACK = 0.06
+"""How far a flight may start from where it should, in m, beyond the ball's radius."""
+_MOST_ODDNESS = 3.0
+_MOST_ARCS = 6
+_DROP_DRIFT = 0.15
+"""The most sideways speed of a ball that was not touched, in m/s."""
+_LEAST_SLANT = 0.3
+"""The sine of the least angle between the camera's rays and the ball's plane."""
+
+
+def _no_points() -> Array:
+    return np.empty((0, 2))
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the camera made of a shot.
+
+    Args:
+        outcome: What became of the ball, or None if that is unsure.
+        message: The same in words, or why it is unsure.
+        sightings: The ball's images.
+        places: Where those were, as rows of x and height (m).
+        path: The fitted flight, likewise.
+    """
+
+    outcome: Outcome | None
+    message: str
+    sightings: Arc = field(default_factory=list)
+    places: Array = field(default_factory=_no_points)
+    path: Array = field(default_factory=_no_points)
+
+
+@dataclass(frozen=True)
+class _Track:
+    flight: Flight
+    sightings: Arc
+    places: Array
+
+
+def score_shot(
+    frames: Sequence[Sequence[Sighting]], view: CameraView, rig: Rig, max_uncertainty: float
+) -> Verdict:
+    """Judge one shot from the sightings in each of its frames."""
+    middle = np.array([rig.target_distance / 2, 0, rig.shoulder_height]) - view.position
+    if abs(middle[1]) < _LEAST_SLANT * np.linalg.norm(middle):
+        return Verdict(None, "the camera sees the flight end-on: stand it further to the side")
+    judge = _Judge(frames, view, rig)
+    arcs = find_arcs([[each for each in seen if each in judge.places] for seen in frames])
+    tracks = [track for arc in arcs[:_MOST_ARCS] if (track := judge.follow(arc))]
+    if missed := next(filter(judge.is_untouched, tracks), None):
+        return judge.verdict(missed, Outcome(contact=False))
+    hits = sorted(filter(judge.is_hit, tracks), key=lambda track: -len(track.sightings))
+    if not hits:
+        return Verdict(None, "no flight from the bat was seen")
+    best = hits[0]
+    if any(_is_rival(best, other) for other in hits[1:]):
+        return judge.verdict(best, None, "two things flew from the bat, and either may be the ball")
+    return judge.arrival(best, max_uncertainty)
+
+
+def _is_rival(best: _Track, other: _Track) -> bool:
+    """Whether `other` is something else in the air at the same time."""
+    first, last = best.sightings[0].time, best.sightings[-1].time
+    apart = {each for each in other.sightings if first <= each.time <= last} - {*best.sightings}
+    return len(apart) >= max(LEAST_SIGHTINGS, len(best.sightings) / 2)
+
+
+class _Judge:
+    """Knows the rig, and the place in the ball's plane of each sighting of a plausible size."""
+
+    def __init__(self, frames: Sequence[Sequence[Sighting]], view: CameraView, rig: Rig) -> None:
+        self._rig, self._radius = rig, rig.ball.radius
+        self._drag = float(build_constants(rig).drag)
+        self._reach = rig.shoulder.length + rig.elbow.length + self._radius
+        self.places: dict[Sighting, Array] = {}
+        if sightings := [each for seen in frames for each in seen]:
+            table = np.array(sightings)
+            rays = view.rays(table[:, 1:3])
+            depths = -view.position[1] / np.where(rays[:, 1], rays[:, 1], np.nan)
+            places = (view.position + depths[:, None] * rays)[:, ::2]
+            sizes = table[:, 3] * depths / view.lens.focal[1] / (2 * self._radius)
+            plausible = np.flatnonzero((_SIZES[0] < sizes) & (sizes < _SIZES[1]))
+            self.places = {sightings[n]: places[n] for n in plausible}
+
+    def follow(self, arc: Arc) -> _Track | None:
+        """Fit an arc, and fit again with all that lies on its path. None if it is no ball's."""
+        everything = list(self.places)
+        times = np.array([each.time for each in everything])
+        places = np.array(list(self.places.values()))
+        path = self._fit(arc).flight.at(times)
+        misses = np.linalg.norm(path[:, :2] - places, axis=1)
+        in_play = (path[:, 0] < self._rig.target_distance) & (path[:, 1] > self._radius)
+        near = np.flatnonzero(in_play & (misses < self._radius + 0.004 * abs(path[:, 2:]).max(1)))
+        nearest = {times[n]: everything[n] for n in sorted(near, key=lambda n: -misses[n])}
+        if len(nearest) < LEAST_SIGHTINGS:
+            return None
+        track = self._fit(sorted(nearest.values()))
+        return track if track.flight.oddness < _MOST_ODDNESS else None
+
+    def is_untouched(self, track: _Track) -> bool:
+        """Whether it falls from the gate until the arm can no longer reach it."""
+        x, height = track.places[-1]
+        below = height < self._rig.shoulder_height
+        return bool(self._is_drop(track) and below and self._from_shoulder(x, height) > self._reach)
+
+    def is_hit(self, track: _Track) -> bool:
+        """Whether it comes from a place under the gate that the arm can reach."""
+        times = track.flight.times
+        x, height = track.flight.at(times[times <= track.sightings[1].time])[:, :2].T
+        gate_x, gate_height = self._rig.drop_point
+        under_gate = (abs(x - gate_x) < self._radius + _SLACK) & (height < gate_height)
+        in_reach = self._from_shoulder(x, height) < self._reach + _SLACK
+        return bool((under_gate & in_reach).any()) and not self._is_drop(track)
+
+    def arrival(self, track: _Track, max_uncertainty: float) -> Verdict:
+        crossing = track.flight.crossing(self._rig.target_distance)
+        if crossing is None or crossing[1] + 3 * crossing[2] < self._radius:
+            if track.flight.at(np.array([track.sightings[-1].time]))[0, 3] < 0:
+                return self.verdict(track, Outcome(contact=True))
+            return self.verdict(track, None, "the ball was lost on its way up")
+        _, height, deviation = crossing
+        if not self._radius < height < MAX_HEIGHT:
+            return self.verdict(track, None, "the ball may have met the floor before the target")
+        if deviation > max_uncertainty:
+            doubt = f"{len(track.sightings)} sightings give its height only to ±{deviation:.2f} m"
+            return self.verdict(track, None, doubt)
+        return self.verdict(track, Outcome(height=height, uncertainty=deviation))
+
+    def verdict(self, track: _Track, outcome: Outcome | None, doubt: str = "") -> Verdict:
+        times = track.flight.times
+        path = track.flight.at(times[times >= track.flight.start][::3])[:, :2]
+        path = path[(path[:, 0] <= self._rig.target_distance) & (path[:, 1] >= self._radius)]
+        return Verdict(outcome, doubt or str(outcome), track.sightings, track.places, path)
+
+    def _fit(self, arc: Arc) -> _Track:
+        times = np.array([each.time for each in arc])
+        places = np.array([self.places[each] for each in arc])
+        sigma = _CENTRE_ERROR * 2 * self._radius
+        return _Track(fit_flight(times, places, sigma, self._drag), arc, places)
+
+    def _is_drop(self, track: _Track) -> bool:
+        x, height, forward, upward = track.flight.at(np.array([track.sightings[2].time]))[0]
+        gate_x, gate_height = self._rig.drop_point
+        fall = upward**2 / (2 * GRAVITY)
+        is_upright = abs(forward) < _DROP_DRIFT and abs(x - gate_x) < self._radius + _SLACK
+        return bool(is_upright and abs(height + fall - gate_height) < _SLACK + 0.25 * fall)
+
+    def _from_shoulder(self, x: Array, height: Array) -> Array:
+        return np.asarray(np.hypot(x, height - self._rig.shoulder_height))

@@ -1,0 +1,73 @@
+"""Follow a ball through a video file, and draw what was found."""
+
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from swinglab.arrays import Array
+from swinglab.batter.vision.ball.arcs import Arc
+from swinglab.batter.vision.ball.sightings import Frame, Sighting, find_sightings
+from swinglab.batter.vision.camera.video_file import require_decodable
+from swinglab.batter.vision.detection import Image
+from swinglab.errors import InputError
+
+_STRETCH = 60
+"""Frames that share a background. A video's last stretch may be up to twice as long."""
+_MAGENTA, _CYAN = (255, 0, 255), (255, 255, 0)
+
+
+def read_frames(path: Path) -> Iterator[tuple[float, Image]]:
+    """Each frame of a video, with its time (s)."""
+    if not path.is_file():
+        raise InputError(f"cannot read {path}: there is no such file")
+    require_decodable(path)
+    video = cv2.VideoCapture(str(path.resolve()))
+    period, time = 1 / max(video.get(cv2.CAP_PROP_FPS), 1.0), None
+    try:
+        while (image := video.read()[1]) is not None:
+            stamp = video.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            time = stamp if time is None or stamp > time else time + period
+            yield time, np.asarray(image)
+    finally:
+        video.release()
+    if time is None:
+        raise InputError(f"{path} is not a video, or is cut short; use MP4 with H.264")
+
+
+def video_sightings(path: Path) -> list[list[Sighting]]:
+    """The blobs of each frame."""
+    sightings, frames = [], []
+    for frame in itertools.starmap(Frame.of, read_frames(path)):
+        frames.append(frame)
+        if len(frames) == 2 * _STRETCH:
+            sightings += find_sightings(frames[:_STRETCH])
+            del frames[:_STRETCH]
+    return sightings + find_sightings(frames)
+
+
+def flight_picture(path: Path, arc: Arc, curve: Array) -> Image:
+    """The flight's first frame, with the ball of each later one pasted in and ringed.
+
+    `curve` is the fit, as rows of column and row.
+    """
+    wanted = {each.time: each for each in arc}
+    start = min(wanted, default=-np.inf)
+    frames = itertools.dropwhile(lambda frame: frame[0] < start, read_frames(path))
+    picture = next(frames)[1]
+    for time, image in itertools.takewhile(lambda frame: arc and frame[0] <= arc[-1].time, frames):
+        if time in wanted:
+            patch = _ring(np.zeros(image.shape[:2], np.uint8), wanted[time], (1,), cv2.FILLED)
+            cv2.copyTo(image, patch, picture)
+    line = max(1, round(len(picture) / 480))
+    for sighting in arc:
+        _ring(picture, sighting, _MAGENTA, line)
+    cv2.polylines(picture, [curve.round().astype(np.int32)], False, _CYAN, line, cv2.LINE_AA)
+    return picture
+
+
+def _ring(image: Image, sighting: Sighting, colour: tuple[int, ...], line: int) -> Image:
+    centre = round(sighting.u), round(sighting.v)
+    return np.asarray(cv2.circle(image, centre, round(0.75 * sighting.diameter), colour, line))

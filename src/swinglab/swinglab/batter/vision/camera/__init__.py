@@ -1,0 +1,1 @@
+"""A real camera: its frames, its lens, and where it stands."""

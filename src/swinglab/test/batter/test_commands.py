@@ -1,0 +1,45 @@
+import pytest
+from PIL import Image
+
+
+def test_a_plan_has_five_values_and_is_drawn(command, tmp_path):
+    status, plan, _ = command("batter plan --height 1.3 --pose 0,0.2618 --plot a.svg --film a.gif")
+    names = ("shoulder_angle", "elbow_angle", "shoulder_direction", "elbow_direction")
+    assert (status, [plan[name] for name in names]) == (0, [0, 0.2618, 1, 1])
+    assert plan["drop_time"] == pytest.approx(0.192, abs=0.006)
+    assert "height (m)" in (tmp_path / "a.svg").read_text()
+    assert Image.open(tmp_path / "a.gif").n_frames > 20
+
+
+def test_without_a_height_the_table_is_shown(command):
+    heights = {plan["height"] for plan in command("batter plan")[1]["plans"]}
+    assert heights >= {tenth / 10 for tenth in range(5, 16)}
+
+
+def test_a_trial_depends_on_its_seed_alone(command):
+    first, again, other = (
+        command(f"batter trial --shots 2 --calibration-shots 1 --seed {seed}")[1]
+        for seed in (1, 1, 2)
+    )
+    assert first == again != other
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "cause"),
+    [
+        ("plan --height 9", 1, "in reach is"),
+        ("plan --height -1", 2, "--height is -1"),
+        ("plan --height 1 --pose 3,0", 1, "outside the joints' travel"),
+        ("plan --height 1 --calibration absent.json", 2, "cannot read"),
+        ("plan --plot a.png", 2, "need a --height"),
+        ("trial --shots 2 --rigs 3", 2, "too few"),
+        ("trial --method source --release-sensor", 2, "not by a beam"),
+        ("trial --shots 1000000", 2, "100000"),
+        ("identify --log short.csv", 2, "shoulder_current"),
+    ],
+)
+def test_failures_have_a_status_and_a_reason(command, tmp_path, line, status, cause):
+    (tmp_path / "short.csv").write_text("t,shoulder,elbow\n0,0,0\n1,0,0\n")
+    found, result, err = command(f"batter {line}")
+    assert (found, result["success"]) == (status, False)
+    assert cause in err

@@ -1,14 +1,10 @@
-"""Three robots that work by swinging something: see `snakeboard`, `tail` and `batter`."""
+"""Three robots that work by swinging something: see `snakeboard`, `tail` and `batter`.
 
-from typing import TYPE_CHECKING
+The public names are listed in `__init__.pyi`, and each is loaded when it is first used.
+"""
 
-from swinglab.errors import InfeasibleError, InputError, SwinglabError
-from swinglab.exports import lazy_exports
+import lazy_loader
 
-if TYPE_CHECKING:
-    from swinglab.trajectory import Trajectory
-
-__all__ = ["InfeasibleError", "InputError", "SwinglabError", "Trajectory"]
 __version__ = "0.1.0"
 
-__getattr__ = lazy_exports(__name__, {"trajectory": ["Trajectory"]})
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,5 +1,6 @@
 """Parameter files in ROS's format, read alike by the nodes, the command line and xacro."""
 
+import difflib
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from swinglab.parameters import P, Parameters, Spec, parameter
 
 MAX_BYTES = 1_000_000
 _MAX_DEPTH = 12
+_NEAR_MISS = 0.8
 _MARKER = "ros__parameters"
 _ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
 
@@ -24,7 +26,7 @@ def is_ros_parameter(name: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Wiring(Parameters):
+class LaunchSettings(Parameters):
     """What a launch file tells every node. A parameter file cannot set these, as it would lose."""
 
     params_file: str = parameter("", "", "Parameter file to read")
@@ -42,11 +44,22 @@ class Section:
     pattern: str
     values: dict[str, tuple[Any, int]]
 
+    @property
+    def node(self) -> str:
+        """The pattern's last part: a node's name, or a wildcard."""
+        return self.pattern.rpartition("/")[2]
+
+    @property
+    def namespace(self) -> str | None:
+        """The namespace that it names, or None if a wildcard leaves that open."""
+        before = self.pattern.rpartition("/")[0]
+        return None if "*" in (before or self.node) else before or "/"
+
     def matches(self, node: str, namespace: str | None) -> bool:
         """Whether this applies to `node`; a namespace of None stands for any."""
         tokens = self.pattern.strip("/").split("/")
         if namespace is None:
-            return tokens[-1] in (node, "*", "**")
+            return self.node in (node, "*", "**")
         wildcards = {"**": r"(/\w+)*", "*": r"/\w+"}
         expression = "".join(wildcards.get(token, "/" + re.escape(token)) for token in tokens)
         return re.fullmatch(expression, f"{namespace.rstrip('/')}/{node}") is not None
@@ -76,8 +89,8 @@ class RobotConfig:
     ) -> P:
         """One node's parameters: the defaults, then the file, then `overrides`.
 
-        The whole file is checked, so a mistake is reported whichever node it concerns. As in ROS,
-        the later of two sections wins.
+        The whole file is checked, so a mistake is reported whichever of the robot's nodes it
+        concerns. Sections for other nodes are left alone. As in ROS, the later section wins.
         """
         values: dict[str, Any] = {}
         if path:
@@ -87,26 +100,50 @@ class RobotConfig:
                     values |= {k: value for k, (value, _) in section.values.items() if k in own}
         return cls().updated({**values, **(overrides or {})})
 
-    def _checked_sections(self, path: Path, namespace: str | None) -> list[Section]:
+    def namespace_in(self, path: FilePath, name: str) -> str | None:
+        """Of the namespaces in a file's sections for this robot, the one that ends in `name`."""
+        named = {each.namespace for each in self._own_sections(path)} if path else set()
+        fitting = [each for each in named if each and each.endswith(f"/{name.strip('/')}")]
+        return fitting[0] if len(fitting) == 1 else None
+
+    def _own_sections(self, path: FilePath) -> list[Section]:
+        """All but those for other nodes. A name that is nearly one of ours is taken for a slip."""
         sections = read_sections(path)
+        own = [each for each in sections if any(each.matches(node, None) for node in self.nodes)]
+        for section in sections:
+            near = difflib.get_close_matches(section.node.lower(), self.nodes, cutoff=_NEAR_MISS)
+            if section not in own and (near or not own):
+                raise self._mismatch(path, section, None)
+        return own
+
+    def _mismatch(self, path: FilePath, section: Section, namespace: str | None) -> InputError:
+        patterns = ["/**", *(f"/**/{node}" for node in self.nodes)]
+        where = f" in namespace {namespace}" if namespace else ""
+        problem = unknown_name("section", section.pattern, patterns)
+        return InputError(f"{path}: matches no {self.robot} node{where}: {problem}")
+
+    def _checked_sections(self, path: Path, namespace: str | None) -> list[Section]:
+        sections = self._own_sections(path)
+        named = sorted({each.namespace for each in sections if each.namespace})
+        if namespace is None and len(named) > 1:
+            raise InputError(
+                f"{path} covers several namespaces ({', '.join(named)}); "
+                "give each robot its own file"
+            )
         for section in sections:
             classes = [cls for node, cls in self.nodes.items() if section.matches(node, namespace)]
+            if not classes and namespace in named:  # it is for another robot of the same file
+                continue
             if not classes:
-                patterns = ["/**", *(f"/**/{node}" for node in self.nodes)]
-                where = f" in namespace {namespace}" if namespace else ""
-                problem = unknown_name("section", section.pattern, patterns)
-                raise InputError(f"{path}: matches no {self.robot} node{where}: {problem}")
+                raise self._mismatch(path, section, namespace)
             specs = {name: spec for cls in classes for name, spec in cls.specs().items()}
             if "params_file" in section.values:  # written by `ros2 param dump`
-                specs |= Wiring.specs()
+                specs |= LaunchSettings.specs()
             for name, (value, line) in section.values.items():
                 try:
                     self._check_value(name, value, specs)
                 except InputError as error:
                     raise InputError(f"{path}, line {line}: {error}") from None
-        places = {s.pattern.rpartition("/")[0] for s in sections if "*" not in s.pattern}
-        if namespace is None and len(places) > 1:
-            raise InputError(f"{path} covers several namespaces; give each robot its own file")
         return sections
 
     def _check_value(self, name: str, value: Any, specs: Mapping[str, Spec]) -> None:
@@ -116,23 +153,40 @@ class RobotConfig:
             raise InputError(f"'{name}' belongs under /**/{owners[0]}")
         elif inner := [each for each in self.specs() if each.startswith(f"{name}.")]:
             raise InputError(f"'{name}' is a group: give values under it, such as '{inner[0]}'")
-        elif name in Wiring.specs():
+        elif name in LaunchSettings.specs():
             raise InputError(f"'{name}' is a launch argument: pass it as {name}:={value}")
         elif not is_ros_parameter(name):
             raise InputError(unknown_name("parameter", name, self.specs()))
 
 
-def read_sections(path: FilePath) -> list[Section]:
-    """Parse a ROS parameter file. Scalars stay text: the parameter's own type converts them."""
+def _read_yaml(path: FilePath) -> yaml.Node | None:
+    """Scalars stay text: a parameter's own type converts them."""
     try:
         text = read_text(path, MAX_BYTES).replace("\N{NO-BREAK SPACE}", " ")  # pasted from a page
-        root = yaml.compose(text, yaml.BaseLoader)
+        root: yaml.Node | None = yaml.compose(text, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(f"{path}, line {line}: not valid YAML: {error.problem}") from None
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path}: not valid YAML: {error}") from None
-    if not isinstance(root, yaml.MappingNode):
+    return root
+
+
+def read_values(path: FilePath) -> dict[str, Any]:
+    """Parse a YAML file of `name: value` pairs."""
+    if not isinstance(root := _read_yaml(path), yaml.MappingNode):
+        raise InputError(f"{path} must hold 'name: value' pairs")
+    values: dict[str, Any] = {}
+    for keys, value, line in _leaves(root, (), path):
+        if (name := ".".join(keys)) in values:
+            raise InputError(f"{path}, line {line}: '{name}' is set twice")
+        values[name] = value
+    return values
+
+
+def read_sections(path: FilePath) -> list[Section]:
+    """Parse a ROS parameter file."""
+    if not isinstance(root := _read_yaml(path), yaml.MappingNode):
         raise InputError(f"{path} holds no parameters: it must start with '/**:' and '{_MARKER}:'")
     sections: dict[str, Section] = {}
     for keys, value, line in _leaves(root, (), path):
@@ -154,6 +208,22 @@ def read_sections(path: FilePath) -> list[Section]:
     return list(sections.values())
 
 
+def _merged(node: yaml.MappingNode, path: FilePath, depth: int = 0) -> list[tuple[str, yaml.Node]]:
+    """A mapping's pairs, with those of its merge keys (`<<`) that it does not set itself."""
+    pairs = [(str(key.value), child) for key, child in node.value if key.value != "<<"]
+    for key, child in node.value:
+        if key.value == "<<":
+            for source in child.value if isinstance(child, yaml.SequenceNode) else [child]:
+                if not isinstance(source, yaml.MappingNode) or depth > _MAX_DEPTH:
+                    raise InputError(
+                        f"{path}, line {key.start_mark.line + 1}: '<<' must merge a mapping"
+                    )
+                pairs += [
+                    each for each in _merged(source, path, depth + 1) if each[0] not in dict(pairs)
+                ]
+    return pairs
+
+
 def _leaves(
     node: yaml.Node, keys: tuple[str, ...], path: FilePath
 ) -> Iterator[tuple[tuple[str, ...], Any, int]]:
@@ -161,8 +231,8 @@ def _leaves(
     if len(keys) > _MAX_DEPTH:
         raise InputError(f"{path}, line {line}: keys are nested more than {_MAX_DEPTH} deep")
     if isinstance(node, yaml.MappingNode):
-        for key, child in node.value:
-            yield from _leaves(child, (*keys, str(key.value)), path)
+        for key, child in _merged(node, path):
+            yield from _leaves(child, (*keys, key), path)
     elif isinstance(node, yaml.SequenceNode):
         if not all(isinstance(item, yaml.ScalarNode) for item in node.value):
             raise InputError(f"{path}, line {line}: a list may hold only plain values")

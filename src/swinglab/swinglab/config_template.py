@@ -1,15 +1,18 @@
 """The text of parameter files: a robot's defaults, or a user's file with new values."""
 
+import io
 import json
 import textwrap
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-import yaml
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.comments import CommentedMap
 
-from swinglab.config import RobotConfig, read_sections
-from swinglab.files import FilePath
+from swinglab.config import RobotConfig
+from swinglab.errors import InputError
+from swinglab.files import FilePath, read_text
 from swinglab.parameters import Spec
 
 
@@ -60,18 +63,48 @@ def _yaml(value: Any) -> str:
     return text.replace("e", ".0e") if isinstance(value, float) and "." not in text else text
 
 
-def updated_file(
-    config: RobotConfig, base: FilePath | None, node: str, values: Mapping[str, Any]
-) -> str:
-    """The values of the file `base`, then `values` for `node`, which win by coming last."""
-    specs, own = config.specs(), f"/**/{node}"
-    sections = {
-        section.pattern: {
-            name: specs[name].convert(name, value) if name in specs else yaml.safe_load(value)
-            for name, (value, _) in section.values.items()
-        }
-        for section in (read_sections(base) if base else ())
-    }
-    sections[own] = {**sections.pop(own, {}), **values}
-    document = {pattern: {"ros__parameters": each} for pattern, each in sections.items()}
-    return yaml.safe_dump(document, sort_keys=False)
+def updated_file(base: FilePath | None, node: str, values: Mapping[str, Any]) -> str:
+    """The file `base`, with its comments and nesting, in which `node` has these values.
+
+    They go into that node's own section, and into each later one that would override it.
+    """
+    editor, text = YAML(), io.StringIO()
+    editor.preserve_quotes, editor.width = True, 10_000
+    try:
+        document = (
+            editor.load(read_text(base).replace("\N{NO-BREAK SPACE}", " "))
+            if base
+            else CommentedMap()
+        )
+    except YAMLError as error:
+        raise InputError(f"cannot rewrite {base}: {error}") from None
+    sections = list(_sections(document))
+    if not (own := [index for index, (name, _) in enumerate(sections) if name == node]):
+        own, section = [len(sections)], CommentedMap()
+        document[f"/**/{node}"] = {"ros__parameters": section}
+        sections.append((node, section))
+    for name, value in values.items():
+        _set(sections[own[-1]][1], name, value, add=True)
+        for _, later in (each for each in sections[own[-1] :] if "*" in each[0]):
+            _set(later, name, value, add=False)
+    editor.dump(document, text)
+    return text.getvalue()
+
+
+def _sections(mapping: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+    """The last part of each section's pattern, and its parameters."""
+    for key, inner in list(mapping.items()):
+        if key == "ros__parameters":
+            mapping[key] = inner = inner or CommentedMap()
+            yield name, inner
+        elif isinstance(inner, Mapping):
+            yield from _sections(inner, str(key).rstrip("/").rpartition("/")[2])
+
+
+def _set(mapping: Any, name: str, value: Any, add: bool) -> None:
+    """Change a dotted name's value, whether the file spells it with dots or by nesting."""
+    group, _, rest = name.partition(".")
+    if name in mapping or (add and not rest):
+        mapping[name] = value
+    elif rest and (add or group in mapping):
+        _set(mapping.setdefault(group, CommentedMap()), rest, value, add)

@@ -7,7 +7,7 @@ from types import ModuleType
 
 
 class SwinglabError(Exception):
-    """Base of all our errors. The message names the cause and is fit to show to a user."""
+    """The base of all swinglab's errors, whose messages name the cause in a user's words."""
 
 
 class InputError(SwinglabError, ValueError):

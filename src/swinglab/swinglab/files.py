@@ -1,7 +1,7 @@
 """Reading text as users save it, and writing so that nothing is ever half written."""
 
-import codecs
 import json
+import math
 import os
 import secrets
 from collections.abc import Iterator, Mapping
@@ -9,11 +9,18 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
+import charset_normalizer
+import numpy as np
+from numpy.typing import NDArray
+
 from swinglab.errors import InputError
 
 FilePath = str | os.PathLike[str]
 
 MAX_BYTES = 200_000_000
+_LONGEST_SHOWN = 60
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
+"""In order of preference. A table of numbers has too few words to tell them apart by language."""
 
 
 def read_bytes(path: FilePath, limit: int = MAX_BYTES) -> bytes:
@@ -30,16 +37,15 @@ def read_bytes(path: FilePath, limit: int = MAX_BYTES) -> bytes:
 
 
 def read_text(path: FilePath, limit: int = MAX_BYTES) -> str:
-    """A text file in UTF-8, UTF-16 or Windows-1252, with any line ends."""
-    data = read_bytes(path, limit)
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", errors="replace")
-    else:
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252", errors="replace")
-    if "\0" in text:
+    """A text file in Unicode or a Western code page, with any line ends."""
+    readings = charset_normalizer.from_bytes(
+        read_bytes(path, limit),
+        cp_isolation=_ENCODINGS,
+        threshold=math.inf,
+        preemptive_behaviour=False,
+    )
+    found = min(readings, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
+    if found is None or "\0" in (text := str(found)):
         raise InputError(f"{path} is not a text file")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
@@ -118,6 +124,10 @@ def parse_document(text: str, path: FilePath, kind: str, version: int) -> Iterat
     if not isinstance(document, dict) or document.get("format") != f"swinglab {kind}":
         raise InputError(f"{path} is not a swinglab {kind}")
     found = document.get("version")
+    if isinstance(found, bool) or not isinstance(found, int | float):
+        raise InputError(
+            f"{path}: version is {_shown(found)}, but must be a number, without quotes"
+        )
     if found not in range(1, version + 1):
         raise InputError(f"{path} has format version {found}; this swinglab reads up to {version}")
     try:
@@ -126,3 +136,26 @@ def parse_document(text: str, path: FilePath, kind: str, version: int) -> Iterat
         raise InputError(f"{path} lacks the key {error}") from None
     except (AttributeError, OverflowError, TypeError, ValueError) as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def group_in(document: Mapping[str, Any], key: str) -> dict[str, Any]:
+    """A document's `{"name": value}` pairs under a key."""
+    if not isinstance(value := document[key], dict):
+        raise InputError(f"{key} is {_shown(value)}, but must be names with values, in braces")
+    return value
+
+
+def numbers_in(document: Mapping[str, Any], key: str) -> NDArray[np.float64]:
+    """A document's list of numbers under a key, or its list of equally long such lists."""
+    cells = np.array(document[key], dtype=object)
+    if not cells.ndim or any(type(each) not in (int, float) for each in cells.flat):
+        raise InputError(
+            f"{key} is {_shown(document[key])}, but must be a list of numbers, "
+            "or of rows of equal length"
+        )
+    return cells.astype(np.float64)
+
+
+def _shown(value: Any) -> str:
+    text = json.dumps(value)
+    return text if len(text) <= _LONGEST_SHOWN else text[:_LONGEST_SHOWN] + "…"

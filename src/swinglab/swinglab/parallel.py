@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from swinglab.errors import InfeasibleError, InputError, import_optional
 from swinglab.lifetime import become_worker
 
-Job = TypeVar("Job")
+Input = TypeVar("Input")
 Result = TypeVar("Result")
 
 CONNECT_TIMEOUT = 10.0
@@ -26,8 +26,8 @@ def core_count() -> int:
 
 
 def map_jobs(
-    function: Callable[[Job], Result],
-    jobs: Iterable[Job],
+    function: Callable[[Input], Result],
+    jobs: Iterable[Input],
     *,
     scheduler: str | None = None,
     workers: int | None = None,

@@ -7,6 +7,7 @@ whose fields then have dotted names such as `board.mass`.
 
 import dataclasses
 import functools
+import inspect
 import math
 import operator
 import typing
@@ -139,25 +140,59 @@ def _number_spec(unit: str, **bounds: Any) -> Any:
 class Parameters:
     """Base of parameter sets. Values are converted and checked on construction."""
 
+    def __init_subclass__(cls) -> None:
+        """End the docstring with the fields, so that `help` gives their units."""
+        fields = {
+            k: v
+            for base in cls.__mro__[:0:-1]
+            for k, v in vars(base).get("__dataclass_fields__", {}).items()
+        }
+        lines = (_field_doc(name, value) for name, value in (fields | dict(vars(cls))).items())
+        arguments = "".join(filter(None, lines))
+        summary = inspect.cleandoc(cls.__doc__ or "")
+        cls.__doc__ = f"{summary}\n\nArgs:{arguments}" if arguments else summary
+
     def __post_init__(self) -> None:
         for name, spec in _own_specs(type(self)).items():
             object.__setattr__(self, name, spec.convert(name, getattr(self, name)))
         self.check()
 
     def check(self) -> None:
-        """Raise an InputError if the fields, each valid alone, do not fit together."""
+        """Check that the fields, each valid alone, fit together.
+
+        Raises:
+            InputError: If they do not.
+        """
 
     @classmethod
     def specs(cls) -> dict[str, Spec]:
-        """Every parameter, by its dotted name."""
+        """Describe the parameters.
+
+        Returns:
+            Each one's default, unit, meaning and range, by its dotted name, such as `board.mass`.
+        """
         return dict(_all_specs(cls))
 
     def flat(self) -> dict[str, Any]:
-        """Every value, by its dotted name."""
+        """List the values.
+
+        Returns:
+            Each value, by its dotted name.
+        """
         return {name: operator.attrgetter(name)(self) for name in _all_specs(type(self))}
 
     def updated(self: P, values: Mapping[str, Any]) -> P:
-        """A copy with some values, given by dotted name, replaced."""
+        """Make a copy with some values replaced.
+
+        Args:
+            values: The new values, by their dotted names.
+
+        Returns:
+            The copy.
+
+        Raises:
+            InputError: If a name is unknown, or a value is out of its range.
+        """
         specs = _all_specs(type(self))
         changes: dict[str, Any] = {}
         groups: dict[str, dict[str, Any]] = {}
@@ -172,6 +207,15 @@ class Parameters:
                 changes[name] = converted
         changes |= {group: getattr(self, group).updated(inner) for group, inner in groups.items()}
         return dataclasses.replace(self, **changes)
+
+
+def _field_doc(name: str, value: Any) -> str:
+    if isinstance(value, dataclasses.Field) and "spec" in value.metadata:
+        spec = value.metadata["spec"]
+        return f"\n    {name}: {spec.meaning}{f' ({spec.unit})' if spec.unit else ''}."
+    group = value.default if isinstance(value, dataclasses.Field) else value
+    summary = (group.__doc__ or "").partition("\n")[0]
+    return f"\n    {name}: {summary}" if isinstance(group, Parameters) else ""
 
 
 def _cached(function: Callable[[Any], dict[str, Spec]]) -> Callable[[Any], dict[str, Spec]]:

@@ -6,6 +6,8 @@ from swinglab.config import RobotConfig
 from swinglab.errors import InputError, unknown_name
 
 ROBOTS = ("snakeboard", "tail", "batter")
+"""The one list of robots. docs/contributing.md says which modules each must have."""
+ROBOT_CHOICES = f"{', '.join(ROBOTS[:-1])} or {ROBOTS[-1]}"
 
 
 def robot_config(robot: str) -> RobotConfig:

@@ -17,9 +17,17 @@ REST_TOLERANCE = float(np.finfo(np.float32).eps)
 
 @dataclass(frozen=True, eq=False)
 class Trajectory:
-    """Positions and velocities (one row per time, one column per joint), joined by cubics.
+    """A motion of some joints: points in time, joined by cubic polynomials.
 
-    Before its first time and after its last, a trajectory holds still.
+    Before its first time and after its last, it holds still.
+
+    Args:
+        times: When each point is due, in increasing order (s).
+        positions: A row for each time, with a column for each joint (rad).
+        velocities: The joints' rates, in the same shape (rad/s).
+
+    Raises:
+        InputError: If a value is not finite, the shapes differ, or the times do not increase.
     """
 
     times: Array
@@ -43,12 +51,21 @@ class Trajectory:
 
     @classmethod
     def holding(cls, positions: ArrayLike, time: float = 0.0) -> "Trajectory":
-        """Stay at `positions`."""
+        """Make a trajectory that stays in one place.
+
+        Args:
+            positions: One angle for each joint (rad).
+            time: When its only point is due (s).
+
+        Returns:
+            The trajectory.
+        """
         row = np.atleast_2d(np.asarray(positions, dtype=np.float64))
         return cls(np.array([time]), row, np.zeros_like(row))
 
     @property
     def end(self) -> float:
+        """The time of the last point (s)."""
         return float(self.times[-1])
 
     @cached_property
@@ -56,7 +73,15 @@ class Trajectory:
         return CubicHermiteSpline(self.times, self.positions, self.velocities)
 
     def sample(self, time: ArrayLike, derivative: int = 0) -> Array:
-        """Positions, velocities (1) or accelerations (2) at one time or at an array of times."""
+        """Evaluate the trajectory.
+
+        Args:
+            time: One time, or an array of times (s).
+            derivative: 0 for angles (rad), 1 for rates (rad/s), 2 for accelerations (rad/s²).
+
+        Returns:
+            One value for each joint, in a row for each time if there are several.
+        """
         t = np.asarray(time, dtype=np.float64)
         if len(self.times) == 1:
             still = self.positions[0] * (derivative == 0)
@@ -66,16 +91,40 @@ class Trajectory:
         return values * (inside == t)[..., None] if derivative else values
 
     def shifted(self, delay: float) -> "Trajectory":
+        """Move the trajectory in time.
+
+        Args:
+            delay: What to add to every time (s).
+
+        Returns:
+            The same motion, that much later.
+        """
         return Trajectory(self.times + delay, self.positions, self.velocities)
 
     def require_rest_at_end(self) -> None:
+        """Check that the joints end at rest, as ros2_control requires.
+
+        Raises:
+            InputError: If one still turns at the last point.
+        """
         if (rate := np.abs(self.velocities[-1]).max()) > REST_TOLERANCE:
             raise InputError(f"the trajectory must end at rest, but ends at {rate:g} rad/s")
 
     def entered(self, now: float, positions: ArrayLike, velocities: ArrayLike) -> "Trajectory":
-        """What is played when this replaces another at `now`, with the joints in the given state.
+        """Join the trajectory from the joints' present state.
 
         Points that are not after `now` are dropped, and a cubic leads to the first that is left.
+
+        Args:
+            now: When this trajectory replaces the one before (s).
+            positions: The joints' angles then (rad).
+            velocities: Their rates then (rad/s).
+
+        Returns:
+            What is played from `now` on.
+
+        Raises:
+            InputError: If no point is left.
         """
         ahead = self.times > now + 1e-9
         if not ahead.any():

@@ -7,12 +7,11 @@ from typing import Literal
 
 import pytest
 import yaml
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from swinglab import InputError
 from swinglab.config import RobotConfig
-from swinglab.config_template import default_file
+from swinglab.config_template import default_file, updated_file
 from swinglab.parameters import Parameters, parameter
 from swinglab.robots import ROBOTS, robot_config
 
@@ -129,6 +128,51 @@ def test_sections_follow_the_namespace(load):
     assert load(content, namespace="/left").steps == load(content).steps == 2
     with pytest.raises(InputError, match="matches no toy node in namespace /right"):
         load(content, namespace="/right")
+
+
+def test_other_nodes_sections_are_left_alone(load):
+    other = "/**/robot_state_publisher: {ros__parameters: {publish_frequency: 30.0}}\n"
+    assert load(CLEAN + other) == load(other + CLEAN, namespace="/toy") == EXPECTED
+    with pytest.raises(InputError, match="matches no toy node"):
+        load(other)
+
+
+def test_merge_keys_give_way_to_a_mappings_own(load):
+    content = """
+      /**/planner: {ros__parameters: {body: &b {mass: 60, size: [9, 9, 9]}}}
+      /**/plant: {ros__parameters: {body: {size: [0.3, 1, 1e-3], <<: [*b, {mass: 1}]}}}"""
+    assert load(content).body == EXPECTED.body
+    for wrong in ("<<: 3", "body: &b {<<: *b}"):
+        with pytest.raises(InputError, match="'<<' must merge"):
+            load(f"/**: {{ros__parameters: {{{wrong}}}}}")
+
+
+def test_each_of_two_robots_takes_its_own_section(load, tmp_path):
+    content = "/left/**: {ros__parameters: {steps: 2}}\n/right/**: {ros__parameters: {steps: 3}}"
+    assert [load(content, namespace=each).steps for each in ("/left", "/right")] == [2, 3]
+    with pytest.raises(InputError, match=r"several namespaces \(/left, /right\)"):
+        load(content)
+    with pytest.raises(InputError, match="in namespace /middle"):
+        load(content, namespace="/middle")
+    (file := tmp_path / "two.yaml").write_text(content)
+    assert [CONFIG.namespace_in(file, each) for each in ("right", "ight")] == ["/right", None]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "/**:\n  ros__parameters:\n    body:  # weighed\n      mass: 60\n    steps: 3\n",
+        "toy:\n  plant:\n    ros__parameters:\n      steps: 3  # weighed\n      body.mass: 60\n",
+        "/**/plant:\n  ros__parameters: {steps: 3}\n"
+        "/**:  # weighed\n  ros__parameters:\n    body: {mass: 60}\n",
+    ],
+)
+def test_a_rewritten_file_keeps_its_comments_and_nesting(load, tmp_path, content):
+    (file := tmp_path / "mine.yaml").write_text(content)
+    text = updated_file(file, "plant", {"body.mass": 1e-5})
+    assert load(text) == Plant(Body(mass=1e-5), steps=3)
+    assert "# weighed" in text
+    assert text.split("\n")[0] == content.split("\n")[0]
 
 
 def test_a_dump_of_a_running_node_loads(load):

@@ -1,6 +1,10 @@
 """Imports point one way."""
 
 import ast
+import importlib.util
+import subprocess
+import sys
+from collections import Counter
 from pathlib import Path
 
 import swinglab
@@ -37,3 +41,21 @@ def test_every_public_name_exists():
         assert package.__all__
         for name in package.__all__:
             assert not isinstance(getattr(package, name), type(package)), f"{name} is a module"
+
+
+def test_public_names_show_before_they_are_loaded():
+    code = "import sys, swinglab.tail as t; print('search' in dir(t), 'numba' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "True False\n"
+
+
+def test_no_folder_is_a_heap():
+    source = Path(__file__).resolve().parents[2]
+    sizes = Counter(file.parent for file in source.glob("*/swinglab*/**/*.py"))
+    assert source / "swinglab/swinglab/tail/model" in sizes
+    assert not [folder for folder, size in sizes.items() if size > 15]
+
+
+def test_every_import_of_our_own_leads_somewhere():
+    """Also those inside functions, which only a rare option may reach."""
+    modules = {name.rpartition(".")[0] for name in imports(PACKAGE) if name.startswith("swinglab.")}
+    assert not [name for name in modules if not importlib.util.find_spec(name)]

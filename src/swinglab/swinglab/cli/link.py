@@ -1,7 +1,10 @@
 """The `swinglab link` commands."""
 
+import contextlib
 import enum
 import math
+import re
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +14,7 @@ from swinglab.batter.config import CONFIG
 from swinglab.batter.hardware.settings import BridgeSettings
 from swinglab.cli.console import note, report
 from swinglab.cli.options import Config, Json
+from swinglab.errors import InfeasibleError
 from swinglab.files import read_bytes
 from swinglab.links import (
     CheckedDecoder,
@@ -21,9 +25,10 @@ from swinglab.links import (
     PicaxeDecoder,
     PicaxeFrame,
 )
-from swinglab.links.uno_checked import COUNTS_PER_TURN
+from swinglab.links.uno_checked import COUNTS_PER_TURN, BeamFrame
 
 MAX_CAPTURE_BYTES = 20_000_000
+_STAMP = re.compile(rb"^\[?\d\d:\d\d:\d\d[.:]\d+\]?(?: ->)? ", re.MULTILINE)
 
 app = typer.Typer(no_args_is_help=True)
 app.callback(help="Read what a serial device sent.")(lambda: None)
@@ -37,7 +42,9 @@ class Protocol(str, enum.Enum):
 
 @app.command()
 def decode(
-    file: Annotated[Path, typer.Argument(help="The raw bytes that the device sent.")],
+    file: Annotated[
+        Path, typer.Argument(help="The bytes that the device sent, or a serial monitor's text.")
+    ],
     protocol: Annotated[Protocol, typer.Option(help="The format that they are in.")],
     config: Config = None,
     as_json: Json = False,
@@ -50,19 +57,39 @@ def decode(
     legacy = LegacyFormat()
     if protocol is Protocol.UNO_LEGACY:
         legacy = CONFIG.load(BridgeSettings, config).legacy
-    decoders: dict[Protocol, PicaxeDecoder | LegacyDecoder | CheckedDecoder] = {
-        Protocol.PICAXE: PicaxeDecoder(),
-        Protocol.UNO_LEGACY: LegacyDecoder(legacy),
-        Protocol.UNO_CHECKED: CheckedDecoder(),
+    decoders: dict[Protocol, Callable[[], PicaxeDecoder | LegacyDecoder | CheckedDecoder]] = {
+        Protocol.PICAXE: PicaxeDecoder,
+        Protocol.UNO_LEGACY: lambda: LegacyDecoder(legacy),
+        Protocol.UNO_CHECKED: CheckedDecoder,
     }
-    decoder = decoders.pop(protocol)
-    frames = [_fields(frame) for frame in decoder.feed(data)]
-    if not frames:
-        fitting = [name.value for name, other in decoders.items() if other.feed(data)]
+    for form, sent in _readings(data):
+        decoder = decoders[protocol]()
+        if frames := [_fields(frame) for frame in decoder.feed(sent)]:
+            if form:
+                note(f"read {file} as {form}")
+            break
+    else:
+        fitting = [
+            name.value
+            for name, make in decoders.items()
+            for _, sent in _readings(data)
+            if make().feed(sent)
+        ]
         hint = f"try --protocol {fitting[0]}" if fitting else "check the capture's baud rate"
-        note(f"{file} holds no {protocol.value} frame in its {len(data)} bytes: {hint}")
+        raise InfeasibleError(
+            f"{file} holds no {protocol.value} frame in its {len(data)} bytes: {hint}"
+        )
     text = "" if as_json else _table(frames) + f"{len(frames)} frames, {decoder.rejected} rejected"
     report({"frames": frames, "rejected": decoder.rejected}, text, as_json)
+
+
+def _readings(data: bytes) -> Iterator[tuple[str, bytes]]:
+    """What the device may have sent, by how a serial monitor would have changed it."""
+    yield "", data
+    text = _STAMP.sub(b"", data)
+    yield "text with time stamps or tabs", text.replace(b"\t", b" ")
+    with contextlib.suppress(ValueError):
+        yield "hexadecimal", bytes.fromhex(re.sub(rb"0[xX]|,", b" ", text).decode("ascii"))
 
 
 def _fields(frame: PicaxeFrame | LegacyFrame | CheckedFrame) -> dict[str, Any]:
@@ -79,6 +106,7 @@ def _fields(frame: PicaxeFrame | LegacyFrame | CheckedFrame) -> dict[str, Any]:
         "phase": frame.phase,
         "blocked": frame.blocked,
         "mode": frame.mode.name.lower(),
+        **({"beam_broken": frame.beam_broken} if isinstance(frame, BeamFrame) else {}),
     }
 
 

@@ -13,7 +13,13 @@ _LINE = re.compile(rb" *" + _GAP.join([_COUNT] * 3) + rb" *,? *")
 
 
 class PicaxeFrame(NamedTuple):
-    """The three potentiometers' 10-bit counts."""
+    """One reading of the hand controller's three knobs.
+
+    Args:
+        front: The front platform's knob (counts, 0 to 1023).
+        back: The back platform's, likewise.
+        rotor: The rotor's, likewise.
+    """
 
     front: int
     back: int
@@ -25,10 +31,13 @@ def encode_picaxe(frame: PicaxeFrame) -> bytes:
 
 
 class PicaxeDecoder:
-    """Finds frames in a stream that is split anywhere.
+    """A decoder of the hand controller's lines of text.
 
     A cut line such as `8 557 4` looks valid, so a line counts only between two terminators: what
     precedes the first one is dropped, and is not counted as rejected.
+
+    Attributes:
+        rejected: How many lines were malformed.
     """
 
     def __init__(self) -> None:
@@ -37,6 +46,14 @@ class PicaxeDecoder:
         self._in_step = False
 
     def feed(self, data: bytes) -> list[PicaxeFrame]:
+        """Decode the next piece of the stream.
+
+        Args:
+            data: Bytes as they arrived, split anywhere.
+
+        Returns:
+            The frames that these bytes complete, oldest first.
+        """
         *lines, rest = _TERMINATOR.split(self._line + data)
         self._line = rest[: MAX_LINE + 1]  # too long to be valid, however it goes on
         if lines and not self._in_step:

@@ -1,5 +1,6 @@
 """A serial link that never blocks and never gives up: it reconnects, and says what is wrong."""
 
+import contextlib
 import errno
 import os
 import select
@@ -14,13 +15,17 @@ from typing import Generic, Literal, Protocol, TypeVar
 import serial
 
 Frame = TypeVar("Frame")
-State = Literal["closed", "listening", "silent", "garbled", "receiving"]
+LinkState = Literal["closed", "listening", "silent", "garbled", "receiving"]
 
 RETRY_PERIOD = 0.1
 RATE_WINDOW = 2.0
 _READ_SIZE = 4096
 _MAX_READS = 64
 _MAX_UNSENT = 64
+_LONGEST_BACKLOG = 0.02
+"""Seconds for which writes may stay in flight. Linux's USB serial driver counts 1280 bytes for
+each, however short, so a count alone does not show that the device has stopped reading."""
+_DRAIN_TIMEOUT = 0.25
 _GARBLED_BYTES = 64
 
 
@@ -38,7 +43,7 @@ class LinkStatus:
 
     port: str
     baud: int
-    state: State
+    state: LinkState
     message: str
     rate: float
     frames: int
@@ -73,11 +78,12 @@ class SerialLink(Generic[Frame]):
         self._problem = f"{port} has not been opened yet"
         self._retry_at = self._deadline = clock()
         self._heard = False
+        self._busy_since: float | None = None
         self._arrivals: deque[tuple[float, int]] = deque()
         self._frames = self._rejected_before = self._unsent = self._bytes_since_frame = 0
 
     @property
-    def state(self) -> State:
+    def state(self) -> LinkState:
         if self._serial is None:
             return "closed"
         if self._clock() < self._deadline:
@@ -91,6 +97,8 @@ class SerialLink(Generic[Frame]):
         if self._serial is None:
             time.sleep(min(wait, RETRY_PERIOD))
             return []
+        if self._busy_since is not None:
+            self._is_backed_up()  # which may see it drained, between two writes
         data = self._read(self._serial.fileno(), wait)
         frames = self.decoder.feed(data) if data else []
         self._bytes_since_frame += len(data)
@@ -98,18 +106,46 @@ class SerialLink(Generic[Frame]):
             self._count(len(frames))
         return frames
 
-    def write(self, data: bytes) -> bool:
-        """Send `data` now or never, and say which: a queue would deliver stale commands."""
-        sent = 0
-        try:
-            if self._serial is not None and self._serial.out_waiting <= _MAX_UNSENT:
-                sent = os.write(self._serial.fileno(), data)  # pyserial spins on a full buffer
+    def write(self, data: bytes, urgent: bool = False) -> bool:
+        """Send `data` now or never, and say which: a queue would deliver stale commands.
+
+        What is `urgent` is sent whatever the backlog, and in place of it if there is no room.
+        """
+        sent = (urgent or not self._is_backed_up()) and self._send(data)
+        if urgent and not sent and self._serial is not None:
+            with contextlib.suppress(OSError, termios.error):
+                self._serial.reset_output_buffer()
+            sent = self._send(b"\0" + data)  # in both formats, a zero ends the frame that was cut
+        self._unsent += not sent
+        return sent
+
+    def drain(self) -> None:
+        """Wait a moment for what has been written to leave."""
+        deadline = time.monotonic() + _DRAIN_TIMEOUT
+        while self._waiting() and time.monotonic() < deadline:
+            time.sleep(0.001)
+
+    def _send(self, data: bytes) -> bool:
+        try:  # not through pyserial, which spins on a full buffer
+            return self._serial is not None and os.write(self._serial.fileno(), data) == len(data)
         except BlockingIOError:
             pass
         except OSError:
             self._lose()
-        self._unsent += sent < len(data)
-        return sent == len(data)
+        return False
+
+    def _waiting(self) -> int:
+        try:
+            return self._serial.out_waiting if self._serial is not None else 0
+        except OSError:  # the next read or write finds the port gone
+            return 0
+
+    def _is_backed_up(self) -> bool:
+        if self._waiting() <= _MAX_UNSENT:
+            self._busy_since = None
+        elif self._busy_since is None:
+            self._busy_since = self._clock()
+        return self._busy_since is not None and self._clock() > self._busy_since + _LONGEST_BACKLOG
 
     def status(self) -> LinkStatus:
         state = self.state
@@ -176,7 +212,7 @@ class SerialLink(Generic[Frame]):
         (start, before), (end, after) = self._arrivals[0], self._arrivals[-1]
         return (after - before) / (end - start) if end > start else 0.0
 
-    def _describe(self, state: State) -> str:
+    def _describe(self, state: LinkState) -> str:
         return {
             "closed": self._problem,
             "listening": f"listening on {self.port} at {self.baud} baud",

@@ -17,6 +17,8 @@ SEQUENCE_NUMBERS = 128
 _STATE_BODY = struct.Struct("<BBIBB4H")
 _STATE_SIZE = 1 + _STATE_BODY.size + 2
 _CURRENT_OFFSET = 0xC000
+_BROKEN, _NO_BALL = 1, 2
+_NO_BALL_PHASE = 4
 _MARK = 0x80
 """Set in five bytes of a state, which then cannot pass for COBS distances. One flipped distance
 changes several decoded bytes, and without the marks the CRC would miss a few such changes."""
@@ -32,6 +34,9 @@ class Kind(enum.IntEnum):
     SWING = 0x13
     ARM = 0x14
     DISARM = 0x15
+    BEAM_SWING = 0x16
+    BEAM_STATE = 0x18
+    """Plus 1 while the beam is broken, and plus 2 if the last swing saw no ball."""
 
 
 class Mode(enum.IntEnum):
@@ -50,7 +55,18 @@ class Mode(enum.IntEnum):
 
 
 class CheckedFrame(NamedTuple):
-    """The firmware's state. `blocked` says that the cause of its mode is still there."""
+    """One report of the Uno's state, in the checked format.
+
+    Args:
+        sequence: The frame's number, which wraps at 128.
+        microseconds: The Uno's clock, which wraps at 2³² (µs).
+        angles: The encoders' angles (counts, 65536 to the turn).
+        milliamps: The motors' currents, with the drivers' own signs (mA).
+        mode: Whether the firmware is armed, and if not, why.
+        blocked: Whether the cause of that is still there.
+        phase: How far the last swing has come: 0 none, 1 falling, 2 swinging or 3 ended.
+        shot: That swing's id.
+    """
 
     sequence: int
     microseconds: int
@@ -60,6 +76,12 @@ class CheckedFrame(NamedTuple):
     blocked: bool = False
     phase: int = 0
     shot: int = 0
+
+
+class BeamFrame(CheckedFrame):
+    """A state from a firmware with a beam. Its `phase` is 4 if no ball broke that in time."""
+
+    beam_broken = False
 
 
 def encode_state(frame: CheckedFrame) -> bytes:
@@ -82,9 +104,10 @@ def encode_swing(
     stop_angles: Counts,
     rising: tuple[bool, bool],
     timeout: float,
+    from_beam: bool = False,
 ) -> bytes:
     """Times are in seconds. `rising` says whether each encoder counts up toward its stop angle."""
-    head = (Kind.SWING, answers, shot, round(delay * 1e6))
+    head = (Kind.BEAM_SWING if from_beam else Kind.SWING, answers, shot, round(delay * 1e6))
     tail = (rising[0] | rising[1] << 1, round(timeout * 1e3))
     return _wrap(struct.pack("<BBBI2h2HBH", *head, *milliamps, *stop_angles, *tail))
 
@@ -100,13 +123,25 @@ def encode_disarm(answers: int) -> bytes:
 
 
 class CheckedDecoder:
-    """Finds states in a stream that is split anywhere. `rejected` counts what lay between zeros."""
+    """A decoder of the Uno's checked format.
+
+    Attributes:
+        rejected: How many pieces between two zeros were no valid frame.
+    """
 
     def __init__(self) -> None:
         self.rejected = 0
         self._partial = b""
 
     def feed(self, data: bytes) -> list[CheckedFrame]:
+        """Decode the next piece of the stream.
+
+        Args:
+            data: Bytes as they arrived, split anywhere.
+
+        Returns:
+            The frames that these bytes complete, oldest first.
+        """
         *chunks, rest = (self._partial + data).split(b"\0")
         self._partial = rest[: _STATE_SIZE + 1]  # too long to be valid, however it goes on
         parsed = [_parse(chunk) for chunk in chunks if chunk]
@@ -140,15 +175,19 @@ def _parse(chunk: bytes) -> CheckedFrame | None:
         return None
     kind, sequence, microseconds, status, shot, *angles, first, second = _STATE_BODY.unpack(body)
     marked = sequence & status & shot & first >> 8 & second >> 8 & _MARK
-    if kind != Kind.STATE or not marked or status & 0xF >= len(Mode):
+    has_beam = kind & ~(_BROKEN | _NO_BALL) == Kind.BEAM_STATE
+    if not (kind == Kind.STATE or has_beam) or not marked or status & 0xF >= len(Mode):
         return None
-    return CheckedFrame(
+    frame = (BeamFrame if has_beam else CheckedFrame)(
         sequence=sequence ^ _MARK,
         microseconds=microseconds,
         angles=(angles[0], angles[1]),
         milliamps=(first - _CURRENT_OFFSET, second - _CURRENT_OFFSET),
         mode=Mode(status & 0xF),
         blocked=bool(status >> 6 & 1),
-        phase=status >> 4 & 3,
+        phase=_NO_BALL_PHASE if has_beam and kind & _NO_BALL else status >> 4 & 3,
         shot=shot ^ _MARK,
     )
+    if isinstance(frame, BeamFrame):
+        frame.beam_broken = bool(kind & _BROKEN)
+    return frame

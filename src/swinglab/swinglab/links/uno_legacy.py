@@ -20,7 +20,10 @@ _OPEN, _CLOSED = 1, 2
 
 @dataclass(frozen=True)
 class LegacyFormat(Parameters):
-    """What the format's description leaves open. The defaults are what our firmware does."""
+    """The details that the Berkeley robot's description of its format leaves open.
+
+    The defaults are what our firmware does.
+    """
 
     baud: int = parameter(57600, "1/s", "Baud rate", at_least=300, at_most=2_000_000)
     byte_order: Literal["little", "big"] = parameter("little", "", "Byte order")
@@ -46,11 +49,20 @@ class LegacyFormat(Parameters):
 
     @property
     def telemetry(self) -> struct.Struct:
+        """The byte layout of one frame from the Uno."""
         return struct.Struct(("<" if self.byte_order == "little" else ">") + _LAYOUT)
 
 
 class LegacyFrame(NamedTuple):
-    """Telemetry as it is sent: ticks, whole degrees and the current monitors' counts."""
+    """One report of the Uno's state, in the legacy format.
+
+    Args:
+        timestamp: The Uno's clock (ticks).
+        shoulder_deg: The shoulder encoder's angle (whole degrees).
+        elbow_deg: The elbow encoder's, likewise.
+        shoulder_current: The shoulder's current monitor (counts).
+        elbow_current: The elbow's, likewise.
+    """
 
     timestamp: int
     shoulder_deg: int
@@ -79,11 +91,16 @@ def encode_command(
 
 
 class LegacyDecoder:
-    """Finds telemetry in a stream that is split anywhere.
+    """A decoder of the Uno's legacy format.
 
     The timestamp's zeros run on from the header, so the header alone does not place a frame. A
-    window slides until the pads and the ranges fit too. `rejected` counts what it slid past, in
-    frames' lengths, rounded up.
+    window slides until the pads and the ranges fit too.
+
+    Args:
+        assumed: The details of the format.
+
+    Attributes:
+        rejected: How much it slid past, in frames' lengths, rounded up.
     """
 
     def __init__(self, assumed: LegacyFormat = LegacyFormat()) -> None:
@@ -94,6 +111,14 @@ class LegacyDecoder:
         self._skipped = 0
 
     def feed(self, data: bytes) -> list[LegacyFrame]:
+        """Decode the next piece of the stream.
+
+        Args:
+            data: Bytes as they arrived, split anywhere.
+
+        Returns:
+            The frames that these bytes complete, oldest first.
+        """
         data = self._partial + data
         frames, start, end = [], 0, len(data) - _SIZE + 1
         while start < end:

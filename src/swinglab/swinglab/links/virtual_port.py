@@ -83,3 +83,8 @@ def _unset_speed(terminal: int) -> None:
     attributes = termios.tcgetattr(terminal)
     attributes[4:6] = _UNSET_SPEED, _UNSET_SPEED
     termios.tcsetattr(terminal, termios.TCSANOW, attributes)
+
+
+def is_virtual(port: str) -> bool:
+    """Whether a port is a pseudo-terminal, and so has no real device behind it."""
+    return Path(port).expanduser().resolve().parent == Path("/dev/pts")

@@ -1,8 +1,7 @@
 import tracemalloc
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from swinglab.links.picaxe import PicaxeDecoder, PicaxeFrame, encode_picaxe
 

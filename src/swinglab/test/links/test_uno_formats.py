@@ -6,8 +6,7 @@ import struct
 import tracemalloc
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from swinglab.errors import InputError
 from swinglab.links import CheckedDecoder, CheckedFrame, LegacyDecoder, LegacyFormat, LegacyFrame

@@ -1,7 +1,8 @@
-"""CSV tables of numbers, read as spreadsheets and people save them."""
+"""Reading and writing CSV."""
 
 import csv
 import io
+import itertools
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,47 +12,75 @@ from numpy.typing import ArrayLike, NDArray
 
 from swinglab.errors import InputError
 from swinglab.files import FilePath, atomic_path, read_text
+from swinglab.tables.headers import find_columns, names_in, only
+from swinglab.tables.series import aligned
 
+MAX_ROWS = 1_000_000
+
+_DATA_LINE = re.compile(r'^[ \t"]*[-+−]?[.,]?\d.*', re.MULTILINE)
 _DELIMITERS = ",;\t|"
 _HEADER_SEARCH_LINES = 50
 _ROWS_AT_ONCE = 4096
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$)")  # but not a spreadsheet's #N/A or #DIV/0!
+_CUT = re.compile(r"[-+−]|[-+−]?[\d.,]+[eE][-+]?")  # what is left of a number
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
 
 
 def read_table(
-    path: FilePath, columns: Sequence[str], optional: Sequence[str] = ()
+    path: FilePath, columns: Mapping[str, str], optional: Mapping[str, str] | None = None
 ) -> dict[str, NDArray[np.float64]]:
-    """Read the named (lower-case) columns, and those of `optional` that are there.
+    """Read the named (lower-case) columns in these SI units, and those of `optional` that exist.
 
     Title rows, empty rows, other columns and letter case do not matter. Cells are split by commas,
-    semicolons, tabs or bars, and numbers may have decimal commas. Every cell must be finite.
+    semicolons, tabs or bars, and numbers may have decimal commas. A table whose first column is `t`
+    is a time series, which may have empty cells and a last line that is cut short.
     """
-    lines = read_text(path).split("\n")
+    text, units = read_text(path), {**columns, **(optional or {})}
+    if next(itertools.islice(_DATA_LINE.finditer(text), MAX_ROWS, None), None):
+        raise InputError(f"{path} has more than the limit of {MAX_ROWS:,} rows")
+    lines = text.split("\n")
     start, delimiter, header = _find_header(path, lines, columns)
-    names = [*columns, *(name for name in optional if name in header)]
-    if repeated := [name for name in names if header.count(name) > 1]:
-        raise InputError(f"{path}, line {start + 1}: there are two '{repeated[0]}' columns")
-    places = [header.index(name) for name in names]
+    try:
+        found = {
+            name: only(name, units[name], each, header)
+            for name, each in find_columns(header, units).items()
+        }
+    except InputError as error:
+        raise InputError(f"{path}, line {start + 1}: {error}") from None
+    names, places = list(found), [each.place for each in found.values()]
+    series = names[0] == "t" and len(names) > 1
     marks: set[str] = set()
-    rows = []
+    rows: list[list[float]] = []
+    numbers = []
     for line, cells in _rows(path, lines, start + 1, delimiter):
+        if (
+            series
+            and line == len(lines)
+            and rows
+            and (len(cells) < len(header) or _CUT.fullmatch(cells[-1]))
+        ):
+            break
         if len(cells) <= max(places) or any(cells[len(header) :]):
             raise InputError(
                 f"{path}, line {line}: {len(cells)} cells under a header of {len(header)}"
             )
+        if not any(cells[place] for place in places):  # a row for other columns
+            continue
         row = [_number(cells[place], marks) for place in places]
         for name, place, value in zip(names, places, row, strict=True):
-            if not math.isfinite(value):
+            if not math.isfinite(value) and (cells[place] or not series or name == "t"):
                 raise InputError(
                     f"{path}, line {line}: {name} is '{cells[place]}', but must be a finite number"
                 )
         if len(marks) > 1:
             raise InputError(f"{path}, line {line}: numbers mix decimal points and commas")
         rows.append(row)
+        numbers.append(line)
     if not rows:
         raise InputError(f"{path} has a header but no rows")
-    return dict(zip(names, np.array(rows).T.copy(), strict=True))
+    values = np.array(rows) * [each.size for each in found.values()]
+    table = dict(zip(names, values.T.copy(), strict=True))
+    return aligned(path, table, np.array(numbers)) if series else table
 
 
 def write_table(path: FilePath, columns: Mapping[str, ArrayLike]) -> None:
@@ -66,23 +95,19 @@ def write_table(path: FilePath, columns: Mapping[str, ArrayLike]) -> None:
 
 
 def _find_header(
-    path: FilePath, lines: Sequence[str], columns: Sequence[str]
+    path: FilePath, lines: Sequence[str], columns: Mapping[str, str]
 ) -> tuple[int, str, list[str]]:
     missing = list(columns)
     for index, line in enumerate(lines[:_HEADER_SEARCH_LINES]):
         for delimiter in _DELIMITERS:
-            header = [_column_name(cell) for cell in line.split(delimiter)]
-            absent = [name for name in columns if name not in header]
-            if not absent:
+            header = names_in(line.split(delimiter))
+            found = find_columns(header, columns)
+            if not (absent := [name for name in columns if name not in found]):
                 return index, delimiter, header
             missing = min(missing, absent, key=len)
     raise InputError(
         f"{path} has no column named {', '.join(missing)}; its header needs {','.join(columns)}"
     )
-
-
-def _column_name(cell: str) -> str:
-    return re.sub(r"[\s-]+", "_", cell.strip().strip('"#').strip().lower())
 
 
 def _rows(

@@ -2,5 +2,6 @@
 
 uint32 number  # from 1
 BattingPlan plan
-bool reported  # whether report_hit has given its outcome
+bool reported  # whether its outcome is known
 ShotOutcome outcome
+bool tracked   # whether that outcome is the camera's, which report_hit may replace

@@ -6,3 +6,5 @@ uint8 NO_CONTACT=2
 
 uint8 result
 float64 height  # m, when ARRIVED
+uint32 shot     # the number of the shot that dropped it; 0 stands for the last
+float64 uncertainty  # m, the height's standard deviation; 0 for one measured by hand

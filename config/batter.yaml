@@ -19,10 +19,18 @@
     emulated_port: ""
     # Wire format; legacy is driven only if named here: one of checked, legacy.
     format: "checked"
+    # The camera's x, y, z, roll, pitch and yaw in base_link, as `batter locate` gives them; empty
+    # if unknown [m, rad]: a list, each a finite number >= -100 and <= 100.
+    # camera_pose: []
+    # Whether an empty camera_pose stands for a view of the whole flight; scoring:=camera sets it
+    # for the simulated camera: true or false.
+    side_view: false
     # Image width and height [px]: a list of 2, each a whole number >= 32 and <= 4096.
     resolution: [640, 480]
     # Images published a second [Hz]: a finite number >= 1 and <= 120.
     frame_rate: 10.0
+    # Whether to publish at least 30 images a second; scoring:=camera sets it: true or false.
+    tracking: false
     rig:
       # Height of the shoulder, at x = 0 [m]: a finite number > 0.
       shoulder_height: 1.0
@@ -41,6 +49,9 @@
       servo_frame: 0.02
       # From a reading until its answer reaches the motors [s]: a finite number >= 0 and <= 0.05.
       usb_delay: 0.002
+      # How far the ball falls until it breaks the beam; 0 for no beam [m]: a finite number >= 0 and
+      # <= 0.5.
+      beam_drop: 0.0
       shoulder:
         # Length from the joint [m]: a finite number >= 0.05 and <= 2.
         length: 0.3
@@ -147,6 +158,8 @@
       release_delay: 0.0
       # Added to the current lag [s]: a finite number > -0.1 and < 0.1.
       current_lag: 0.0
+      # Added to the fall to the beam [m]: a finite number > -0.5 and < 0.5.
+      beam_drop: 0.0
 
 /**/state_machine:
   ros__parameters:
@@ -164,6 +177,9 @@
     calibration_file: ""
     # Folder for the logs of shots, swings and sweeps; empty uses ROS's log folder: text.
     log_folder: ""
+    # Share of the current limits in a swing; 0 takes the most that is safe: a finite number >= 0
+    # and <= 1.
+    swing_power: 0.0
     # Whether an empty calibration_file stands for one in ~/.config/swinglab, named after the
     # namespace; hardware:=real sets it: true or false.
     keep_calibration: false
@@ -186,6 +202,8 @@
       grip: 0.4
       # σ of the release delay [s]: a finite number >= 0 and <= 0.1.
       release_delay: 0.008
+      # σ of the beam's height [m]: a finite number >= 0 and <= 0.05.
+      beam_drop: 0.005
     hold:
       # Top speed toward a pose [rad/s]: a finite number >= 0.05 and <= 3.
       speed: 0.8
@@ -215,6 +233,12 @@
       max_age: 1.0
       # Least and greatest size [m]: a list of 2, each a finite number >= 0.
       size: [0.03, 0.6]
+
+/**/simulator:
+  ros__parameters:
+    # Seed of random errors, within the default tolerances, to add; 0 adds none: a whole number >=
+    # 0.
+    error_seed: 0
 
 /**/arduino_bridge:
   ros__parameters:
@@ -289,6 +313,15 @@
     moved_limit: 1.5
     # Frames of steady exposure that make up the reference: a whole number >= 2 and <= 100.
     settle_frames: 8
+    # With a calibrated camera, what is further from the target's line is ignored [m]: a finite
+    # number > 0. Can change while running.
+    max_offset: 0.3
+    # Anything longer is a passer-by, and no target [m]: a finite number > 0. Can change while
+    # running.
+    greatest_size: 0.6
+    # Whether to tell things from light and from passers-by, or to take the largest change: one of
+    # new_object, largest_change. Can change while running.
+    method: "new_object"
     height_map:
       # Height seen at the image's top edge [m]: a finite number >= -100 and <= 100. Can change
       # while running.
@@ -297,10 +330,23 @@
       # while running.
       bottom: 0.2
 
+/**/ball_tracker:
+  ros__parameters:
+    # How long the camera is watched, from the start of a shot [s]: a finite number >= 0.5 and <= 5.
+    watch_time: 2.0
+    # A height that is less certain is not reported [m]: a finite number > 0. Can change while
+    # running.
+    max_uncertainty: 0.04
+
 /**/camera:
   ros__parameters:
     # A webcam's number or path (/dev/v4l/by-id/... is stable), or a video file: text.
     device: "0"
+    # The lens's calibration, as camera_calibration's YAML file; empty for none: text.
+    camera_info_file: ""
+    # Whether to lock a webcam's exposure and white balance, or leave them as they are: true or
+    # false.
+    lock: true
     # Time that a webcam gets to adjust before exposure and white balance are locked [s]: a finite
     # number >= 0 and <= 60.
     lock_after: 2.0
@@ -313,6 +359,14 @@
     pixel_noise: 4.0
     # Brightness, relative to normal: a finite number >= 0 and <= 4. Can change while running.
     exposure: 1.0
+    # A posed camera's width of view, before distortion [rad]: a finite number >= 0.2 and <= 1.5.
+    field_of_view: 1.25
+    # Its barrel distortion: the negative of k1: a finite number >= 0 and <= 0.4.
+    barrel: 0.2
+    # How long a frame is exposed, which blurs the ball [s]: a finite number >= 0 and <= 0.05.
+    shutter_time: 0.01
+    # Its true pose less camera_pose [m, rad]: a list of 6, each a finite number >= -1 and <= 1.
+    pose_error: [0.0, 0.0, 0.0, 0.0, 0.0, 0.0]
     view:
       # Height seen at the image's top edge [m]: a finite number >= -100 and <= 100. Can change
       # while running.

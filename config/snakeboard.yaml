@@ -16,6 +16,10 @@
       rate: 3.0
       # Largest torque of the rotor's motor [N m]: a finite number >= 1e-06.
       torque: 60.0
+      # Top speed to a goal, on a path and by cmd_vel [m/s]: a finite number >= 0.01 and <= 1000.
+      speed: 2.0
+      # Largest acceleration of a platform [rad/s^2]: a finite number >= 0.01 and <= 100000.
+      platform_acceleration: 15.0
     board:
       # Mass of board and rider [kg]: a finite number >= 0.001 and <= 10000.
       mass: 75.0
@@ -27,6 +31,12 @@
       rotor_inertia: 14.0
       # Inertia of each platform about its pivot [kg m^2]: a finite number >= 0 and <= 10000.
       platform_inertia: 0.013
+      # The circle that must stay clear of obstacles; 0 is 0.5 m, scaled with half_length [m]: a
+      # finite number >= 0 and <= 50.
+      radius: 0.0
+    ground:
+      # Coefficient of sideways friction; a ride that needs more skids: a finite number > 0.
+      grip: 0.7
 
 /**/simulator:
   ros__parameters:
@@ -39,6 +49,12 @@
     trail_points: 1000
     # Distance between the trail's poses [m]: a finite number > 0.
     trail_spacing: 0.05
+    # Our equations, or a board in MuJoCo whose four wheels can skid: one of builtin, mujoco.
+    plant: "builtin"
+    # Whether it gives odometry, or poses alone as motion capture does: one of odom, pose.
+    locator: "odom"
+    # Whether it also gives an IMU's turning rate: true or false.
+    imu: false
     ground:
       # Coefficient of rolling friction: a finite number >= 0 and <= 1.
       friction: 0.0
@@ -46,9 +62,6 @@
       slope: 0.0
       # Heading in which a positive slope rises [rad]: a finite number.
       uphill: 0.0
-      # Coefficient of sideways friction; a ride that needs more gets a warning: a finite number >
-      # 0.
-      grip: 0.7
     noise:
       # How far each joint wanders from its command [rad]: a finite number >= 0 and <= 0.1.
       joint: 0.0
@@ -58,6 +71,22 @@
       heading: 0.0
       # The same seed gives the same noise: a whole number >= 0 and < 4.29497e+09.
       seed: 0
+      # Error of odometry's speeds [m/s]: a finite number >= 0 and <= 10.
+      speed: 0.0
+      # Error of odometry's and the IMU's turning rate [rad/s]: a finite number >= 0 and <= 10.
+      turn_rate: 0.0
+      # How old odometry is when it comes [s]: a finite number >= 0 and <= 1.
+      delay: 0.0
+      # Odometry's error grows by this share of the way, and this many radians a metre: a finite
+      # number >= -0.5 and <= 0.5.
+      drift: 0.0
+    servo:
+      # Time constant with which they follow [s]: a finite number >= 0 and <= 1.
+      lag: 0.0
+      # Most that the rotor's motor gives; 0 is no limit [N m]: a finite number >= 0.
+      torque: 0.0
+      # Most that a platform's motor gives; 0 is no limit [N m]: a finite number >= 0.
+      platform_torque: 0.0
 
 /**/gait_generator:
   ros__parameters:
@@ -94,6 +123,15 @@
 
 /**/motion_planner:
   ros__parameters:
+    # How to plan a move to a pose: one of fastest, strokes. Can change while running.
+    method: "fastest"
+    # A map_server YAML file whose obstacles to avoid: text.
+    map: ""
+    # Whether cmd_vel is a TwistStamped, not a Twist: true or false.
+    stamped_cmd_vel: false
+    # How long cmd_vel or joy may be silent before the board brakes [s]: a finite number > 0 and <=
+    # 10.
+    cmd_vel_timeout: 0.5
     feedback:
       # How near is arrived [m]: a finite number > 0. Can change while running.
       position_tolerance: 0.03
@@ -107,6 +145,12 @@
       # How far from a path the board may stray before it gives up [m]: a finite number > 0. Can
       # change while running.
       max_path_error: 2.0
+    joy:
+      # The axes for the front, back and rotor joints: a list of 3, each a whole number >= 0 and <=
+      # 63.
+      axes: [0, 3, 1]
+      # The button that must be held: a whole number >= 0 and <= 63.
+      dead_man: 4
 
 /**/picaxe_bridge:
   ros__parameters:

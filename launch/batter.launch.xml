@@ -39,6 +39,11 @@
   </arg>
   <arg name="device" default=""
        description="The webcam's number or path, or a video file; empty uses the parameter file's"/>
+  <arg name="scoring" default="person" description="Who says where each ball arrived">
+    <choice value="person"/><choice value="camera"/>
+  </arg>
+  <arg name="error_seed" default=""
+       description="Seed of random errors for the simulated rig; empty uses the parameter file's"/>
   <arg name="side" default="all"
        description="Start every node, only those at the rig, or only those at the operator's desk">
     <choice value="all"/><choice value="rig"/><choice value="desk"/>
@@ -48,10 +53,16 @@
     <choice value="true"/><choice value="false"/>
   </arg>
 
+  <!-- Empty text leaves these two to the parameter file. -->
+  <let name="tracking" value=""/>
+  <let name="tracking" value="true" if="$(equals $(var scoring) camera)"/>
+  <let name="side_view" value=""/>
+  <let name="side_view" value="$(var tracking)" if="$(equals $(var camera) sim)"/>
+
   <group unless="$(equals $(var side) desk)">
     <push_ros_namespace namespace="$(var namespace)"/>
 
-    <!-- Empty text leaves these two to the parameter file. -->
+    <!-- Likewise. -->
     <let name="needs_operator" value=""/>
     <let name="needs_operator" value="true" if="$(equals $(var side) rig)"/>
     <let name="keep_calibration" value=""/>
@@ -77,6 +88,7 @@
       <param name="speed" type="float" value="$(var speed)"/>
       <param name="frame_prefix" type="str" value="$(var frame_prefix)"/>
       <param name="lockstep" type="bool" value="$(var lockstep)"/>
+      <param name="error_seed" type="str" value="$(var error_seed)"/>
     </node>
 
     <node pkg="swinglab_nodes" exec="batter_emulator" name="emulator" output="screen"
@@ -119,6 +131,8 @@
       <param name="use_sim_time" type="bool" value="$(var use_sim_time)"/>
       <param name="speed" type="float" value="$(var speed)"/>
       <param name="frame_prefix" type="str" value="$(var frame_prefix)"/>
+      <param name="tracking" type="str" value="$(var tracking)"/>
+      <param name="side_view" type="str" value="$(var side_view)"/>
     </node>
 
     <node pkg="swinglab_nodes" exec="batter_camera" name="camera" output="screen"
@@ -128,6 +142,16 @@
       <param name="speed" type="float" value="$(var speed)"/>
       <param name="frame_prefix" type="str" value="$(var frame_prefix)"/>
       <param name="device" type="str" value="$(var device)"/>
+      <param name="tracking" type="str" value="$(var tracking)"/>
+    </node>
+
+    <node pkg="swinglab_nodes" exec="batter_ball_tracker" name="ball_tracker" output="screen"
+          if="$(equals $(var scoring) camera)" respawn="$(var respawn)" respawn_delay="1">
+      <param name="params_file" type="str" value="$(var params_file)"/>
+      <param name="use_sim_time" type="bool" value="$(var use_sim_time)"/>
+      <param name="speed" type="float" value="$(var speed)"/>
+      <param name="frame_prefix" type="str" value="$(var frame_prefix)"/>
+      <param name="side_view" type="str" value="$(var side_view)"/>
     </node>
   </group>
 
@@ -140,6 +164,7 @@
       <param name="use_sim_time" type="bool" value="$(var use_sim_time)"/>
       <param name="speed" type="float" value="$(var speed)"/>
       <param name="frame_prefix" type="str" value="$(var frame_prefix)"/>
+      <param name="side_view" type="str" value="$(var side_view)"/>
     </node>
 
     <node pkg="swinglab_nodes" exec="batter_operator_link" name="operator_link" output="screen"

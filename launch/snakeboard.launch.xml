@@ -31,6 +31,7 @@
   <arg name="input" default="gait" description="Gaits and plans, or the hand-held controller">
     <choice value="gait"/><choice value="handheld"/>
   </arg>
+  <arg name="map" default="" description="A map_server YAML file for the planner; empty for the parameter's"/>
   <arg name="port" default="" description="The hand-held controller's serial port; empty for the parameter's"/>
   <arg name="record" default="" description="CSV file in which to record a hand-held ride"/>
 
@@ -57,6 +58,9 @@
       <param name="params_file" type="str" value="$(var params_file)"/>
       <param name="use_sim_time" type="bool" value="$(var use_sim_time)"/>
       <param name="speed" type="float" value="$(var speed)"/>
+      <param name="frame_prefix" type="str" value="$(var frame_prefix)"/>
+      <param name="publish_tf" type="bool" value="$(var publish_tf)"/>
+      <param name="map" type="str" value="$(var map)"/>
     </node>
 
     <node pkg="swinglab_nodes" exec="snakeboard_picaxe_bridge" name="picaxe_bridge" output="screen"

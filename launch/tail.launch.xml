@@ -46,6 +46,7 @@
       <param name="params_file" type="str" value="$(var params_file)"/>
       <param name="use_sim_time" type="bool" value="$(var use_sim_time)"/>
       <param name="speed" type="float" value="$(var speed)"/>
+      <param name="frame_prefix" type="str" value="$(var frame_prefix)"/>
     </node>
 
     <include file="$(find-pkg-share swinglab_bringup)/launch/parts/display.launch.xml">

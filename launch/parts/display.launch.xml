@@ -2,7 +2,7 @@
 <!-- What shows a robot: its model, rviz and the dashboard. A robot's launch file includes this
      inside its namespace, having declared the other arguments that are read here. -->
 <launch>
-  <arg name="robot" description="snakeboard, tail or batter"/>
+  <arg name="robot" description="The robot's name, such as tail"/>
   <arg name="dashboard_may_move" default="false"
        description="Let the dashboard arm, fire or move a rig that is not simulated">
     <choice value="true"/><choice value="false"/>
@@ -11,7 +11,7 @@
   <node pkg="robot_state_publisher" exec="robot_state_publisher" name="robot_state_publisher"
         if="$(var publish_tf)" respawn="$(var respawn)" respawn_delay="1">
     <param name="robot_description" type="str"
-           value="$(command '&quot;$(exec-in-pkg describe swinglab_nodes)&quot; $(var robot) --config &quot;$(var params_file)&quot;')"/>
+           value="$(command '&quot;$(exec-in-pkg describe swinglab_nodes)&quot; $(var robot) --namespace &quot;$(var namespace)&quot; --config &quot;$(var params_file)&quot;')"/>
     <param name="frame_prefix" type="str" value="$(var frame_prefix)"/>
     <param name="use_sim_time" type="bool" value="$(var use_sim_time)"/>
   </node>

@@ -1,22 +1,29 @@
-"""Every module with a `main` is an executable: `tail/simulator.py` is `tail_simulator`."""
-
-from pathlib import Path
+"""The colcon build of the nodes."""
 
 from setuptools import find_packages, setup
 
 PACKAGE = "swinglab_nodes"
-SOURCE = Path(__file__).resolve().parent / PACKAGE
-
-
-def executables() -> list[str]:
-    entries = []
-    for file in sorted(SOURCE.rglob("*.py")):
-        if "\ndef main(" in file.read_text(encoding="utf-8"):
-            parts = file.relative_to(SOURCE).with_suffix("").parts
-            name = "_".join(parts).removesuffix("_node")
-            entries.append(f"{name} = {PACKAGE}.{'.'.join(parts)}:main")
-    return entries
-
+EXECUTABLES = {
+    "snakeboard_simulator": "snakeboard.simulator",
+    "snakeboard_gait_generator": "snakeboard.gait_generator",
+    "snakeboard_motion_planner": "snakeboard.motion_planner",
+    "snakeboard_picaxe_bridge": "snakeboard.picaxe_bridge",
+    "tail_simulator": "tail.simulator",
+    "tail_controller_search": "tail.controller_search",
+    "batter_state_machine": "batter.state_machine",
+    "batter_simulator": "batter.simulator",
+    "batter_arduino_bridge": "batter.arduino_bridge",
+    "batter_emulator": "batter.emulator",
+    "batter_target_detector": "batter.target_detector",
+    "batter_ball_tracker": "batter.ball_tracker",
+    "batter_camera": "batter.camera",
+    "batter_simulated_camera": "batter.simulated_camera",
+    "batter_operator_link": "batter.operator_link",
+    "dashboard": "dashboard.node",
+    "demo": "demo",
+    "describe": "describe",
+    "rviz_view": "rviz_view",
+}
 
 setup(
     name=PACKAGE,
@@ -28,6 +35,10 @@ setup(
         (f"share/{PACKAGE}", ["package.xml"]),
     ],
     extras_require={"test": ["pytest"]},
-    entry_points={"console_scripts": executables()},
+    entry_points={
+        "console_scripts": [
+            f"{name} = {PACKAGE}.{module}:main" for name, module in EXECUTABLES.items()
+        ]
+    },
     zip_safe=False,
 )

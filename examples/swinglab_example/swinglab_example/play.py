@@ -25,7 +25,8 @@ def finish(goal: Goal) -> Any:
 def ride() -> None:
     with Client("my_board") as board:
         board.watch(Odometry, "odom").wait(timeout=TIMEOUT)
-        result = finish(board.send(Move, "move", Move.Goal(distance=0.5, duration=10.0)))
+        near = Move.Goal(distance=0.5, duration=10.0)
+        result = finish(board.send(Move, "move", near, timeout=TIMEOUT))
         print(f"the board stopped at x = {result.pose.position.x:.3f} m")
 
         speeds: list[float] = []
@@ -39,7 +40,9 @@ def reach() -> None:
     with Client("monkey") as monkey:
         monkey.watch(JointState, "joint_states").wait(timeout=TIMEOUT)
         task = TailTask(kind="reach", x=0.6, y=-0.8)
-        found = finish(monkey.send(SearchTail, "search", SearchTail.Goal(task=task)))
+        found = finish(
+            monkey.send(SearchTail, "search", SearchTail.Goal(task=task), timeout=TIMEOUT)
+        )
         request = PerformTail.Goal(controller=found.controller)
         print(f"the tail: {finish(monkey.send(PerformTail, 'perform', request)).message}")
 

@@ -25,6 +25,22 @@ def test_each_robot_does_its_job_and_nothing_is_left_running(tmp_path):
     assert (board["x"], board["v"]) == pytest.approx((30, 0), abs=0.01)
     assert tail["winding"] >= math.radians(300)
     assert tail["branch_shift"] <= 0.1
-    heights = [shot["height"] for shot in result["batter"]["shots"]]
-    assert heights == pytest.approx([0.95, 1.3], abs=0.1)
-    assert {file.stem for file in tmp_path.glob("*.png")} == {"snakeboard", "tail", "batter"}
+    assert result["tail"]["spatial"]["measured"]["grip_offset"] <= 0.1
+    assert result["tail"]["track_error"] <= 0.02
+    shots = result["batter"]["shots"]
+    assert [shot["height"] for shot in shots] == pytest.approx([0.95, 1.3], abs=0.1)
+    assert 2 <= result["batter"]["calibration_shots"] <= 10
+    assert abs(result["batter"]["first_miss"]) > 0.05
+    for shot in shots:
+        assert shot["seen"] == pytest.approx(shot["target"], abs=0.01)
+        assert shot["tracked"] == pytest.approx(shot["height"], abs=0.02)
+    assert {file.stem for file in tmp_path.glob("*.png")} == {
+        "snakeboard",
+        "snakeboard_map",
+        "tail",
+        "tail_spatial",
+        "batter",
+    }
+    tour = result["snakeboard"]["map_ride"]
+    assert tour["miss"] < 0.03
+    assert tour["clearance"] >= 0.5

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 
 import psutil
 import pytest
@@ -13,8 +14,8 @@ from std_srvs.srv import Trigger
 from swinglab import InputError
 from swinglab_msgs.action import Move
 from swinglab_msgs.msg import ErrorCode
+from swinglab_nodes.base.conversions import to_seconds
 from swinglab_nodes.client import UnavailableError
-from swinglab_nodes.conversions import to_seconds
 
 GENERATOR = "snakeboard_gait_generator"
 
@@ -115,3 +116,23 @@ def test_the_client_names_what_is_missing(graph):
         client.call(Trigger, "reset", timeout=0.1)
     with pytest.raises(UnavailableError, match="a message on /nobody/joint_states"):
         client.watch(JointState, "joint_states").wait(timeout=0.1)
+
+
+def test_a_node_and_a_client_with_actions_have_left_dds_before_python_exits(graph):
+    """A thread that is still receiving can abort the exit."""
+    listing = (
+        "import atexit, glob\n"
+        "threads = lambda: [open(name).read() for name in glob.glob('/proc/self/task/*/comm')]\n"
+        "atexit.register(lambda: print('receivers:', ''.join(threads()).count('dds.udp')))\n"
+    )
+    node = "from swinglab_nodes.tail.controller_search import main\nmain()"
+    script = (
+        "from swinglab_msgs.action import SearchTail\n"
+        "from swinglab_nodes.client import Client\n"
+        "with Client('tail') as tail:\n"
+        "    tail.send(SearchTail, 'search', SearchTail.Goal(), timeout=240).result(240)"
+    )
+    server, client = (graph.start(sys.executable, "-c", listing + code) for code in (node, script))
+    assert (client.wait(300), server.stop()) == (0, 0)
+    assert "receivers: 0" in client.output
+    assert "receivers: 0" in server.output

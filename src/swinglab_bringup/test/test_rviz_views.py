@@ -9,8 +9,8 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 from ament_index_python.packages import get_package_share_directory
-from geometry_msgs.msg import PoseStamped
-from nav_msgs.msg import Path as PathMessage
+from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
+from nav_msgs.msg import OccupancyGrid, Path as PathMessage
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Image, JointState
 from visualization_msgs.msg import MarkerArray
@@ -19,6 +19,7 @@ from tf2_msgs.msg import TFMessage
 from workspace.launcher.description import Description
 
 WAIT = 120
+YARD = Path(get_package_share_directory("swinglab_bringup"), "config", "maps", "yard.yaml")
 PLUGINS = "rviz_default_plugins/"
 QOS_KEYS = {"Value", "Depth", "Reliability Policy", "Durability Policy"}
 RELIABILITY = {"Reliable": ReliabilityPolicy.RELIABLE, "Best Effort": ReliabilityPolicy.BEST_EFFORT}
@@ -26,7 +27,7 @@ DURABILITY = {
     "Volatile": DurabilityPolicy.VOLATILE,
     "Transient Local": DurabilityPolicy.TRANSIENT_LOCAL,
 }
-TYPES = {"Path": PathMessage, "MarkerArray": MarkerArray, "Image": Image}
+TYPES = {"Path": PathMessage, "MarkerArray": MarkerArray, "Image": Image, "Map": OccupancyGrid}
 # Classes and their property names, as in the source of rviz 14.1.5 (Jazzy).
 KEYS = {
     "Grid": {"Cell Size", "Plane Cell Count", "Color", "Alpha"},
@@ -36,10 +37,12 @@ KEYS = {
     "Image": {"Topic"},
     "Orbit": {"Target Frame", "Distance", "Focal Point", "Yaw", "Pitch"},
     "SetGoal": {"Topic"},
+    "SetInitialPose": {"Topic"},
+    "Map": {"Topic", "Alpha", "Draw Behind"},
     **{tool: set() for tool in ("MoveCamera", "Select", "FocusCamera", "Measure")},
 }
 SHOWN = {
-    "snakeboard": ["Path", "Path", "RobotModel", "SetGoal"],
+    "snakeboard": ["Map", "Path", "Path", "RobotModel", "SetGoal", "SetInitialPose"],
     "tail": ["MarkerArray", "RobotModel"],
     "batter": ["Image", "MarkerArray", "RobotModel"],
 }
@@ -112,11 +115,16 @@ def root_of(frame, parents):
 )
 def test_the_view_fits_the_running_graph(graph, name, arguments, tmp_path, monkeypatch):
     monkeypatch.setenv("ROS_HOME", str(tmp_path))
-    graph.launch(name, **arguments)
+    (tmp_path / "p.yaml").write_text(f"/**: {{ros__parameters: {{map: {YARD}}}}}")
+    with_map = {"snakeboard": {"map": YARD}, "all": {"snakeboard_params_file": tmp_path / "p.yaml"}}
+    graph.launch(name, **arguments, **with_map.get(name, {}))
     started = programs(name, arguments)
     (rviz,) = (each for each in started if each.label == "rviz2")
     view = yaml.safe_load(Path(rviz.command[rviz.command.index("-d") + 1]).read_text())
     client = graph.client(namespace(rviz) or "/")
+    if name in ("tail", "all"):  # no view shows it, and a node that is still loading exits noisily
+        node = "controller_search" if name == "tail" else "tail/controller_search"
+        client.get_parameter(node, "send", WAIT)
     publishers = {namespace(p): p for p in started if p.label == "robot_state_publisher"}
     fixed_frame = view["Visualization Manager"]["Global Options"]["Fixed Frame"]
     used = {fixed_frame}
@@ -136,8 +144,10 @@ def test_the_view_fits_the_running_graph(graph, name, arguments, tmp_path, monke
         if kind == "SetGoal":
             assert qos(settings["Topic"]).reliability == ReliabilityPolicy.RELIABLE
             goal = PoseStamped(header=moving.transforms[0].header)
-            goal.pose.position.x = 1.0
+            goal.pose.position.x = 0.5
             client.publish(settings["Topic"]["Value"], goal, WAIT)
+        elif kind == "SetInitialPose":
+            client.publish(settings["Topic"]["Value"], PoseWithCovarianceStamped(), WAIT)
         elif kind in TYPES:
             topic = settings["Topic"]
             used |= frames_in(

@@ -4,8 +4,8 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import JointState
 
 from swinglab_msgs.msg import Gait
+from swinglab_nodes.base.conversions import to_seconds
 from swinglab_nodes.client import RELIABLE
-from swinglab_nodes.conversions import to_seconds
 from tf2_msgs.msg import TFMessage
 
 SLOW_START = 240

@@ -6,7 +6,7 @@
        </xacro:swinglab_tail>
 
      The origin places the frame `mount` (x forward, z up). Tasks are given in the frame `plane`,
-     whose z is the joints' axis. Each size comes from the macro's argument, or else from the
+     whose z is a planar tail's axis. Each size comes from the macro's argument, or else from the
      parameter that `describe` passes, or else from the default tail. -->
 <robot xmlns:xacro="http://www.ros.org/wiki/xacro">
   <xacro:arg name="tail.lengths" default="[0.3, 0.3, 0.3, 0.2, 0.2, 0.1]"/>
@@ -18,33 +18,60 @@
   <xacro:arg name="tail.plane" default="vertical"/>
   <xacro:arg name="tail.damping" default="0.05"/>
   <xacro:arg name="tail.joint_limit" default="2.3"/>
+  <xacro:arg name="tail.masses" default="[]"/>
+  <xacro:arg name="tail.radii" default="[]"/>
+  <xacro:arg name="tail.dampings" default="[]"/>
+  <xacro:arg name="tail.speed_limit" default="0.0"/>
+  <xacro:arg name="tail.axes" default="1"/>
   <xacro:arg name="joints" default="[]"/>
+  <xacro:arg name="free_base" default="False"/>
 
   <xacro:macro name="swinglab_tail_colour" params="name rgb">
     <material name="swinglab_tail_${name}"><color rgba="${rgb} 1"/></material>
   </xacro:macro>
 
-  <!-- Link i and its joint. Sizes come from the calling macro. -->
-  <xacro:macro name="swinglab_tail_link" params="i">
-    <xacro:property name="length" value="${lengths[i]}"/>
-    <xacro:property name="mass" value="${density * length}"/>
-    <xacro:property name="torque" value="${torque_limits[i]}"/>
-    <!-- It is drawn tapering to its true radius at the tip, and collides at that radius. -->
-    <xacro:property name="girth" value="${link_radius * (2 - (i + 1) / len(lengths))}"/>
-    <joint name="${prefix}${joints[i] if joints else 'joint_%d' % (i + 1)}"
+  <!-- One axis of joint i. Sizes come from the calling macros. -->
+  <xacro:macro name="swinglab_tail_joint" params="index suffix parent child axis xyz:='0 0 0' turn:=0">
+    <joint name="${prefix}${joints[index] if joints else 'joint_%d' % (i + 1) + ['', '_z', '_y'][suffix]}"
            type="${'revolute' if i else 'continuous'}">
-      <parent link="${prefix}${'link_%d' % i if i else 'plane'}"/>
-      <child link="${prefix}link_${i + 1}"/>
-      <origin xyz="${lengths[i - 1] if i else 0} 0 0" rpy="0 0 ${0 if i else mount_angle}"/>
-      <axis xyz="0 0 1"/>
-      <!-- The rate at which damping takes all of the motor's torque. -->
-      <xacro:property name="top_rate" value="${1 / max(damping, 0.001)}"/>
+      <parent link="${prefix}${parent}"/>
+      <child link="${prefix}${child}"/>
+      <origin xyz="${xyz}" rpy="0 0 ${turn}"/>
+      <axis xyz="${axis}"/>
+      <!-- Without a speed limit, the rate at which damping takes all of the motor's torque. -->
+      <xacro:property name="top_rate" value="${$(arg tail.speed_limit) or 1 / max(damping, 0.001)}"/>
       <xacro:if value="${i > 0}">
         <limit lower="${-joint_limit}" upper="${joint_limit}" effort="${torque}" velocity="${top_rate}"/>
       </xacro:if>
       <xacro:unless value="${i > 0}"><limit effort="${torque}" velocity="${top_rate}"/></xacro:unless>
-      <dynamics damping="${damping * torque}"/>
+      <dynamics damping="${dampings[i] if dampings else damping * (torque or level_torque)}"/>
     </joint>
+  </xacro:macro>
+
+  <!-- Link i and its joint. -->
+  <xacro:macro name="swinglab_tail_link" params="i">
+    <xacro:property name="length" value="${lengths[i]}"/>
+    <xacro:property name="mass" value="${masses[i]}"/>
+    <xacro:property name="torque" value="${torque_limits[i]}"/>
+    <xacro:property name="level_torque" value="${9.81 * (payload * python.sum(lengths[i:]) + python.sum(
+        [m * (python.sum(ls[:k]) + ls[k] / 2) for ls, ms in [(lengths[i:], masses[i:])]
+         for k, m in python.enumerate(ms)]))}"/>
+    <!-- Unless its radii are given, it is drawn tapering to its true radius at the tip. -->
+    <xacro:property name="girth" value="${radii[i] * (1 if $(arg tail.radii) else 2 - (i + 1) / len(lengths))}"/>
+    <xacro:swinglab_tail_joint index="${axes * i}" suffix="${axes - 1}" axis="0 0 1" parent="link_${i}"
+                               child="${'link' if axes == 1 else 'cross'}_${i + 1}"
+                               xyz="${lengths[i - 1] if i else 0} 0 0" turn="${0 if i else mount_angle}"/>
+    <xacro:if value="${axes == 2}">
+      <!-- What lies between the two axes; most tools refuse a moving link without mass. -->
+      <link name="${prefix}cross_${i + 1}">
+        <inertial>
+          <mass value="${mass * 1e-6}"/>
+          <inertia ixx="1e-12" ixy="0" ixz="0" iyy="1e-12" iyz="0" izz="1e-12"/>
+        </inertial>
+      </link>
+      <xacro:swinglab_tail_joint index="${2 * i + 1}" suffix="2" axis="0 1 0" parent="cross_${i + 1}"
+                                 child="link_${i + 1}"/>
+    </xacro:if>
     <link name="${prefix}link_${i + 1}">
       <visual>
         <origin xyz="${length / 2} 0 0" rpy="0 ${pi / 2} 0"/>
@@ -58,12 +85,12 @@
       </visual>
       <collision>
         <origin xyz="${length / 2} 0 0" rpy="0 ${pi / 2} 0"/>
-        <geometry><cylinder radius="${link_radius}" length="${length}"/></geometry>
+        <geometry><cylinder radius="${radii[i]}" length="${length}"/></geometry>
       </collision>
       <inertial>
         <origin xyz="${length / 2} 0 0"/>
         <mass value="${mass}"/>
-        <inertia ixx="${mass * min(link_radius**2 / 2, length**2 / 12)}" ixy="0" ixz="0" iyz="0"
+        <inertia ixx="${mass * min(radii[i]**2 / 2, length**2 / 6.01)}" ixy="0" ixz="0" iyz="0"
                  iyy="${mass * length**2 / 12}" izz="${mass * length**2 / 12}"/>
       </inertial>
     </link>
@@ -89,8 +116,12 @@
                     value="${$(arg tail.mount_angle) if mount_angle == 'None' else mount_angle}"/>
     <xacro:property name="payload" lazy_eval="false"
                     value="${$(arg tail.payload) if payload == 'None' else payload}"/>
-    <xacro:property name="density" value="${$(arg tail.density)}"/>
-    <xacro:property name="link_radius" value="${$(arg tail.link_radius)}"/>
+    <xacro:property name="masses" lazy_eval="false"
+                    value="${$(arg tail.masses) or [$(arg tail.density) * each for each in lengths]}"/>
+    <xacro:property name="radii" value="${$(arg tail.radii) or [$(arg tail.link_radius)] * len(lengths)}"/>
+    <xacro:property name="link_radius" value="${radii[-1]}"/>
+    <xacro:property name="dampings" value="${$(arg tail.dampings)}"/>
+    <xacro:property name="axes" value="${$(arg tail.axes)}"/>
     <xacro:property name="damping" value="${$(arg tail.damping)}"/>
     <xacro:property name="joint_limit" value="${$(arg tail.joint_limit)}"/>
     <xacro:property name="joints" value="${$(arg joints)}"/>
@@ -107,6 +138,12 @@
       <origin rpy="${pi / 2 if '$(arg tail.plane)' == 'vertical' else 0} 0 0"/>
     </joint>
     <link name="${prefix}plane"/>
+    <!-- A floating joint's transform comes from the simulator. -->
+    <joint name="${prefix}link_0_joint" type="${'floating' if $(arg free_base) else 'fixed'}">
+      <parent link="${prefix}plane"/>
+      <child link="${prefix}link_0"/>
+    </joint>
+    <link name="${prefix}link_0"/>
 
     <xacro:swinglab_tail_links first="0" count="${len(lengths)}"/>
 

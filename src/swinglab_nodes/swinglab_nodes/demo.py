@@ -15,10 +15,10 @@ from swinglab.cli.console import note, report, run_app
 from swinglab.cli.options import Config, Json
 from swinglab.errors import SwinglabError
 from swinglab.files import check_writable
-from swinglab.robots import ROBOTS, robot_config
-from swinglab_nodes.graph import Graph
-from swinglab_nodes.processes import Process
-from swinglab_nodes.results import UnavailableError
+from swinglab.robots import ROBOT_CHOICES, ROBOTS, robot_config
+from swinglab_nodes.base.results import UnavailableError
+from swinglab_nodes.launching.graph import Graph
+from swinglab_nodes.launching.processes import Process
 
 app = typer.Typer(add_completion=False)
 
@@ -27,7 +27,7 @@ _LOG_LINES_SHOWN = 20
 
 @app.command()
 def demo(
-    robot: Annotated[str | None, typer.Argument(help="snakeboard, tail or batter")] = None,
+    robot: Annotated[str | None, typer.Argument(help=ROBOT_CHOICES)] = None,
     out: Annotated[Path, typer.Option(help="Folder for the pictures.")] = Path("results"),
     config: Config = None,
     as_json: Json = False,

@@ -11,6 +11,7 @@ from ament_index_python.packages import get_package_share_directory
 from swinglab.cli.console import run_app
 from swinglab.errors import InputError
 from swinglab.files import read_text, write_text
+from swinglab.robots import ROBOT_CHOICES
 
 app = typer.Typer(add_completion=False)
 
@@ -27,7 +28,7 @@ def _prefixed(setting: Any, prefix: str, key: str = "") -> Any:
 
 @app.command(help=__doc__)
 def rviz_view(
-    robot: Annotated[str, typer.Argument(help="snakeboard, tail, batter or all")],
+    robot: Annotated[str, typer.Argument(help=f"all, {ROBOT_CHOICES}")],
     frame_prefix: Annotated[str, typer.Option(help="Such as left/")] = "",
 ) -> None:
     path = Path(get_package_share_directory("swinglab_bringup"), "config", "rviz", f"{robot}.rviz")

@@ -8,7 +8,7 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from swinglab.errors import InputError
 from swinglab.trajectory import Trajectory
-from swinglab_nodes.conversions import header, joint_order, to_seconds, to_stamp
+from swinglab_nodes.base.conversions import header, joint_order, to_seconds, to_stamp
 
 __all__ = ["read_trajectory", "trajectory_message"]
 
@@ -16,7 +16,19 @@ __all__ = ["read_trajectory", "trajectory_message"]
 def trajectory_message(
     trajectory: Trajectory, joints: Sequence[str], start: float = 0.0
 ) -> JointTrajectory:
-    """The trajectory's times count from the ROS time `start`; zero means on arrival."""
+    """Make the message that commands a trajectory.
+
+    Args:
+        trajectory: The motion, which must end at rest.
+        joints: The name of each of its columns.
+        start: The ROS time that its times count from (s), or 0 for the message's arrival.
+
+    Returns:
+        The message.
+
+    Raises:
+        InputError: If the trajectory does not end at rest.
+    """
     trajectory.require_rest_at_end()
     rows = (trajectory.times, trajectory.positions, trajectory.velocities)
     points = [
@@ -37,9 +49,20 @@ def trajectory_order(message: JointTrajectory, joints: Sequence[str]) -> list[in
 def read_trajectory(
     message: JointTrajectory, joints: Sequence[str], now: float, origin: float = 0.0
 ) -> Trajectory:
-    """Check a message that arrived at the ROS time `now`, and give its times from `origin`.
+    """Check a message, and read its trajectory.
 
-    A recent origin keeps the digits that a wall-clock time would round away.
+    Args:
+        message: The message.
+        joints: The joints that it must have, in the order wanted.
+        now: The ROS time at which it arrived (s).
+        origin: The ROS time to count from (s). A recent one keeps the digits that a wall-clock time
+            would round away.
+
+    Returns:
+        The trajectory.
+
+    Raises:
+        InputError: If the message has other joints, lacks values, or does not end at rest.
     """
     order, count = trajectory_order(message, joints), len(joints)
     if not message.points:

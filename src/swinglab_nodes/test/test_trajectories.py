@@ -8,7 +8,7 @@ from sensor_msgs.msg import JointState
 
 from swinglab import InputError
 from swinglab.trajectory import Trajectory
-from swinglab_nodes.conversions import read_joint_state, to_stamp
+from swinglab_nodes.base.conversions import read_joint_state, to_stamp
 from swinglab_nodes.trajectories import read_trajectory, trajectory_message
 
 MOVE = Trajectory([0.5, 2.0], [[0.1, 0.2], [0.3, 0.4]], [[1.0, 2.0], [0.0, 0.0]])

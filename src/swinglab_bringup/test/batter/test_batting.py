@@ -15,9 +15,9 @@ from visualization_msgs.msg import MarkerArray
 from swinglab_msgs.action import Bat, Identify
 from swinglab_msgs.msg import BatterScene, Drive, ErrorCode, ShotOutcome, Target
 from swinglab_msgs.srv import PrepareShot, ReportHit, SetBatterScene
+from swinglab_nodes.base.conversions import to_seconds
+from swinglab_nodes.base.qos import RELIABLE
 from swinglab_nodes.batter import demo
-from swinglab_nodes.conversions import to_seconds
-from swinglab_nodes.qos import RELIABLE
 
 STATES = ["SET_START_ANGLE", "WAITING_FOR_DROP", "WAITING_FOR_POS", "BATTING", "DONE"]
 LONG = 240
@@ -31,10 +31,13 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def launch(shared_graph, folder):
     values = {"log_folder": str(folder), "calibration_file": str(folder / "calibration.json")}
-    (folder / "rig.yaml").write_text(json.dumps({"/**/state_machine": {"ros__parameters": values}}))
+    nodes = {"/**/state_machine": values, "/**/simulator": {"noisy": False}}
+    parameters = {node: {"ros__parameters": each} for node, each in nodes.items()}
+    (folder / "rig.yaml").write_text(json.dumps(parameters))
     return shared_graph.launch(
         "batter",
-        **demo.ARGUMENTS,
+        use_sim_time=True,
+        lockstep=True,
         speed=2,
         respawn=True,
         namespace="left",
@@ -91,13 +94,15 @@ def test_nothing_moves_unasked_and_bad_requests_are_refused(place):
     assert place.state.wait().state == "IDLE"
 
 
-def test_the_demo_hits_both_targets_through_the_five_states(place, folder):
-    result = demo.perform(place.client, folder)
-    assert result["success"]
-    for shot, height in zip(result["shots"], (0.95, 1.3), strict=True):
-        assert shot["seen"] == pytest.approx(height, abs=0.01)
-        assert shot["height"] == pytest.approx(height, abs=0.1)
-        assert shot["states"] == STATES
+def test_it_hits_two_targets_through_the_five_states(place, folder):
+    for height in (0.95, 1.3):
+        assert place.place_target(height) == pytest.approx(height, abs=0.01)
+        outcome, states = place.shoot()
+        assert outcome.height == pytest.approx(height, abs=0.05)
+        assert states == STATES
+        assert place.client.call(
+            ReportHit, "report_hit", ReportHit.Request(outcome=outcome)
+        ).success
     assert all(map(is_off, latest(place.client, Drive, "drive", 20)))
     (log,) = folder.glob("*/shots-0001.csv")
     assert len(log.read_text().splitlines()) == 3

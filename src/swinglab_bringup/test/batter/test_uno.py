@@ -11,12 +11,15 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from sensor_msgs.msg import JointState
 from std_srvs.srv import SetBool, Trigger
 
+from swinglab.batter import contract
 from swinglab.batter.hardware.emulator import Emulator
 from swinglab.batter.hardware.settings import EmulatorSettings
 from swinglab.batter.hardware.wiring import Wiring
-from swinglab_msgs.msg import BatterState, RigStatus
-from swinglab_msgs.srv import PrepareShot
+from swinglab_msgs.action import Bat
+from swinglab_msgs.msg import BatterState, RigStatus, ShotOutcome
+from swinglab_msgs.srv import PrepareShot, ReportHit
 from swinglab_nodes.batter.demo import Range
+from swinglab_nodes.batter.messages import rig as rig_messages
 from swinglab_nodes.client import LATCHED
 
 pytestmark = pytest.mark.skipif(not shutil.which("avr-g++"), reason="gcc-avr is missing")
@@ -105,6 +108,36 @@ def test_the_emulated_rig_lands_a_ball_within_10_cm(graph, tmp_path, wire_format
     assert not launch.deaths
 
 
+def test_no_ball_survives_its_message_and_an_unknown_phase_has_ended():
+    status = contract.RigStatus(phase=contract.SwingPhase.NO_BALL, has_beam=True)
+    assert rig_messages.status_from(rig_messages.status_message(status)) == status
+    assert rig_messages.status_from(RigStatus(phase=9)).phase is contract.SwingPhase.ENDED
+
+
+def test_a_beam_times_a_gentle_swing_although_the_gate_is_50_ms_late(graph, tmp_path):
+    params = tmp_path / "beam.yaml"
+    values = "noisy: false, rig: {beam_drop: 0.1}, errors: {release_delay: 0.05}, swing_power: 0.9"
+    params.write_text(f"/**: {{ros__parameters: {{{values}}}}}")
+    launch = graph.launch(
+        "batter",
+        hardware="emulated",
+        camera="external",
+        params_file=params,
+        lockstep=True,
+        use_sim_time=True,
+    )
+    client = graph.client("batter")
+    outcomes = client.watch(ShotOutcome, "outcome")
+    status = client.watch(RigStatus, "rig_status", LATCHED).wait(lambda it: it.armed, SLOW)
+    assert (status.has_beam, status.scales_swings, status.loads_itself) == (True, True, True)
+    link_report(client, lambda _, values: values["beam"] == "clear")
+    client.watch(BatterState, "state", LATCHED).wait(lambda state: state.armed, SLOW)
+    assert not client.send(Bat, "bat", Bat.Goal(height=0.95)).result(SLOW).error_code
+    assert outcomes.wait(lambda _: True, SLOW).height == pytest.approx(0.95, abs=0.05)
+    assert launch.stop() == 0
+    assert not launch.deaths
+
+
 @both_formats
 def test_the_motors_are_off_within_110_ms_of_a_killed_bridge(graph, tmp_path, wire_format):
     port, file = tmp_path / "uno", tmp_path / "commission.json"
@@ -148,7 +181,7 @@ def test_the_motors_are_off_within_110_ms_of_a_killed_bridge(graph, tmp_path, wi
 def test_a_real_rig_says_what_it_lacks_until_it_can_be_armed(graph, tmp_path):
     port, file, params = tmp_path / "uno", tmp_path / "commission.json", tmp_path / "rig.yaml"
     values = f"commission_file: {file}, calibration_file: {tmp_path / 'calibration.json'}"
-    params.write_text(f"/**: {{ros__parameters: {{{values}}}}}")
+    params.write_text(f"/**: {{ros__parameters: {{{values}, rig: {{beam_drop: 0.1}}}}}}")
     launch = graph.launch(
         "batter", hardware="real", port=port, camera="external", params_file=params
     )
@@ -170,8 +203,30 @@ def test_a_real_rig_says_what_it_lacks_until_it_can_be_armed(graph, tmp_path):
         assert client.watch(JointState, "joint_states").wait().name == ["shoulder", "elbow"]
         assert not status.wait().armed
         client.wait_until(lambda: arm(client).success, "the rig to arm")
-        status.wait(lambda status: status.armed)
+        armed = status.wait(lambda status: status.armed)
+        assert (armed.has_beam, armed.loads_itself) == (False, False)
+        launch.wait_for("the firmware has no beam")
         assert bench.last_driven is None
     assert not status.wait(lambda status: status.fault).armed
     assert launch.stop() == 0
     assert not launch.deaths
+
+
+def test_a_rehearsal_leaves_the_real_rigs_files_alone(graph, tmp_path):
+    port, kept = tmp_path / "uno", tmp_path / ".config" / "swinglab"
+    Wiring().save(kept / "batter-commission.json")
+    graph.environment["HOME"] = str(tmp_path)
+    graph.environment["XDG_CACHE_HOME"] = str(tmp_path / "cache")
+    graph.enter_context(contextlib.closing(Bench(port, "checked", lockstep=True)))
+    graph.node("batter_state_machine", lockstep=True, keep_calibration=True)
+    graph.node("batter_arduino_bridge", lockstep=True, port=port)
+    client = graph.client("batter")
+    state = client.watch(BatterState, "state", LATCHED)
+    client.wait_until(lambda: arm(client).success, "the rig to arm", SLOW)
+    state.wait(lambda state: state.armed, SLOW)
+    assert not client.send(Bat, "bat", Bat.Goal(height=0.95)).result(SLOW).error_code
+    report = ReportHit.Request(outcome=ShotOutcome(height=1.0))
+    assert client.call(ReportHit, "report_hit", report, SLOW).success
+    assert [file.name for file in kept.glob("*calibration*")] == [
+        "batter-calibration.rehearsal.json"
+    ]

@@ -20,7 +20,7 @@ from swinglab_msgs.msg import BatterState
 from swinglab_msgs.srv import PrepareShot
 from swinglab_nodes.batter.demo import Range
 from swinglab_nodes.client import LATCHED, Client
-from swinglab_nodes.processes import Process
+from swinglab_nodes.launching.processes import Process
 
 DESK, RIG = "192.0.2.1", "192.0.2.2"
 LONG = 120
@@ -48,6 +48,11 @@ def start_machines(stack, folder):
     shell(f"ip link add cable type veth peer name cable netns {machine.pid}")
     for where, address in (("", DESK), (at_rig, RIG)):
         shell(f"{where} ip address add {address}/24 dev cable && {where} ip link set cable up")
+    # The kernel can report the carrier up to a second later, and DDS uses only the links that it
+    # finds running when a node starts.
+    for where in ("", at_rig):
+        is_up = f"{where} ip link show cable | grep -q 'state UP'"
+        shell(f'timeout {LONG} sh -c "until {is_up}; do sleep 0.02; done"')
     (folder / "rig.yaml").write_text(PARAMETERS % folder)
     launch = shlex.split(os.environ.get("SWINGLAB_LAUNCHER", "ros2 launch"))
     launch += ["swinglab_bringup", "batter.launch.xml", "lockstep:=true"]

@@ -1,17 +1,23 @@
 """Each robot's page in headless Chromium, on a running graph."""
 
 import math
+import os
 import re
+import signal
 
 import pytest
+from ament_index_python.packages import get_package_share_path
 from nav_msgs.msg import Odometry
 from playwright.sync_api import expect
 from sensor_msgs.msg import JointState
 
+from swinglab.snakeboard import read_map
 from swinglab_msgs.msg import BatterState, Gait, ShotOutcome, TailOutcome, Target
 from swinglab_msgs.srv import PrepareShot
+from swinglab_nodes.base.conversions import header
+from swinglab_nodes.base.qos import RELIABLE
 from swinglab_nodes.client import LATCHED
-from swinglab_nodes.qos import RELIABLE
+from swinglab_nodes.snakeboard.poses import grid_message
 
 SERVED = {"dashboard": True, "dashboard_port": 0}
 FLOOR = {"x": 620, "y": 640}
@@ -60,6 +66,10 @@ def test_snakeboard(graph, page, open_dashboard):
     button(page, "Stop").click()
     gait.wait(lambda g: g.mode == "plan", WAIT)  # the planner brakes it
     odometry.wait(lambda o: abs(o.twist.twist.linear.x) < 0.005, WAIT)
+
+    yard = read_map(get_package_share_path("swinglab_bringup") / "config" / "maps" / "yard.yaml")
+    client.publish("map", grid_message(yard, header(0, "a/odom")))
+    see(page, "Map: 10 m by 6 m")
     assert launch.stop() == 0
     assert not launch.deaths
 
@@ -82,6 +92,25 @@ def test_tail(graph, page, open_dashboard):
     evaluations = re.search(r"after (\d+)", see(page, r"after \d+ evaluations\.").inner_text())[1]
     x_axis = "Object.values(window.__viserTestpoints.uplots)[0].chart.scales.x"
     page.wait_for_function(f"() => {x_axis}.max === {evaluations}")
+
+
+def test_a_spatial_tail(graph, page, open_dashboard, tmp_path):
+    file = tmp_path / "tail.yaml"
+    file.write_text("/**: {ros__parameters: {tail: {axes: 2}, errors: {mass: 0.3}}}")
+    launch = graph.launch("tail", use_sim_time=True, params_file=file, **SERVED)
+    client = graph.client("tail")
+    outcomes = client.watch(TailOutcome, "outcome", RELIABLE)
+    client.watch(JointState, "joint_states").wait(timeout=WAIT)
+    client.get_parameter("controller_search", "use_sim_time", WAIT)
+    open_dashboard(launch)
+    expect(button(page, "Play")).to_be_enabled()
+
+    page.get_by_role("slider").nth(2).press("ArrowRight")
+    page.get_by_role("checkbox").last.check()
+    button(page, "Search").click()
+    outcome = outcomes.wait(timeout=2 * WAIT)
+    assert (outcome.success, outcome.task.z) == (True, 0.01)
+    see(page, "with feedback")
 
 
 def test_batter(graph, page, open_dashboard):
@@ -141,3 +170,18 @@ def test_the_server_refuses_what_a_locked_page_still_sends(graph, page, open_das
     see(page, "needs dashboard_may_move:=true")
     button(page, "Stop").click()
     see(page, "no running node offers")
+
+
+def test_a_killed_node_is_named_and_stop_takes_another_way(graph, page, open_dashboard):
+    launch, client = graph.launch("snakeboard", **SERVED), graph.client("snakeboard")
+    joints = client.watch(JointState, "joint_states")
+    open_dashboard(launch)
+    client.get_parameter("motion_planner", "board.mass", WAIT)
+    client.set_parameters("gait_generator", {"mode": "resonance"}, WAIT)
+    joints.wait(lambda state: any(state.velocity), WAIT)
+    see(page, r"x (0\.[2-9]|[1-9])")  # by when the page has long heard the planner
+    os.kill(launch.pids["snakeboard_motion_planner"], signal.SIGKILL)
+    see(page, "motion_planner is dead")
+    button(page, "Stop").click()
+    see(page, "The joints have stopped.")
+    joints.wait(lambda state: not any(state.velocity), WAIT)

@@ -6,12 +6,16 @@ import subprocess
 import sys
 import threading
 
+import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from nav_msgs.msg import Odometry
+from rclpy.qos import QoSProfile
 from sensor_msgs.msg import JointState
 
 from swinglab.links.virtual_port import VirtualPort
+from swinglab.snakeboard import read_controls
+from swinglab_nodes.base.conversions import to_seconds
 
 COMMAND = [sys.executable, "-m", "swinglab", "snakeboard"]
 CENTRED = b"548 557 420\r\n"
@@ -56,12 +60,14 @@ def resting_at(*degrees):
     )
 
 
-def test_the_thesis_validation_and_its_replay(graph, controller, tmp_path):
+@pytest.mark.parametrize("stalling", [None, "picaxe_bridge", "simulator"])
+def test_the_thesis_validation_and_its_replay(graph, controller, tmp_path, frozen, stalling):
     ride = tmp_path / "ride.csv"
     controller.port.plug()
     launch = graph.launch("snakeboard", input="handheld", port=controller.port.path, record=ride)
     client = graph.client("snakeboard")
-    joints, odometry = client.watch(JointState, "joint_states"), client.watch(Odometry, "odom")
+    joints = client.watch(JointState, "joint_states", QoSProfile(depth=1000), keep=10**5)
+    odometry = client.watch(Odometry, "odom")
 
     def pose_after(line, *degrees):
         controller.line = line
@@ -76,15 +82,32 @@ def test_the_thesis_validation_and_its_replay(graph, controller, tmp_path):
     assert heading(turned) == pytest.approx(expected, abs=2e-3)
     assert abs(turned.twist.twist.linear.x) < 1e-3
 
+    if stalling:  # as on a busy machine, while all three joints move
+        controller.line = b"548 557 570\r\n"
+        joints.wait(lambda state: state.velocity[2] > 1)
+        for _ in range(2):
+            with frozen(launch.pids[f"snakeboard_{stalling}"]):
+                controller.done.wait(0.4)
+            controller.done.wait(0.06)
     final = pose_after(b"548 557 570\r\n", 0, 0, 60)
     assert launch.stop() == 0
     assert not launch.deaths
     assert controller.heard == b""
-    output = subprocess.check_output([*COMMAND, "simulate", "--controls", ride, "--json"])
+    recorded = read_controls(ride)
+    assert np.abs(recorded.velocities).max() <= 3.05
+    turning = np.abs(recorded.velocities[1:, 2]) > 0.1
+    assert np.diff(recorded.times)[turning].max() < 0.035  # no step of 0.02 s is left out
+    # The board rolls on until the launch ends, so the replay must stop where `final` was taken.
+    row = np.abs(recorded.velocities[:, 2]).argmax()
+    live = next(m for m in joints.messages if list(m.position) == list(recorded.positions[row]))
+    duration = to_seconds(final.header.stamp) - to_seconds(live.header.stamp) + recorded.times[row]
+    replay = ["simulate", "--controls", ride, "--duration", str(duration), "--json"]
+    output = subprocess.check_output([*COMMAND, *replay])
     replayed, position = json.loads(output)["final"], final.pose.pose.position
     assert math.hypot(position.x, position.y) > 0.05
+    # An error in the speed grows with the distance that the board has coasted by then.
     assert [replayed[key] for key in ("x", "y", "theta")] == pytest.approx(
-        [position.x, position.y, heading(final)], abs=0.02
+        [position.x, position.y, heading(final)], abs=0.02, rel=0.03
     )
 
 

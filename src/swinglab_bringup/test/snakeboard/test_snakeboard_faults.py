@@ -67,7 +67,13 @@ def right(shared_graph):
     """Its hardware is started apart, under a name that the other nodes do not know."""
     copy = Copy(shared_graph, "right", hardware="external")
     copy.start_hardware = lambda: shared_graph.node(
-        "snakeboard_simulator", "-r", "__ns:=/right", "-r", "__node:=rig", publish_tf=False
+        "snakeboard_simulator",
+        "-r",
+        "__ns:=/right",
+        "-r",
+        "__node:=rig",
+        publish_tf=False,
+        frame_prefix="right/",
     )
     copy.hardware = copy.start_hardware()
     return copy
@@ -85,7 +91,7 @@ def test_two_copies_do_not_disturb_each_other(left, right):
     transforms.wait()
     roots = {each.header.frame_id for message in transforms.messages for each in message.transforms}
     assert "left/odom" in roots
-    assert all(root.startswith("left/") for root in roots)
+    assert all(root.startswith(("left/", "right/")) for root in roots)
     assert "snakeboard_simulator" not in right.launch.pids
     assert left.launch.stop() == 0
 
@@ -95,7 +101,7 @@ def test_lost_hardware_ends_the_move_and_the_rest_carry_on_when_it_returns(right
     os.kill(right.hardware.pid, signal.SIGKILL)
     result = goal.result(PATIENCE)
     assert result.error_code in (ErrorCode.UNAVAILABLE, ErrorCode.REPLACED)
-    right.launch.wait_for("/right/joint_states has been silent", count=2)
+    right.launch.wait_for("right.gait_generator]: /right/joint_states has been silent")
     with pytest.raises(InputError, match="silent"):
         right.client.set_parameters("gait_generator", {"mode": "resonance"})
     refused = right.client.send(Move, "move", LONG).result(PATIENCE)

@@ -15,12 +15,12 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from swinglab.errors import InputError
 from swinglab.snakeboard import State
-from swinglab_msgs.action import FollowPath, Move
+from swinglab_msgs.action import Move
 from swinglab_msgs.msg import ErrorCode, Gait
 from swinglab_msgs.srv import PlanMove
+from swinglab_nodes.base.conversions import to_seconds
 from swinglab_nodes.client import LATCHED
-from swinglab_nodes.conversions import to_seconds
-from swinglab_nodes.snakeboard.poses import path_message, read_pose, stamped_pose
+from swinglab_nodes.snakeboard.poses import read_pose, stamped_pose
 from tf2_msgs.msg import TFMessage
 
 PATIENCE = 200
@@ -230,31 +230,6 @@ def test_the_simulator_takes_joints_in_any_order_and_ignores_nonsense(board):
     board.launch.wait_for("rotor's angle reaches 3")
     command(0.3, 0.2, 0.1)
     board.joints.wait(lambda message: list(message.position) == pytest.approx([0.1, 0.2, 0.3]))
-
-
-def test_a_path_and_a_goal_with_errors_friction_and_noise(graph, tmp_path):
-    """The planner has the default board, and the simulator's is 10% off."""
-    board = Board(
-        graph,
-        tmp_path,
-        "ground.friction: 0.01, noise.position: 0.01}}\n/**/simulator: {ros__parameters: {board: "
-        "{mass: 82.5, half_length: 0.2565, rotor_inertia: 12.6, body_inertia: 0.242}",
-        10,
-    )
-    line = path_message([State(), State(6)], Header(frame_id="odom"))
-    goal = board.client.send(FollowPath, "follow_path", FollowPath.Goal(path=line, speed=0.5))
-    result = goal.result(PATIENCE)
-    assert (result.error_code, result.message[:7]) == (ErrorCode.SUCCESS, "at rest")
-    assert result.rms_error < 0.1 < 0.2 < result.mean_speed
-
-    result = board.send(pose=pose(4, 2, 2)).result(PATIENCE)
-    assert result.error_code == ErrorCode.SUCCESS
-    assert result.plans > 1
-    samples = board.client.watch(Odometry, "odom", keep=50)
-    board.client.wait_until(lambda: len(samples.messages) == 50, "odometry to average")
-    x, y, theta, _ = np.mean([read_pose(each.pose.pose, "") for each in samples.messages], axis=0)
-    assert math.hypot(x - 4, y - 2) < 0.05
-    assert abs(theta - 2) < 0.05
 
 
 def test_the_stable_gait_holds_its_line(graph, tmp_path):

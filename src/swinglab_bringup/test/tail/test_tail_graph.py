@@ -15,8 +15,8 @@ from swinglab.tail import Controller, Reach, Tail, replay, search
 from swinglab_msgs.action import PerformTail, SearchTail
 from swinglab_msgs.msg import ErrorCode, TailOutcome, TailTask
 from swinglab_msgs.srv import SetTailScene
+from swinglab_nodes.base.conversions import to_seconds
 from swinglab_nodes.client import RELIABLE
-from swinglab_nodes.conversions import to_seconds
 from swinglab_nodes.trajectories import read_trajectory
 
 LONG = 240

@@ -7,7 +7,6 @@ import time
 from typing import Any
 
 from sensor_msgs.msg import JointState
-from std_srvs.srv import SetBool
 
 from swinglab.batter.config import CONFIG
 from swinglab.batter.contract import RigStatus
@@ -15,13 +14,15 @@ from swinglab.batter.hardware.bridge import LEGACY_WARNING, Bridge
 from swinglab.batter.hardware.settings import BridgeSettings
 from swinglab.errors import SwinglabError
 from swinglab_msgs import msg
-from swinglab_nodes.batter import rig_messages
-from swinglab_nodes.conversions import to_stamp
-from swinglab_nodes.link_diagnostics import LinkDiagnostics
-from swinglab_nodes.node import RobotNode
-from swinglab_nodes.qos import LATCHED, RELIABLE
-from swinglab_nodes.silence import SilenceWatch
-from swinglab_nodes.spinning import run_node
+from swinglab_nodes.base.conversions import to_stamp
+from swinglab_nodes.base.node import RobotNode
+from swinglab_nodes.base.qos import LATCHED, RELIABLE
+from swinglab_nodes.base.spinning import run_node
+from swinglab_nodes.base.stops import Stops
+from swinglab_nodes.batter.arming import serve_arming
+from swinglab_nodes.batter.messages import rig as rig_messages
+from swinglab_nodes.health.link_diagnostics import LinkDiagnostics
+from swinglab_nodes.health.silence import SilenceWatch
 
 _POLL_PERIOD = 0.001
 _RESEND_PERIOD = 0.1
@@ -44,14 +45,14 @@ class ArduinoBridge(RobotNode[BridgeSettings]):
             self.get_logger().warning(LEGACY_WARNING)
         self._bridge = bridge = Bridge(settings, self.now)
         self._status: RigStatus | None = None
-        self._obstacle = ""
+        self._obstacle = self._beam_problem = ""
         self._newest: tuple[float, JointState] | None = None
         self._joint_states = self.create_publisher(JointState, "joint_states", RELIABLE)
         self._statuses = self.create_publisher(msg.RigStatus, "rig_status", LATCHED)
         self._drives = SilenceWatch(self, "drive", _DRIVE_PATIENCE)
         self.subscribe(msg.Drive, "drive", self._on_drive)
         self.subscribe(msg.Swing, "swing", lambda m: bridge.swing(rig_messages.swing_from(m)))
-        self.serve(SetBool, "arm", self._arm)
+        serve_arming(self, Stops(self), self._arm)
         LinkDiagnostics(self, bridge.listener.link, self._values, self._problem)
         self._announce()
         self.every(_POLL_PERIOD, self._poll)
@@ -84,10 +85,9 @@ class ArduinoBridge(RobotNode[BridgeSettings]):
         self._bridge.drive(rig_messages.drive_from(message))
         self._drives.heard()
 
-    def _arm(self, request: Any, _: Any) -> str:
-        self._bridge.arm(request.data)
+    def _arm(self, on: bool) -> None:
+        self._bridge.arm(on)
         self._announce()
-        return "armed" if request.data else "disarmed"
 
     def _announce(self) -> None:
         before, self._status = self._status, self._bridge.status
@@ -95,12 +95,16 @@ class ArduinoBridge(RobotNode[BridgeSettings]):
             self._statuses.publish(rig_messages.status_message(self._status))
             if self._status.fault and self._status.fault != (before and before.fault):
                 self.get_logger().error(f"disarmed: {self._status.fault}")
+        if (problem := self._bridge.beam_problem) not in ("", self._beam_problem):
+            self.get_logger().warning(problem)
+        self._beam_problem = problem
 
     def _values(self) -> dict[str, object]:
         uno = self._bridge.listener.uno
         return {
             "format": uno.name if uno else "unknown",
             "armed": self._bridge.status.armed,
+            "beam": uno.beam if uno else "unknown",
             "jumps": uno.jumps if uno else 0,
             "dropped": self._bridge.dropped,
         }

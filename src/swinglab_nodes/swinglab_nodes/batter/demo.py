@@ -1,4 +1,4 @@
-"""The batter's demo: place a target, let the camera find it, and hit it."""
+"""The batter's demo: an unknown rig calibrates itself through its camera, and hits targets."""
 
 from pathlib import Path
 from typing import Any
@@ -7,20 +7,21 @@ from sensor_msgs.msg import Image
 
 from swinglab.batter.vision.photos import write_photo
 from swinglab.cli.console import note
-from swinglab_msgs.action import Bat
-from swinglab_msgs.msg import BatterScene, BatterState, ShotOutcome, Target
-from swinglab_msgs.srv import ReportHit, SetBatterScene
-from swinglab_nodes.batter.images import image_from
-from swinglab_nodes.batter.shot_messages import outcome_from
+from swinglab_msgs.action import Bat, Calibrate
+from swinglab_msgs.msg import BatterScene, BatterState, Flight, ShotOutcome, Target
+from swinglab_msgs.srv import SetBatterScene
+from swinglab_nodes.base.qos import NEWEST, RELIABLE
+from swinglab_nodes.base.results import successful
+from swinglab_nodes.batter.messages.images import image_from
+from swinglab_nodes.batter.messages.shots import outcome_from
 from swinglab_nodes.client import LATCHED, Client
-from swinglab_nodes.qos import NEWEST, RELIABLE
-from swinglab_nodes.results import successful
 
-ARGUMENTS = {"use_sim_time": True, "lockstep": True}
+ARGUMENTS = {"use_sim_time": True, "lockstep": True, "scoring": "camera", "error_seed": 1}
 
 _HEIGHTS = (0.95, 1.3)
 _TOLERANCE = 0.1
 _TIMEOUT = 180.0
+_CALIBRATION_TIMEOUT = 600.0
 
 
 class Range:
@@ -50,39 +51,56 @@ class Range:
         goal = self.client.send(
             Bat, "bat", Bat.Goal(), on_feedback=lambda f: states.append(f.state)
         )
-        successful(goal.result(_TIMEOUT))
-        return self.outcomes.wait(timeout=_TIMEOUT), states
+        shot = successful(goal.result(_TIMEOUT)).shot
+        return self.outcomes.wait(lambda outcome: outcome.shot == shot, _TIMEOUT), states
 
 
 def perform(client: Client, out: Path) -> dict[str, Any]:
     place = Range(client)
+    calibration = _calibrate(client)
+    first = place.state.wait(lambda state: state.shots, _TIMEOUT).shots[0]
     shots = [_shot(place, height) for height in _HEIGHTS]
     picture = out / "batter.png"
     write_photo(picture, image_from(client.watch(Image, "debug_image", NEWEST).wait()))
-    lines = [f"Target at {shot['target']:g} m: {shot['outcome']}." for shot in shots]
+    lines = [
+        f"It calibrated itself in {calibration.shots} shots.",
+        *(f"Target at {shot['target']:g} m: {shot['outcome']}." for shot in shots),
+    ]
     return {
         "success": all(
             shot["miss"] is not None and abs(shot["miss"]) <= _TOLERANCE for shot in shots
         ),
         "summary": f"{' '.join(lines)} The camera's view is in {picture}.",
+        "calibration_shots": calibration.shots,
+        "first_miss": first.outcome.height - first.plan.height if first.tracked else None,
         "shots": shots,
         "picture": picture,
     }
 
 
+def _calibrate(client: Client) -> Any:
+    def tell(feedback: Any) -> None:
+        if feedback.state == BatterState.BATTING:
+            note(f"calibration shot {feedback.shots + 1}, from a spread of {feedback.spread:.3f} m")
+
+    goal = client.send(Calibrate, "calibrate", Calibrate.Goal(), on_feedback=tell)
+    return successful(goal.result(_CALIBRATION_TIMEOUT))
+
+
 def _shot(place: Range, height: float) -> dict[str, Any]:
     seen = place.place_target(height)
     note(f"the camera finds the target at {seen:.3f} m")
+    flights = place.client.watch(Flight, "flight", RELIABLE)
     message, states = place.shoot()
+    flight = flights.wait(lambda flight: flight.outcome.shot == message.shot, _TIMEOUT)
     outcome = outcome_from(message)
-    note(f"{' > '.join(states)}: {outcome}")
-    if place.client.call(ReportHit, "report_hit", ReportHit.Request(outcome=message)).success:
-        place.state.wait(lambda s: s.shots and s.shots[-1].reported and not s.busy, _TIMEOUT)
+    note(f"{' > '.join(states)}: {outcome}; the camera says: {flight.message}")
     return {
         "target": height,
         "seen": seen,
         "states": states,
         "outcome": str(outcome),
         "height": outcome.height,
+        "tracked": flight.outcome.height if flight.sure else None,
         "miss": None if outcome.height is None else outcome.height - height,
     }

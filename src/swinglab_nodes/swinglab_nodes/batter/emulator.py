@@ -7,11 +7,12 @@ from std_srvs.srv import Trigger
 from swinglab.batter.config import CONFIG
 from swinglab.batter.hardware.emulator import Emulator
 from swinglab.batter.hardware.settings import EmulatorSettings
+from swinglab_nodes.base.clock import SimulatorClock
+from swinglab_nodes.base.node import RobotNode
+from swinglab_nodes.base.spinning import run_node
+from swinglab_nodes.base.stops import Kind, Stops
 from swinglab_nodes.batter.arduino_bridge import emulated_port
 from swinglab_nodes.batter.stage import Stage
-from swinglab_nodes.clock import SimulatorClock
-from swinglab_nodes.node import RobotNode
-from swinglab_nodes.spinning import run_node
 
 _TICK = 0.002
 _CLOCK_PERIOD = 0.02
@@ -27,15 +28,20 @@ class EmulatorNode(RobotNode[EmulatorSettings]):
         settings = dataclasses.replace(self.settings, emulated_port=emulated_port(self))
         self._emulator = Emulator(settings)
         self.at_exit(self._emulator.close)
-        self.serve(Trigger, "reset", lambda *_: self._emulator.rig.plant.reset())
+        self._stops = Stops(self)
+        self.serve(Trigger, "reset", self._reset)
         self.every(_TICK, self._tick)
         self.get_logger().info(
             f"an Uno speaks the {settings.format} format on {emulated_port(self)}"
         )
 
+    def _reset(self, *_: object) -> None:
+        self._emulator.rig.plant.reset()
+        self._stops.announce(Kind.RESET, "the emulator was reset")
+
     def _tick(self) -> None:
         emulator, plant = self._emulator, self._emulator.rig.plant
-        emulator.keep_pace(self.wiring.speed)
+        emulator.keep_pace(self.launch_settings.speed)
         self._stage.show(plant)
         if self._origin + plant.time - self._time.time >= _CLOCK_PERIOD:
             self._time.advance_to(self._origin + plant.time)

@@ -3,12 +3,12 @@
 from std_msgs.msg import Empty
 
 from swinglab.batter.config import CONFIG
-from swinglab.batter.node_settings import OperatorLinkSettings
+from swinglab.batter.settings import OperatorLinkSettings
 from swinglab_msgs.msg import BatterState
-from swinglab_nodes.node import RobotNode
-from swinglab_nodes.qos import LATCHED, RELIABLE
-from swinglab_nodes.silence import SilenceWatch
-from swinglab_nodes.spinning import run_node
+from swinglab_nodes.base.node import RobotNode
+from swinglab_nodes.base.qos import LATCHED, RELIABLE
+from swinglab_nodes.base.spinning import run_node
+from swinglab_nodes.health.silence import SilenceWatch
 
 _STATE_TIMEOUT = 3.0
 

@@ -1,26 +1,32 @@
 """The `simulator` node: a simulated rig behind the hardware contract."""
 
+import dataclasses
 import time
 from typing import Any
 
+import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
 from sensor_msgs.msg import JointState
-from std_srvs.srv import SetBool, Trigger
+from std_srvs.srv import Trigger
 
 from swinglab.batter.config import CONFIG
 from swinglab.batter.contract import RigStatus
-from swinglab.batter.node_settings import SimulatorSettings
-from swinglab.batter.simulated_rig import SimulatedRig
+from swinglab.batter.model.rig import Tolerances
+from swinglab.batter.settings import SimulatorSettings
+from swinglab.batter.simulation.random_rig import random_errors
+from swinglab.batter.simulation.simulated_rig import SimulatedRig
 from swinglab_msgs import msg
-from swinglab_nodes.batter import rig_messages
+from swinglab_nodes.base.clock import SimulatorClock
+from swinglab_nodes.base.conversions import to_stamp
+from swinglab_nodes.base.node import RobotNode
+from swinglab_nodes.base.qos import LATCHED, RELIABLE
+from swinglab_nodes.base.spinning import run_node
+from swinglab_nodes.base.stops import Kind, Stops
+from swinglab_nodes.batter.arming import serve_arming
+from swinglab_nodes.batter.messages import rig as rig_messages
 from swinglab_nodes.batter.stage import Stage
-from swinglab_nodes.clock import SimulatorClock
-from swinglab_nodes.conversions import to_stamp
-from swinglab_nodes.diagnostics import Diagnostics, Report
-from swinglab_nodes.node import RobotNode
-from swinglab_nodes.qos import LATCHED, RELIABLE
-from swinglab_nodes.silence import SilenceWatch
-from swinglab_nodes.spinning import run_node
+from swinglab_nodes.health.diagnostics import Report
+from swinglab_nodes.health.silence import SilenceWatch
 
 _SHORTEST_TICK = 0.001
 _CLOCK_PERIOD = 0.02
@@ -28,6 +34,7 @@ _RESEND_PERIOD = 0.1
 _DRIVE_PATIENCE = 2.0
 _MOST_BACKLOG = 0.02
 _MOST_SKIP = 0.01
+_SET_BACK = 0.25
 
 
 class Simulator(RobotNode[SimulatorSettings]):
@@ -35,11 +42,11 @@ class Simulator(RobotNode[SimulatorSettings]):
 
     def __init__(self) -> None:
         super().__init__(CONFIG, SimulatorSettings)
-        self._rig = SimulatedRig(self.settings)
+        self._rig = SimulatedRig(_with_errors(self.settings))
         self._stage = Stage(self)
         self._time = SimulatorClock(self)
         self._origin = self._time.time
-        self._period = 1 / (self.settings.rate * self.wiring.speed)
+        self._period = 1 / (self.settings.rate * self.launch_settings.speed)
         self._due = time.monotonic()
         self._unanswered: JointState | None = None
         self._powered = False
@@ -49,9 +56,10 @@ class Simulator(RobotNode[SimulatorSettings]):
         self._drives = SilenceWatch(self, "drive", _DRIVE_PATIENCE)
         self.subscribe(msg.Drive, "drive", self._on_drive)
         self.subscribe(msg.Swing, "swing", lambda m: self._rig.swing(rig_messages.swing_from(m)))
-        self.serve(SetBool, "arm", self._arm)
-        self.serve(Trigger, "reset", lambda *_: self._rig.reset())
-        Diagnostics(self, "rig", "simulated", self._diagnose)
+        self._stops = Stops(self)
+        serve_arming(self, self._stops, self._arm)
+        self.serve(Trigger, "reset", self._reset)
+        self.diagnostics.describe("rig", "simulated", self._diagnose)
         self._announce()
         self.every(max(self._period, _SHORTEST_TICK), self._tick)
         if self.settings.lockstep:
@@ -78,13 +86,16 @@ class Simulator(RobotNode[SimulatorSettings]):
         self._stage.show(self._rig.plant)
 
     def _moment(self, rig_time: float) -> float:
-        """The ROS time of a reading. Lost wall time is made up only while the arm is unpowered."""
+        """The ROS time of a reading. It rejoins the wall clock only while the arm is unpowered."""
         moment = self._origin + rig_time
+        lag = self.now() - moment
         if self.sim_time:
             if moment - self._time.time >= _CLOCK_PERIOD:
                 self._time.advance_to(moment)
-        elif not self._powered and (lag := self.now() - moment) > _MOST_BACKLOG:
+        elif not self._powered and lag > _MOST_BACKLOG:
             self._origin += min(lag, _MOST_SKIP)
+        elif not self._powered and lag < -_SET_BACK:
+            self._origin += lag
         return moment
 
     def _resend(self) -> None:
@@ -100,11 +111,13 @@ class Simulator(RobotNode[SimulatorSettings]):
             self._unanswered = None
             self._step()
 
-    def _arm(self, request: Any, _: Any) -> str:
-        self._rig.arm(request.data)
+    def _arm(self, on: bool) -> None:
+        self._rig.arm(on)
         self._announce()
-        self.get_logger().info(news := "armed" if request.data else "disarmed")
-        return news
+
+    def _reset(self, *_: Any) -> None:
+        self._rig.reset()
+        self._stops.announce(Kind.RESET, "the simulator was reset")
 
     def _announce(self) -> None:
         if self._rig.status != self._status:
@@ -119,6 +132,13 @@ class Simulator(RobotNode[SimulatorSettings]):
         if not self._drives.fresh:
             return DiagnosticStatus.WARN, self._drives.reason, values
         return DiagnosticStatus.OK, "armed" if status.armed else "disarmed", values
+
+
+def _with_errors(settings: SimulatorSettings) -> SimulatorSettings:
+    if not settings.error_seed:
+        return settings
+    rng = np.random.default_rng(settings.error_seed)
+    return dataclasses.replace(settings, errors=random_errors(settings.errors, Tolerances(), rng))
 
 
 def main() -> None:

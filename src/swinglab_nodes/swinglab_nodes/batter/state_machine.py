@@ -2,31 +2,42 @@
 
 import dataclasses
 import time
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
+from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.logging import get_logging_directory
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
 from swinglab.batter.config import CONFIG
-from swinglab.batter.learning import QuestionedError
-from swinglab.batter.node_settings import StateMachineSettings
+from swinglab.batter.control.state_machine import UNPOWERED, State
+from swinglab.batter.estimation.shot_filter import QuestionedError
 from swinglab.batter.robot import Batter
-from swinglab_msgs.msg import Drive, ErrorCode, RigStatus, Swing, Target
+from swinglab.batter.settings import StateMachineSettings
+from swinglab.errors import InfeasibleError
+from swinglab_msgs.msg import Drive, ErrorCode, Flight, RigStatus, Swing, Target
 from swinglab_msgs.srv import PrepareShot, ReportHit
-from swinglab_nodes.batter import rig_messages
-from swinglab_nodes.batter.goals import Goals
-from swinglab_nodes.batter.operator_guard import OperatorGuard
-from swinglab_nodes.batter.shot_messages import outcome_from, plan_message
-from swinglab_nodes.batter.state_publisher import StatePublisher
-from swinglab_nodes.node import RobotNode
-from swinglab_nodes.qos import LATCHED, RELIABLE, SENSOR
-from swinglab_nodes.silence import SilenceWatch
-from swinglab_nodes.spinning import run_node
-from swinglab_nodes.worker import Worker
+from swinglab_nodes.base.conversions import to_seconds
+from swinglab_nodes.base.node import RobotNode
+from swinglab_nodes.base.qos import LATCHED, RELIABLE, SENSOR
+from swinglab_nodes.base.results import error_code
+from swinglab_nodes.base.spinning import run_node
+from swinglab_nodes.base.stops import Kind, Stop, Stops, Ticket
+from swinglab_nodes.base.worker import Worker
+from swinglab_nodes.batter.control.bat_runner import BatRunner
+from swinglab_nodes.batter.control.operator_guard import OperatorGuard
+from swinglab_nodes.batter.control.state_publisher import StatePublisher
+from swinglab_nodes.batter.messages import rig as rig_messages
+from swinglab_nodes.batter.messages.shots import outcome_from, plan_message
+from swinglab_nodes.health.diagnostics import Report
+from swinglab_nodes.health.silence import SilenceWatch
 
 _TICK = 0.05
+_SAVE_PERIOD = 2.0
+_SAVE_TIMEOUT = 9.0
+"""A launch kills its nodes 10 s after Ctrl-C."""
 _LOCKSTEP_PATIENCE = 3.0
 _TARGET_PATIENCE = 3.0
 
@@ -34,7 +45,8 @@ _TARGET_PATIENCE = 3.0
 class StateMachineNode(RobotNode[StateMachineSettings]):
     def __init__(self) -> None:
         super().__init__(CONFIG, StateMachineSettings)
-        settings, worker = self.settings, Worker(self)
+        settings = self.settings
+        self._worker = worker = Worker(self)
         self._batter = batter = Batter(self._with_files(), lambda job: worker.submit(job, _check))
         self._rig_armed = True
         self._off = Drive()
@@ -42,7 +54,8 @@ class StateMachineNode(RobotNode[StateMachineSettings]):
         self._drives = self.create_publisher(Drive, "drive", RELIABLE)
         self._swings = self.create_publisher(Swing, "swing", RELIABLE)
         self._publisher = StatePublisher(self, batter)
-        self._goals = Goals(self, batter, self._require_peers)
+        self._stops = Stops(self, self._on_stop)
+        self._runner = BatRunner(self, self._stops, worker, batter, self._admit)
         patience = _LOCKSTEP_PATIENCE if settings.lockstep else settings.timeouts.reading
         self._joints = SilenceWatch(self, "joint_states", patience, self._on_silence)
         self._targets = SilenceWatch(self, "target", _TARGET_PATIENCE)
@@ -53,17 +66,25 @@ class StateMachineNode(RobotNode[StateMachineSettings]):
         self.subscribe(JointState, "joint_states", self._on_joint_state, SENSOR)
         self.subscribe(RigStatus, "rig_status", self._on_rig_status, LATCHED)
         self.subscribe(Target, "target", self._on_target, SENSOR)
+        self.subscribe(Flight, "flight", self._on_flight)
         self.serve(PrepareShot, "prepare", self._prepare)
         self.serve(Trigger, "fire", self._fire)
-        self.serve(Trigger, "stop", lambda *_: self._halt(ErrorCode.CANCELLED, "stopped"))
+        self.serve(Trigger, "stop", self._stop)
         self.serve(Trigger, "clear_fault", lambda *_: batter.clear_fault())
         self.serve(ReportHit, "report_hit", self._report_hit)
-        self.serve(Trigger, "undo_report", lambda *_: batter.undo())
+        self.serve(Trigger, "undo_report", lambda *_: self._once_saved(batter.undo()))
         self.every(_TICK, self._tick)
+        self.every(_SAVE_PERIOD, batter.save)
+        self.diagnostics.describe("controller", "batter", self._diagnose)
 
     def stop(self) -> None:
         self._batter.stop()
         self._drives.publish(self._off)
+        self._batter.save()
+        if not self._worker.drain(_SAVE_TIMEOUT):
+            self.get_logger().error(f"exiting after {_SAVE_TIMEOUT:g} s, with work not yet saved")
+        elif self._batter.save_error:
+            self.get_logger().error(self._batter.save_error)
 
     def _with_files(self) -> StateMachineSettings:
         settings = self.settings
@@ -77,6 +98,7 @@ class StateMachineNode(RobotNode[StateMachineSettings]):
         reading = rig_messages.reading_from(message, self.settings.rig, self.settings.joint_names)
         if reading is None:
             return
+        self._stops.check_for_stall()
         before = self._batter.state
         drive, swing = self._batter.step(reading)
         if swing is not None:
@@ -94,58 +116,114 @@ class StateMachineNode(RobotNode[StateMachineSettings]):
 
     def _on_rig_status(self, message: RigStatus) -> None:
         self._rig_armed = message.armed
+        self._runner.calibrator.loads_itself = message.loads_itself
         self._batter.see_rig(rig_messages.status_from(message))
 
     def _on_target(self, message: Target) -> None:
         self._targets.heard()
         found = message.status == Target.FOUND
-        self._batter.see_target(message.height if found else None, message.diameter)
+        stamp, now = to_seconds(message.header.stamp), self.now()
+        age = now - stamp if stamp and now else 0.0
+        problem = "" if message.status == Target.NO_TARGET else message.message
+        self._batter.see_target(message.height if found else None, message.diameter, age, problem)
+
+    def _on_flight(self, flight: Flight) -> None:
+        """An outlier is believed only while calibrating, when the rig may be far from its model."""
+        calibrator, shot = self._runner.calibrator, flight.outcome.shot
+        if not flight.sure:
+            calibrator.unscored(shot, flight.message)
+        elif all(each.outcome is None for each in self._batter.shots if each.number == shot):
+            outcome = outcome_from(flight.outcome)
+            self._batter.report_hit(outcome, calibrator.running, shot, tracked=True)
+        self._announce()
+
+    def _stop(self, *_: Any) -> str:
+        self._halt(ErrorCode.CANCELLED, "stopped")
+        self._stops.announce(Kind.STOP, "the batter was stopped")
+        return "stopped"
+
+    def _on_stop(self, stop: Stop) -> None:
+        calibrator = self._runner.calibrator
+        if stop.kind in (Kind.STOP, Kind.RESET) and calibrator.ticket.stop is stop:
+            calibrator.end(error_code(stop.error), stop.reason)
+        is_moving = self._batter.state not in UNPOWERED
+        if not (is_moving and stop.ends_goals and self._runner.ticket.stop is stop):
+            return
+        if stop.kind in (Kind.STOP, Kind.RESET):
+            self._halt(error_code(stop.error), stop.reason)
+        else:
+            self._batter.fail(stop.reason)
+            self._drives.publish(self._off)
+            self._announce()
 
     def _on_cut(self, reason: str) -> None:
         self._halt(ErrorCode.UNAVAILABLE, reason)
 
-    def _halt(self, code: int, reason: str) -> str:
+    def _halt(self, code: int, reason: str) -> None:
         self._batter.stop()
         self._drives.publish(self._off)
-        self._goals.end(code, reason)
+        self._runner.end(code, reason)
         self._announce()
-        return reason
 
-    def _require_peers(self) -> None:
+    def _admit(self) -> Ticket:
+        ticket = self._stops.admit()
         if self._operator is not None:
             self._operator.require_operator()
         self._joints.require_fresh()
+        return ticket
 
     def _prepare(self, request: Any, response: Any) -> str:
-        self._require_peers()
+        ticket = self._admit()
         plan = self._batter.prepare(request.height or None)
-        self._goals.end(ErrorCode.REPLACED, "replaced by a call to prepare")
+        self._runner.ticket = ticket
+        self._runner.end(ErrorCode.REPLACED, "replaced by a call to prepare")
         response.plan = plan_message(plan)
         self._announce()
         return f"going to the pose for {plan.height:.3f} m"
 
     def _fire(self, *_: Any) -> str:
-        self._require_peers()
+        ticket = self._admit()
+        if self._runner.calibrator.running:
+            return self._runner.calibrator.ask(ticket)
         plan = self._batter.fire()
         self._announce()
         return f"firing at {plan.height:.3f} m"
 
-    def _report_hit(self, request: Any, response: Any) -> str:
+    def _report_hit(self, request: Any, response: Any) -> Future[str]:
+        outcome = request.outcome
         try:
-            return self._batter.report_hit(outcome_from(request.outcome), request.confirm)
+            news = self._batter.report_hit(outcome_from(outcome), request.confirm, outcome.shot)
         except QuestionedError:
             response.questioned = True
             raise
+        return self._once_saved(news)
+
+    def _once_saved(self, news: str) -> Future[str]:
+        def conclude() -> str:
+            if problem := self._batter.save_error:
+                raise InfeasibleError(f"{news}, but {problem}")
+            return news
+
+        return self._worker.promise(conclude)
+
+    def _diagnose(self) -> Report:
+        batter = self._batter
+        values = {"state": batter.state.name, "reports": batter.calibration.reports}
+        if batter.state is State.FAULT:
+            return DiagnosticStatus.ERROR, f"FAULT: {batter.message}", values
+        if batter.save_error:
+            return DiagnosticStatus.ERROR, batter.save_error, values
+        return DiagnosticStatus.OK, batter.state.name, values
 
     def _tick(self) -> None:
-        self._goals.fire_when_ready()
+        self._runner.fire_when_ready()
         self._announce()
 
     def _announce(self) -> None:
         problems = [watch.reason for watch in (self._joints, self._targets) if watch.silent]
         problem = (self._operator and self._operator.problem) or "; ".join(problems)
         self._publisher.update(self._rig_armed and self._joints.fresh, problem)
-        self._goals.follow()
+        self._runner.follow()
 
 
 def _check(job: Any) -> None:

@@ -6,33 +6,37 @@ from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
 from swinglab.batter.config import CONFIG
+from swinglab.batter.simulation.camera_settings import placed
+from swinglab.batter.vision.camera.settings import TargetDetectorSettings
 from swinglab.batter.vision.detection import Detection, Sight
 from swinglab.batter.vision.lookout import Lookout
 from swinglab.batter.vision.overlay import annotated
-from swinglab.batter.vision.settings import DetectorSettings
 from swinglab.errors import InputError
 from swinglab_msgs.msg import Target
-from swinglab_nodes.batter.image_feed import ImageFeed
-from swinglab_nodes.batter.images import image_from, image_message
-from swinglab_nodes.conversions import header
-from swinglab_nodes.node import RobotNode
-from swinglab_nodes.qos import NEWEST, RELIABLE
-from swinglab_nodes.silence import SilenceWatch
-from swinglab_nodes.spinning import run_node
+from swinglab_nodes.base.conversions import header
+from swinglab_nodes.base.node import RobotNode
+from swinglab_nodes.base.qos import NEWEST, RELIABLE
+from swinglab_nodes.base.spinning import run_node
+from swinglab_nodes.batter.messages.camera import ViewFeed
+from swinglab_nodes.batter.messages.image_feed import ImageFeed
+from swinglab_nodes.batter.messages.images import image_from, image_message
+from swinglab_nodes.health.silence import SilenceWatch
 
 _IMAGE_PATIENCE = 2.0
 _TROUBLES = (Sight.CAMERA_MOVED, Sight.FORMAT_CHANGED)
 
 
-class TargetDetector(RobotNode[DetectorSettings]):
+class TargetDetector(RobotNode[TargetDetectorSettings]):
     def __init__(self) -> None:
-        super().__init__(CONFIG, DetectorSettings)
+        super().__init__(CONFIG, TargetDetectorSettings)
+        self.settings = placed(self.settings)
         cv2.setNumThreads(1)  # more gain nothing on so small an image, and crowd the controller
         self._lookout = Lookout()
         self._settling = True
         self._targets = self.create_publisher(Target, "target", RELIABLE)
         self._debug_images = self.create_publisher(msg.Image, "debug_image", NEWEST)
         self._images = SilenceWatch(self, "image_raw", _IMAGE_PATIENCE)
+        self._views = ViewFeed(self)
         ImageFeed(self, "image_raw", self._on_image)
         self.serve(Trigger, "take_reference", self._take_reference)
         self.every(_IMAGE_PATIENCE / 4, self._report_silence)
@@ -45,7 +49,7 @@ class TargetDetector(RobotNode[DetectorSettings]):
         self._images.heard()
         try:
             image = image_from(message)
-            seen = self._lookout.look(image, self.settings)
+            seen = self._lookout.look(image, self.settings, self._views.view(image.shape))
         except InputError as error:
             self._publish(Detection(Sight.NO_IMAGE, str(error)), message.header)
             raise

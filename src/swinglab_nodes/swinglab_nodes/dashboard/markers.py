@@ -9,8 +9,8 @@ import viser
 from geometry_msgs.msg import Point, Pose
 from visualization_msgs.msg import Marker, MarkerArray
 
-from swinglab_nodes.conversions import to_seconds
-from swinglab_nodes.dashboard.model import surface
+from swinglab_nodes.base.conversions import to_seconds
+from swinglab_nodes.dashboard.urdf_view import surface
 
 MAX_MARKERS = 500
 

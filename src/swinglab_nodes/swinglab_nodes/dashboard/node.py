@@ -8,10 +8,10 @@ from rclpy.utilities import remove_ros_args
 from swinglab.config import RobotConfig
 from swinglab.errors import import_optional
 from swinglab.robots import robot_config
+from swinglab_nodes.base.node import RobotNode
+from swinglab_nodes.base.spinning import run_node
 from swinglab_nodes.dashboard.settings import DashboardSettings
 from swinglab_nodes.describe import robot_description
-from swinglab_nodes.node import RobotNode
-from swinglab_nodes.spinning import run_node
 
 FRAME_PERIOD = 1 / 25
 
@@ -23,11 +23,13 @@ class Dashboard(RobotNode[DashboardSettings]):
         import_optional("viser", "the dashboard")
         from swinglab_nodes.dashboard.server import PrivateServer
 
-        urdf = robot_description(robot, self.wiring.params_file)
+        urdf = robot_description(
+            robot, self.launch_settings.params_file, namespace=self.get_namespace()
+        )
         host, port = self.settings.dashboard_host, self.settings.dashboard_port
         server = PrivateServer(host, port, self.get_namespace().strip("/") or robot)
         self.at_exit(server.stop)
-        pages = importlib.import_module(f"swinglab_nodes.dashboard.{robot}")
+        pages = importlib.import_module(f"swinglab_nodes.{robot}.page")
         page = getattr(pages, f"{robot.title()}Page")(self, server, urdf)
 
         def tick() -> None:

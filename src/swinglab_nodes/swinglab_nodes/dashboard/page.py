@@ -12,14 +12,16 @@ from std_srvs.srv import Trigger
 from viser.transforms import SE3
 from visualization_msgs.msg import MarkerArray
 
+from swinglab.config import RobotConfig
 from swinglab.errors import InfeasibleError, SwinglabError
+from swinglab.parameters import P
+from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.dashboard.markers import Markers
-from swinglab_nodes.dashboard.model import Model
 from swinglab_nodes.dashboard.remote import Newest, Remote
 from swinglab_nodes.dashboard.settings import DashboardSettings
+from swinglab_nodes.dashboard.urdf_view import UrdfView
 from swinglab_nodes.dashboard.widgets import INK, RED, Text
-from swinglab_nodes.node import RobotNode
-from swinglab_nodes.silence import SilenceWatch
+from swinglab_nodes.health.silence import SilenceWatch
 
 WORLD = "/world"
 LOCKED = "Arming or moving a real rig from here needs dashboard_may_move:=true."
@@ -47,7 +49,7 @@ class Page(abc.ABC):
         server.initial_camera.position, server.initial_camera.look_at = self.camera
         self.world = self.scene.add_frame(WORLD, show_axes=False)
         self.grid = _add_floor_and_light(self.scene)
-        self.model = Model(self.scene, WORLD, urdf)
+        self.model = UrdfView(self.scene, WORLD, urdf)
         self._markers = Markers(self.scene, self._scene_path)
         node.subscribe(MarkerArray, "markers", self._markers.hear)
         self._joints = Newest(node, JointState, "joint_states")
@@ -63,6 +65,13 @@ class Page(abc.ABC):
     @abc.abstractmethod
     def update(self) -> None:
         """Draw what is the robot's own, once a tick."""
+
+    def load(self, config: RobotConfig, parameters: type[P]) -> P:
+        """The parameters that one of the robot's nodes has from the launch's file."""
+        file = self.node.launch_settings.params_file
+        return config.load(
+            parameters, file, namespace=config.namespace_in(file, self.node.get_namespace())
+        )
 
     @property
     def simulated(self) -> bool:
@@ -161,13 +170,19 @@ class Page(abc.ABC):
                 control.disabled = not may_move
         for control in self._simulator_controls:
             control.visible = simulated
+        peers = self.node.peers
+        problems = [*peers.twins().values(), *(peer.fate for peer in peers.gone())]
         if not self._silence.fresh:
-            self._warning.show(self._silence.reason, RED)
+            problems.append(self._silence.reason)
+        if problems:
+            self._warning.show("\n".join(problems), RED)
         else:
             self._warning.show("" if may_move else LOCKED)
 
     def _scene_path(self, frame: str) -> str:
-        return self.model.paths.get(frame.removeprefix(self.node.wiring.frame_prefix), WORLD)
+        return self.model.paths.get(
+            frame.removeprefix(self.node.launch_settings.frame_prefix), WORLD
+        )
 
 
 def _add_floor_and_light(scene: viser.SceneApi) -> viser.GridHandle:

@@ -9,9 +9,9 @@ from rclpy.action import ActionClient
 from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message
 
-from swinglab_nodes.node import RobotNode
-from swinglab_nodes.qos import SENSOR
-from swinglab_nodes.results import UnavailableError
+from swinglab_nodes.base.node import RobotNode
+from swinglab_nodes.base.qos import SENSOR
+from swinglab_nodes.base.results import UnavailableError
 
 ANSWER_TIMEOUT = 20.0
 
@@ -58,6 +58,9 @@ class Remote:
     def offers(self, name: str) -> bool:
         client = self._clients[name]
         is_action = isinstance(client, ActionClient)
+        service = self._full(f"{name}/_action/send_goal" if is_action else name)
+        if any(peer.silent for peer in self._node.peers.servers(service)):
+            return False
         return bool(client.server_is_ready() if is_action else client.service_is_ready())
 
     def awaits(self, name: str) -> bool:

@@ -1,26 +1,32 @@
-"""The snakeboard's job: the thesis's standard request, 30 m in 100 s."""
+"""The snakeboard's jobs: the thesis's standard request, 30 m in 100 s, and a ride through a map."""
 
+import math
 import time
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from nav_msgs.msg import Odometry
+from ament_index_python.packages import get_package_share_path
+from nav_msgs.msg import OccupancyGrid, Odometry
 from rclpy.qos import QoSProfile
 from sensor_msgs.msg import JointState
 
 from swinglab import snakeboard
 from swinglab.cli.console import progress
 from swinglab_msgs.action import Move
+from swinglab_msgs.srv import PlanMove
+from swinglab_nodes.base.conversions import header, to_seconds
+from swinglab_nodes.base.qos import LATCHED
+from swinglab_nodes.base.results import successful
 from swinglab_nodes.client import Client
-from swinglab_nodes.conversions import to_seconds
-from swinglab_nodes.results import successful
-from swinglab_nodes.snakeboard.poses import read_pose
+from swinglab_nodes.snakeboard.poses import grid_message, read_pose, stamped_pose
 
 ARGUMENTS = {"use_sim_time": True, "speed": 20}
 
 DISTANCE = 30.0
 DURATION = 100.0
+YARD_GOAL = snakeboard.State(7.0, 3.3, 0.0)
+_YARD, _IN_A_WALL = "config/maps/yard.yaml", snakeboard.State(2.0)
 _TOLERANCE = 0.01
 """In metres, and in metres a second."""
 _TIMEOUT = 240.0
@@ -32,32 +38,64 @@ def perform(client: Client, out: Path) -> dict[str, Any]:
     odometry = client.watch(Odometry, "odom", _EVERY_MESSAGE, _KEPT)
     joints = client.watch(JointState, "joint_states", _EVERY_MESSAGE, _KEPT)
     odometry.wait(timeout=_TIMEOUT)
-    with progress("riding") as update:
-        goal = client.send(
-            Move,
-            "move",
-            Move.Goal(distance=DISTANCE, duration=DURATION),
-            on_feedback=lambda feedback: update(feedback.pose.position.x, DISTANCE),
-            timeout=_TIMEOUT,
-        )
-        started = time.monotonic()
-        result = successful(goal.result(_TIMEOUT))
+
+    def move(goal: Move.Goal, length: float) -> tuple[Any, "snakeboard.Ride"]:
+        with progress("riding") as update:
+            running = client.send(
+                Move,
+                "move",
+                goal,
+                on_feedback=lambda feedback: update(length - feedback.remaining, length),
+                timeout=_TIMEOUT,
+            )
+            result = successful(running.result(_TIMEOUT))
+        start = to_seconds(odometry.messages[-1].header.stamp) - result.duration
+        during = [each for each in odometry.messages if to_seconds(each.header.stamp) >= start]
+        return result, _ride(during, list(joints.messages))
+
+    started = time.monotonic()
+    result, ride = move(Move.Goal(distance=DISTANCE, duration=DURATION), DISTANCE)
     pace = result.duration / (time.monotonic() - started)
-    start = to_seconds(odometry.messages[-1].header.stamp) - result.duration
-    during = [each for each in odometry.messages if to_seconds(each.header.stamp) >= start]
-    ride = _ride(during, list(joints.messages))
     final, plot = ride.final, out / "snakeboard.png"
     snakeboard.plot_ride(ride, plot, goal=snakeboard.State(DISTANCE))
+
+    # The yard lies round the board's place, and is sent as a mapping node would send it.
+    here, frame = snakeboard.State(DISTANCE), header(0, odometry.messages[-1].header.frame_id)
+    yard = snakeboard.read_map(get_package_share_path("swinglab_bringup") / _YARD).placed(here)
+    maps = client.node.create_publisher(OccupancyGrid, "map", LATCHED)
+    maps.publish(grid_message(yard, frame))
+    wall = PlanMove.Request(pose=stamped_pose(here.then(_IN_A_WALL), frame))
+    client.wait_until(
+        lambda: "blocked" in client.call(PlanMove, "plan", wall, _TIMEOUT).message,
+        "the planner to have the map",
+        _TIMEOUT,
+    )
+    goal, map_plot = here.then(YARD_GOAL), out / "snakeboard_map.png"
+    arrival, tour = move(Move.Goal(pose=stamped_pose(goal, frame)), math.hypot(*YARD_GOAL[:2]))
+    snakeboard.plot_ride(tour, map_plot, goal=goal, floor=yard)
+    clearance, miss = (
+        yard.clearance(np.c_[tour.x, tour.y]).min(),
+        math.dist(tour.final[:2], goal[:2]),
+    )
+    arrived = abs(final.x - DISTANCE) <= _TOLERANCE and abs(final.v) <= _TOLERANCE
     return {
-        "success": abs(final.x - DISTANCE) <= _TOLERANCE and abs(final.v) <= _TOLERANCE,
+        "success": bool(arrived and miss <= 5 * _TOLERANCE),
         "summary": (
             f"Asked for {DISTANCE:g} m in {DURATION:g} s, it ended at x = {final.x:.4f} m and "
-            f"{abs(final.v):.4f} m/s, at {pace:.0f} times real time. See {plot}"
+            f"{abs(final.v):.4f} m/s, at {pace:.0f} times real time. It then rode through a yard "
+            f"in {arrival.duration:.1f} s, never nearer than {clearance:.2f} m to a wall. "
+            f"See {plot} and {map_plot}"
         ),
         "final": final._asdict(),
         "plans": result.plans,
         "real_time_factor": pace,
         "plot": plot,
+        "map_ride": {
+            "duration": arrival.duration,
+            "miss": miss,
+            "clearance": clearance,
+            "plot": map_plot,
+        },
     }
 
 

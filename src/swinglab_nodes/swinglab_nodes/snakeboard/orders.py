@@ -1,64 +1,92 @@
-"""The planner's requests, checked and turned into jobs for a pilot. This may take a moment."""
+"""The planner's requests, checked and turned into jobs for a controller."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from geometry_msgs.msg import PoseStamped
 
 from swinglab.errors import InputError
-from swinglab.snakeboard.board import State
-from swinglab.snakeboard.course import Course
-from swinglab.snakeboard.follower import Follower
-from swinglab.snakeboard.gait_planner import plan_distance
-from swinglab.snakeboard.pilot import Job, Pilot
-from swinglab.snakeboard.plan import Plan
-from swinglab.snakeboard.pose_planner import plan_pose
+from swinglab.snakeboard.control.goal_controller import GoalController, require_clear
+from swinglab.snakeboard.control.path_follower import PathFollower
+from swinglab.snakeboard.control.pilot import Steps
+from swinglab.snakeboard.control.references import Frame
+from swinglab.snakeboard.maps.occupancy import Map
+from swinglab.snakeboard.model.board import State
+from swinglab.snakeboard.planning.distance import plan_distance
+from swinglab.snakeboard.planning.path import ReferencePath
+from swinglab.snakeboard.planning.plan import Plan
+from swinglab.snakeboard.planning.planners import plan_move, require_way
 from swinglab.snakeboard.settings import PlannerParameters
-from swinglab_msgs.action import FollowPath
-from swinglab_nodes.snakeboard.poses import read_pose
-from swinglab_nodes.snakeboard.tracking import Frames
+from swinglab_msgs.action import FollowPath, Move
+from swinglab_nodes.snakeboard.frames import Frames
+
+AT_REST = "the board is at rest"
 
 
 class Situation(NamedTuple):
-    """What a request is read against."""
+    """What a request is read against. The pose and the map are in the odometry's frame."""
 
     settings: PlannerParameters
-    state: State
-    frames: Frames
+    pose: State
+    floor: Map | None
 
 
 class Order(NamedTuple):
-    job: Callable[[Pilot], Job]
-    plan: Plan | None = None
-    follower: Follower | None = None
+    """`preview` makes its plan from rest. `done` is what to say at the end, if it has no goal."""
+
+    job: Callable[[GoalController], Steps]
+    preview: Callable[[], Plan] | None = None
+    follower: PathFollower | None = None
+    done: str = AT_REST
 
 
-def read_order(request: Any, situation: Situation) -> Order:
-    """The order that a FollowPath goal, a Move goal or a PlanMove request gives."""
+def is_stop(request: Any) -> bool:
+    """Whether this is the empty goal, which only brings the board to rest."""
+    return bool(request == Move.Goal())
+
+
+def read_order(request: Any, situation: Situation, frames: Frames) -> Callable[[], Order]:
+    """Place a FollowPath goal, a Move goal or a PlanMove request by the frames as they are now.
+
+    The function that this returns does the checks that may take a moment.
+    """
     if isinstance(request, FollowPath.Goal):
-        return _follow(request, situation)
-    board, limits = situation.settings.board, situation.settings.limits
+        return partial(_follow, *frames.points(request.path), request.speed, situation)
     has_pose = request.pose != PoseStamped()
     if request.distance or request.duration:
         if has_pose:
             raise InputError("give a distance and a duration, or a pose, but not both")
-        plan = plan_distance(request.distance, request.duration, board=board, limits=limits)
-        return Order(lambda pilot: pilot.go(plan), plan)
+        return partial(_go, request.distance, request.duration, situation.settings)
     if not has_pose:
-        return Order(Pilot.stop)
-    origin = situation.frames[request.pose.header.frame_id]
-    goal = origin.then(read_pose(request.pose.pose, "the goal's"))
-    preview = plan_pose(goal.seen_from(situation.state), board=board, limits=limits)
-    return Order(lambda pilot: pilot.go_to(goal), preview)
+        hint = "the goal was empty, so it was read as a stop; to go to (0, 0), name a frame"
+        return partial(Order, GoalController.stop, done=f"{AT_REST} ({hint})")
+    goal, frame = frames.locate(request.pose.pose, request.pose.header.frame_id, "the goal's")
+    return partial(_go_to, goal, frame, situation)
 
 
-def _follow(request: FollowPath.Goal, situation: Situation) -> Order:
-    frame, frames = request.path.header.frame_id, situation.frames
-    points = [
-        frames[frame or each.header.frame_id].then(State(p.x, p.y))[:2]
-        for each in request.path.poses
-        for p in [each.pose.position]
-    ]
-    settings = situation.settings
-    follower = Follower(Course(points), request.speed, settings.board, settings.limits)
-    return Order(lambda pilot: pilot.follow(follower), follower=follower)
+def _go(distance: float, duration: float, settings: PlannerParameters) -> Order:
+    plan = plan_distance(distance, duration, board=settings.board, limits=settings.limits)
+    return Order(lambda controller: controller.go(plan), lambda: plan)
+
+
+def _go_to(goal: State, frame: Frame, situation: Situation) -> Order:
+    settings, pose, floor = situation
+    require_way(pose, frame().then(goal), settings.board, floor)
+    preview = partial(
+        plan_move,
+        frame().then(goal).seen_from(pose),
+        board=settings.board,
+        limits=settings.limits,
+        grip=settings.ground.grip,
+        floor=floor and floor.placed(State().seen_from(pose)),
+        method=settings.method,
+    )
+    return Order(lambda controller: controller.go_to(goal, frame), preview)
+
+
+def _follow(points: Any, frame: Frame, speed: float, situation: Situation) -> Order:
+    board, limits = situation.settings.board, situation.settings.limits
+    follower = PathFollower(ReferencePath(points), speed, board, limits, frame)
+    require_clear(follower, situation.floor, board.footprint)
+    return Order(lambda controller: controller.follow(follower), follower=follower)

@@ -1,25 +1,31 @@
 """The hand controller's knobs, as the snakeboard's `joint_trajectory`."""
 
-from sensor_msgs.msg import JointState
+import math
+
 from trajectory_msgs.msg import JointTrajectory
 
-from swinglab.arrays import Array
 from swinglab.links.picaxe import PicaxeDecoder
 from swinglab.links.port import SerialLink
 from swinglab.snakeboard.config import CONFIG
-from swinglab.snakeboard.handheld.follower import KnobFollower
-from swinglab.snakeboard.handheld.parameters import VIRTUAL_PORT, PicaxeBridgeParameters
+from swinglab.snakeboard.handheld.knob_follower import KnobFollower
 from swinglab.snakeboard.handheld.recording import Recording
-from swinglab_nodes.conversions import read_joint_state, to_seconds
-from swinglab_nodes.link_diagnostics import LinkDiagnostics
-from swinglab_nodes.node import RobotNode
-from swinglab_nodes.qos import RELIABLE, SENSOR
-from swinglab_nodes.silence import SilenceWatch
-from swinglab_nodes.spinning import run_node
+from swinglab.snakeboard.handheld.settings import VIRTUAL_PORT, PicaxeBridgeParameters
+from swinglab.snakeboard.model.board import OVERSPEED
+from swinglab_nodes.base.joint_feed import JointFeed, Joints
+from swinglab_nodes.base.node import RobotNode
+from swinglab_nodes.base.qos import EVERY, RELIABLE
+from swinglab_nodes.base.spinning import run_node
+from swinglab_nodes.base.stops import Stop, Stops
+from swinglab_nodes.health.link_diagnostics import LinkDiagnostics
+from swinglab_nodes.health.silence import SilenceWatch
 from swinglab_nodes.trajectories import trajectory_message
 
 PERIOD = 0.02
 JOINT_TIMEOUT = 1.0
+_FRESH = 0.1
+"""A joint state that is older than this many seconds is no place to start from."""
+_CLOCK_CREEP = 0.001
+"""Seconds by which the joints' clock may fall behind ours from one state to the next."""
 
 
 class PicaxeBridge(RobotNode[PicaxeBridgeParameters]):
@@ -31,11 +37,16 @@ class PicaxeBridge(RobotNode[PicaxeBridgeParameters]):
         self._recording = Recording(settings.record) if settings.record else None
         self._link = SerialLink(settings.port, settings.baud, PicaxeDecoder)
         self._follower: KnobFollower | None = None
-        self._angles: Array | None = None
+        self._state: Joints | None = None
+        self._spacing, self._clock_offset, self._complete = 0.0, math.inf, False
         self._stepped_at = self.now()
         self._publisher = self.create_publisher(JointTrajectory, "joint_trajectory", RELIABLE)
         self._joints = SilenceWatch(self, "joint_states", JOINT_TIMEOUT)
-        self.subscribe(JointState, "joint_states", self._on_joint_state, SENSOR)
+        max_rate = OVERSPEED * settings.limits.rate
+        JointFeed(self, settings.joints, max_rate, self._on_joints)
+        if settings.record:
+            JointFeed(self, settings.joints, max_rate, self._on_every_state, EVERY)
+        self._stops = Stops(self, self._on_stop)
         self.every(PERIOD, self._step)
         LinkDiagnostics(self, self._link)
         if settings.port == VIRTUAL_PORT:
@@ -52,21 +63,43 @@ class PicaxeBridge(RobotNode[PicaxeBridgeParameters]):
         frames = self._link.poll()
         now = self.now()
         elapsed, self._stepped_at = now - self._stepped_at, now
-        if self._link.state != "receiving" or self._angles is None or not self._joints.fresh:
+        self._stops.check_for_stall()
+        if self._link.state != "receiving" or self._state is None or not self._joints.fresh:
             self._follower = None
             return
-        self._follower = self._follower or KnobFollower(self.settings, self._angles)
-        self._follower.hear(frames)
-        trajectory = self._follower.step(elapsed)
-        self._publisher.publish(trajectory_message(trajectory, self.settings.joints))
-
-    def _on_joint_state(self, message: JointState) -> None:
-        if (state := read_joint_state(message, self.settings.joints)) is None:
+        age = now - self._clock_offset - self._state.stamp
+        if age > max(_FRESH * self.launch_settings.speed, 2 * self._spacing):
             return
+        angles = self._state.angles + age * self._state.rates
+        self._follower = self._follower or KnobFollower(self.settings, angles)
+        self._follower.hear(frames)
+        trajectory = self._follower.step(elapsed, angles, self._state.rates)
+        # Stamped, so that one which has waited out a stall does not send the joints back.
+        start = 0.0 if self.launch_settings.speed > 1 else now - self._clock_offset
+        self._publisher.publish(trajectory_message(trajectory, self.settings.joints, start))
+
+    def _on_stop(self, stop: Stop) -> None:
+        self._follower = self._state = None
+
+    def _on_joints(self, state: Joints) -> None:
+        """A state's age goes by its stamp, since those that a stall held up all come at once."""
+        if self._state is None or not self._joints.fresh or state.stamp < self._state.stamp:
+            self._clock_offset = math.inf
+        else:
+            self._spacing = min(state.stamp - self._state.stamp, JOINT_TIMEOUT / 4)
         self._joints.heard()
-        self._angles, rates = state
+        self._clock_offset = min(self.now() - state.stamp, self._clock_offset + _CLOCK_CREEP)
+        self._state = state
+        if not self._complete:  # a best-effort publisher does not serve the other subscription
+            self._record(state)
+
+    def _on_every_state(self, state: Joints) -> None:
+        self._complete = True
+        self._record(state)
+
+    def _record(self, state: Joints) -> None:
         if self._recording is not None and (self._follower or self._recording.duration):
-            self._recording.add(to_seconds(message.header.stamp), self._angles, rates)
+            self._recording.add(*state)
             if self._recording.full:
                 self.get_logger().warning("the recording has reached its limit, and ends here")
                 recording, self._recording = self._recording, None

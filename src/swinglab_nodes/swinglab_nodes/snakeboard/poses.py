@@ -1,14 +1,17 @@
-"""Poses, paths and odometry on the floor, to and from their messages."""
+"""Poses, paths, odometry and maps on the floor, to and from their messages."""
 
+import array
 import math
 from collections.abc import Iterable
 
-from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion
-from nav_msgs.msg import Path
+import numpy as np
+from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion, TransformStamped
+from nav_msgs.msg import OccupancyGrid, Odometry, Path
 from std_msgs.msg import Header
 
 from swinglab.errors import InputError
-from swinglab.snakeboard.board import State
+from swinglab.snakeboard.maps.occupancy import Map, require_size
+from swinglab.snakeboard.model.board import State
 
 
 def pose_message(state: State) -> Pose:
@@ -38,3 +41,42 @@ def heading(q: Quaternion) -> float:
 def read_pose(pose: Pose, name: str, v: float = 0.0) -> State:
     """A checked state, which an error calls `name`."""
     return State(pose.position.x, pose.position.y, heading(pose.orientation), v).checked(name)
+
+
+def odometry_message(header: Header, body: str, pose: State, twist: Iterable[float]) -> Odometry:
+    """`twist` is the forward, sideways and turning speed."""
+    message = Odometry(header=header, child_frame_id=body)
+    message.pose.pose, speeds = pose_message(pose), message.twist.twist
+    speeds.linear.x, speeds.linear.y, speeds.angular.z = map(float, twist)
+    return message
+
+
+def covariance_message(planar: np.ndarray) -> np.ndarray:
+    """From the 3 × 3 of x, y and yaw to the 36 values of all six axes."""
+    whole = np.zeros((6, 6))
+    whole[np.ix_((0, 1, 5), (0, 1, 5))] = planar
+    return whole.ravel()
+
+
+def transform_message(odometry: Odometry) -> TransformStamped:
+    stamped = TransformStamped(header=odometry.header, child_frame_id=odometry.child_frame_id)
+    pose, transform = odometry.pose.pose, stamped.transform
+    transform.translation.x, transform.translation.y = pose.position.x, pose.position.y
+    transform.rotation = pose.orientation
+    return stamped
+
+
+def grid_message(floor: Map, header: Header) -> OccupancyGrid:
+    grid = OccupancyGrid(header=header, data=array.array("b", floor.cells.tobytes()))
+    grid.info.height, grid.info.width = floor.cells.shape
+    grid.info.resolution, grid.info.origin = floor.resolution, pose_message(floor.origin)
+    return grid
+
+
+def read_grid(grid: OccupancyGrid) -> Map:
+    info = grid.info
+    require_size(info.width, info.height)
+    if len(grid.data) != info.width * info.height:
+        raise InputError(f"the map has {len(grid.data)} cells, not {info.width} × {info.height}")
+    cells = np.frombuffer(grid.data, np.int8).reshape(info.height, info.width)
+    return Map(cells, info.resolution, read_pose(info.origin, "the map's origin's"))

@@ -7,26 +7,30 @@ from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
-from geometry_msgs.msg import PoseStamped, TransformStamped
-from nav_msgs.msg import Odometry, Path
-from sensor_msgs.msg import JointState
+from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
+from nav_msgs import msg
+from sensor_msgs.msg import Imu, JointState
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from swinglab.errors import InfeasibleError
 from swinglab.snakeboard.config import CONFIG
-from swinglab.snakeboard.contract import Command, Reading
-from swinglab.snakeboard.plant import Plant
+from swinglab.snakeboard.contract import Command, Gyro, Odometry
+from swinglab.snakeboard.model.board import State
 from swinglab.snakeboard.settings import SimulatorParameters
-from swinglab.snakeboard.simulation import warm_up
-from swinglab_nodes.clock import SimulatorClock
-from swinglab_nodes.conversions import floats, header, joint_state_message
-from swinglab_nodes.diagnostics import Diagnostics, Report
-from swinglab_nodes.node import RobotNode
-from swinglab_nodes.qos import LATCHED, RELIABLE
-from swinglab_nodes.silence import PublisherWatch
-from swinglab_nodes.snakeboard.poses import pose_message
-from swinglab_nodes.spinning import run_node
+from swinglab.snakeboard.simulation.plant import Plant
+from swinglab_nodes.base.clock import SimulatorClock
+from swinglab_nodes.base.conversions import header, joint_state_message
+from swinglab_nodes.base.node import RobotNode
+from swinglab_nodes.base.pacing import Paced
+from swinglab_nodes.base.qos import EVERY, LATCHED, RELIABLE
+from swinglab_nodes.base.spinning import run_node
+from swinglab_nodes.base.stops import Kind, Stops
+from swinglab_nodes.base.transforms import TransformTree
+from swinglab_nodes.health.diagnostics import Report
+from swinglab_nodes.health.silence import PublisherWatch
+from swinglab_nodes.snakeboard import poses
+from swinglab_nodes.snakeboard.frames import Frames
 from swinglab_nodes.trajectories import read_trajectory
 from tf2_msgs.msg import TFMessage
 
@@ -36,45 +40,66 @@ _TRAIL_PERIOD = 0.5
 class Simulator(RobotNode[SimulatorParameters]):
     def __init__(self) -> None:
         super().__init__(CONFIG, SimulatorParameters)
+        Plant(self.settings).advance(0.01)  # which loads or compiles the engine
         self._plant = Plant(self.settings)
-        warm_up()
-        self._joint_states = self.create_publisher(JointState, "joint_states", RELIABLE)
-        self._odometry = self.create_publisher(Odometry, "odom", RELIABLE)
-        self._path = self.create_publisher(Path, "path", LATCHED)
-        self._tf = self.wiring.publish_tf and self.create_publisher(TFMessage, "/tf", RELIABLE)
+        self._joint_states = self.create_publisher(JointState, "joint_states", EVERY)
+        self._odometry = self.create_publisher(msg.Odometry, "odom", RELIABLE)
+        self._poses = self.create_publisher(PoseStamped, "pose", RELIABLE)
+        self._imu = self.create_publisher(Imu, "imu", RELIABLE)
+        self._path = self.create_publisher(msg.Path, "path", LATCHED)
+        self._tf = self.launch_settings.publish_tf and self.create_publisher(
+            TFMessage, "/tf", RELIABLE
+        )
+        names = self.frame("odom"), self.frame("base_link")
+        self._frames = Frames(TransformTree(self), *names, lambda: self._plant.state)
+        self._frames.aliases |= {"map", self.frame("map")}
         self._trail: deque[PoseStamped] = deque(maxlen=self.settings.trail_points)
         self._trail_grew = False
         self._peak_torque = self._peak_grip = 0.0
         self._overload = ""
-        position, turn = self.settings.noise.position**2, self.settings.noise.heading**2
-        self._covariance = floats(np.diag([position, position, 0, 0, 0, turn]).ravel())
+        noise = self.settings.noise
+        spreads = ((noise.position, noise.heading), (noise.speed, noise.turn_rate))
+        self._covariances = [poses.covariance_message(np.diag([a, a, b]) ** 2) for a, b in spreads]
 
+        self.subscribe(PoseWithCovarianceStamped, "initialpose", self._on_initial_pose)
         self.subscribe(JointTrajectory, "joint_trajectory", self._on_trajectory)
-        self._commander = PublisherWatch(self, "joint_trajectory")
+        PublisherWatch(self, "joint_trajectory")
         self.serve(Trigger, "reset", self._reset)
+        self._stops = Stops(self)
         self.every(_TRAIL_PERIOD, self._publish_trail)
-        Diagnostics(self, "board", "simulated", self._diagnose)
+        self.diagnostics.describe("board", "simulated", self._diagnose)
         self._ticker = SimulatorClock(self)
-        self._origin = self._ticker.time
-        self._ticker.run(self.settings.rate, self._step)
+        self._paced = Paced(self)
+        self._ticker.run(self.settings.rate, self._step, self._paced)
 
     def _on_trajectory(self, message: JointTrajectory) -> None:
-        now = self._ticker.time if self.sim_time else self.now()
-        trajectory = read_trajectory(message, self.settings.joints, now, self._origin)
-        self._advance(now)
+        self._paced.note_command()
+        self._stops.require_after(Kind.RESET)
+        clock = self._ticker
+        clock.catch_up()
+        trajectory = read_trajectory(message, self.settings.joints, clock.time, clock.origin)
+        self._advance(clock.time)
         self._plant.command(Command(trajectory, stamped=True))
 
     def _reset(self, *_: Any) -> str:
-        self._plant.reset()
-        self._trail.clear()
+        self._place(None)
         return "the board is back at its initial state, with the joints centred"
+
+    def _on_initial_pose(self, message: PoseWithCovarianceStamped) -> None:
+        pose, frame = self._frames.locate(message.pose.pose, message.header.frame_id, "its")
+        self._place(frame().then(pose))
+
+    def _place(self, state: State | None) -> None:
+        self._plant.reset(state)
+        self._trail.clear()
+        self._stops.announce(Kind.RESET, "the simulator was reset")
 
     def _advance(self, now: float) -> None:
         try:
-            self._plant.advance(now - self._origin)
+            self._plant.advance(now - self._ticker.origin)
         except InfeasibleError as error:
             self.get_logger().error(f"resetting the board: {error}")
-            self._plant.time = now - self._origin
+            self._plant.time = now - self._ticker.origin
             self._reset()
 
     def _step(self, now: float) -> None:
@@ -83,64 +108,63 @@ class Simulator(RobotNode[SimulatorParameters]):
         torques, grip = self._plant.loads()
         self._peak_torque = max(self._peak_torque, abs(torques[2]))
         self._peak_grip = max(self._peak_grip, grip)
+        _, angles, rates = reading.joints
         self._joint_states.publish(
-            joint_state_message(now, self.settings.joints, reading.angles, reading.rates, torques)
+            joint_state_message(now, self.settings.joints, angles, rates, torques)
         )
-        odometry = self._odometry_message(now, reading)
-        self._odometry.publish(odometry)
-        if self._tf:
-            self._tf.publish(_transform_message(odometry))
-        self._extend_trail(odometry)
+        if self.settings.imu:
+            self._imu.publish(self._imu_message(now, reading.gyro))
+        for odometry in reading.odometry:
+            self._locate(now - (self._plant.time - odometry.time), odometry)
 
-    def _odometry_message(self, now: float, reading: Reading) -> Odometry:
-        message = Odometry(
-            header=header(now, self.frame("odom")), child_frame_id=self.frame("base_link")
-        )
-        message.pose.pose = pose_message(reading.state)
-        message.pose.covariance = self._covariance
-        twist = message.twist.twist
-        twist.linear.x, twist.linear.y = reading.state.v, reading.sideways
-        twist.angular.z = reading.turning
+    def _locate(self, stamp: float, odometry: Odometry) -> None:
+        stamped, pose = header(stamp, self._frames.odom), State(*odometry.pose.tolist())
+        self._extend_trail(alone := poses.stamped_pose(pose, stamped))
+        if odometry.twist is None:
+            self._poses.publish(alone)
+            return
+        message = poses.odometry_message(stamped, self._frames.body, pose, odometry.twist)
+        message.pose.covariance, message.twist.covariance = self._covariances
+        self._odometry.publish(message)
+        if self._tf:
+            self._tf.publish(TFMessage(transforms=[poses.transform_message(message)]))
+
+    def _imu_message(self, now: float, gyro: Gyro) -> Imu:
+        message = Imu(header=header(now, self._frames.body))
+        message.angular_velocity.z = float(gyro.turning)
+        message.angular_velocity_covariance[8] = self.settings.noise.turn_rate**2
+        message.orientation_covariance[0] = message.linear_acceleration_covariance[0] = -1.0
         return message
 
-    def _extend_trail(self, odometry: Odometry) -> None:
-        pose = odometry.pose.pose
+    def _extend_trail(self, stamped: PoseStamped) -> None:
         if self._trail:
-            here, last = pose.position, self._trail[-1].pose.position
+            here, last = stamped.pose.position, self._trail[-1].pose.position
             if math.hypot(here.x - last.x, here.y - last.y) < self.settings.trail_spacing:
                 return
-        self._trail.append(PoseStamped(header=odometry.header, pose=pose))
+        self._trail.append(stamped)
         self._trail_grew = True
 
     def _publish_trail(self) -> None:
         if self._trail_grew and self._trail:
-            self._path.publish(Path(header=self._trail[-1].header, poses=list(self._trail)))
+            self._path.publish(msg.Path(header=self._trail[-1].header, poses=list(self._trail)))
             self._trail_grew = False
 
     def _diagnose(self) -> Report:
         """Report the peaks since the last report, and log when they first pass a limit."""
         grip, torque = self.settings.ground.grip, self.settings.limits.torque
+        skid = "skid" if self.settings.plant == "mujoco" else "would skid"
         problems = {
-            f"the wheels would skid: they need a grip above {grip:g}": self._peak_grip > grip,
+            f"the wheels {skid}: they need a grip above {grip:g}": self._peak_grip > 0.9999 * grip,
             f"the rotor needs more than {torque:g} N m": self._peak_torque > torque,
         }
         overload = "; ".join(text for text, present in problems.items() if present)
         if overload and overload != self._overload:
             self.complain(overload)
         self._overload = overload
-        warning = overload or (self._commander.reason if self._commander.silent else "")
         peaks = {"peak_torque": f"{self._peak_torque:.3f}", "peak_grip": f"{self._peak_grip:.3f}"}
         self._peak_torque = self._peak_grip = 0.0
-        level = DiagnosticStatus.WARN if warning else DiagnosticStatus.OK
-        return level, warning or "within its limits", peaks
-
-
-def _transform_message(odometry: Odometry) -> TFMessage:
-    stamped = TransformStamped(header=odometry.header, child_frame_id=odometry.child_frame_id)
-    pose, transform = odometry.pose.pose, stamped.transform
-    transform.translation.x, transform.translation.y = pose.position.x, pose.position.y
-    transform.rotation = pose.orientation
-    return TFMessage(transforms=[stamped])
+        level = DiagnosticStatus.WARN if overload else DiagnosticStatus.OK
+        return level, overload or "within its limits", peaks
 
 
 def main() -> None:

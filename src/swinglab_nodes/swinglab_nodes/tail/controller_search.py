@@ -1,65 +1,94 @@
-"""Searches for controllers from the measured joint angles, and plays them."""
-
-from sensor_msgs.msg import JointState
+"""Searches for controllers from the measured joint angles, and moves the tail."""
 
 from swinglab.errors import InputError
-from swinglab.tail.config import CONFIG, ControllerSearchParameters
-from swinglab_msgs.action import PerformTail, SearchTail
+from swinglab.parameters import checked
+from swinglab.tail.config import CONFIG
+from swinglab.tail.control.execution import Execution
+from swinglab.tail.control.objectives import objective_of
+from swinglab.tail.planning.controller import Controller
+from swinglab.tail.settings import ControllerSearchParameters
+from swinglab_msgs.action import PerformTail, SearchTail, TrackTail
 from swinglab_msgs.msg import ErrorCode
-from swinglab_nodes.conversions import read_joint_state, to_seconds
-from swinglab_nodes.jobs import Job, JobServer
-from swinglab_nodes.node import RobotNode
-from swinglab_nodes.qos import SENSOR
-from swinglab_nodes.silence import SilenceWatch
-from swinglab_nodes.spinning import run_node
-from swinglab_nodes.tail.performer import Performer
-from swinglab_nodes.tail.searcher import Searcher
+from swinglab_nodes.base.jobs import Job, JobServer
+from swinglab_nodes.base.joint_feed import JointFeed, Joints
+from swinglab_nodes.base.node import RobotNode
+from swinglab_nodes.base.spinning import run_node
+from swinglab_nodes.base.stops import Stops
+from swinglab_nodes.health.silence import SilenceWatch
+from swinglab_nodes.tail.perform_runner import PerformRunner
+from swinglab_nodes.tail.players import Chase, Feedback, OpenLoop, Player
+from swinglab_nodes.tail.search_runner import SearchRunner
+from swinglab_nodes.tail.target_feed import TargetFeed
+
+_MAX_RATE = 500.0
+"""In rad/s: a radian in each of the default tail's steps."""
 
 
 class ControllerSearch(RobotNode[ControllerSearchParameters]):
     def __init__(self) -> None:
         super().__init__(CONFIG, ControllerSearchParameters)
-        self._joints = self.settings.joint_names
-        self._searcher, self._performer = Searcher(self), Performer(self)
+        self._search_runner, self._perform_runner = SearchRunner(self), PerformRunner(self)
         self._watch = SilenceWatch(
             self, "joint_states", self.settings.state_timeout, self._on_silence
         )
-        self.subscribe(JointState, "joint_states", self._on_state, SENSOR)
-        JobServer(self, SearchTail, "search", self._search, self._searcher.cancel)
-        JobServer(self, PerformTail, "perform", self._perform, self._performer.cancel)
+        self._stops = Stops(self, self._perform_runner.on_stop)
+        JointFeed(self, self.settings.joint_names, _MAX_RATE, self._on_state)
+        JobServer(self, self._stops, SearchTail, "search", self._search, self._search_runner.cancel)
+        cancel, self._targets = self._perform_runner.cancel, TargetFeed(self)
+        JobServer(self, self._stops, PerformTail, "perform", self._perform, cancel)
+        JobServer(self, self._stops, TrackTail, "track", self._track, cancel)
 
     def stop(self) -> None:
-        self._performer.abort("controller_search is shutting down")
-        self._searcher.stop(ErrorCode.UNAVAILABLE, "controller_search is shutting down")
+        self._perform_runner.abort("controller_search is shutting down")
+        self._search_runner.stop(ErrorCode.UNAVAILABLE, "controller_search is shutting down")
 
     def _search(self, job: Job) -> None:
         self._refuse_if_silent()
-        self._searcher.start(job)
+        self._stops.admit()
+        self._search_runner.start(job)
 
     def _perform(self, job: Job) -> None:
         self._refuse_if_silent()
-        self._performer.start(job, job.request.controller or self._searcher.found)
+        ticket, settings = self._stops.admit(), self.settings
+        if not (text := job.request.controller or self._search_runner.found):
+            raise InputError("there is no controller: give one, or search first")
+
+        def prepare() -> Player:
+            execution = Execution(controller := Controller.from_json(text), settings)
+            if job.request.live:
+                return Feedback(objective_of(controller), settings, execution)
+            return OpenLoop(execution, settings)
+
+        self._perform_runner.start(job, ticket, prepare)
+
+    def _track(self, job: Job) -> None:
+        self._refuse_if_silent()
+        duration, settings = (
+            checked("duration", job.request.duration, "s", at_least=0),
+            self.settings,
+        )
+        self._perform_runner.start(
+            job, self._stops.admit(), lambda: Chase(duration, settings, self._targets)
+        )
 
     def _refuse_if_silent(self) -> None:
         """Until the first state is overdue, a goal waits for it."""
         if self._watch.silent:
             self._watch.require_fresh()
 
-    def _on_state(self, message: JointState) -> None:
-        if (state := read_joint_state(message, self._joints)) is None:
-            return
-        now, limit = self.now(), self.settings.state_timeout * self.wiring.speed
-        stamp = to_seconds(message.header.stamp) or now
-        if now - stamp > limit:
+    def _on_state(self, joints: Joints) -> None:
+        self._stops.check_for_stall()
+        now, limit = self.now(), self.settings.state_timeout * self.launch_settings.speed
+        if now - joints.stamp > limit:
             raise InputError(f"it is stale: its stamp is over {limit:g} s old")
         self._watch.heard()
         if now:  # simulated time is zero until /clock is heard
-            self._searcher.on_state(state[0])
-            self._performer.on_state(stamp, *state)
+            self._search_runner.on_state(joints.angles)
+            self._perform_runner.on_state(joints)
 
     def _on_silence(self, reason: str) -> None:
-        self._searcher.on_silence(reason)
-        self._performer.abort(reason)
+        self._search_runner.on_silence(reason)
+        self._perform_runner.abort(reason)
 
 
 def main() -> None:

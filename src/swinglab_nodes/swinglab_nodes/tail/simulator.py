@@ -1,58 +1,102 @@
 """The simulated tail: it follows `joint_trajectory`, and judges it against the scene."""
 
-import math
+import time
 from typing import Any
 
+import numpy as np
+from geometry_msgs.msg import PointStamped, PoseStamped, Quaternion, TransformStamped, Vector3
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import MarkerArray
 
-from swinglab.tail.config import CONFIG, SimulatorParameters
-from swinglab.tail.motion import DivergedError
-from swinglab.tail.plant import Plant
+from swinglab.tail.config import CONFIG
+from swinglab.tail.settings import SimulatorParameters
+from swinglab.tail.simulation.motion import DivergedError
+from swinglab.tail.simulation.plant import Plant
 from swinglab_msgs.msg import TailOutcome, TailTask
-from swinglab_msgs.srv import SetTailScene
-from swinglab_nodes.clock import SimulatorClock
-from swinglab_nodes.conversions import joint_state_message, to_stamp
-from swinglab_nodes.node import RobotNode
-from swinglab_nodes.qos import LATCHED, RELIABLE
-from swinglab_nodes.silence import PublisherWatch
-from swinglab_nodes.spinning import run_node
-from swinglab_nodes.tail.markers import scene_markers
-from swinglab_nodes.tail.messages import has_only_efforts, read_efforts, read_task
+from swinglab_msgs.srv import PushTail, SetTailScene
+from swinglab_nodes.base.clock import SimulatorClock
+from swinglab_nodes.base.conversions import floats, header, joint_state_message, to_stamp
+from swinglab_nodes.base.node import RobotNode
+from swinglab_nodes.base.pacing import Paced
+from swinglab_nodes.base.qos import LATCHED, RELIABLE, SENSOR
+from swinglab_nodes.base.spinning import run_node
+from swinglab_nodes.base.stops import Kind, Stops
+from swinglab_nodes.health.silence import PublisherWatch
+from swinglab_nodes.tail.markers import SceneMarkers, point
+from swinglab_nodes.tail.messages import (
+    has_only_efforts,
+    read_efforts,
+    read_obstacles,
+    read_task,
+    xyz,
+)
 from swinglab_nodes.trajectories import read_trajectory
+from tf2_msgs.msg import TFMessage
 
 _MARKER_PERIOD = 0.05
+_SIGHTING_LIFETIME = 1.0
 
 
 class Simulator(RobotNode[SimulatorParameters]):
     def __init__(self) -> None:
         super().__init__(CONFIG, SimulatorParameters)
-        self._plant = Plant(self.settings.tail, self.settings.model)
+        self._plant = Plant(self.settings)
         self._joints = self.settings.joint_names
         self._states = self.create_publisher(JointState, "joint_states", RELIABLE)
         self._markers = self.create_publisher(MarkerArray, "markers", RELIABLE)
         self._outcomes = self.create_publisher(TailOutcome, "outcome", RELIABLE)
         self._scenes = self.create_publisher(TailTask, "scene", LATCHED)
+        self._poses = self.create_publisher(PoseStamped, "base_pose", RELIABLE)
+        floating = self.settings.free_base and self.launch_settings.publish_tf
+        self._tf = self.create_publisher(TFMessage, "/tf", RELIABLE) if floating else None
+        self._plane = self.frame(f"{self.settings.prefix}plane")
+        self._drawing = SceneMarkers(self._plant, self._plane)
+        self._sighting: tuple[PointStamped | None, float] = None, 0.0
         self._show_scene(TailTask())
+        self.subscribe(PointStamped, "target", self._on_target, SENSOR)
+        self.serve(PushTail, "push", self._push)
         self.subscribe(JointTrajectory, "joint_trajectory", self._on_trajectory)
         self.serve(Trigger, "reset", self._reset)
         self.serve(SetTailScene, "set_scene", self._set_scene)
         PublisherWatch(self, "joint_trajectory")
-        clock = SimulatorClock(self)
-        self._time = clock.time
-        clock.run(self.settings.rate, self._step)
+        self._stops = Stops(self)
+        self._ticker = SimulatorClock(self)
+        self._simulated = 0.0
+        self._paced = Paced(self)
+        self._ticker.run(self.settings.rate, self._step, self._paced)
         self.every(_MARKER_PERIOD, self._draw)
 
-    def _step(self, time: float) -> None:
-        self._advance(time)
-        latest = self._plant.latest
-        state = latest.angles[-1], latest.rates[-1], latest.torques[-1]
-        self._states.publish(joint_state_message(self._time, self._joints, *state))
+    def _step(self, now: float) -> None:
+        self._advance(now)
+        plant = self._plant
+        stamp, state = now - plant.age, (*plant.measure(), plant.latest.torques[-1])
+        self._states.publish(joint_state_message(stamp, self._joints, *state))
+        if self._tf or self._poses.get_subscription_count():
+            self._publish_base(stamp)
 
-    def _advance(self, time: float) -> None:
-        elapsed, self._time = max(0.0, time - self._time), max(time, self._time)
+    def _publish_base(self, stamp: float) -> None:
+        pose = PoseStamped(header=header(stamp, self._plane))
+        if (base := self._plant.latest.base) is not None:
+            w, x, y, z = floats(base[-1, 9:])
+            pose.pose.position, pose.pose.orientation = (
+                point(base[-1, :3]),
+                Quaternion(x=x, y=y, z=z, w=w),
+            )
+        self._poses.publish(pose)
+        if self._tf:
+            child, (x, y, z) = self.frame(f"{self.settings.prefix}link_0"), xyz(pose.pose.position)
+            moved = TransformStamped(header=pose.header, child_frame_id=child)
+            moved.transform.translation, moved.transform.rotation = (
+                Vector3(x=x, y=y, z=z),
+                pose.pose.orientation,
+            )
+            self._tf.publish(TFMessage(transforms=[moved]))
+
+    def _advance(self, now: float) -> None:
+        elapsed = max(0.0, now - self._ticker.origin - self._simulated)
+        self._simulated += elapsed
         try:
             verdict = self._plant.advance(elapsed)
         except DivergedError as error:
@@ -62,31 +106,49 @@ class Simulator(RobotNode[SimulatorParameters]):
             return
         if verdict:
             self._publish_outcome(verdict.success, str(verdict), verdict.values)
+        if self._plant.fallen:
+            self.complain("the body has fallen; the tail has been reset")
+            self._reset()
 
     def _publish_outcome(self, success: bool, message: str, values: dict[str, float]) -> None:
-        outcome = TailOutcome(stamp=to_stamp(self._time), task=self._scene, success=success)
+        outcome = TailOutcome(stamp=to_stamp(self._ticker.time), task=self._scene, success=success)
         outcome.message, outcome.names, outcome.values = message, [*values], [*values.values()]
         self._outcomes.publish(outcome)
 
     def _on_trajectory(self, message: JointTrajectory) -> None:
-        self._advance(-math.inf if self.sim_time else self.now())
+        self._paced.note_command()
+        self._stops.require_after(Kind.RESET)
+        self._ticker.catch_up()
+        self._advance(now := self._ticker.time)
         if has_only_efforts(message):
-            self._plant.push(*read_efforts(message, self._joints, self._time))
+            self._plant.apply_torques(*read_efforts(message, self._joints, now))
         else:
-            self._plant.follow(read_trajectory(message, self._joints, self._time, self._time))
+            self._plant.follow(read_trajectory(message, self._joints, now, now))
 
     def _reset(self, *_: Any) -> str:
+        had_obstacles = bool(self._plant.scene.obstacles)
         self._plant.reset()
-        if self._scene.kind and self._plant.scene is None:
+        self._stops.announce(Kind.RESET, "the simulator was reset")
+        if had_obstacles and not self._plant.scene.obstacles:
             self._show_scene(TailTask())
-            return "the tail hangs at rest; the branch was in its way, and is gone"
+            return "the tail hangs at rest; the scene was in its way, and is gone"
         return "the tail hangs at rest"
 
     def _set_scene(self, request: Any, _response: Any) -> str:
         scene = request.scene
-        self._plant.set_scene(read_task(scene, self.settings.tail) if scene.kind else None)
+        task = read_task(scene, self.settings.tail) if scene.kind else None
+        self._plant.set_scene(task, read_obstacles(scene.obstacles))
         self._show_scene(scene)
-        return f"the scene is set for a {scene.kind}" if scene.kind else "the scene is empty"
+        if task:
+            return f"the scene is set for a {task.kind}"
+        return "the scene has obstacles, and no task" if scene.obstacles else "the scene is empty"
+
+    def _push(self, request: Any, _response: Any) -> str:
+        self._plant.push(np.array(xyz(request.force)), request.duration)
+        return f"pushing the tip for {request.duration:g} s"
+
+    def _on_target(self, message: PointStamped) -> None:
+        self._sighting = message, time.monotonic() + _SIGHTING_LIFETIME
 
     def _show_scene(self, scene: TailTask) -> None:
         self._scene = scene
@@ -94,8 +156,10 @@ class Simulator(RobotNode[SimulatorParameters]):
 
     def _draw(self) -> None:
         if self._markers.get_subscription_count():
-            frame = self.frame(f"{self.settings.prefix}plane")
-            self._markers.publish(scene_markers(self._plant, frame))
+            sighting, until = self._sighting
+            self._markers.publish(
+                self._drawing.draw(sighting if time.monotonic() < until else None)
+            )
 
 
 def main() -> None:

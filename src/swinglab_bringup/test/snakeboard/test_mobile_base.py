@@ -1,0 +1,311 @@
+"""The snakeboard as a mobile base, on a MuJoCo board and sensors that its planner does not know."""
+
+import math
+from functools import partial
+
+import numpy as np
+import pytest
+from ament_index_python.packages import get_package_share_path
+from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped, Twist, TwistStamped
+from nav_msgs.msg import OccupancyGrid, Odometry, Path
+from rclpy.qos import QoSProfile
+from sensor_msgs.msg import JointState, Joy
+
+from swinglab.snakeboard import Map, State, read_map
+from swinglab_msgs.action import FollowPath, Move
+from swinglab_msgs.msg import ErrorCode, Gait
+from swinglab_msgs.srv import PlanMove
+from swinglab_nodes.base.conversions import header, to_seconds
+from swinglab_nodes.client import LATCHED, RELIABLE
+from swinglab_nodes.snakeboard import poses
+from tf2_msgs.msg import TFMessage
+
+PATIENCE = 120
+YARD = get_package_share_path("swinglab_bringup") / "config" / "maps" / "yard.yaml"
+HIDDEN = """
+/**:
+  ros__parameters: {peer_timeout: 30, cmd_vel_timeout: 2, %s}
+/**/simulator:
+  ros__parameters:
+    plant: mujoco
+    board: {mass: 82.5, half_length: 0.2565, rotor_inertia: 12.6, body_inertia: 0.242}
+    ground: {friction: 0.015, slope: 0.01, uphill: 1}
+    servo: {lag: 0.03, torque: 60}
+    noise: {position: 0.01, heading: 0.01, speed: 0.02, turn_rate: 0.02, delay: 0.06}
+"""
+
+
+class Base:
+    def __init__(self, graph, folder, name, parameters="rate: 50", **arguments):
+        (folder / "p.yaml").write_text(HIDDEN % parameters)
+        arguments |= {"use_sim_time": True, "speed": 5, "params_file": folder / "p.yaml"}
+        self.launch = graph.launch("snakeboard", namespace=name, **arguments)
+        self.client = client = graph.client(name)
+        self.read = 0
+        kind, topic = (PoseStamped, "pose") if "pose" in parameters else (Odometry, "odom")
+        self.measured = client.watch(kind, topic, QoSProfile(depth=1000), keep=10_000)
+        self.joints = client.watch(JointState, "joint_states")
+        client.watch(Gait, "active_gait", LATCHED).wait(timeout=PATIENCE)
+        client.watch(Odometry, "estimate").wait(timeout=PATIENCE)
+
+    def place(self, state):
+        message = PoseWithCovarianceStamped()
+        message.pose.pose = poses.pose_message(state)
+        self.client.publish("initialpose", message)
+        self.measured.wait(lambda now: place(now) == pytest.approx(state[:3], abs=0.03), PATIENCE)
+        self.let_pass(1)
+        self.measured.messages.clear()
+
+    def track(self):
+        """Rows of time, x, y and heading, as the noisy sensor gave them."""
+        rows = np.array([(stamp(each), *place(each)) for each in self.measured.messages])
+        rows[:, 3] = np.unwrap(rows[:, 3])
+        return rows
+
+    def let_pass(self, seconds, each=lambda now: None):
+        end = stamp(self.measured.wait(timeout=PATIENCE)) + seconds
+        while (now := stamp(self.measured.messages[-1])) < end:
+            each(now)
+            self.measured.wait(lambda message, now=now: stamp(message) > now + 0.09, PATIENCE)
+
+    def repeat(self, each, until):
+        """Call `each` ten times a simulated second, until the condition holds."""
+        for _ in range(200):
+            self.let_pass(0.3, each)
+            if until():
+                return
+        raise AssertionError("it did not happen within a simulated minute")
+
+    def resting_pose(self):
+        self.let_pass(1)
+        first, last = np.split(self.track()[-20:, 1:], 2)
+        assert first.mean(axis=0) == pytest.approx(last.mean(axis=0), abs=0.025)
+        return State(*self.track()[-20:, 1:].mean(axis=0))
+
+    def wait_for_the_end(self, words):
+        text = f"{words}, and the board is at rest"
+        self.client.wait_until(lambda: text in self.launch.output[self.read :], text, PATIENCE)
+        self.read = len(self.launch.output)
+        self.resting_pose()
+
+    def move(self, goal, frame):
+        pose = poses.stamped_pose(goal, header(0, frame))
+        return self.client.send(Move, "move", Move.Goal(pose=pose), timeout=PATIENCE)
+
+
+def stamp(message):
+    return to_seconds(message.header.stamp)
+
+
+def place(message):
+    return poses.read_pose(getattr(message.pose, "pose", message.pose), "the")[:3]
+
+
+def transform(parent, child, state, time=0.0):
+    message = poses.odometry_message(header(time, parent), child, state, (0, 0, 0))
+    return TFMessage(transforms=[poses.transform_message(message)])
+
+
+def assert_near(state, goal):
+    x, y, theta, _ = state.seen_from(goal)
+    assert math.hypot(x, y) < 0.05
+    assert abs(theta) < 0.05
+
+
+class TestWithOdometry:
+    @pytest.fixture(scope="class")
+    def launched(self, shared_graph, tmp_path_factory):
+        base = Base(shared_graph, tmp_path_factory.mktemp("p"), "first")
+        yield base
+        assert base.launch.stop() == 0
+        assert not base.launch.deaths
+
+    @pytest.fixture
+    def base(self, launched):
+        launched.place(State(0, 0, 0.3))
+        return launched
+
+    def test_a_goal_in_map_while_map_to_odom_moves(self, base):
+        start, goal = stamp(base.measured.wait()), State(4, 5, 2)
+
+        def anchor(now):
+            share = min((now - start) / 6, 1)
+            return State(1 + 0.4 * share, 2 - 0.3 * share, 0.5 + 0.1 * share)
+
+        def localise(now):
+            base.client.publish("/tf", transform("map", "odom", anchor(now), now))
+
+        request = PlanMove.Request(pose=poses.stamped_pose(anchor(start), header(0, "map")))
+        base.repeat(
+            localise, lambda: "frame" not in base.client.call(PlanMove, "plan", request).message
+        )
+        start = stamp(base.measured.messages[-1])
+        running = base.move(goal, "/map")
+        base.repeat(localise, lambda: running.done)
+        assert running.result(PATIENCE).error_code == ErrorCode.SUCCESS
+        assert_near(anchor(math.inf).then(base.resting_pose()), goal)
+
+    def test_a_path_that_is_sent_every_second_is_followed_without_a_pause(self, base):
+        angles = np.linspace(0.3, 1.9, 60)
+        arc = 5 * np.c_[np.sin(angles) - np.sin(0.3), np.cos(0.3) - np.cos(angles)]
+        here, goals = (0, 0), []
+        while math.dist(here, arc[-1]) > 0.5:
+            ahead = arc[np.argmin(np.hypot(*(arc - here).T)) :]  # as Nav2 prunes it
+            path = poses.path_message([State(*each) for each in ahead], header(0, "odom"))
+            goals.append(
+                base.client.send(FollowPath, "follow_path", FollowPath.Goal(path=path, speed=0.6))
+            )
+            base.let_pass(1)
+            here = place(base.measured.messages[-1])[:2]
+            assert len(goals) < 20
+        track = base.track()[:, :3]
+        assert goals[0].result(PATIENCE).error_code == ErrorCode.REPLACED
+        assert goals[-1].result(PATIENCE).error_code == ErrorCode.SUCCESS
+        assert math.dist(base.resting_pose()[:2], arc[-1]) < 0.05
+        assert (
+            np.abs(
+                np.hypot(*(track[:, 1:] - 5 * np.array([-np.sin(0.3), np.cos(0.3)])).T) - 5
+            ).max()
+            < 0.2
+        )
+        times = np.arange(track[0, 0] + 4, track[-1, 0] - 1, 0.5)
+        steps = np.diff([np.interp(times, track[:, 0], axis) for axis in track[:, 1:].T])
+        assert np.hypot(*steps).min() > 0.5 * 0.3
+
+    @pytest.mark.parametrize(("speed", "turning"), [(0.6, 0.15), (-0.4, 0.0), (0.0, -0.5)])
+    def test_cmd_vel_is_held_and_silence_brakes(self, base, speed, turning):
+        twist = Twist()
+        twist.linear.x, twist.angular.z = speed, turning
+        drive = partial(base.client.publish, "cmd_vel", twist)
+        base.repeat(lambda _: drive(), lambda: np.abs(base.joints.wait().velocity).max() > 0.1)
+        base.let_pass(3, lambda _: drive())
+        base.measured.messages.clear()
+        base.let_pass(12, lambda _: drive())
+        times, x, y, theta = base.track().T
+        rate, heading = np.polyfit(times - times[0], theta, 1)
+        course = np.exp(1j * (heading + rate * (times[1:] - times[0])))
+        along = (np.diff(x + 1j * y) / course).real.sum() / np.ptp(times)
+        assert (along, rate) == pytest.approx((speed, turning), rel=0.15, abs=0.02)
+        base.wait_for_the_end("fallen silent")
+
+    def test_a_stop_is_not_undone_by_a_cmd_vel_that_keeps_coming(self, base):
+        twist = Twist()
+        twist.linear.x = 0.5
+
+        def insist(_):
+            base.client.publish("cmd_vel", twist)
+
+        base.repeat(insist, lambda: base.track()[-1, 1] > 0.3)
+        stop = base.client.send(Move, "move", Move.Goal())
+        base.repeat(insist, lambda: stop.done)
+        assert stop.result(PATIENCE).error_code == ErrorCode.SUCCESS
+        here = base.track()[-1, 1:]
+        base.let_pass(2, insist)
+        assert base.track()[-1, 1:] == pytest.approx(here, abs=0.07)
+        base.let_pass(0.5, lambda _: base.client.publish("cmd_vel", Twist()))
+        base.repeat(insist, lambda: math.dist(base.track()[-1, 1:3], here[:2]) > 0.4)
+        base.client.publish("cmd_vel", Twist())
+        base.wait_for_the_end("cmd_vel is zero")
+
+    def test_joy_works_the_joints_only_while_the_dead_man_button_is_held(self, base):
+        def hold(button):
+            joy = Joy(axes=[0.5, -1.0, 0.0, -0.25], buttons=[0, 0, 0, 0, button])
+            return lambda _: base.client.publish("joy", joy)
+
+        base.let_pass(1, hold(0))
+        assert list(base.joints.wait().position) == pytest.approx([0, 0, 0], abs=1e-3)
+        wanted = [math.radians(each) for each in (40, -20, -90)]
+        base.repeat(hold(1), lambda: np.allclose(base.joints.wait().position, wanted, atol=0.02))
+        hold(0)(0)
+        base.wait_for_the_end("the dead-man button was released")
+
+    def test_a_stop_at_rest_moves_nothing_and_says_what_it_was_taken_for(self, base):
+        base.joints = base.client.watch(JointState, "joint_states", keep=5000)
+        result = base.client.send(Move, "move", Move.Goal()).result(PATIENCE)
+        assert result.error_code == ErrorCode.SUCCESS
+        assert "read as a stop" in result.message
+        assert np.abs([each.position for each in base.joints.messages]).max() < 1e-4
+
+    def test_each_pose_of_a_path_is_in_its_own_frame(self, base):
+        planned = base.client.watch(Path, "planned_path", LATCHED)
+        path = poses.path_message([State(), State(1.0)], header(0, "odom"))
+        path.poses[0].header, path.poses[1].header = header(0, ""), header(0, "shelf")
+        goal = FollowPath.Goal(path=path, speed=0.5)
+        refused = base.client.send(FollowPath, "follow_path", goal).result(PATIENCE)
+        assert (refused.error_code, "frame is 'shelf'" in refused.message) == (
+            ErrorCode.INVALID,
+            True,
+        )
+        static = base.client.node.create_publisher(TFMessage, "/tf_static", LATCHED)
+        static.publish(transform("odom", "shelf", State(2, 0, math.pi / 2)))
+        request = PlanMove.Request(pose=path.poses[1])
+        base.client.wait_until(
+            lambda: not base.client.call(PlanMove, "plan", request).error_code, "TF"
+        )
+        running = base.client.send(FollowPath, "follow_path", goal)
+        planned.wait(lambda shown: place(shown.poses[-1])[:2] == pytest.approx((2, 1)), PATIENCE)
+        assert running.cancel(PATIENCE).error_code == ErrorCode.CANCELLED
+
+
+class TestWithPosesAloneAndAMap:
+    @pytest.fixture(scope="class")
+    def base(self, shared_graph, tmp_path_factory):
+        parameters = "locator: pose, imu: true, stamped_cmd_vel: true"
+        folder = tmp_path_factory.mktemp("p")
+        base = Base(shared_graph, folder, "second", parameters, map=YARD, frame_prefix="b/")
+        yield base
+        assert base.launch.stop() == 0
+        assert not base.launch.deaths
+
+    def test_it_publishes_the_map_its_estimate_and_the_transform_that_nobody_else_does(self, base):
+        grid = base.client.watch(OccupancyGrid, "map", LATCHED).wait()
+        assert grid.header.frame_id == "b/odom"
+        assert (poses.read_grid(grid).cells == read_map(YARD).cells).all()
+        estimate = base.client.watch(Odometry, "estimate").wait(
+            lambda m: m.pose.covariance[0] < 2e-5
+        )
+        assert estimate.pose.covariance[0] > 0
+        assert place(estimate) == pytest.approx((0, 0, 0), abs=0.03)
+        transforms = base.client.watch(TFMessage, "/tf", RELIABLE, keep=1000)
+        transforms.wait(lambda message: message.transforms[0].child_frame_id == "b/base_link")
+        other = transform("b/odom", "b/base_link", State(9))
+        base.repeat(
+            lambda _: base.client.publish("/tf", other),
+            lambda: list(transforms.messages)[-20:] == [other] * 20,
+        )
+
+    def test_a_stamped_cmd_vel_stops_short_of_a_wall(self, base):
+        twist = TwistStamped()
+        twist.twist.linear.x = 0.7
+        drive = partial(base.client.publish, "cmd_vel", twist)
+        base.repeat(lambda _: drive(), lambda: base.track()[-1, 1] > 0.8)
+        base.let_pass(4, lambda _: drive())
+        base.client.publish("cmd_vel", TwistStamped())
+        base.wait_for_the_end("cmd_vel is zero")
+        assert 0.46 < read_map(YARD).clearance(base.track()[:, 1:3]).min() < 0.8
+
+    def test_a_new_obstacle_on_the_route_means_a_new_plan_or_braking(self, base):
+        yard = read_map(YARD)
+        refused = base.move(State(2, 0), "map").result(PATIENCE)
+        assert (refused.error_code, "in an obstacle" in refused.message) == (
+            ErrorCode.INFEASIBLE,
+            True,
+        )
+        for rows, code in ((slice(22, 52), ErrorCode.SUCCESS), (slice(None), ErrorCode.FAILED)):
+            cells = np.zeros_like(yard.cells)
+            base.client.publish(
+                "map", poses.grid_message(Map(cells, 0.05, yard.origin), header(0, "b/odom"))
+            )
+            base.place(State())
+            running = base.move(State(7), "b/odom")
+            base.measured.wait(lambda message: message.pose.position.x > 1, PATIENCE)
+            cells[rows, 130:136] = 100
+            blocked = Map(cells, 0.05, yard.origin)
+            base.client.publish("map", poses.grid_message(blocked, header(0, "b/odom")))
+            result = running.result(PATIENCE)
+            assert result.error_code == code, result.message
+            end = base.resting_pose()
+            assert blocked.clearance(base.track()[:, 1:3]).min() > 0.46
+            if code == ErrorCode.SUCCESS:
+                assert_near(end, State(7))
+        assert "route is blocked" in result.message

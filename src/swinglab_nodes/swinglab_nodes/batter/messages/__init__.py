@@ -1,0 +1,1 @@
+"""The batter's values to and from ROS messages."""

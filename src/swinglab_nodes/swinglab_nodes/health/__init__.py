@@ -1,0 +1,1 @@
+"""Noticing and reporting what is dead, silent or at fault."""

@@ -1,0 +1,128 @@
+"""Which of a robot's nodes are alive, from the signs of life on `alive`."""
+
+import os
+import socket
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+
+from swinglab_msgs.msg import Alive
+from swinglab_nodes.base.qos import LATCHED
+
+PROCESS = f"{socket.gethostname()}:{os.getpid()}"
+BEAT_PERIOD = 0.25
+DEATH_TIMEOUT = 2.0
+"""Seconds of silence after which a node counts as dead."""
+
+_EVERY_BEAT = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+_DDS_LEASE = 20.0
+_MAY_REPEAT = ("dashboard", "operator_link")
+
+
+class Beacon:
+    """Beats from a thread of its own, so that a node which is only busy does not pass for dead."""
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._publisher = node.create_publisher(Alive, "alive", LATCHED)
+        self._message = Alive(node=node.get_name(), process=PROCESS)
+        self._ended = threading.Event()
+        self._thread = threading.Thread(target=self._beat, name="beacon", daemon=True)
+
+    def start(self) -> None:
+        """Call this once the node has all its services."""
+        self._message.serves = [service.service_name for service in self._node.services]
+        self._publisher.publish(self._message)
+        self._thread.start()
+
+    def end(self) -> None:
+        self._ended.set()
+        self._thread.join()
+        self._message.leaving = True
+        self._publisher.publish(self._message)
+
+    def _beat(self) -> None:
+        while not self._ended.wait(BEAT_PERIOD):
+            self._publisher.publish(self._message)
+
+
+@dataclass(eq=False)
+class Peer:
+    """One process of one node. Times are those of `Peers`, and `sign` is its latest message."""
+
+    sign: Alive
+    first_heard: float
+    last_heard: float
+    silent: bool = False
+
+    @property
+    def fate(self) -> str:
+        if self.sign.leaving:
+            return f"{self.sign.node} has exited"
+        return (
+            f"{self.sign.node} is dead or frozen: it has been silent for over {DEATH_TIMEOUT:g} s"
+        )
+
+
+class Peers:
+    """The nodes in a namespace. Call `check` often: only the time spent listening counts."""
+
+    def __init__(self, node: Node) -> None:
+        self.on_death: list[Callable[[Peer], object]] = []
+        self._peers: dict[tuple[str, str], Peer] = {}
+        self._time, self._checked = 0.0, time.monotonic()
+        node.create_subscription(Alive, "alive", self._hear, _EVERY_BEAT)
+
+    def check(self) -> None:
+        now = time.monotonic()
+        self._time += min(now - self._checked, 2 * BEAT_PERIOD)
+        self._checked = now
+        for key, peer in list(self._peers.items()):
+            if not peer.silent and self._time - peer.last_heard > DEATH_TIMEOUT:
+                peer.silent = True
+                if not peer.sign.leaving:
+                    for callback in self.on_death:
+                        callback(peer)
+            if peer.silent and self.living(peer.sign.node):
+                del self._peers[key]
+
+    @property
+    def count(self) -> int:
+        """How many processes have been heard."""
+        return len(self._peers)
+
+    def living(self, node: str) -> list[Peer]:
+        return [p for p in self._peers.values() if p.sign.node == node and not p.silent]
+
+    def gone(self) -> list[Peer]:
+        """The nodes that have died or exited, and have not been started again."""
+        return [peer for peer in self._peers.values() if peer.silent]
+
+    def servers(self, service: str) -> list[Peer]:
+        """Who offers a service; or else who did until a death that DDS has yet to notice."""
+        known = [p for p in self._peers.values() if service in p.sign.serves and not p.sign.leaving]
+        living = [peer for peer in known if not peer.silent]
+        return living or [peer for peer in known if self._time - peer.last_heard < _DDS_LEASE]
+
+    def twins(self) -> dict[str, str]:
+        """For each node that runs twice, a message that says so."""
+        found = {}
+        for node in {name for name, _ in self._peers}.difference(_MAY_REPEAT):
+            copies = [peer for peer in self.living(node) if not peer.sign.leaving]
+            newest = max((peer.first_heard for peer in copies), default=0.0)
+            # One that died and was started again at once is not heard after its successor.
+            if sum(peer.last_heard > newest + BEAT_PERIOD for peer in copies) > 1:
+                found[node] = (
+                    f"two copies of {node} run in one namespace, as "
+                    f"{' and '.join(peer.sign.process for peer in copies)}: "
+                    "end one, or give each robot its own namespace"
+                )
+        return found
+
+    def _hear(self, sign: Alive) -> None:
+        peer = self._peers.setdefault((sign.node, sign.process), Peer(sign, self._time, 0.0))
+        peer.sign, peer.last_heard, peer.silent = sign, self._time, False

@@ -1,0 +1,88 @@
+"""Noticing that a topic has gone quiet."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from swinglab_nodes.base.node import RobotNode
+from swinglab_nodes.base.results import UnavailableError
+
+START_UP_TIMEOUT = 20.0
+"""Seconds that a peer may take to start, before its absence is reported."""
+
+_CHECKS_PER_TIMEOUT = 4
+_PUBLISHER_TIMEOUT = 2.0
+
+
+class SilenceWatch:
+    """Logs, and calls `on_silence`, when `heard` has not been called for `timeout` seconds.
+
+    Time is steady time, but a stall of this node itself is not held against its peer.
+    """
+
+    def __init__(
+        self,
+        node: RobotNode[Any],
+        topic: str,
+        timeout: float,
+        on_silence: Callable[[str], object] = lambda reason: None,
+    ) -> None:
+        self.silent = False
+        self.ever_heard = False
+        self._node = node
+        self._topic = node.resolve_topic_name(topic)
+        self._timeout = timeout
+        self._on_silence = on_silence
+        self._quiet_for = 0.0
+        self._checked = time.monotonic()
+        node.every(timeout / _CHECKS_PER_TIMEOUT, self._check)
+        node.diagnostics.warnings.append(lambda: self.reason if self.silent else "")
+
+    @property
+    def fresh(self) -> bool:
+        return self.ever_heard and not self.silent
+
+    @property
+    def reason(self) -> str:
+        if self.ever_heard:
+            return f"{self._topic} has been silent for over {self._timeout:g} s"
+        return f"nothing has been heard on {self._topic}; is its publisher running?"
+
+    def heard(self) -> None:
+        if self.silent:
+            self._node.get_logger().info(f"{self._topic} is back")
+        self.silent, self.ever_heard = False, True
+        self._quiet_for, self._checked = 0.0, time.monotonic()
+
+    def require_fresh(self) -> None:
+        if not self.fresh:
+            raise UnavailableError(self.reason)
+
+    def _check(self) -> None:
+        now = time.monotonic()
+        self._quiet_for += min(now - self._checked, 2 * self._timeout / _CHECKS_PER_TIMEOUT)
+        self._checked = now
+        limit = self._timeout if self.ever_heard else max(self._timeout, START_UP_TIMEOUT)
+        if self._quiet_for > limit and not self.silent:
+            self.silent = True
+            self._node.get_logger().warning(self.reason)
+            self._on_silence(self.reason)
+
+
+class PublisherWatch(SilenceWatch):
+    """For a topic that is quiet while all is well: reports when nobody offers it.
+
+    That is for a publisher that never started. One of ours that dies is reported by `Peers`.
+    """
+
+    def __init__(self, node: RobotNode[Any], topic: str) -> None:
+        super().__init__(node, topic, _PUBLISHER_TIMEOUT)
+
+    @property
+    def reason(self) -> str:
+        return f"no node publishes {self._topic}; is it running?"
+
+    def _check(self) -> None:
+        if self._node.count_publishers(self._topic):
+            self.heard()
+        super()._check()

@@ -1,0 +1,1 @@
+"""Starting private ROS graphs, for the demos, benchmarks and tests."""

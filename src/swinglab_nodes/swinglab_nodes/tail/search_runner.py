@@ -1,0 +1,116 @@
+"""The `search` action: searches run on a worker, from the next measured joint angles."""
+
+import functools
+from concurrent.futures import Future
+from dataclasses import dataclass
+
+from swinglab.arrays import Array
+from swinglab.tail.model.scene import Obstacle
+from swinglab.tail.planning.searching import SearchResult, search
+from swinglab.tail.planning.tasks import Task
+from swinglab.tail.settings import ControllerSearchParameters
+from swinglab_msgs.msg import ErrorCode
+from swinglab_nodes.base.jobs import Job
+from swinglab_nodes.base.node import RobotNode
+from swinglab_nodes.base.worker import Worker
+from swinglab_nodes.tail.messages import read_obstacles, read_task
+
+_FEEDBACK_PERIOD = 0.05
+
+
+@dataclass
+class _Search:
+    job: Job
+    task: Task
+    obstacles: tuple[Obstacle, ...]
+    started: bool = False
+    news: SearchResult | None = None  # written by the worker
+    stopped_as: tuple[int, str] | None = None  # read by the worker
+
+
+class SearchRunner:
+    """`found` is the controller of the last search that succeeded, as JSON."""
+
+    def __init__(self, node: RobotNode[ControllerSearchParameters]) -> None:
+        self.found = ""
+        self._node = node
+        self._worker = Worker(node)
+        self._current: _Search | None = None
+        node.every(_FEEDBACK_PERIOD, self._report)
+
+    def start(self, job: Job) -> None:
+        task = read_task(job.request.task, self._node.settings.tail, job.request.method)
+        obstacles = read_obstacles(job.request.task.obstacles)
+        self.stop(ErrorCode.REPLACED, "a newer search took over")
+        self._current = _Search(job, task, obstacles)
+
+    def cancel(self, job: Job) -> None:
+        if self._current and self._current.job is job:
+            self.stop(ErrorCode.CANCELLED, "")
+
+    def stop(self, code: int, reason: str) -> None:
+        """End the search. If it has begun, it answers with its best after the present batch."""
+        current, self._current = self._current, None
+        if current and current.started:
+            current.stopped_as = code, reason
+        elif current:
+            current.job.finish(code, reason or "cancelled before it began")
+
+    def on_silence(self, reason: str) -> None:
+        if self._current and not self._current.started:
+            self.stop(ErrorCode.UNAVAILABLE, reason)
+
+    def on_state(self, angles: Array) -> None:
+        current, settings = self._current, self._node.settings
+        if current is None or current.started:
+            return
+        current.started, goal = True, current.job.request
+        run = functools.partial(
+            search,
+            current.task,
+            settings.tail,
+            start=angles,
+            obstacles=current.obstacles,
+            method=goal.method or "spline",
+            model=settings.search_model,
+            seed=goal.seed,
+            max_evaluations=goal.max_evaluations or None,
+            workers=settings.workers or None,
+            progress=functools.partial(setattr, current, "news"),
+            cancelled=lambda: current.stopped_as is not None,
+        )
+        self._worker.submit(run, functools.partial(self._finish, current))
+
+    def _report(self) -> None:
+        if self._current and (best := self._current.news):
+            self._current.news = None
+            _feed_back(self._current.job, best)
+
+    def _finish(self, ended: _Search, future: Future[SearchResult]) -> None:
+        job = ended.job
+        if self._current is ended:
+            self._current = None
+        if error := future.exception():
+            job.fail(error)
+            return
+        best = future.result()
+        _feed_back(job, best)
+        job.result.controller = best.controller.to_json()
+        job.result.evaluations, job.result.cost = best.evaluations, best.cost
+        if ended.stopped_as:
+            code, reason = ended.stopped_as
+            job.finish(code, f"{reason}; {best.message}" if reason else best.message)
+        elif best.success:
+            self.found = job.result.controller
+            job.finish(ErrorCode.SUCCESS, best.message)
+        else:
+            job.finish(ErrorCode.FAILED, best.message)
+
+
+def _feed_back(job: Job, best: SearchResult) -> None:
+    job.feedback(
+        evaluations=best.evaluations,
+        max_evaluations=best.max_evaluations,
+        cost=best.cost,
+        solved=best.success,
+    )

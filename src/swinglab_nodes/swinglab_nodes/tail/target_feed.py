@@ -1,0 +1,81 @@
+"""The topic `target`, as places in the frame `plane`."""
+
+from collections import deque
+
+import numpy as np
+from geometry_msgs.msg import PointStamped
+
+from swinglab.arrays import Array
+from swinglab.errors import InputError
+from swinglab.tail.settings import ControllerSearchParameters
+from swinglab_nodes.base.conversions import to_seconds
+from swinglab_nodes.base.node import RobotNode
+from swinglab_nodes.base.qos import SENSOR
+from swinglab_nodes.base.transforms import TransformTree, frame_name
+from swinglab_nodes.tail.messages import xyz
+
+_FURTHEST = 1e6
+_EARLY = 0.1
+"""Seconds by which a stamp may lie ahead, as clocks differ."""
+
+
+class TargetFeed:
+    def __init__(self, node: RobotNode[ControllerSearchParameters]) -> None:
+        self._node, self._plane = node, node.frame(f"{node.settings.prefix}plane")
+        self._sightings: deque[tuple[float, Array]] = deque(maxlen=100)
+        self._tree: TransformTree | None = None
+        self._problem = ""
+        node.subscribe(PointStamped, "target", self._hear, SENSOR)
+
+    @property
+    def fresh(self) -> bool:
+        node, last = self._node, self._sightings[-1][0] if self._sightings else -np.inf
+        return bool(abs(node.now() - last) <= node.settings.target_timeout)
+
+    @property
+    def reason(self) -> str:
+        """Why it is not fresh."""
+        node, why = self._node, f"; the last was ignored: {self._problem}" if self._problem else ""
+        topic = node.resolve_topic_name("target")
+        return f"no target has come on {topic} for {node.settings.target_timeout:g} s{why}"
+
+    def since(self, stamp: float) -> list[tuple[float, Array]]:
+        return [each for each in self._sightings if each[0] > stamp]
+
+    def _hear(self, message: PointStamped) -> None:
+        try:
+            sighting = self._stamp(message), self._place(message)
+        except InputError as error:
+            self._problem = str(error)
+            raise
+        if (
+            self._sightings
+            and sighting[0] < self._sightings[-1][0] - self._node.settings.target_timeout
+        ):
+            self._sightings.clear()  # the clock was set back
+        self._sightings.append(sighting)
+        self._problem = ""
+
+    def _stamp(self, message: PointStamped) -> float:
+        node = self._node
+        now, stamp = node.now(), to_seconds(message.header.stamp) or node.now()
+        if (
+            not now - node.settings.target_timeout
+            <= stamp
+            <= now + _EARLY * node.launch_settings.speed
+        ):
+            raise InputError(f"its stamp is {stamp - now:+.3g} s from now")
+        return stamp
+
+    def _place(self, message: PointStamped) -> Array:
+        place, frame = np.array(xyz(message.point)), frame_name(message.header.frame_id)
+        if not (abs(place) < _FURTHEST).all():
+            raise InputError(f"it is at {place.tolist()}, but must be within {_FURTHEST:g} m")
+        if frame in ("", self._plane):
+            return place
+        self._tree = self._tree or TransformTree(self._node)  # few users need the traffic of /tf
+        if (pose := self._tree.pose(frame, self._plane)) is None:
+            raise InputError(
+                f"/tf and /tf_static do not connect its frame '{frame}' to '{self._plane}'"
+            )
+        return np.asarray(pose[:3, :3] @ place + pose[:3, 3])

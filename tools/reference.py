@@ -1,7 +1,6 @@
 """Write docs/reference/ from the code: ./run exec python tools/reference.py"""
 
 import enum
-import importlib
 import inspect
 import json
 import typing
@@ -12,8 +11,9 @@ from xml.etree import ElementTree
 
 import typer
 
+from python_reference import python
 from swinglab.cli import build_app
-from swinglab.config import Wiring
+from swinglab.config import LaunchSettings
 from swinglab.parameters import Spec
 from swinglab.robots import ROBOTS, robot_config
 from swinglab_nodes import demo, describe, rviz_view
@@ -22,10 +22,12 @@ from swinglab_nodes.dashboard.settings import DashboardSettings
 ROOT = Path(__file__).resolve().parents[1]
 FOLDER = ROOT / "docs" / "reference"
 
-_PUBLIC_MODULES = (
-    *("swinglab", *(f"swinglab.{name}" for name in (*ROBOTS, "links"))),
-    *("swinglab_nodes.client", "swinglab_nodes.trajectories"),
-)
+APPS = {
+    "swinglab": build_app(),
+    "ros2 run swinglab_nodes demo": demo.app,
+    "ros2 run swinglab_nodes describe": describe.app,
+    "ros2 run swinglab_nodes rviz_view": rviz_view.app,
+}
 
 
 def _table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -68,7 +70,7 @@ def parameters() -> Iterator[str]:
     yield _parameter_table(DashboardSettings.specs())
     yield "## Every node"
     yield "These are set by launch arguments or with `-p`, never by a parameter file."
-    yield _parameter_table(Wiring.specs())
+    yield _parameter_table(LaunchSettings.specs())
 
 
 def launch() -> Iterator[str]:
@@ -103,12 +105,12 @@ def _command(name: str, command: Any) -> Iterator[str]:
         default = getattr(each.default, "value", each.default)
         unset = default is None or default is False or default == ""
         shown = "required" if each.required else "" if unset else f"`{default}`"
-        choices = ", ".join(_choices(hints[each.name]))
+        choices = ", ".join(choices_of(hints[each.name]))
         rows.append((f"`{label}`", shown, each.help + (f" One of {choices}." if choices else "")))
     yield _table(("Option", "Default", "Meaning"), rows)
 
 
-def _choices(hint: Any) -> list[str]:
+def choices_of(hint: Any) -> list[str]:
     kinds = (each for each in (hint, *typing.get_args(hint)) if isinstance(each, enum.EnumMeta))
     return [member.value for kind in kinds for member in kind]  # type: ignore[var-annotated]
 
@@ -120,30 +122,8 @@ def commands() -> Iterator[str]:
         "comma-separated. With `--json`, standard output holds one JSON object and nothing else. "
         "The exit status is 0 when the job is done, 1 when it cannot be done, and 2 for bad input."
     )
-    apps = {
-        "swinglab": build_app(),
-        "ros2 run swinglab_nodes demo": demo.app,
-        "ros2 run swinglab_nodes describe": describe.app,
-        "ros2 run swinglab_nodes rviz_view": rviz_view.app,
-    }
-    for name, app in apps.items():
+    for name, app in APPS.items():
         yield from _command(name, typer.main.get_command(app))
-
-
-def python() -> Iterator[str]:
-    yield "# Python API"
-    yield "Only these names are public. `help(name)` gives the arguments and their units."
-    for name in _PUBLIC_MODULES:
-        module = importlib.import_module(name)
-        members = {each: getattr(module, each) for each in module.__all__}
-        yield f"## {name}"
-        yield _table(("Name", "What it is"), ((f"`{n}`", _summary(m)) for n, m in members.items()))
-
-
-def _summary(member: Any) -> str:
-    if not callable(member):
-        return f"A {type(member).__name__}."
-    return inspect.cleandoc(member.__doc__ or "").partition("\n\n")[0]
 
 
 def pages() -> dict[Path, str]:

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from swinglab_nodes.graph import Graph
+from swinglab_nodes.launching.graph import Graph
 from workspace.launcher.description import Description
 from workspace.launcher.substitutions import Expander, LaunchError
 

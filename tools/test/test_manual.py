@@ -2,6 +2,7 @@
 
 import re
 
+import python_reference
 import reference
 from workspace.layout import ROOT
 
@@ -26,6 +27,10 @@ def anchors(page):
 def test_the_reference_has_every_parameter_launch_argument_command_and_public_name():
     stale = [path.name for path, text in reference.pages().items() if path.read_text() != text]
     assert not stale, "run: ./run exec python tools/reference.py"
+
+
+def test_every_public_name_explains_each_argument_and_its_result():
+    assert not list(python_reference.undocumented())
 
 
 def test_every_link_leads_somewhere():

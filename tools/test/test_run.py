@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import pytest
 
 from workspace import building, prerequisites
 from workspace.dependencies import localise_includes
+from workspace.kernels import clear_stale_kernels
 from workspace.layout import ROOT
 from workspace.steps import SetupError, fingerprint, refresh
 
@@ -88,3 +90,37 @@ def test_patching_a_wheel_leaves_the_cache_that_it_is_linked_to(tmp_path):
     localise_includes(tmp_path / "export", "/a;/b")
     assert (tmp_path / "export").read_text() == 'INCLUDES "/a;/b"'
     assert (tmp_path / "cache").read_text() == text
+
+
+def test_a_kernel_is_compiled_again_only_when_something_that_it_imports_changes(tmp_path):
+    package = tmp_path / "swinglab"
+    package.mkdir()
+    (package / "__init__.py").touch()
+    (package / "units.py").write_text("from swinglab.constants import SCALE")
+    (package / "kernel.py").write_text(
+        "from numba import njit\nfrom swinglab import units\n"
+        "@njit(cache=True)\ndef scale(): return units.SCALE\n"
+    )
+
+    def scale_and_cache_hits(file, text):
+        (package / file).write_text(text)
+        clear_stale_kernels(tmp_path)
+        code = "from swinglab.kernel import scale; print(scale(), len(scale.stats.cache_hits))"
+        return subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
+
+    assert scale_and_cache_hits("constants.py", "SCALE = 1") == "1 0\n"
+    assert scale_and_cache_hits("unrelated.py", "") == "1 1\n"
+    assert scale_and_cache_hits("constants.py", "SCALE = 22") == "22 0\n"
+
+
+def test_rosdep_and_the_requirements_file_give_jazzy_all_that_the_library_needs():
+    def listed(pattern, file):
+        return set(re.findall(pattern, (ROOT / file).read_text(), re.M))
+
+    debian = {"pillow": "pil", "pyserial": "serial", "pyyaml": "yaml"}
+    debian["opencv-python-headless"] = "opencv"
+    rosdep = listed(r"<exec_depend>python3-([\w-]+)", "src/swinglab/package.xml")
+    needed = listed(r'^    "([\w-]+)(>=[^"]+)"', "pyproject.toml")
+    lacking = {name + versions for name, versions in needed if debian.get(name, name) not in rosdep}
+    assert any(line.startswith("numba") and "<" in line for line in lacking)
+    assert lacking <= listed(r"^[^#\s]+", "requirements.txt")

@@ -15,7 +15,8 @@ BLOCK = re.compile(r"(.*?)^```(\w+)\n(.*?)^```", re.M | re.S)
 @pytest.mark.parametrize("robot", ROBOTS)
 def test_every_command_and_script_runs(robot, tmp_path):
     text, _ = (ROOT / "docs" / robot / "README.md").read_text().split("## In ROS")
-    (tmp_path / "run").symlink_to(ROOT / "run")
+    for name in ("run", "config"):
+        (tmp_path / name).symlink_to(ROOT / name)
     blocks = BLOCK.findall(text)
     assert len(blocks) == text.count("```") // 2
     for lead, language, code in blocks:

@@ -1,5 +1,6 @@
 """The colcon build: interfaces are compiled, and everything else is linked to its source."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -14,7 +15,6 @@ _INSTALLED = [
     *(ROOT / name for name in ("launch", "config", "firmware")),
     _SOURCE / "swinglab_description" / "urdf",
 ]
-_NODES = _SOURCE / "swinglab_nodes" / "swinglab_nodes"
 
 
 def prepare_build(dependencies: str) -> None:
@@ -22,8 +22,7 @@ def prepare_build(dependencies: str) -> None:
     compiled = fingerprint([dependencies], _files(_INTERFACES))
     refresh(INSTALL / ".interfaces", compiled, _compile_interfaces)
     recipes = [package / name for package in _LINKED for name in _BUILD_FILES]
-    executables = [file for file in _NODES.rglob("*.py") if b"\ndef main(" in file.read_bytes()]
-    names = sorted(str(file) for file in [*_files(_INSTALLED), *executables])
+    names = sorted(str(file) for file in _files(_INSTALLED))
     linked = fingerprint([dependencies, *names], filter(Path.is_file, recipes))
     refresh(INSTALL / ".links", linked, _link_packages)
 
@@ -57,4 +56,6 @@ def _colcon(packages: list[Path], *options: str) -> None:
         *(PYTHON, "-m", "colcon", "--log-base", STATE / "log", "build", "--merge-install"),
         *("--build-base", BUILD, "--install-base", INSTALL, *options, "--paths", *packages),
         *("--cmake-args", *generator, f"-DPython3_EXECUTABLE={PYTHON}", "-DBUILD_TESTING=OFF"),
+        # Left to itself, colcon builds one file at a time on a machine that has lately been busy.
+        MAKEFLAGS=os.environ.get("MAKEFLAGS", f"-j{os.cpu_count()}"),
     )

@@ -1,7 +1,7 @@
 """usage: ./run COMMAND
 
 demo [ROBOT]                 launch in simulation, give the robot its job and report
-launch NAME [arg:=value...]  start snakeboard, tail, batter or all
+launch NAME [arg:=value...]  start a robot, such as snakeboard, or all
 test [PYTEST ARGUMENTS...]   lint, type-check and test; with arguments, only those tests
 bench NAME [OPTIONS...]      run a script in benchmarks/
 exec CMD...                  run CMD in the prepared environment
@@ -18,6 +18,7 @@ from xml.etree import ElementTree
 
 from workspace.building import prepare_build
 from workspace.dependencies import prepare_dependencies
+from workspace.kernels import clear_stale_kernels
 from workspace.layout import PYTHON, ROOT, environment, sourced
 from workspace.steps import SetupError, say
 
@@ -40,6 +41,7 @@ def main(arguments: list[str]) -> NoReturn:
     try:
         command = command_for(arguments[0], arguments[1:])
         prepare_build(prepare_dependencies())
+        clear_stale_kernels(ROOT / "src" / "swinglab")
         if arguments == ["test"]:
             _lint()
     except (UsageError, SetupError, OSError) as error:

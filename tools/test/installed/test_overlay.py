@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from swinglab_nodes.graph import Graph
+from swinglab_nodes.launching.graph import Graph
 from workspace.layout import INSTALL, ROS_INSTALLED, environment
 
 
@@ -19,9 +19,23 @@ def install(tmp_path, clone):
     shutil.copytree(swinglab / "examples/swinglab_example", sources / "swinglab_example")
     if not ROS_INSTALLED:
         shutil.copytree(swinglab / "tools/tf2_msgs", sources / "tf2_msgs")
+    compiled = ["swinglab_msgs", *([] if ROS_INSTALLED else ["tf2_msgs"])]
+    for package in compiled:
+        copy_installed(package, tmp_path / "install" / package)
+    skip = ["--packages-skip", *compiled]
     options = [f"-DPython3_EXECUTABLE={sys.executable}", *([] if ROS_INSTALLED else ["-GNinja"])]
     build = subprocess.run(
-        [sys.executable, "-m", "colcon", "build", "--metas", swinglab, "--cmake-args", *options],
+        [
+            sys.executable,
+            "-m",
+            "colcon",
+            "build",
+            "--metas",
+            swinglab,
+            *skip,
+            "--cmake-args",
+            *options,
+        ],
         cwd=tmp_path,
         env=without_our_workspace(environment()),
         capture_output=True,
@@ -31,6 +45,15 @@ def install(tmp_path, clone):
     for folder in (sources, tmp_path / "build"):
         shutil.rmtree(folder)
     return tmp_path / "install"
+
+
+def copy_installed(package, prefix):
+    """`./run` has compiled the interfaces with colcon, and doing so again takes minutes."""
+    for pattern in ("lib/*{}*", "lib/python*/*/{}", "share/{}", "share/[ac]*/**/{}", "include/{}"):
+        for source in INSTALL.glob(pattern.format(package)):
+            target = prefix / source.relative_to(INSTALL)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            (shutil.copytree if source.is_dir() else shutil.copy)(source, target)
 
 
 def without_our_workspace(variables):

@@ -8,11 +8,15 @@ import venv
 
 import pytest
 
-from workspace.layout import REQUIREMENTS
+from workspace.layout import REQUIREMENTS, ROOT
 
 
 def installed_files(folder):
-    return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("*.py")}
+    return {
+        file.relative_to(folder): file.read_bytes()
+        for file in folder.rglob("*.py*")
+        if file.suffix in (".py", ".pyi")
+    }
 
 
 @pytest.mark.timeout(900)
@@ -47,6 +51,8 @@ def test_a_wheel_and_a_git_url_give_the_same_working_command(tmp_path, clone, re
     gait = "--amplitude 0.3,-0.3,0.7 --frequency 1,1,1 --duration 10"
     assert swinglab(f"snakeboard simulate {gait} --plot ride.png")["final"]["x"] != 0
     assert (tmp_path / "ride.png").stat().st_size > 1000
+    maps = f"--map {ROOT}/config/maps/yard.yaml"
+    assert not swinglab(f"snakeboard plan --goal 0.5,1,1 {maps} --plot map.png")["warnings"]
     plan = swinglab("snakeboard plan --distance 30 --duration 100")
     assert plan["final"]["x"] == pytest.approx(30, abs=0.01)
     assert swinglab("tail search reach --target 0.6,-0.8")["success"]

@@ -18,9 +18,9 @@ from swinglab.snakeboard import State
 from swinglab_msgs.action import Move, PerformTail, SearchTail
 from swinglab_msgs.msg import TailOutcome
 from swinglab_msgs.srv import ReportHit, SetBatterScene, SetTailScene
+from swinglab_nodes.base.results import successful
 from swinglab_nodes.batter.demo import Range
 from swinglab_nodes.client import RELIABLE, Client
-from swinglab_nodes.results import successful
 from swinglab_nodes.snakeboard.poses import stamped_pose
 from swinglab_nodes.tail.demo import TASK
 
@@ -71,7 +71,9 @@ def bat(client: Client, pause: Pause) -> Iterator[None]:
     for height in itertools.cycle((0.9, 1.1, 1.3)):
         place.place_target(height)
         outcome, _ = place.shoot()
-        client.call(ReportHit, "report_hit", ReportHit.Request(outcome=outcome, confirm=True))
+        request = ReportHit.Request(outcome=outcome, confirm=True)
+        if not (answer := client.call(ReportHit, "report_hit", request)).success:
+            raise InfeasibleError(answer.message)
         pause(10.0)
         yield
 

@@ -1,7 +1,8 @@
 """The loop of bridge, state machine and bridge, against a paced device on a pseudo-terminal.
 
 The device sends checked frames at the firmware's rate, and moves a simulated arm by the drives that
-come back, while the state machine holds a pose. A frame counts once the drive made from it returns.
+come back. The state machine holds a pose, and all the while learns from a shot, takes that back,
+and plans its poses and tables anew. A frame counts once the drive made from it returns.
 """
 
 import os
@@ -14,22 +15,26 @@ from typing import Annotated, Any
 
 import numpy as np
 import typer
-from std_srvs.srv import SetBool
+from std_srvs.srv import SetBool, Trigger
 
+from swinglab.batter.contract import rehearsal_path
 from swinglab.batter.hardware.wiring import Wiring
-from swinglab.batter.plant import Plant
 from swinglab.batter.settings import SimulationParameters
+from swinglab.batter.simulation.plant import Plant
 from swinglab.cli.console import note, report, run_app
 from swinglab.cli.options import Json
 from swinglab.errors import InfeasibleError
+from swinglab.files import write_text
 from swinglab.links import uno_checked
 from swinglab.links.uno_checked import FRAME_PERIOD, SEQUENCE_NUMBERS, CheckedFrame, Kind, Mode
 from swinglab.links.virtual_port import VirtualPort
 from swinglab.parameters import checked
-from swinglab_msgs.msg import BatterState
-from swinglab_msgs.srv import PrepareShot
+from swinglab_msgs.action import Bat
+from swinglab_msgs.msg import BatterState, ShotOutcome
+from swinglab_msgs.srv import PrepareShot, ReportHit
+from swinglab_nodes.base.results import successful
 from swinglab_nodes.client import LATCHED, Client, Watch
-from swinglab_nodes.graph import Graph
+from swinglab_nodes.launching.graph import Graph
 
 NODES = ("arduino_bridge", "state_machine")
 START_UP_TIMEOUT = 180.0
@@ -100,7 +105,8 @@ def main(
             device.join()
     cpu = " and ".join(f"{share:.0%} for {node}" for node, share in result["cpu"].items())
     text = (
-        f"{result['rate']:.1f} Hz for {seconds:g} s: {result['ratios']['device']:.2%} of the "
+        f"{result['rate']:.1f} Hz for {seconds:g} s, through {result['replans']} replans: "
+        f"{result['ratios']['device']:.2%} of the "
         f"device's frames got their own drive.\nDelay: median {result['median_delay'] * 1e3:.2f} "
         f"ms, 99th percentile {result['p99_delay'] * 1e3:.2f} ms.\nOf one core: {cpu}."
     )
@@ -111,13 +117,19 @@ def _measure(device: PacedDevice, folder: Path, seconds: float) -> dict[str, Any
     with Graph() as graph:
         files = {"port": folder / "uno", "commission_file": folder / "commission.json"}
         bridge = graph.node("batter_arduino_bridge", **files)
-        machine = graph.node("batter_state_machine", log_folder=folder)
-        states = _hold_a_pose(graph.client("batter"))
-        note(f"Holding a pose for {seconds:g} s ...")
+        machine = graph.node(
+            "batter_state_machine",
+            log_folder=folder,
+            calibration_file=folder / "rig.json",
+            timing="computer",
+        )
+        client = graph.client("batter")
+        states = _hold_a_pose(client)
+        note(f"Holding a pose and learning for {seconds:g} s ...")
         pids = (bridge.pid, machine.pid)
         cpu, sent, answered = _cpu_seconds(pids), device.sent, len(device.delays)
         start = time.monotonic()
-        time.sleep(seconds)
+        replans = _learn_until(client, Path(rehearsal_path(f"{folder}/rig.json")), start + seconds)
         delays, sent = device.delays[answered:], device.sent - sent
         elapsed = time.monotonic() - start
         shares = (_cpu_seconds(pids) - cpu) / elapsed
@@ -126,11 +138,12 @@ def _measure(device: PacedDevice, folder: Path, seconds: float) -> dict[str, Any
     if not delays:
         raise InfeasibleError(f"no frame was answered: {state.message}")
     if state.state != "WAITING_FOR_DROP":
-        note(f"warning: the state machine ended in {state.state}: {state.message}")
+        raise InfeasibleError(f"the state machine ended in {state.state}: {state.message}")
     return {
         "rate": len(delays) / elapsed,
         "ratios": {"device": len(delays) / sent},
         "seconds": elapsed,
+        "replans": replans,
         "median_delay": np.median(delays),
         "p99_delay": np.percentile(delays, 99),
         "cpu": dict(zip(NODES, shares.tolist(), strict=True)),
@@ -143,10 +156,26 @@ def _hold_a_pose(client: Client) -> Watch:
     arm, prepare = SetBool.Request(data=True), PrepareShot.Request(height=0.95)
     client.wait_until(lambda: client.call(SetBool, "arm", arm).success, "the bridge to arm")
     state.wait(lambda state: state.armed, START_UP_TIMEOUT)
+    successful(client.send(Bat, "bat", Bat.Goal(height=0.95)).result(START_UP_TIMEOUT))
     if not (answer := client.call(PrepareShot, "prepare", prepare)).success:
         raise InfeasibleError(answer.message)
     state.wait(lambda state: state.state in ("WAITING_FOR_DROP", "FAULT"))
     return state
+
+
+def _learn_until(client: Client, calibration: Path, end: float) -> int:
+    """Report on the one shot and undo that, without a break. Returns how often it replanned."""
+    replans = 0
+    while time.monotonic() < end:
+        outcome = ShotOutcome(height=0.8 + 0.05 * (replans % 7))
+        request = ReportHit.Request(outcome=outcome, confirm=True)
+        for call in ((ReportHit, "report_hit", request), (Trigger, "undo_report", None)):
+            if not (answer := client.call(*call)).success:
+                raise InfeasibleError(answer.message)
+            replans += 1
+        # It takes a changed file for a new fit, and searches for its start poses again.
+        write_text(calibration, calibration.read_text() + "\n")
+    return replans
 
 
 def _cpu_seconds(pids: tuple[int, ...]) -> Any:

@@ -19,9 +19,9 @@ from websockets.typing import Subprotocol
 
 from swinglab.cli.console import note, report, run_app
 from swinglab.cli.options import Config, Json
-from swinglab.robots import robot_config
-from swinglab_nodes.graph import Graph
-from swinglab_nodes.processes import Process
+from swinglab.robots import ROBOT_CHOICES, robot_config
+from swinglab_nodes.launching.graph import Graph
+from swinglab_nodes.launching.processes import Process
 
 SAMPLES = 6
 
@@ -48,7 +48,7 @@ def viewer(launch: Process) -> Iterator[list[int]]:
 
 @app.command(help=__doc__)
 def memory(
-    robot: Annotated[str, typer.Argument(help="snakeboard, tail or batter")],
+    robot: Annotated[str, typer.Argument(help=ROBOT_CHOICES)],
     duration: Annotated[float, typer.Option(min=60, help="Simulated seconds.")] = 3600.0,
     speed: Annotated[float, typer.Option(min=1, help="Simulated seconds a second.")] = 15.0,
     config: Config = None,

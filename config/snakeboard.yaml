@@ -55,6 +55,8 @@
     locator: "odom"
     # Whether it also gives an IMU's turning rate: true or false.
     imu: false
+    # Whether joint_states has NaN for rates and torques, as from simple servos: true or false.
+    positions_only: false
     ground:
       # Coefficient of rolling friction: a finite number >= 0 and <= 1.
       friction: 0.0

@@ -73,6 +73,8 @@
     seed: 0
     # Make the model's base a floating joint, and publish its transform: true or false.
     free_base: false
+    # Whether joint_states has NaN for rates and torques, as from simple servos: true or false.
+    positions_only: false
     errors:
       # Extra mass, as a share: a finite number > -1 and <= 10.
       mass: 0.0

@@ -6,8 +6,10 @@ import numpy as np
 from builtin_interfaces.msg import Duration
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
+from swinglab.arrays import Array
 from swinglab.errors import InputError
 from swinglab.trajectory import Trajectory
+from swinglab.waypoints import CORNER, Waypoints
 from swinglab_nodes.base.conversions import header, joint_order, to_seconds, to_stamp
 
 __all__ = ["read_trajectory", "trajectory_message"]
@@ -59,20 +61,38 @@ def read_trajectory(
             would round away.
 
     Returns:
-        The trajectory.
+        The trajectory. The lines between points without velocities, and the quintics between
+        points with accelerations, are made of short cubics.
 
     Raises:
         InputError: If the message has other joints, lacks values, or does not end at rest.
     """
-    order, count = trajectory_order(message, joints), len(joints)
+    return read_waypoints(message, joints, now, origin).trajectory()
+
+
+def read_waypoints(
+    message: JointTrajectory, joints: Sequence[str], now: float, origin: float = 0.0
+) -> Waypoints:
+    """As `read_trajectory`, but the points as they are, for a simulator to lead in to."""
+    order, stamp = trajectory_order(message, joints), to_seconds(message.header.stamp)
     if not message.points:
         raise InputError("the trajectory has no points")
-    if any(len(p.positions) != count or len(p.velocities) != count for p in message.points):
-        raise InputError("each trajectory point needs a position and a velocity for each joint")
-    trajectory = Trajectory(
-        np.array([to_seconds(point.time_from_start) for point in message.points]),
-        np.array([point.positions for point in message.points])[:, order],
-        np.array([point.velocities for point in message.points])[:, order],
-    )
-    trajectory.require_rest_at_end()
-    return trajectory.shifted((to_seconds(message.header.stamp) or now) - origin)
+    times = np.array([to_seconds(point.time_from_start) for point in message.points])
+    if not stamp and list(times) == [0]:  # "go there at once"
+        times += CORNER
+    fields = (_rows(message, name)[:, order] for name in Waypoints._fields[1:])
+    return Waypoints(times + ((stamp or now) - origin), *fields)
+
+
+def _rows(message: JointTrajectory, field: str) -> Array:
+    """A row for each point, which is NaN where the field may be left out, and is."""
+    rows = [getattr(point, field) for point in message.points]
+    sizes, count = np.array([len(row) for row in rows]), len(message.joint_names)
+    given = (sizes > 0) | (field == "positions")
+    if (wrong := np.flatnonzero(given & (sizes != count))).size:
+        raise InputError(f"point {wrong[0]} has {sizes[wrong[0]]} {field} for {count} joints")
+    table = np.full((len(rows), count), np.nan)
+    table[given] = np.reshape([row for row in rows if row], (-1, count))
+    if not np.isfinite(table[given]).all():
+        raise InputError(f"the trajectory's {field} must be finite")
+    return table

@@ -36,7 +36,9 @@ def test_joints_may_come_in_any_order():
         (lambda m: m.points.clear(), "no points"),
         (lambda m: m.points.reverse(), "times must increase"),
         (lambda m: m.points.pop(), "must end at rest"),
-        (lambda m: m.points[0].velocities.pop(), "a position and a velocity"),
+        (lambda m: m.points[0].velocities.pop(), "point 0 has 1 velocities for 2 joints"),
+        (lambda m: setattr(m.points[1], "positions", []), "point 1 has 0 positions"),
+        (lambda m: setattr(m.points[0], "velocities", [math.nan] * 2), "must be finite"),
     ],
 )
 def test_a_message_that_breaks_a_rule_is_refused(damage, message):
@@ -49,7 +51,7 @@ def test_a_message_that_breaks_a_rule_is_refused(damage, message):
 def test_joint_states_may_be_shared_with_other_joints():
     assert read_joint_state(JointState(name=["wheel"], position=[1.0]), "ab") is None
     mixed = JointState(name=["b", "wheel", "a"], position=[1.0, math.nan, 3.0])
-    assert np.array_equal(read_joint_state(mixed, "ab"), [[3, 1], [0, 0]])
+    assert np.array_equal(read_joint_state(mixed, "ab"), [[3, 1], [math.nan] * 2], equal_nan=True)
     with pytest.raises(InputError, match="finite"):
         read_joint_state(mixed, ["a", "wheel"])
 

@@ -48,6 +48,14 @@ class SimulatorParameters(JointParameters):
         "odom", "", "Whether it gives odometry, or poses alone as motion capture does"
     )
     imu: bool = parameter(False, "", "Whether it also gives an IMU's turning rate")
+    positions_only: bool = parameter(
+        False, "", "Whether joint_states has NaN for rates and torques, as from simple servos"
+    )
+
+    @property
+    def rest_angles(self) -> dict[str, float]:
+        """Each joint's angle at the start (rad), by its name."""
+        return dict.fromkeys(self.joints, 0.0)
 
 
 @dataclass(frozen=True)

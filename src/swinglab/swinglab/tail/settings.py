@@ -91,6 +91,14 @@ class SimulatorParameters(TailParameters):
     free_base: bool = parameter(
         False, "", "Make the model's base a floating joint, and publish its transform"
     )
+    positions_only: bool = parameter(
+        False, "", "Whether joint_states has NaN for rates and torques, as from simple servos"
+    )
+
+    @property
+    def rest_angles(self) -> dict[str, float]:
+        """Each joint's angle at the start (rad), by its name."""
+        return dict(zip(self.joint_names, self.tail.hanging.tolist(), strict=True))
 
 
 @dataclass(frozen=True)

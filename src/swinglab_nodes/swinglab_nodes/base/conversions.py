@@ -55,17 +55,26 @@ def joint_state_message(
     )
 
 
+def without_rates(message: JointState) -> JointState:
+    """What ros2_control's broadcaster says of servos that measure only their positions."""
+    message.velocity = message.effort = [np.nan] * len(message.name)
+    return message
+
+
 def read_joint_state(
     message: JointState, joints: Sequence[str]
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]] | None:
-    """Positions and velocities (zeros if absent) of `joints`; None if it is about other joints."""
+    """Positions and velocities of `joints`; None if it is about other joints.
+
+    A velocity that the hardware lacks is NaN, as ros2_control gives it.
+    """
     if not set(joints) & set(message.name):
         return None
     order = joint_order(message.name, joints)
-    velocities = message.velocity or [0.0] * len(message.name)
+    velocities = message.velocity or [np.nan] * len(message.name)
     if not len(message.name) == len(message.position) == len(velocities):
         raise InputError("it must have a position for each joint, and a velocity for each or none")
     state = np.array([message.position, velocities])[:, order]
-    if not np.isfinite(state).all():
+    if np.isinf(state).any() or np.isnan(state[0]).any():
         raise InputError(f"positions and velocities must be finite, but are {state.tolist()}")
     return state[0], state[1]

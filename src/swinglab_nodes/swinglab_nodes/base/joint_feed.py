@@ -7,6 +7,7 @@ import numpy as np
 from sensor_msgs.msg import JointState
 
 from swinglab.arrays import Array
+from swinglab.differences import WINDOW, RateEstimator
 from swinglab.errors import InputError
 from swinglab_nodes.base.conversions import read_joint_state, to_seconds
 from swinglab_nodes.base.node import RobotNode
@@ -29,7 +30,8 @@ class Joints(NamedTuple):
 class JointFeed:
     """Passes on each state in which no joint is faster than `max_rate`.
 
-    A jump in angle or in time, as after a reset, counts only from its second state on.
+    A jump in angle or in time, as after a reset, counts only from its second state on. Rates that
+    the hardware does not measure are estimated from the last `window` seconds of angles.
     """
 
     def __init__(
@@ -39,20 +41,26 @@ class JointFeed:
         max_rate: float,
         on_state: Callable[[Joints], object],
         qos: Any = SENSOR,
+        window: float = WINDOW,
     ) -> None:
         self._node, self._names, self._max_rate, self._on_state = node, names, max_rate, on_state
         self._last: Joints | None = None
+        self._estimator = RateEstimator(max_rate, window)
         node.subscribe(JointState, "joint_states", self._hear, qos)
 
     def _hear(self, message: JointState) -> None:
         if (values := read_joint_state(message, self._names)) is None:
             return
         state = Joints(to_seconds(message.header.stamp) or self._node.now(), *values)
-        if np.abs(state.angles).max() > _MAX_ANGLE or np.abs(state.rates).max() > self._max_rate:
+        if (np.abs(state.angles) > _MAX_ANGLE).any() or (
+            np.abs(state.rates) > self._max_rate
+        ).any():
             raise InputError(
                 f"it is implausible: positions must be within ±{_MAX_ANGLE:g} rad, and velocities "
                 f"within ±{self._max_rate:g} rad/s"
             )
+        if (lacking := np.isnan(state.rates)).any():
+            state.rates[lacking] = self._estimator.rates(state.stamp, state.angles)[lacking]
         earlier, self._last = self._last, None
         if earlier is None or self._follows(state, earlier):
             self._last = state

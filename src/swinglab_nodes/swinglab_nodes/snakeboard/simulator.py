@@ -20,7 +20,7 @@ from swinglab.snakeboard.model.board import State
 from swinglab.snakeboard.settings import SimulatorParameters
 from swinglab.snakeboard.simulation.plant import Plant
 from swinglab_nodes.base.clock import SimulatorClock
-from swinglab_nodes.base.conversions import header, joint_state_message
+from swinglab_nodes.base.conversions import header, joint_state_message, without_rates
 from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.base.pacing import Paced
 from swinglab_nodes.base.qos import EVERY, LATCHED, RELIABLE
@@ -31,10 +31,12 @@ from swinglab_nodes.health.diagnostics import Report
 from swinglab_nodes.health.silence import PublisherWatch
 from swinglab_nodes.snakeboard import poses
 from swinglab_nodes.snakeboard.frames import Frames
-from swinglab_nodes.trajectories import read_trajectory
+from swinglab_nodes.trajectories import read_waypoints
 from tf2_msgs.msg import TFMessage
 
 _TRAIL_PERIOD = 0.5
+_STEP = 0.1
+"""A larger jump of a commanded angle, in radians, gets a warning."""
 
 
 class Simulator(RobotNode[SimulatorParameters]):
@@ -77,9 +79,15 @@ class Simulator(RobotNode[SimulatorParameters]):
         self._stops.require_after(Kind.RESET)
         clock = self._ticker
         clock.catch_up()
-        trajectory = read_trajectory(message, self.settings.joints, clock.time, clock.origin)
+        points = read_waypoints(message, self.settings.joints, clock.time, clock.origin)
         self._advance(clock.time)
-        self._plant.command(Command(trajectory, stamped=True))
+        plant = self._plant
+        points = points.led_in(plant.time, plant.playing, self.settings.limits.rate)
+        step = plant.command(Command(points.trajectory(), stamped=True))
+        if step > _STEP:
+            self.complain(
+                f"the command steps by {step:.2f} rad, as its first point is not in the future"
+            )
 
     def _reset(self, *_: Any) -> str:
         self._place(None)
@@ -109,9 +117,8 @@ class Simulator(RobotNode[SimulatorParameters]):
         self._peak_torque = max(self._peak_torque, abs(torques[2]))
         self._peak_grip = max(self._peak_grip, grip)
         _, angles, rates = reading.joints
-        self._joint_states.publish(
-            joint_state_message(now, self.settings.joints, angles, rates, torques)
-        )
+        state = joint_state_message(now, self.settings.joints, angles, rates, torques)
+        self._joint_states.publish(without_rates(state) if self.settings.positions_only else state)
         if self.settings.imu:
             self._imu.publish(self._imu_message(now, reading.gyro))
         for odometry in reading.odometry:

@@ -22,6 +22,8 @@ from swinglab_nodes.tail.target_feed import TargetFeed
 
 _MAX_RATE = 500.0
 """In rad/s: a radian in each of the default tail's steps."""
+_RATE_WINDOW = 0.3
+"""Seconds over which missing rates are estimated. They only tell whether the tail is at rest."""
 
 
 class ControllerSearch(RobotNode[ControllerSearchParameters]):
@@ -32,7 +34,7 @@ class ControllerSearch(RobotNode[ControllerSearchParameters]):
             self, "joint_states", self.settings.state_timeout, self._on_silence
         )
         self._stops = Stops(self, self._perform_runner.on_stop)
-        JointFeed(self, self.settings.joint_names, _MAX_RATE, self._on_state)
+        JointFeed(self, self.settings.joint_names, _MAX_RATE, self._on_state, window=_RATE_WINDOW)
         JobServer(self, self._stops, SearchTail, "search", self._search, self._search_runner.cancel)
         cancel, self._targets = self._perform_runner.cancel, TargetFeed(self)
         JobServer(self, self._stops, PerformTail, "perform", self._perform, cancel)

@@ -17,7 +17,13 @@ from swinglab.tail.simulation.plant import Plant
 from swinglab_msgs.msg import TailOutcome, TailTask
 from swinglab_msgs.srv import PushTail, SetTailScene
 from swinglab_nodes.base.clock import SimulatorClock
-from swinglab_nodes.base.conversions import floats, header, joint_state_message, to_stamp
+from swinglab_nodes.base.conversions import (
+    floats,
+    header,
+    joint_state_message,
+    to_stamp,
+    without_rates,
+)
 from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.base.pacing import Paced
 from swinglab_nodes.base.qos import LATCHED, RELIABLE, SENSOR
@@ -32,7 +38,7 @@ from swinglab_nodes.tail.messages import (
     read_task,
     xyz,
 )
-from swinglab_nodes.trajectories import read_trajectory
+from swinglab_nodes.trajectories import read_waypoints
 from tf2_msgs.msg import TFMessage
 
 _MARKER_PERIOD = 0.05
@@ -72,7 +78,8 @@ class Simulator(RobotNode[SimulatorParameters]):
         self._advance(now)
         plant = self._plant
         stamp, state = now - plant.age, (*plant.measure(), plant.latest.torques[-1])
-        self._states.publish(joint_state_message(stamp, self._joints, *state))
+        message = joint_state_message(stamp, self._joints, *state)
+        self._states.publish(without_rates(message) if self.settings.positions_only else message)
         if self._tf or self._poses.get_subscription_count():
             self._publish_base(stamp)
 
@@ -123,7 +130,8 @@ class Simulator(RobotNode[SimulatorParameters]):
         if has_only_efforts(message):
             self._plant.apply_torques(*read_efforts(message, self._joints, now))
         else:
-            self._plant.follow(read_trajectory(message, self._joints, now, now))
+            points = read_waypoints(message, self._joints, now, now)
+            self._plant.follow(points.led_in(0.0, self._plant.playing).trajectory())
 
     def _reset(self, *_: Any) -> str:
         had_obstacles = bool(self._plant.scene.obstacles)

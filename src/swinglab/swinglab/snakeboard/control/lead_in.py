@@ -44,6 +44,14 @@ def lead_in(
     raise InputError("the joints cannot reach its first point within their limits")
 
 
+def after_its_start(trajectory: Trajectory) -> Trajectory:
+    """Without the state that it starts from, so that the servos lead in from their own.
+
+    A trajectory controller would jump to a first point that is already due.
+    """
+    return Trajectory(trajectory.times[1:], trajectory.positions[1:], trajectory.velocities[1:])
+
+
 def trails(sent: Trajectory, now: float, angles: Array) -> bool:
     """Whether the joints are where `sent` had them a moment ago, as servos that lag would be."""
     past = sent.sample(np.linspace(now - LONGEST_LAG, now, 31))

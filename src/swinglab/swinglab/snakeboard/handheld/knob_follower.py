@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from swinglab.arrays import Array
 from swinglab.links.picaxe import PicaxeFrame
-from swinglab.snakeboard.control.lead_in import lead_in
+from swinglab.snakeboard.control.lead_in import after_its_start, lead_in
 from swinglab.snakeboard.handheld.settings import PicaxeBridgeParameters
 from swinglab.trajectory import Trajectory
 
@@ -33,6 +33,7 @@ class KnobFollower:
         self._parameters = parameters
         self._counts: deque[PicaxeFrame] = deque(maxlen=_MEDIAN_OF)
         self._first = self._second = np.array(angles, dtype=float)
+        self._last: Trajectory | None = None
 
     def hear(self, frames: Iterable[PicaxeFrame]) -> None:
         self._counts.extend(frames)
@@ -43,20 +44,21 @@ class KnobFollower:
         The result is timed from now, keeps to the rate limit from there, and brakes to rest.
         """
         lag, limits = self._parameters.smoothing, self._parameters.limits
+        if self._last and elapsed > LEAD:  # this step is late, so the joints have begun to brake
+            self._second, elapsed = self._last.sample(elapsed), LEAD
         if np.abs(self._second - angles).max() > limits.rate * _FURTHEST_AHEAD:
             self._first = self._second = np.clip(angles, np.negative(limits.angles), limits.angles)
         if len(self._counts) == _MEDIAN_OF and elapsed > 0:
             self._advance(self._knobs(), min(elapsed, _MAX_STEP))
         wanted = (self._first - self._second) / lag
         # Even braking from these rates, over twice the lag, ends exactly at the first stage.
-        trajectory = Trajectory(
+        self._last = trajectory = Trajectory(
             np.array([LEAD, LEAD + 2 * lag]),
             np.array([self._second, self._first]),
             np.array([wanted, np.zeros_like(wanted)]),
         )
         rates = np.clip(rates, -limits.rate, limits.rate)
-        played = lead_in(trajectory, 0.0, angles, rates, limits)
-        return Trajectory(played.times[1:], played.positions[1:], played.velocities[1:])
+        return after_its_start(lead_in(trajectory, 0.0, angles, rates, limits))
 
     def _knobs(self) -> Array:
         clamps = np.array(self._parameters.limits.angles)

@@ -8,7 +8,7 @@ from swinglab.snakeboard.contract import Command, Reading
 from swinglab.snakeboard.control.lead_in import lead_in
 from swinglab.snakeboard.model.board import OVERSPEED, Servo, State
 from swinglab.snakeboard.model.joint_signal import JointSignal
-from swinglab.snakeboard.planning.shaping import between_knots
+from swinglab.snakeboard.planning.shaping import CENTRED, TICK, between_knots
 from swinglab.snakeboard.settings import SimulatorParameters
 from swinglab.snakeboard.simulation import engine
 from swinglab.snakeboard.simulation.mujoco_engine import MujocoEngine
@@ -19,6 +19,7 @@ from swinglab.trajectory import Trajectory
 
 _SLACK = (1.01, OVERSPEED)
 """The simulated joints follow up to these multiples of the angle and rate limits."""
+_CATCH_UP_TIMES = TICK * 1.3 ** np.arange(15)
 
 
 class Plant:
@@ -39,20 +40,32 @@ class Plant:
         self._sensors.reset()
         self._play(np.array([self.time]))
 
-    def command(self, command: Command) -> None:
-        """Play a trajectory from the present angles on, or refuse it and carry on as before."""
+    @property
+    def playing(self) -> Trajectory:
+        return self._motion.trajectory
+
+    def command(self, command: Command) -> float:
+        """Play a trajectory from the present angles on, or refuse it and carry on as before.
+
+        Only a first point that is still to come is led in to. Otherwise the command jumps onto the
+        trajectory, and the joints catch up as fast as they may. Returns that jump (rad).
+        """
         trajectory = command.trajectory
         trajectory.require_rest_at_end()
         if not command.stamped:
             trajectory = trajectory.shifted(self.time)
-        old = self._motion.trajectory
         times, parameters = between_knots(trajectory), self._parameters
         asked = trajectory.sample(times), trajectory.sample(times, 1)
         if excess := parameters.limits.excess(*asked, slack=_SLACK):
             raise InputError(excess)
-        state = old.sample(self.time), old.sample(self.time, 1)
+        state, jump = (self.playing.sample(self.time), self.playing.sample(self.time, 1)), 0.0
+        if trajectory.times[0] <= self.time:
+            jump = float(np.abs(trajectory.sample(self.time) - state[0]).max())
+        if jump > CENTRED:
+            trajectory = _with_knots(trajectory, self.time + _CATCH_UP_TIMES)
         entered = lead_in(trajectory, self.time, *state, parameters.limits, parameters.board)
         self._motion = JointSignal(entered, self._motion.waves)
+        return jump
 
     def advance(self, time: float) -> None:
         if time > self.time + 1e-6:
@@ -83,6 +96,13 @@ class Plant:
     def read(self) -> Reading:
         """What the sensors say now."""
         return self._sensors.read(self.time, self._truth)
+
+
+def _with_knots(trajectory: Trajectory, wanted: Array) -> Trajectory:
+    """The same motion, with more knots where it has none nearby."""
+    apart = np.abs(wanted[:, None] - trajectory.times).min(axis=1) > TICK / 2
+    times = np.union1d(trajectory.times, wanted[apart & (wanted < trajectory.end)])
+    return Trajectory(times, trajectory.sample(times), trajectory.sample(times, 1))
 
 
 def _engine(parameters: SimulatorParameters) -> engine.Engine:

@@ -92,6 +92,13 @@ class Plant:
         errors, (a, b) = self._settings.errors, self._random.standard_normal((2, self.tail.dof))
         return self.angles + errors.angle_noise * a, self.rates + errors.rate_noise * b
 
+    @property
+    def playing(self) -> Trajectory:
+        """The servos' targets, timed from now; or the present angles, while torques are applied."""
+        if (targets := self._drive.trajectory) is None:
+            return Trajectory.holding(self.angles)
+        return targets.shifted(self._since - self._simulated)
+
     def follow(self, trajectory: Trajectory) -> None:
         """Track servo targets, and hold the last. Any that lie ahead join the present ones."""
         trajectory.require_rest_at_end()

@@ -48,15 +48,30 @@ def _stops_while_idle(pid):
     return True
 
 
+def _freeze(pid):
+    while not _stops_while_idle(pid):
+        os.kill(pid, signal.SIGCONT)
+        time.sleep(0.001)
+
+
+@pytest.fixture
+def kill():
+    """`kill(pid)` is SIGKILL, but never inside that lock, which would stall its peers for 2 s."""
+
+    def kill(pid):
+        _freeze(pid)
+        os.kill(pid, signal.SIGKILL)
+
+    return kill
+
+
 @pytest.fixture
 def frozen():
     """`with frozen(pid):` keeps a process stopped for the length of the block."""
 
     @contextlib.contextmanager
     def freeze(pid):
-        while not _stops_while_idle(pid):
-            os.kill(pid, signal.SIGCONT)
-            time.sleep(0.001)
+        _freeze(pid)
         try:
             yield
         finally:

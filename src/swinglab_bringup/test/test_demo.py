@@ -17,9 +17,11 @@ def marked(mark):
 
 def test_each_robot_does_its_job_and_nothing_is_left_running(tmp_path):
     demo = [sys.executable, "-m", "swinglab_nodes.demo", "--json", "--out", tmp_path]
-    output = subprocess.check_output(demo, env=os.environ | {"DEMO_MARK": str(tmp_path)})
+    marking = os.environ | {"DEMO_MARK": str(tmp_path)}
+    done = subprocess.run(demo, env=marking, stdout=subprocess.PIPE, text=True)
+    assert done.returncode == 0, done.stdout
     assert not marked(str(tmp_path))
-    result = json.loads(output)
+    result = json.loads(done.stdout)
     assert result["success"]
     board, tail = result["snakeboard"]["final"], result["tail"]["measured"]
     assert (board["x"], board["v"]) == pytest.approx((30, 0), abs=0.01)

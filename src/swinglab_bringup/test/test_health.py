@@ -2,8 +2,6 @@
 
 import copy
 import math
-import os
-import signal
 import sys
 
 import pytest
@@ -27,11 +25,11 @@ def reports(client, wanted):
     return health.wait(lambda array: wanted(array.status[0]), LONG).status[0]
 
 
-def test_a_killed_node_is_known_to_its_peers_and_its_clients(graph):
+def test_a_killed_node_is_known_to_its_peers_and_its_clients(graph, kill):
     launch, client = graph.launch("snakeboard"), graph.client("snakeboard")
     goal = client.send(action.Move, "move", FAR, timeout=LONG)
     client.watch(JointState, "joint_states").wait(lambda joints: any(joints.velocity), LONG)
-    os.kill(launch.pids["snakeboard_motion_planner"], signal.SIGKILL)
+    kill(launch.pids["snakeboard_motion_planner"])
     for wait in (goal.result, lambda _: client.call(srv.PlanMove, "plan")):
         with pytest.raises(UnavailableError, match="motion_planner is dead"):
             wait(LONG)

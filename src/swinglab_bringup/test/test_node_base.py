@@ -79,7 +79,7 @@ def test_signals_end_a_launch_cleanly_however_many(graph, number):
     assert not any(node.is_running() for node in nodes)
 
 
-def test_the_clock_survives_reset_and_respawn_and_nodes_follow_their_parent(graph):
+def test_the_clock_survives_reset_and_respawn_and_nodes_follow_their_parent(graph, kill):
     launch = graph.launch("snakeboard", use_sim_time=True, speed=10, respawn=True)
     client = graph.client("snakeboard")
     clock = client.watch(Clock, "/clock", keep=10**6)
@@ -91,7 +91,7 @@ def test_the_clock_survives_reset_and_respawn_and_nodes_follow_their_parent(grap
     run_on()
     assert client.call(Trigger, "reset").success
     run_on()
-    os.kill(launch.pids["snakeboard_simulator"], signal.SIGKILL)
+    kill(launch.pids["snakeboard_simulator"])
     run_on()
     times = [to_seconds(message.clock) for message in clock.messages]
     assert times == sorted(times)

@@ -134,7 +134,14 @@ def test_a_calibrated_camera_describes_itself_and_its_pose_gives_the_heights(gra
     options = {"camera_info_file": lens, "tracking": True, "frame_prefix": "left/"}
     graph.node("batter_camera", params_file=rig, device=film, **options)
     optical = "left/camera_optical_frame"
-    seen = targets.wait(lambda t: t.status == Target.FOUND and t.header.frame_id == optical, 90)
+    since = to_seconds(infos.wait(lambda each: each.header.frame_id == optical, 90).header.stamp)
+    seen = targets.wait(
+        lambda t: (
+            (t.status, t.header.frame_id) == (Target.FOUND, optical)
+            and to_seconds(t.header.stamp) >= since
+        ),
+        90,
+    )
     assert seen.height == height
     info = client.wait_until(
         lambda: next((each for each in infos.messages if each.header == seen.header), None), "info"

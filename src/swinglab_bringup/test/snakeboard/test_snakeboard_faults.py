@@ -96,9 +96,9 @@ def test_two_copies_do_not_disturb_each_other(left, right):
     assert left.launch.stop() == 0
 
 
-def test_lost_hardware_ends_the_move_and_the_rest_carry_on_when_it_returns(right):
+def test_lost_hardware_ends_the_move_and_the_rest_carry_on_when_it_returns(right, kill):
     goal = right.start_move()
-    os.kill(right.hardware.pid, signal.SIGKILL)
+    kill(right.hardware.pid)
     result = goal.result(PATIENCE)
     assert result.error_code in (ErrorCode.UNAVAILABLE, ErrorCode.REPLACED)
     right.launch.wait_for("right.gait_generator]: /right/joint_states has been silent")
@@ -111,9 +111,9 @@ def test_lost_hardware_ends_the_move_and_the_rest_carry_on_when_it_returns(right
     right.start_move()
 
 
-def test_a_killed_generator_ends_the_move_and_is_used_again_when_it_returns(right):
+def test_a_killed_generator_ends_the_move_and_is_used_again_when_it_returns(right, kill):
     goal = right.start_move()
-    right.signal("gait_generator", signal.SIGKILL)
+    kill(right.launch.pids["snakeboard_gait_generator"])
     assert goal.result(PATIENCE).error_code in (ErrorCode.UNAVAILABLE, ErrorCode.REPLACED)
     right.start_move()
 

@@ -1,7 +1,5 @@
 """The tail's launch file, driven over DDS."""
 
-import os
-import signal
 from dataclasses import replace
 
 import numpy as np
@@ -156,13 +154,13 @@ def test_position_controlled_joints_get_the_simulated_angles(tail, reach):
     assert sent.sample(expected.times) == pytest.approx(expected.angles, abs=1e-3)
 
 
-def test_a_dead_simulator_ends_the_goal_and_a_stale_state_is_refused(graph, reach):
+def test_a_dead_simulator_ends_the_goal_and_a_stale_state_is_refused(graph, reach, kill):
     tail = Bench(graph)
     tail.wait(0.1)
     news = []
     goal = tail.perform(reach.to_json(), on_feedback=news.append)
     tail.client.wait_until(lambda: news, "the controller to start", LONG)
-    os.kill(tail.launch.pids["tail_simulator"], signal.SIGKILL)
+    kill(tail.launch.pids["tail_simulator"])
     for result in (goal.result(LONG), tail.perform(reach.to_json()).result(LONG)):
         assert result.error_code == ErrorCode.UNAVAILABLE
         assert "/tail/joint_states has been silent" in result.message

@@ -13,6 +13,7 @@ from typing import Any
 import rclpy
 from rclpy.action import ActionClient, ActionServer
 from rclpy.duration import Duration
+from rclpy.exceptions import InvalidHandle
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.logging import get_logger
 from rclpy.signals import SignalHandlerOptions
@@ -105,7 +106,8 @@ def _say_farewell(node: RobotNode[Any], executor: Any) -> None:
     for service in list(node.services):
         node.destroy_service(service)
     for _ in range(_FAREWELL_SPINS):
-        executor.spin_once(timeout_sec=_FAREWELL_TIMEOUT)
+        with contextlib.suppress(InvalidHandle):  # an event of what has just been destroyed
+            executor.spin_once(timeout_sec=_FAREWELL_TIMEOUT)
     node.beacon.end()
     start = time.monotonic()
     for publisher in node.publishers:

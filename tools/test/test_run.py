@@ -9,8 +9,8 @@ import sys
 
 import pytest
 
-from workspace import building, prerequisites
-from workspace.dependencies import localise_includes
+from workspace import building, installed_ros, prerequisites
+from workspace.dependencies import additions, localise_includes
 from workspace.kernels import clear_stale_kernels
 from workspace.layout import ROOT
 from workspace.steps import SetupError, fingerprint, refresh
@@ -124,3 +124,61 @@ def test_rosdep_and_the_requirements_file_give_jazzy_all_that_the_library_needs(
     lacking = {name + versions for name, versions in needed if debian.get(name, name) not in rosdep}
     assert any(line.startswith("numba") and "<" in line for line in lacking)
     assert lacking <= listed(r"^[^#\s]+", "requirements.txt")
+
+
+def sourced_ros(folder, distro, lacking=()):
+    """A copy of `./run`, and the variables of an installation whose index has all but `lacking`."""
+    for name in ("run", *(file.relative_to(ROOT) for file in ROOT.glob("src/*/package.xml"))):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, folder / name)
+    shutil.copytree(ROOT / "tools/workspace", folder / "tools/workspace")
+    shutil.copytree(ROOT / "tools/requirements", folder / "tools/requirements")
+    (index := folder / "ros/share/ament_index/resource_index/packages").mkdir(parents=True)
+    for name in installed_ros._dependencies() - set(lacking):
+        (index / name).touch()
+    return {"root": folder, "ROS_DISTRO": distro, "AMENT_PREFIX_PATH": str(folder / "ros")}
+
+
+def test_what_a_sourced_ros_lacks_is_mended_by_one_command(tmp_path):
+    lacking = ("xacro", "robot_state_publisher", "rviz2", "controller_manager")
+    variables = sourced_ros(tmp_path, "jazzy", lacking)
+    done = run("demo", **variables)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert done.stderr.endswith("apt install ros-jazzy-robot-state-publisher ros-jazzy-xacro\n")
+    (tmp_path / "launch").symlink_to(ROOT / "launch")
+    done = run("launch", "tail", "hardware:=ros2_control", **variables)
+    assert done.stderr.endswith("sudo apt install ros-jazzy-controller-manager\n")
+
+
+def test_a_python_that_cannot_import_the_sourced_rclpy_is_named(tmp_path):
+    variables = os.environ | sourced_ros(tmp_path, "jazzy") | {"root": ""}
+    bare = subprocess.run(
+        [sys._base_executable, tmp_path / "run", "demo"], env=variables, capture_output=True
+    )
+    assert b"cannot import the rclpy" in bare.stderr
+    assert bare.stderr.endswith(f"/usr/bin/python3 {tmp_path}/run demo\n".encode())
+
+
+def test_an_older_ros_gives_way_to_the_wheels(tmp_path):
+    (old := tmp_path / "humble/python").mkdir(parents=True)
+    (old / "rclpy.py").write_text("raise SystemExit('the old one')")
+    variables = {"AMENT_PREFIX_PATH": str(old.parent), "PYTHONPATH": str(old)}
+    code = "import rclpy.node, os; print(os.environ.get('RMW_IMPLEMENTATION'))"
+    done = run(
+        "exec", "python", "-c", code, ROS_DISTRO="humble", RMW_IMPLEMENTATION="old", **variables
+    )
+    assert (done.returncode, "old" in done.stdout) == (0, False)
+    assert "humble is sourced, but is too old" in done.stderr
+
+
+def test_ubuntus_coverage_breaks_numba_and_ours_mends_it(tmp_path):
+    def imports_numba_beside(requirement):
+        install = ["uv", "pip", "install", "-q", "--target", tmp_path, requirement]
+        subprocess.run(install, check=True)
+        code = f"import sys; sys.path.insert(0, '{tmp_path}'); import numba"
+        return not subprocess.run([sys.executable, "-c", code], capture_output=True).returncode
+
+    assert not imports_numba_beside("coverage==7.4.4")
+    (ours,) = (line for line in additions() if line.startswith("coverage"))
+    assert imports_numba_beside(ours)
+    assert ours in (ROOT / "requirements.txt").read_text()

@@ -2,6 +2,7 @@
 
 demo [ROBOT]                 launch in simulation, give the robot its job and report
 launch NAME [arg:=value...]  start a robot, such as snakeboard, or all
+operate ROBOT VERB [...]     command a running robot: try ./run operate batter --help
 test [PYTEST ARGUMENTS...]   lint, type-check and test; with arguments, only those tests
 bench NAME [OPTIONS...]      run a script in benchmarks/
 exec CMD...                  run CMD in the prepared environment
@@ -18,8 +19,9 @@ from xml.etree import ElementTree
 
 from workspace.building import prepare_build
 from workspace.dependencies import prepare_dependencies
+from workspace.installed_ros import check_launch
 from workspace.kernels import clear_stale_kernels
-from workspace.layout import PYTHON, ROOT, environment, sourced
+from workspace.layout import PYTHON, ROOT, ROS_INSTALLED, SOURCED, environment, sourced
 from workspace.steps import SetupError, say
 
 _ON_ALL_CORES = [
@@ -40,6 +42,8 @@ def main(arguments: list[str]) -> NoReturn:
         sys.exit(0)
     try:
         command = command_for(arguments[0], arguments[1:])
+        if SOURCED and not ROS_INSTALLED:
+            say(f"ROS {SOURCED} is sourced, but is too old, so Jazzy from PyPI is used instead")
         prepare_build(prepare_dependencies())
         clear_stale_kernels(ROOT / "src" / "swinglab")
         if arguments == ["test"]:
@@ -63,13 +67,15 @@ def command_for(word: str, rest: list[str]) -> list[str]:
         return rest
     if word == "test":
         return [python, "-m", "pytest", *(rest or _ON_ALL_CORES)]
-    if word == "demo":
-        return [python, "-m", "swinglab_nodes.demo", *rest]
+    if word in ("demo", "operate"):
+        return [python, "-m", f"swinglab_nodes.{word}", *rest]
     if word == "bench":
         return [python, str(_choose("benchmark", ROOT / "benchmarks", ".py", rest)), *rest[1:]]
     if word == "launch":
         file = _choose("launch file", ROOT / "launch", ".launch.xml", rest)
         _check_launch_arguments(file, rest[1:])
+        if ROS_INSTALLED:
+            check_launch(rest[1:])
         launcher = shlex.split(environment().get("SWINGLAB_LAUNCHER", "ros2 launch"))
         return [*launcher, "swinglab_bringup", file.name, *rest[1:]]
     return [python, "-m", "swinglab", word, *rest]

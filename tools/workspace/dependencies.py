@@ -34,12 +34,16 @@ def _install() -> None:
         _install_wheels()
 
 
-def _add_to_system() -> None:
+def additions() -> list[str]:
+    """What pip puts in front of a ROS installation's own packages."""
     lines = (REQUIREMENTS / "library.in").read_text().splitlines()
     wanted = [line.partition("#")[0].strip() for line in lines]
-    additions = [line for line in wanted if line and not line.startswith(_KEPT_FROM_THE_SYSTEM)]
+    return [line for line in wanted if line and not line.startswith(_KEPT_FROM_THE_SYSTEM)]
+
+
+def _add_to_system() -> None:
     numpy = f"numpy=={importlib.metadata.version('numpy')}"
-    call(PYTHON, "-m", "pip", "install", numpy, *additions)
+    call(PYTHON, "-m", "pip", "install", numpy, *additions())
 
 
 def _install_wheels() -> None:

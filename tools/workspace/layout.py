@@ -8,10 +8,11 @@ ROOT = Path(__file__).resolve().parents[2]
 TOOLS = ROOT / "tools"
 REQUIREMENTS = TOOLS / "requirements"
 
-ROS_INSTALLED = bool(os.environ.get("ROS_DISTRO"))
-"""Whether the user has sourced a ROS installation. Without one, ROS comes from PyPI."""
+SOURCED = os.environ.get("ROS_DISTRO", "")
+ROS_INSTALLED = SOURCED >= "jazzy" and SOURCED not in ("kinetic", "melodic", "noetic")
+"""Whether the user has sourced ROS 2 Jazzy or a later one. Otherwise ROS comes from PyPI."""
 
-STATE = ROOT / ".run" / os.environ.get("ROS_DISTRO", "")
+STATE = ROOT / ".run" / (SOURCED if ROS_INSTALLED else "")
 VENV = STATE / "venv"
 PYTHON = VENV / "bin" / "python"
 BUILD = STATE / "build"
@@ -21,6 +22,8 @@ INSTALL = STATE / "install"
 def environment() -> dict[str, str]:
     """The variables that put the virtual environment, and the ROS in it, first."""
     variables = dict(os.environ)
+    if SOURCED and not ROS_INSTALLED:
+        _leave_out_ros(variables)
     # The ROS wheels set this once they have fixed the library path, for whichever environment.
     variables.pop("_ROS_WHEELS_BOOTSTRAP_COMPLETE", None)
     variables.pop("PYTHONHOME", None)
@@ -36,6 +39,18 @@ def environment() -> dict[str, str]:
     for name, path in first.items():
         variables[name] = os.pathsep.join(filter(None, [str(path), variables.get(name)]))
     return variables
+
+
+def _leave_out_ros(variables: dict[str, str]) -> None:
+    """Undo what sourcing an older ROS did, whose libraries would be loaded in place of ours."""
+    lists = [variables.pop(f"{tool}_PREFIX_PATH", "") for tool in ("AMENT", "COLCON", "CMAKE")]
+    prefixes = {each for listed in lists for each in listed.split(os.pathsep)} - {"", "/usr"}
+    for name in variables.keys() & {"PATH", "PYTHONPATH", "LD_LIBRARY_PATH"}:
+        entries = variables[name].split(os.pathsep)
+        kept = (e for e in entries if not any(Path(e).is_relative_to(p) for p in prefixes))
+        variables[name] = os.pathsep.join(kept)
+    for name in ("ROS_DISTRO", "ROS_VERSION", "RMW_IMPLEMENTATION"):
+        variables.pop(name, None)
 
 
 def sourced(command: list[str]) -> list[str]:

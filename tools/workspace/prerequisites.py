@@ -7,6 +7,7 @@ import shutil
 import sysconfig
 from pathlib import Path
 
+from workspace.installed_ros import check_installation
 from workspace.layout import ROOT, ROS_INSTALLED
 from workspace.steps import SetupError
 
@@ -29,3 +30,5 @@ def check_prerequisites() -> None:
         raise SetupError("Python cannot make virtual environments: install python3-venv.")
     if not Path(sysconfig.get_path("include"), "Python.h").is_file():
         raise SetupError("Python's header files were not found: install python3-dev.")
+    if ROS_INSTALLED:
+        check_installation()

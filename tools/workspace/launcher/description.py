@@ -17,7 +17,7 @@ from workspace.launcher.substitutions import (
     truth,
 )
 
-_NOT_ON_PYPI = ("robot_state_publisher", "rviz2")
+_NOT_ON_PYPI = ("controller_manager", "robot_state_publisher", "rviz2")
 _ACTIONS = "arg let group include push_ros_namespace node executable"
 _PROCESS = "name output respawn respawn_delay if unless"
 _GRAMMAR = {  # tag: (attributes, children)

@@ -10,6 +10,8 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from swinglab.bags.reading import is_bag, open_bag
+from swinglab.bags.tables import joint_table, path_table
 from swinglab.errors import InputError
 from swinglab.files import FilePath, atomic_path, read_text
 from swinglab.tables.headers import find_columns, names_in, only
@@ -34,7 +36,16 @@ def read_table(
     Title rows, empty rows, other columns and letter case do not matter. Cells are split by commas,
     semicolons, tabs or bars, and numbers may have decimal commas. A table whose first column is `t`
     is a time series, which may have empty cells and a last line that is cut short.
+
+    A bag gives its joint states, or its poses if the columns are x and y.
     """
+    if is_bag(path):
+        with open_bag(path) as bag:
+            first, *joints = columns
+            if first != "t":
+                return path_table(bag)
+            table = joint_table(bag, joints, optional or ())
+            return table | {"t": table["t"] - table["t"][0]}
     text, units = read_text(path), {**columns, **(optional or {})}
     if next(itertools.islice(_DATA_LINE.finditer(text), MAX_ROWS, None), None):
         raise InputError(f"{path} has more than the limit of {MAX_ROWS:,} rows")

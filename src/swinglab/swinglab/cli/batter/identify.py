@@ -13,7 +13,7 @@ from swinglab.cli.options import Config, Json, Plot, Seed, writable
 def identify(
     log: Annotated[
         Path | None,
-        typer.Option(help="A logged sweep (CSV). Without it, the simulated rig is swept."),
+        typer.Option(help="A logged sweep: CSV or a bag. Without it, the simulated rig is swept."),
     ] = None,
     out: Annotated[
         Path | None,
@@ -31,13 +31,15 @@ def identify(
     as_json: Json = False,
 ) -> None:
     """Fit each joint's frequency response: torque, friction, delay and hold gains."""
+    from swinglab.bags.reading import is_bag
     from swinglab.batter.estimation import identification
     from swinglab.batter.logs.joint_log import JointLog
+    from swinglab.batter.logs.sweep_bag import read_sweep
     from swinglab.batter.simulation.closed_loop import Simulation
 
     controller = controller_parameters(config)
     if log:
-        sweep = JointLog.load(log, controller.rig)
+        sweep = (read_sweep if is_bag(log) else JointLog.load)(log, controller.rig)
     else:
         rig = simulator_parameters(config, plant).updated({"seed": seed})
         sweep = Simulation(controller, rig).sweep()

@@ -13,7 +13,9 @@ from swinglab.errors import InfeasibleError, InputError
 
 
 def track(
-    video: Annotated[Path, typer.Argument(help="A still camera's video of a ball in flight.")],
+    video: Annotated[
+        Path, typer.Argument(help="A still camera's video, or bag, of a ball in flight.")
+    ],
     camera_info: Annotated[
         Path | None,
         typer.Option(

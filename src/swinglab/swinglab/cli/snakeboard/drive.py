@@ -20,7 +20,8 @@ from swinglab.tables import read_table
 def drive(
     goal: Annotated[str | None, typer.Option(metavar="X,Y,THETA", help="A pose to end at.")] = None,
     path: Annotated[
-        Path | None, typer.Option(help="A path to follow: a CSV file with the columns x,y.")
+        Path | None,
+        typer.Option(help="A path to follow: a CSV file with the columns x,y, or a bag."),
     ] = None,
     speed: Annotated[float, typer.Option(help="Metres a second along the path.")] = 0.5,
     start: route_options.Start = None,

@@ -21,7 +21,7 @@ def simulate(
     phase: gait_options.Phase = None,
     controls: Annotated[
         Path | None,
-        typer.Option(help="Play a CSV file with the columns t,front,back,rotor, not a gait."),
+        typer.Option(help="Play a bag, or a CSV file with the columns t,front,back,rotor."),
     ] = None,
     duration: Annotated[
         float | None, typer.Option(help="Seconds; with --controls, the file's by default.")

@@ -1,4 +1,4 @@
-"""Follow a ball through a video file, and draw what was found."""
+"""Follow a ball through a video file or a bag, and draw what was found."""
 
 import itertools
 from collections.abc import Iterator
@@ -8,8 +8,10 @@ import cv2
 import numpy as np
 
 from swinglab.arrays import Array
+from swinglab.bags.reading import is_bag, open_bag
 from swinglab.batter.vision.ball.arcs import Arc
 from swinglab.batter.vision.ball.sightings import Frame, Sighting, find_sightings
+from swinglab.batter.vision.camera.encodings import image_from
 from swinglab.batter.vision.camera.video_file import require_decodable
 from swinglab.batter.vision.detection import Image
 from swinglab.errors import InputError
@@ -20,7 +22,26 @@ _MAGENTA, _CYAN = (255, 0, 255), (255, 255, 0)
 
 
 def read_frames(path: Path) -> Iterator[tuple[float, Image]]:
-    """Each frame of a video, with its time (s)."""
+    """Each frame of a video or a bag, with its time (s) from the first."""
+    return _bag_frames(path) if is_bag(path) else _video_frames(path)
+
+
+def _bag_frames(path: Path) -> Iterator[tuple[float, Image]]:
+    with open_bag(path) as bag:
+        topics = bag.topics("Image") or bag.topics("CompressedImage")
+        start, last = None, -np.inf
+        for stamp, message in bag.messages(bag.only(topics, "images", "image_raw")):
+            raw = hasattr(message, "encoding")
+            image = image_from(message) if raw else cv2.imdecode(message.data, cv2.IMREAD_COLOR)
+            if image is None:
+                raise InputError(f"{path}: the image at {stamp:.3f} s cannot be decoded")
+            if stamp > last:
+                start, last = start or stamp, stamp
+                colour = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image
+                yield stamp - start, np.array(colour)
+
+
+def _video_frames(path: Path) -> Iterator[tuple[float, Image]]:
     if not path.is_file():
         raise InputError(f"cannot read {path}: there is no such file")
     require_decodable(path)

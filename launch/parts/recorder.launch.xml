@@ -1,0 +1,10 @@
+<?xml version="1.0"?>
+<!-- Records the namespace that includes this, if the argument `bag` names a folder. -->
+<launch>
+  <node pkg="swinglab_nodes" exec="recorder" name="recorder" output="screen"
+        unless="$(equals [$(var bag)] [])" respawn="$(var respawn)" respawn_delay="1">
+    <param name="use_sim_time" type="bool" value="$(var use_sim_time)"/>
+    <param name="bag" type="str" value="$(var bag)"/>
+    <param name="bag_skips" type="str" value="$(var bag_skips)"/>
+  </node>
+</launch>

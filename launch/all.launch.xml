@@ -25,6 +25,9 @@
   <arg name="dashboard_may_move" default="false" description="Let a dashboard move a real rig">
     <choice value="true"/><choice value="false"/>
   </arg>
+  <arg name="bag" default="" description="Folder in which to record the run, as a rosbag2 in MCAP"/>
+  <arg name="bag_skips" default=""
+       description="Regular expression for the topics that it leaves out; empty for the usual"/>
   <arg name="hardware" default="sim" description="The simulators, or nodes that you start yourself">
     <choice value="sim"/><choice value="external"/>
   </arg>
@@ -48,6 +51,9 @@
     <let name="rviz" value="false"/>
     <let name="use_sim_time" value="false"/>
     <let name="speed" value="1.0"/>
+
+    <include file="$(find-pkg-share swinglab_bringup)/launch/parts/recorder.launch.xml"/>
+    <let name="bag" value=""/>
 
     <group>
       <include file="$(find-pkg-share swinglab_bringup)/launch/snakeboard.launch.xml">

@@ -26,6 +26,9 @@
        description="Let the dashboard arm, fire or move a real rig">
     <choice value="true"/><choice value="false"/>
   </arg>
+  <arg name="bag" default="" description="Folder in which to record the run, as a rosbag2 in MCAP"/>
+  <arg name="bag_skips" default=""
+       description="Regular expression for the topics that it leaves out; empty for the usual"/>
   <arg name="hardware" default="sim"
        description="The simulator, the firmware in an emulator, a real rig, or a node of your own">
     <choice value="sim"/><choice value="emulated"/><choice value="real"/><choice value="external"/>
@@ -49,7 +52,7 @@
     <choice value="all"/><choice value="rig"/><choice value="desk"/>
   </arg>
   <arg name="lockstep" default="false"
-       description="Make a simulated or emulated rig wait for the state machine at every step">
+       description="Make a simulated, emulated or rehearsing rig wait for the state machine at every step">
     <choice value="true"/><choice value="false"/>
   </arg>
 
@@ -68,7 +71,7 @@
     <let name="keep_calibration" value=""/>
     <let name="keep_calibration" value="true" if="$(equals $(var hardware) real)"/>
     <!-- A real rig cannot wait, and lockstep would slacken the watch on its joint data. -->
-    <let name="lockstep" value="false" if="$(equals $(var hardware) real)"/>
+    <let name="real" value="$(equals $(var hardware) real)"/>
 
     <node pkg="swinglab_nodes" exec="batter_state_machine" name="state_machine" output="screen"
           respawn="$(var respawn)" respawn_delay="1">
@@ -76,7 +79,8 @@
       <param name="use_sim_time" type="bool" value="$(var use_sim_time)"/>
       <param name="speed" type="float" value="$(var speed)"/>
       <param name="frame_prefix" type="str" value="$(var frame_prefix)"/>
-      <param name="lockstep" type="bool" value="$(var lockstep)"/>
+      <param name="lockstep" type="bool" value="$(and $(var lockstep) $(not $(var real)))"/>
+      <param name="rehearsal_lockstep" type="bool" value="$(and $(var lockstep) $(var real))"/>
       <param name="needs_operator" type="str" value="$(var needs_operator)"/>
       <param name="keep_calibration" type="str" value="$(var keep_calibration)"/>
     </node>
@@ -178,5 +182,10 @@
     <include file="$(find-pkg-share swinglab_bringup)/launch/parts/display.launch.xml">
       <arg name="robot" value="batter"/>
     </include>
+  </group>
+
+  <group>
+    <push_ros_namespace namespace="$(var namespace)"/>
+    <include file="$(find-pkg-share swinglab_bringup)/launch/parts/recorder.launch.xml"/>
   </group>
 </launch>

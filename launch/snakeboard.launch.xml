@@ -25,9 +25,20 @@
   <arg name="dashboard_may_move" default="false" description="Let the dashboard move a real robot">
     <choice value="true"/><choice value="false"/>
   </arg>
-  <arg name="hardware" default="sim" description="The simulator, or a node that you start yourself">
-    <choice value="sim"/><choice value="external"/>
+  <arg name="bag" default="" description="Folder in which to record the run, as a rosbag2 in MCAP"/>
+  <arg name="bag_skips" default=""
+       description="Regular expression for the topics that it leaves out; empty for the usual"/>
+  <arg name="hardware" default="sim"
+       description="The simulator, servos under ros2_control, or a node that you start yourself">
+    <choice value="sim"/><choice value="ros2_control"/><choice value="external"/>
   </arg>
+  <arg name="plugin" default="mock_components/GenericSystem" description="ros2_control's hardware plugin"/>
+  <arg name="plugin_options" default="" description="Its parameters, as in port=/dev/ttyUSB0;baud=57600"/>
+  <arg name="joint_options" default="" description="Each joint's parameters, as in id=1,2,3;mode=3"/>
+  <arg name="state_interfaces" default="position"
+       description="What the servos measure, as in position,velocity,effort"/>
+  <arg name="controllers_file" default="$(find-pkg-share swinglab_bringup)/config/ros2_control.yaml"
+       description="The controller manager's parameter file"/>
   <arg name="input" default="gait" description="Gaits and plans, or the hand-held controller">
     <choice value="gait"/><choice value="handheld"/>
   </arg>
@@ -70,6 +81,13 @@
       <param name="port" type="str" value="$(var port)"/>
       <param name="record" type="str" value="$(var record)"/>
     </node>
+
+    <include file="$(find-pkg-share swinglab_bringup)/launch/parts/ros2_control.launch.xml"
+             if="$(equals $(var hardware) ros2_control)">
+      <arg name="robot" value="snakeboard"/>
+    </include>
+
+    <include file="$(find-pkg-share swinglab_bringup)/launch/parts/recorder.launch.xml"/>
 
     <include file="$(find-pkg-share swinglab_bringup)/launch/parts/display.launch.xml">
       <arg name="robot" value="snakeboard"/>

@@ -25,11 +25,26 @@
   <arg name="dashboard_may_move" default="false" description="Let the dashboard arm, fire or move a real rig">
     <choice value="true"/><choice value="false"/>
   </arg>
-  <arg name="hardware" default="sim" description="The simulator, or a node that you start yourself">
-    <choice value="sim"/><choice value="external"/>
+  <arg name="bag" default="" description="Folder in which to record the run, as a rosbag2 in MCAP"/>
+  <arg name="bag_skips" default=""
+       description="Regular expression for the topics that it leaves out; empty for the usual"/>
+  <arg name="hardware" default="sim"
+       description="The simulator, servos under ros2_control, or a node that you start yourself">
+    <choice value="sim"/><choice value="ros2_control"/><choice value="external"/>
   </arg>
+  <arg name="plugin" default="mock_components/GenericSystem" description="ros2_control's hardware plugin"/>
+  <arg name="plugin_options" default="" description="Its parameters, as in port=/dev/ttyUSB0;baud=57600"/>
+  <arg name="joint_options" default="" description="Each joint's parameters, as in id=1,2,3;mode=3"/>
+  <arg name="state_interfaces" default="position"
+       description="What the servos measure, as in position,velocity,effort"/>
+  <arg name="controllers_file" default="$(find-pkg-share swinglab_bringup)/config/ros2_control.yaml"
+       description="The controller manager's parameter file"/>
+  <arg name="send" default=""
+       description="targets or angles; empty is angles under ros2_control, or else the parameter's"/>
 
   <group>
+    <let name="send" value="angles"
+         if="$(and $(equals $(var hardware) ros2_control) $(equals [$(var send)] []))"/>
     <push_ros_namespace namespace="$(var namespace)"/>
 
     <node pkg="swinglab_nodes" exec="tail_simulator" name="simulator" output="screen"
@@ -47,7 +62,15 @@
       <param name="use_sim_time" type="bool" value="$(var use_sim_time)"/>
       <param name="speed" type="float" value="$(var speed)"/>
       <param name="frame_prefix" type="str" value="$(var frame_prefix)"/>
+      <param name="send" type="str" value="$(var send)"/>
     </node>
+
+    <include file="$(find-pkg-share swinglab_bringup)/launch/parts/ros2_control.launch.xml"
+             if="$(equals $(var hardware) ros2_control)">
+      <arg name="robot" value="tail"/>
+    </include>
+
+    <include file="$(find-pkg-share swinglab_bringup)/launch/parts/recorder.launch.xml"/>
 
     <include file="$(find-pkg-share swinglab_bringup)/launch/parts/display.launch.xml">
       <arg name="robot" value="tail"/>

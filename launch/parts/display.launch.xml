@@ -8,12 +8,19 @@
     <choice value="true"/><choice value="false"/>
   </arg>
 
+  <arg name="plugin" default="" description="Under ros2_control: see the robot's launch file"/>
+  <arg name="plugin_options" default="" description="Likewise"/>
+  <arg name="joint_options" default="" description="Likewise"/>
+  <arg name="state_interfaces" default="" description="Likewise"/>
+
   <node pkg="robot_state_publisher" exec="robot_state_publisher" name="robot_state_publisher"
         if="$(var publish_tf)" respawn="$(var respawn)" respawn_delay="1">
     <param name="robot_description" type="str"
-           value="$(command '&quot;$(exec-in-pkg describe swinglab_nodes)&quot; $(var robot) --namespace &quot;$(var namespace)&quot; --config &quot;$(var params_file)&quot;')"/>
+           value="$(command '&quot;$(exec-in-pkg describe swinglab_nodes)&quot; $(var robot) --namespace &quot;$(var namespace)&quot; --config &quot;$(var params_file)&quot; --hardware $(var hardware) --plugin &quot;$(var plugin)&quot; --plugin-options &quot;$(var plugin_options)&quot; --joint-options &quot;$(var joint_options)&quot; --state-interfaces &quot;$(var state_interfaces)&quot;')"/>
     <param name="frame_prefix" type="str" value="$(var frame_prefix)"/>
     <param name="use_sim_time" type="bool" value="$(var use_sim_time)"/>
+    <!-- At the usual 20 Hz, a swing would show as a few frames. -->
+    <param name="publish_frequency" type="float" value="200.0"/>
   </node>
 
   <group if="$(var rviz)">

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 from typing import Annotated
+from xml.dom import minidom
+from xml.etree import ElementTree
 
 import typer
 import xacro
@@ -10,29 +12,51 @@ from ament_index_python.packages import get_package_share_directory
 from swinglab.cli.console import run_app
 from swinglab.errors import InputError
 from swinglab.robots import ROBOT_CHOICES, robot_config
+from swinglab_nodes.ros2_control import MOCK, Driver, control_block
 
 app = typer.Typer(add_completion=False)
 
 
 def robot_description(
-    robot: str, params_file: str = "", model: Path | None = None, namespace: str = ""
+    robot: str,
+    params_file: str = "",
+    model: Path | None = None,
+    namespace: str = "",
+    driver: Driver | None = None,
+    rolling_wheels: bool = False,
 ) -> str:
     """Expand the robot's xacro, or `model`, with each parameter as an argument.
 
-    A number is `$(arg board.mass)`, and a list is `${$(arg joints)}`.
+    A number is `$(arg board.mass)`, and a list is `${$(arg joints)}`. With a `driver`, the model
+    gets a `<ros2_control>` block.
     """
     config = robot_config(robot)
     place = config.namespace_in(params_file, namespace or robot)
-    values: dict[str, object] = {}
+    values: dict[str, object] = {"rolling_wheels": rolling_wheels}
     for parameters in reversed(list(config.nodes.values())):
         values |= config.load(parameters, params_file, namespace=place).flat()
     arguments = {k: str(list(v) if isinstance(v, tuple) else v) for k, v in values.items()}
     share = Path(get_package_share_directory("swinglab_description"))
     model = model or share / "urdf" / f"{robot}.urdf.xacro"
     try:
-        return str(xacro.process_file(str(model), mappings=arguments).toprettyxml(indent="  "))
+        document = xacro.process_file(str(model), mappings=arguments)
     except (xacro.XacroException, xacro.xml.parsers.expat.ExpatError) as error:
         raise InputError(f"{model}: {error}") from None
+    if driver:
+        block = control_block(robot, servo_joints(robot, params_file, namespace), driver)
+        added = minidom.parseString(ElementTree.tostring(block)).documentElement
+        document.documentElement.appendChild(added)
+    return str(document.toprettyxml(indent="  "))
+
+
+def servo_joints(robot: str, params_file: str, namespace: str) -> dict[str, float]:
+    """The joints that follow `joint_trajectory`, each with its angle at rest (rad)."""
+    config = robot_config(robot)
+    place = config.namespace_in(params_file, namespace or robot)
+    settings = config.load(config.nodes["simulator"], params_file, namespace=place)
+    if not (joints := getattr(settings, "rest_angles", None)):
+        raise InputError(f"the {robot} has no servos for ros2_control: it has a bridge of its own")
+    return dict(joints)
 
 
 @app.command(help=__doc__)
@@ -41,8 +65,22 @@ def describe(
     config: Annotated[str, typer.Option(help="The parameter file; empty for the defaults.")] = "",
     model: Annotated[Path | None, typer.Option(help="Your own xacro file.")] = None,
     namespace: Annotated[str, typer.Option(help="Which robot, if the file has several.")] = "",
+    hardware: Annotated[str, typer.Option(help="With ros2_control, add its block.")] = "",
+    plugin: Annotated[str, typer.Option(help="That block's hardware plugin.")] = MOCK,
+    plugin_options: Annotated[str, typer.Option(help="Its options: name=value;...")] = "",
+    joint_options: Annotated[str, typer.Option(help="The joints' own: name=a,b,c;...")] = "",
+    state_interfaces: Annotated[str, typer.Option(help="What they measure.")] = "position",
+    rolling_wheels: Annotated[
+        bool, typer.Option("--rolling-wheels", help="Let the wheels turn, for a physics engine.")
+    ] = False,
+    joints: Annotated[bool, typer.Option("--joints", help="Print only the joints' names.")] = False,
 ) -> None:
-    print(robot_description(robot, config, model, namespace))
+    if joints:
+        print(f"[{','.join(servo_joints(robot, config, namespace))}]", end="")
+        return
+    driver = Driver(plugin, plugin_options, joint_options, state_interfaces)
+    wanted = driver if hardware == "ros2_control" else None
+    print(robot_description(robot, config, model, namespace, wanted, rolling_wheels))
 
 
 def main() -> None:

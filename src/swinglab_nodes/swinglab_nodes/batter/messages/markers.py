@@ -57,7 +57,8 @@ def state_markers(rig: Rig, state: BatterState, flight: Sequence[Sequence[float]
     """The state's name, the target as seen, the planned flight and where the balls arrived."""
     colour = {state.FAULT: _RED, state.IDLE: _GREEN, state.DONE: _GREEN}.get(state.state, _ORANGE)
     top = max(rig.drop_point[1], rig.shoulder_height) + 0.3
-    label = _marker("state", Marker.TEXT_VIEW_FACING, colour, (0.0, 0.0, 0.08), (0.0, top))
+    size = 0.03, 0.0, 0.08  # rviz takes x for the width of a space, and z for a capital's height
+    label = _marker("state", Marker.TEXT_VIEW_FACING, colour, size, (0.0, top))
     label.text = state.state if state.armed else f"{state.state} (disarmed)"
     place = rig.target_distance, state.target_height
     seen = _marker("seen_target", Marker.CUBE, _GREEN, (0.01, 0.5, 0.01), place)

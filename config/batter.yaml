@@ -180,6 +180,8 @@
     # Share of the current limits in a swing; 0 takes the most that is safe: a finite number >= 0
     # and <= 1.
     swing_power: 0.0
+    # As lockstep, but only while the rig says that it is a rehearsal: true or false.
+    rehearsal_lockstep: false
     # Whether an empty calibration_file stands for one in ~/.config/swinglab, named after the
     # namespace; hardware:=real sets it: true or false.
     keep_calibration: false

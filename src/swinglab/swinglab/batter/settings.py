@@ -145,6 +145,9 @@ class StateMachineSettings(JointNames, Lockstep, BatterParameters):
     log_folder: str = parameter(
         "", "", "Folder for the logs of shots, swings and sweeps; empty uses ROS's log folder"
     )
+    rehearsal_lockstep: bool = parameter(
+        False, "", "As lockstep, but only while the rig says that it is a rehearsal"
+    )
     keep_calibration: bool = parameter(
         False,
         "",

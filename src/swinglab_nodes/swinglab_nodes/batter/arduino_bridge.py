@@ -12,6 +12,7 @@ from swinglab.batter.config import CONFIG
 from swinglab.batter.contract import RigStatus
 from swinglab.batter.hardware.bridge import LEGACY_WARNING, Bridge
 from swinglab.batter.hardware.settings import BridgeSettings
+from swinglab.batter.hardware.wiring import is_rehearsal
 from swinglab.errors import SwinglabError
 from swinglab_msgs import msg
 from swinglab_nodes.base.conversions import to_stamp
@@ -43,6 +44,8 @@ class ArduinoBridge(RobotNode[BridgeSettings]):
             settings = dataclasses.replace(settings, port=emulated_port(self))
         elif settings.format == "legacy":
             self.get_logger().warning(LEGACY_WARNING)
+        if not (settings.emulated or is_rehearsal(settings)):  # a real rig cannot wait
+            settings = dataclasses.replace(settings, lockstep=False)
         self._bridge = bridge = Bridge(settings, self.now)
         self._status: RigStatus | None = None
         self._obstacle = self._beam_problem = ""

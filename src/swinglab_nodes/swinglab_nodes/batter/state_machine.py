@@ -115,7 +115,10 @@ class StateMachineNode(RobotNode[StateMachineSettings]):
         self._drives.publish(self._off)
 
     def _on_rig_status(self, message: RigStatus) -> None:
-        self._rig_armed = message.armed
+        self._rig_armed, settings = message.armed, self.settings
+        if settings.rehearsal_lockstep:
+            waits = message.rehearsal
+            self._joints.timeout = _LOCKSTEP_PATIENCE if waits else settings.timeouts.reading
         self._runner.calibrator.loads_itself = message.loads_itself
         self._batter.see_rig(rig_messages.status_from(message))
 

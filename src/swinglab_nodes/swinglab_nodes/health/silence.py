@@ -31,11 +31,12 @@ class SilenceWatch:
         self.ever_heard = False
         self._node = node
         self._topic = node.resolve_topic_name(topic)
-        self._timeout = timeout
+        self.timeout = timeout
         self._on_silence = on_silence
         self._quiet_for = 0.0
         self._checked = time.monotonic()
-        node.every(timeout / _CHECKS_PER_TIMEOUT, self._check)
+        self._period = timeout / _CHECKS_PER_TIMEOUT
+        node.every(self._period, self._check)
         node.diagnostics.warnings.append(lambda: self.reason if self.silent else "")
 
     @property
@@ -45,7 +46,7 @@ class SilenceWatch:
     @property
     def reason(self) -> str:
         if self.ever_heard:
-            return f"{self._topic} has been silent for over {self._timeout:g} s"
+            return f"{self._topic} has been silent for over {self.timeout:g} s"
         return f"nothing has been heard on {self._topic}; is its publisher running?"
 
     def heard(self) -> None:
@@ -60,9 +61,9 @@ class SilenceWatch:
 
     def _check(self) -> None:
         now = time.monotonic()
-        self._quiet_for += min(now - self._checked, 2 * self._timeout / _CHECKS_PER_TIMEOUT)
+        self._quiet_for += min(now - self._checked, 2 * self._period)
         self._checked = now
-        limit = self._timeout if self.ever_heard else max(self._timeout, START_UP_TIMEOUT)
+        limit = self.timeout if self.ever_heard else max(self.timeout, START_UP_TIMEOUT)
         if self._quiet_for > limit and not self.silent:
             self.silent = True
             self._node.get_logger().warning(self.reason)

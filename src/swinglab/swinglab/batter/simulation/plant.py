@@ -60,7 +60,7 @@ class Plant:
         self.time = 0.0
         self.outcomes = self.drops = 0
         self.landed: Outcome | None = None
-        self._gate = False
+        self.gate = False
         self._release, self._landed = math.inf, False
         self.reset()
         self._engine(self._model, self._arm, self._ball, False, 0.0, 0.0, 1e-3)  # compile now
@@ -116,11 +116,11 @@ class Plant:
 
     def advance(self, seconds: float, currents: Pair, gate: bool) -> None:
         """Command `currents` for `seconds`. `gate` is true from the servo pulse that opens it."""
-        if gate and not self._gate and self.in_flight:
+        if gate and not self.gate and self.in_flight:
             self._finish_flight()
-        if self._landed and not (gate and self._gate):
+        if self._landed and not (gate and self.gate):
             self._load()
-        self._gate = gate
+        self.gate = gate
         if gate and self._release == math.inf:
             self._release = self.time + max(float(self._model.release_delay), 0.0)
             self.outcome = None

@@ -57,20 +57,32 @@ def commission(
 def emulate(
     port: Annotated[str, typer.Option(help="Where the pseudo-terminal is to appear.")],
     wire_format: Format = None,
+    lockstep: Annotated[
+        bool, typer.Option("--lockstep", help="Wait for each command, as a busy machine needs.")
+    ] = False,
     config: Config = None,
 ) -> None:
-    """Run the compiled firmware and a simulated arm behind a pseudo-terminal, until Ctrl-C."""
-    from swinglab.batter.hardware.emulator import Emulator  # Numba is slow to load
+    """Run the compiled firmware and a simulated arm behind a pseudo-terminal, until Ctrl-C.
 
-    settings = _load(EmulatorSettings, config, emulated_port=port, format=wire_format)
+    It prints what the arm, the gate and the ball do.
+    """
+    from swinglab.batter.hardware.emulator import Emulator  # Numba is slow to load
+    from swinglab.batter.hardware.narrator import Narrator
+
+    settings = _load(
+        EmulatorSettings, config, emulated_port=port, format=wire_format, lockstep=lockstep
+    )
     with contextlib.closing(Emulator(settings)) as emulator:
         note(f"An emulated Uno speaks the {settings.format} format on {port}.")
+        narrator = Narrator(plant := emulator.rig.plant)
         while True:
             emulator.keep_pace()
+            for event in narrator.events():
+                print(f"{plant.time:7.2f} s  {event}", flush=True)
             time.sleep(0.001)
 
 
-def _load(cls: type[P], config: Path | None, **options: str | Path | None) -> P:
+def _load(cls: type[P], config: Path | None, **options: str | Path | bool | None) -> P:
     given = {name: str(value) for name, value in options.items() if value}
     return CONFIG.load(cls, config, overrides=given)
 

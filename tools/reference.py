@@ -16,8 +16,9 @@ from swinglab.cli import build_app
 from swinglab.config import LaunchSettings
 from swinglab.parameters import Spec
 from swinglab.robots import ROBOTS, robot_config
-from swinglab_nodes import demo, describe, rviz_view
+from swinglab_nodes import demo, describe, operate, rviz_view
 from swinglab_nodes.dashboard.settings import DashboardSettings
+from swinglab_nodes.recorder import RecorderSettings
 
 ROOT = Path(__file__).resolve().parents[1]
 FOLDER = ROOT / "docs" / "reference"
@@ -26,6 +27,7 @@ APPS = {
     "swinglab": build_app(),
     "ros2 run swinglab_nodes demo": demo.app,
     "ros2 run swinglab_nodes describe": describe.app,
+    "ros2 run swinglab_nodes operate": operate.build_app(),
     "ros2 run swinglab_nodes rviz_view": rviz_view.app,
 }
 
@@ -68,6 +70,8 @@ def parameters() -> Iterator[str]:
             yield _parameter_table(groups[users])
     yield "## dashboard"
     yield _parameter_table(DashboardSettings.specs())
+    yield "## recorder"
+    yield _parameter_table(RecorderSettings.specs())
     yield "## Every node"
     yield "These are set by launch arguments or with `-p`, never by a parameter file."
     yield _parameter_table(LaunchSettings.specs())

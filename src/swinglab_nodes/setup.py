@@ -22,6 +22,8 @@ EXECUTABLES = {
     "dashboard": "dashboard.node",
     "demo": "demo",
     "describe": "describe",
+    "operate": "operate",
+    "recorder": "recorder",
     "rviz_view": "rviz_view",
 }
 
@@ -29,7 +31,7 @@ setup(
     name=PACKAGE,
     version="0.1.0",
     packages=find_packages(include=[f"{PACKAGE}*"]),
-    package_data={PACKAGE: ["py.typed"]},
+    package_data={"": ["py.typed", "*.html"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
         (f"share/{PACKAGE}", ["package.xml"]),

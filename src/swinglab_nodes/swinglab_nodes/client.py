@@ -50,6 +50,7 @@ class Client:
 
     Attributes:
         node: The rclpy node.
+        peers: The robot's nodes that have been heard, and whether they live.
     """
 
     def __init__(
@@ -76,7 +77,7 @@ class Client:
         self._executor = new_executor(self._context)
         self._executor.add_node(self.node)
         self._ends: dict[tuple[Any, str], Any] = {}
-        self._peers = Peers(self.node)
+        self.peers = Peers(self.node)
         self._feedback: deque[Callable[[], object]] = deque()
         self._spinning = self._in_feedback = False
         self._nested: InputError | None = None
@@ -291,7 +292,7 @@ class Client:
             raise (self._nested or error) from None
         finally:
             self._spinning, self._nested = False, None
-        self._peers.check()
+        self.peers.check()
         while self._feedback and not self._in_feedback:
             self._in_feedback = True
             try:
@@ -304,10 +305,10 @@ class Client:
         name, patience = self._full(service), time.monotonic() + _CATCH_UP
 
         def found() -> bool:
-            servers = self._peers.servers(name)
+            servers = self.peers.servers(name)
             if time.monotonic() > patience:
                 _require_alive(servers, what)
-            unheard = self.node.count_publishers("alive") > self._peers.count
+            unheard = self.node.count_publishers("alive") > self.peers.count
             if not servers and unheard and time.monotonic() < patience + _ASK_AGAIN:
                 return False
             return not any(peer.silent for peer in servers) and ready()
@@ -316,7 +317,7 @@ class Client:
 
     def _has_one_server(self, service: str) -> bool:
         """rclpy can abort the whole process when two servers accept one goal."""
-        servers, twins = self._peers.servers(self._full(service)), self._peers.twins()
+        servers, twins = self.peers.servers(self._full(service)), self.peers.twins()
         if len(servers) > 1 and servers[0].sign.node in twins:
             raise UnavailableError(twins[servers[0].sign.node])
         return len(servers) <= 1
@@ -327,7 +328,7 @@ class Client:
         """Wait while the server lives. `servers` is who that is, or empty until it is heard."""
 
         def done() -> bool:
-            servers[:] = servers or self._peers.servers(self._full(service))
+            servers[:] = servers or self.peers.servers(self._full(service))
             if not future.done():
                 _require_alive(servers, what)
             return bool(future.done())
@@ -370,6 +371,14 @@ class Goal:
     def done(self) -> bool:
         """Whether the result has been received."""
         return bool(self._result.done())
+
+    @property
+    def over(self) -> bool:
+        """Whether it is done or its node has died, so that `result` will not wait."""
+        self._servers[:] = self._servers or self._client.peers.servers(
+            self._client._full(self._service)
+        )
+        return self.done or (bool(self._servers) and all(peer.silent for peer in self._servers))
 
     def result(self, timeout: float) -> Any:
         """Wait for the goal to end. A time-out cancels nothing.

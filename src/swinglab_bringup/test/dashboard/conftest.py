@@ -1,5 +1,6 @@
 import re
 import shutil
+import time
 
 import pytest
 
@@ -17,6 +18,21 @@ OFFLINE = [
     "--disable-sync",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+SCENE_NODE = """([name, field]) => {
+    if (field === "position") return window.__viserMutable.nodePoseData[name].position;
+    const node = window.__viserSceneTree.getState()[name];
+    return node[field] ?? node.message.props[field].length;
+}"""
+WATCH = """words => {
+    window.noticed = 0;
+    const bar = document.getElementById("problems");
+    const watch = new MutationObserver(() => {
+        if (!bar.textContent.includes(words)) return;
+        window.noticed = Date.now() / 1000;
+        watch.disconnect();
+    });
+    watch.observe(bar, {childList: true});
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -30,10 +46,15 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
-    """A tab that fails its test if it throws, or tries to load from anywhere but this machine."""
+def page(browser, request):
+    """A tab that fails its test if it throws, or tries to load from anywhere but this machine.
+
+    Its size may be a parameter, and an upright one is a touch screen.
+    """
     problems = []
-    size = {"viewport": {"width": 1100, "height": 1200}, "device_scale_factor": 0.25}
+    width, height = getattr(request, "param", (1366, 768))
+    size = {"viewport": {"width": width, "height": height}, "device_scale_factor": 0.25}
+    size["has_touch"] = width < height
     with browser.new_context(**size) as context:
         page = context.new_page()
         page.set_default_timeout(PATIENCE)
@@ -45,13 +66,74 @@ def page(browser):
     assert not problems
 
 
+class Screen:
+    """What a person does with a page, and sees on it."""
+
+    def __init__(self, page):
+        self.page, self.news, self.problems = page, page.locator("#news"), page.locator("#problems")
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
+
+    def press(self, name):
+        self.button(name).click()
+
+    def field(self, label):
+        """The box beside a label."""
+        beside = f'//label[normalize-space()="{label}"]/following::input[not(@type="hidden")]'
+        return self.page.locator(beside).first
+
+    def type(self, label, text):
+        self.field(label).press("Control+a")
+        self.field(label).press_sequentially(text, delay=80)
+
+    def choose(self, label, option):
+        self.field(label).click()
+        self.page.get_by_role("option", name=option, exact=True).click()
+
+    def see(self, pattern):
+        text = self.page.get_by_text(re.compile(pattern)).first
+        playwright.expect(text).to_be_visible()
+        return text
+
+    def hear(self, pattern, good=True):
+        playwright.expect(self.news).to_contain_text(re.compile(pattern))
+        playwright.expect(self.news).to_have_class("" if good else "bad")
+
+    def is_grey(self, pattern):
+        playwright.expect(self.see(pattern)).to_have_css("opacity", "0.35")
+
+    def in_scene(self, name, field="visibility"):
+        """An attribute of a node of the 3D scene, as viser's page has it."""
+        return self.page.evaluate(SCENE_NODE, [name, field])
+
+    def stop_is_in_view(self):
+        box, size = self.button("Stop").bounding_box(), self.page.viewport_size
+        centre = [box["x"] + box["width"] / 2, box["y"] + box["height"] / 2]
+        on_top = self.page.evaluate("([x, y]) => document.elementFromPoint(x, y).id", centre)
+        return on_top == "stop" and box["height"] >= 44 and centre[1] < size["height"]
+
+    def notices(self, words, cause):
+        """Call `cause`, and require the bar to have `words` within 3 s of it."""
+        self.page.evaluate(WATCH, words)
+        cause()
+        caused = time.time()
+        assert self.page.wait_for_function("() => window.noticed").json_value() - caused < 3
+
+
+@pytest.fixture
+def screen(page):
+    return Screen(page)
+
+
 @pytest.fixture
 def open_dashboard(page):
     def open_dashboard(process):
         process.wait_for("dashboard is at", timeout=120)
         url = re.search(r"dashboard is at (http://[\d.:]+)", process.output)[1]
         page.goto(f"{url}/?fixedDpr=0.1")  # a coarse 3D view costs a hundredth of the time
-        playwright.expect(page.get_by_role("button", name="Stop", exact=True)).to_be_visible()
+        page.locator("#root input").first.wait_for(state="attached")
+        page.add_style_tag(content=".mantine-Notifications-root {display: none}")  # of the slow 3D
         return url
 
     return open_dashboard

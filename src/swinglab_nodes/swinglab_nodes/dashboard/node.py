@@ -29,7 +29,7 @@ class Dashboard(RobotNode[DashboardSettings]):
         host, port = self.settings.dashboard_host, self.settings.dashboard_port
         server = PrivateServer(host, port, self.get_namespace().strip("/") or robot)
         self.at_exit(server.stop)
-        pages = importlib.import_module(f"swinglab_nodes.{robot}.page")
+        pages = importlib.import_module(f"swinglab_nodes.{robot}.operating.page")
         page = getattr(pages, f"{robot.title()}Page")(self, server, urdf)
 
         def tick() -> None:

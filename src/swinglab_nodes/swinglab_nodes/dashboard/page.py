@@ -1,4 +1,4 @@
-"""What every robot's page has: the model, the markers, a stop button and a line of news."""
+"""What every robot's page has: the model, the markers, and the bar with Stop and the news."""
 
 import abc
 import queue
@@ -15,52 +15,62 @@ from visualization_msgs.msg import MarkerArray
 from swinglab.config import RobotConfig
 from swinglab.errors import InfeasibleError, SwinglabError
 from swinglab.parameters import P
+from swinglab_msgs.msg import ErrorCode
 from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.dashboard.markers import Markers
-from swinglab_nodes.dashboard.remote import Newest, Remote
+from swinglab_nodes.dashboard.server import PrivateServer
 from swinglab_nodes.dashboard.settings import DashboardSettings
 from swinglab_nodes.dashboard.urdf_view import UrdfView
-from swinglab_nodes.dashboard.widgets import INK, RED, Text
 from swinglab_nodes.health.silence import SilenceWatch
+from swinglab_nodes.operating.overview import Health, Overview
+from swinglab_nodes.operating.remote import Handler, Newest, Remote
+from swinglab_nodes.operating.stopping import Stopper
 
 WORLD = "/world"
 LOCKED = "Arming or moving a real rig from here needs dashboard_may_move:=true."
-_JOINT_TIMEOUT = 2.0
+_JOINT_TIMEOUT = 1.5
+_NO_FAULT = (ErrorCode.SUCCESS, ErrorCode.CANCELLED, ErrorCode.REPLACED)
 
 Point = tuple[float, float, float]
 
 
 class Page(abc.ABC):
-    """viser calls back on threads of its own, so its events are queued for the node's `tick`."""
+    """viser calls back on threads of its own, so its events are queued for the node's `tick`.
+
+    A robot's page sets `stopper`.
+    """
 
     camera: ClassVar[tuple[Point, Point]]
     """Where the camera starts, and what it looks at."""
+    stopper: Stopper
 
     def __init__(
-        self, node: RobotNode[DashboardSettings], server: viser.ViserServer, urdf: str
+        self, node: RobotNode[DashboardSettings], server: PrivateServer, urdf: str
     ) -> None:
-        self.node, self.scene, self.gui = node, server.scene, server.gui
-        self.remote = Remote(node)
+        self.node, self.scene, self.gui, self._bar = node, server.scene, server.gui, server.bar
+        self.remote = Remote(node, node.peers)
         self.remote.add_service(Trigger, "reset")
+        self._overview = Overview(node, node.peers)
+        self._health: dict[str, Health] = {}
         self._events: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
-        self._moving_controls: list[Any] = []
+        self._conditions: dict[int, tuple[Any, list[Callable[[], object]]]] = {}
         self._simulator_controls: list[Any] = []
+        self._was_simulated = False
+        self._round, self._stop_round, self._stop_news = 0, -1, ""
 
         server.initial_camera.position, server.initial_camera.look_at = self.camera
+        self.gui.main_panel.dock_right()
         self.world = self.scene.add_frame(WORLD, show_axes=False)
         self.grid = _add_floor_and_light(self.scene)
         self.model = UrdfView(self.scene, WORLD, urdf)
         self._markers = Markers(self.scene, self._scene_path)
         node.subscribe(MarkerArray, "markers", self._markers.hear)
         self._joints = Newest(node, JointState, "joint_states")
-        self._silence = SilenceWatch(node, "joint_states", _JOINT_TIMEOUT)
-
-        self.button("Stop", self.stop, color="red", icon=viser.Icon.HAND_STOP)
-        self._warning, self._news = Text(self.gui), Text(self.gui)
+        self.joint_watch = SilenceWatch(node, "joint_states", _JOINT_TIMEOUT)
 
     @abc.abstractmethod
-    def stop(self) -> None:
-        """Stop the robot. This is always allowed."""
+    def on_stop(self) -> None:
+        """Forget what was under way when Stop was pressed."""
 
     @abc.abstractmethod
     def update(self) -> None:
@@ -86,25 +96,52 @@ class Page(abc.ABC):
         if not self.may_move:
             raise InfeasibleError(LOCKED)
 
+    def runs(self, node: str) -> bool:
+        return node in self._health and not self.lost(node)
+
+    def lost(self, node: str) -> bool:
+        """Whether a node was heard, and is no longer, so that what it last said is stale."""
+        return node in self._health and self._health[node].level == "dead"
+
     def tick(self) -> None:
+        self._health = self._overview.nodes()
+        if stopping := self._bar.pressed.is_set():
+            self._bar.pressed.clear()
+            self._stop()
         while not self._events.empty():
-            self._attempt(self._events.get())
+            event = self._events.get()
+            if not stopping:  # it may have been meant for before the stop
+                self._attempt(event)
         self._attempt(self.remote.deliver)
+        self._follow_stop()
         if joints := self._joints.take():
-            self._silence.heard()
+            self.joint_watch.heard()
             self.model.move(joints.name, joints.position)
         self._markers.draw(self.node.now())
         self._attempt(self.update)
         self._show_what_is_allowed()
 
     def say(self, news: str, good: bool = True) -> None:
-        self._news.show(news, INK if good else RED)
+        self._bar.say(news, good)
 
     def tell(self, answer: Any) -> bool:
         """Show a response's or a result's message, and say whether it was a success."""
         good = bool(answer.success) if hasattr(answer, "success") else not answer.error_code
-        self.say(answer.message, good)
+        self.say(answer.message, good or getattr(answer, "error_code", None) in _NO_FAULT)
         return good
+
+    def begin(self) -> None:
+        """Start another round, as Stop does too: what is left of the last one lapses."""
+        self._round += 1
+
+    def current(self, handle: Handler) -> Handler:
+        """`handle`, for as long as this round lasts."""
+        this_round = self._round
+        return lambda answer: self._round == this_round and handle(answer)
+
+    def send(self, name: str, goal: Any, then: Handler, on_feedback: Handler) -> None:
+        """Send an action's goal, whose news counts only in this round."""
+        self.remote.send(name, goal, self.current(then), self.current(on_feedback))
 
     def button(
         self, label: str, action: Callable[[], object], moves: bool = False, **look: Any
@@ -116,16 +153,17 @@ class Page(abc.ABC):
     def on_input(self, control: Any, action: Callable[[], object], moves: bool = False) -> None:
         """Run `action` when a person uses `control`. One that `moves` is locked on a real rig."""
         if moves:
-            self._moving_controls.append(control)
-        register = control.on_click if hasattr(control, "on_click") else control.on_update
+            self.usable_if(lambda: self.may_move, control)
+        pressed = isinstance(control, viser.GuiButtonHandle | viser.GuiButtonGroupHandle)
+        register = control.on_click if pressed else control.on_update
         register(self._queued(lambda _: action(), moves))
 
-    def on_click(
-        self,
-        plane: Callable[[], SE3],
-        action: Callable[[float, float], object],
-        moves: bool = False,
-    ) -> None:
+    def on_hold(self, button: viser.GuiButtonHandle, action: Callable[[], object]) -> None:
+        """Run `action`, which moves the robot, again and again while `button` is held down."""
+        self.usable_if(lambda: self.may_move, button)
+        button.on_hold(self._queued(lambda _: action(), moves=True))
+
+    def on_click(self, plane: Callable[[], SE3], action: Callable[[float, float], object]) -> None:
         """Run `action(x, y)` for a click in the scene, on the x-y plane of a pose in the world."""
 
         def project(click: viser.SceneClickEvent) -> None:
@@ -136,12 +174,33 @@ class Page(abc.ABC):
                 x, y, _ = origin - direction * origin[2] / direction[2]
                 action(float(x), float(y))
 
-        self.scene.on_click()(self._queued(project, moves))
+        self.scene.on_click()(self._queued(project, moves=False))
+
+    def usable_if(self, condition: Callable[[], object], *controls: Any) -> None:
+        """Have controls greyed out, in their place, unless all of their conditions hold."""
+        for control in controls:
+            self._conditions.setdefault(id(control), (control, []))[1].append(condition)
 
     def simulator_only(self, control: Any) -> Any:
         """Have a control hidden unless the robot is simulated."""
         self._simulator_controls.append(control)
         return control
+
+    def _stop(self) -> None:
+        self.stopper.press()
+        self.begin()
+        self._stop_round, self._stop_news = self._round, ""
+        self.on_stop()
+
+    def _follow_stop(self) -> None:
+        self._attempt(self.stopper.tick)
+        if self._round == self._stop_round:
+            answers = "; ".join(f"{name}: {words}" for name, words in self.stopper.answers.items())
+            good = self.stopper.stopped or self.stopper.waiting
+            news = f"Stop. {answers}" if good else f"Nothing took the stop. {answers}"
+            if news != self._stop_news:
+                self._stop_news = news
+                self.say(news, good)
 
     def _queued(self, handle: Callable[[Any], object], moves: bool) -> Callable[[Any], Any]:
         def run(event: Any) -> None:
@@ -162,22 +221,18 @@ class Page(abc.ABC):
             self.say(str(error), good=False)
 
     def _show_what_is_allowed(self) -> None:
-        simulated, may_move = self.simulated, self.may_move
-        for control in self._moving_controls:
-            if isinstance(control, viser.GuiButtonGroupHandle):  # viser cannot disable these
-                control.visible = may_move
-            else:
-                control.disabled = not may_move
+        for control, conditions in self._conditions.values():
+            control.disabled = not all(condition() for condition in conditions)
+        if self.simulated:  # they stay if the simulator dies, so that nothing shifts
+            self._was_simulated = True
         for control in self._simulator_controls:
-            control.visible = simulated
-        peers = self.node.peers
-        problems = [*peers.twins().values(), *(peer.fate for peer in peers.gone())]
-        if not self._silence.fresh:
-            problems.append(self._silence.reason)
-        if problems:
-            self._warning.show("\n".join(problems), RED)
-        else:
-            self._warning.show("" if may_move else LOCKED)
+            control.visible = self._was_simulated
+        said: dict[str, list[str]] = {level: [] for level in ("dead", "error", "warning", "ok")}
+        for name, (level, message) in self._health.items():
+            said[level].append(message if name in message else f"{name}: {message}")
+        silence = [] if self.joint_watch.fresh else [self.joint_watch.reason]
+        remarks = said["warning"] + ([] if self.may_move else [LOCKED])
+        self._bar.show(self._health, said["dead"] + said["error"] + silence, remarks)
 
     def _scene_path(self, frame: str) -> str:
         return self.model.paths.get(

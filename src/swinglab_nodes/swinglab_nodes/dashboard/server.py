@@ -1,6 +1,7 @@
 """viser's web server, closed to other sites and cut off from the internet.
 
 viser has no setting for either, so its websocket server is started with our check in front.
+That also adds the bar to its page.
 """
 
 import contextlib
@@ -17,6 +18,7 @@ import websockets.asyncio.server
 from websockets.http11 import Request, Response
 
 from swinglab.errors import InfeasibleError, InputError
+from swinglab_nodes.dashboard.bar import Bar
 
 # The page may load only from this server, and no other page may frame it to steal a click.
 _CONTENT_POLICY = (
@@ -28,8 +30,11 @@ class PrivateServer(viser.ViserServer):
     """Serves only its own page, and has no share link. A port of 0, or a taken one, picks any."""
 
     def __init__(self, host: str, port: int, label: str) -> None:
-        port = _usable_port(host, port)
-        with _checking_requests(host) as started, contextlib.redirect_stdout(io.StringIO()):
+        port, self.bar = _usable_port(host, port), Bar()
+        with (
+            _checking_requests(host, self.bar) as started,
+            contextlib.redirect_stdout(io.StringIO()),
+        ):
             super().__init__(host, port, label, verbose=False)
         if not started:
             self.stop()
@@ -92,7 +97,7 @@ def _usable_port(host: str, port: int) -> int:
 
 
 @contextlib.contextmanager
-def _checking_requests(own_name: str) -> Iterator[list[bool]]:
+def _checking_requests(own_name: str, bar: Bar) -> Iterator[list[bool]]:
     """Put the check in front of each websocket server that starts in the block, and list those."""
     serve = websockets.asyncio.server.serve
     started: list[bool] = []
@@ -102,7 +107,13 @@ def _checking_requests(own_name: str) -> Iterator[list[bool]]:
             host = ",".join(request.headers.get_all("Host"))
             if reason := refusal(host, request.headers.get_all("Origin"), own_name):
                 return connection.respond(http.HTTPStatus.FORBIDDEN, reason + "\n")
-            response = process_request(connection, request)
+            if is_page := request.path.partition("?")[0] in ("/", "/index.html"):
+                request.headers.pop("Accept-Encoding", None)
+            response = bar.serve(connection, request) or process_request(connection, request)
+            if response is not None and is_page:
+                response.body = response.body.replace(b"</body>", bar.html + b"</body>")
+                del response.headers["Content-Length"]
+                response.headers["Content-Length"] = str(len(response.body))
             if response is not None:
                 response.headers["Content-Security-Policy"] = _CONTENT_POLICY
             return response

@@ -17,11 +17,26 @@ def move_slider(slider: Any, value: float) -> None:
 
 
 class Text:
-    """A line of the panel. Its words come from other nodes, so they are escaped."""
+    """A line of the panel. Its words come from other nodes, so they are escaped.
 
-    def __init__(self, gui: viser.GuiApi, text: str = "") -> None:
-        self._handle = gui.add_html("")
+    With `lines` it keeps that height, and scrolls, so that it never moves the controls below it.
+    """
+
+    def __init__(self, gui: viser.GuiApi, text: str = "", lines: int = 0) -> None:
+        self._handle, self._stale = gui.add_html(""), False
+        self._size = f"height:{1.4 * lines + 0.6:g}em;overflow-y:auto;" if lines else ""
         self.show(text)
+
+    @property
+    def stale(self) -> bool:
+        """Whether it is greyed out, as its source has fallen silent."""
+        return self._stale
+
+    @stale.setter
+    def stale(self, stale: bool) -> None:
+        if stale != self._stale:
+            self._stale = stale
+            self._set(*self._shown)
 
     def show(self, text: str, colour: str = INK) -> None:
         self._set(html.escape(text), f"color:{colour};white-space:pre-line")
@@ -34,24 +49,32 @@ class Text:
         self._set(f'<table style="width:100%;text-align:right">{body}</table>', f"color:{INK}")
 
     def _set(self, content: str, style: str) -> None:
-        self._handle.content = (
-            f'<div style="padding:0 0.75em 0.6em;font-size:0.85em;{style}">{content}</div>'
-        )
+        self._shown = content, style
+        style += ";opacity:0.35;filter:grayscale(1)" * self._stale
+        look = f"padding:0 0.75em 0.6em;font-size:0.85em;line-height:1.4;{self._size}{style}"
+        self._handle.content = f'<div style="{look}">{content}</div>'
 
 
 class Plot:
     """One curve, of at most the last `points` points. It is hidden until it has two."""
 
     def __init__(
-        self, gui: viser.GuiApi, x_label: str, y_label: str, points: int, log: bool = False
+        self,
+        gui: viser.GuiApi,
+        x_label: str,
+        y_label: str,
+        points: int,
+        log: bool = False,
+        dots: bool = False,
     ) -> None:
         self._points: deque[tuple[float, float]] = deque(maxlen=points)
         self._changed = False
+        whole: Any = {"incrs": [1, 2, 5, 10]} if dots else {}  # dots are counted
         self._handle = gui.add_uplot(
             (np.arange(2.0), np.ones(2)),  # given no points, viser loses the x axis for good
-            ({}, {"stroke": BLUE, "width": 2}),
+            ({}, {"stroke": BLUE, "width": 2, "points": {"show": dots, "size": 7}}),
             scales={"x": {"time": False}, "y": {"distr": 3 if log else 1}},
-            axes=({"label": x_label, "size": 28, "labelSize": 18}, {"label": y_label}),
+            axes=({"label": x_label, "size": 28, "labelSize": 18} | whole, {"label": y_label}),
             legend={"show": False},
             height=170,
             padding=(12, 16, 0, 0),

@@ -20,7 +20,7 @@ DEATH_TIMEOUT = 2.0
 
 _EVERY_BEAT = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _DDS_LEASE = 20.0
-_MAY_REPEAT = ("dashboard", "operator_link")
+_MAY_REPEAT = ("dashboard", "operator_link", "recorder")
 
 
 class Beacon:
@@ -95,12 +95,22 @@ class Peers:
         """How many processes have been heard."""
         return len(self._peers)
 
+    @property
+    def names(self) -> set[str]:
+        """Of the nodes that have been heard."""
+        return {node for node, _ in self._peers}
+
     def living(self, node: str) -> list[Peer]:
         return [p for p in self._peers.values() if p.sign.node == node and not p.silent]
 
     def gone(self) -> list[Peer]:
         """The nodes that have died or exited, and have not been started again."""
         return [peer for peer in self._peers.values() if peer.silent]
+
+    def quiet(self) -> set[str]:
+        """The nodes that have missed several signs of life, and so may be dead."""
+        recent = self._time - DEATH_TIMEOUT / 2
+        return self.names - {p.sign.node for p in self._peers.values() if p.last_heard > recent}
 
     def servers(self, service: str) -> list[Peer]:
         """Who offers a service; or else who did until a death that DDS has yet to notice."""
@@ -111,7 +121,7 @@ class Peers:
     def twins(self) -> dict[str, str]:
         """For each node that runs twice, a message that says so."""
         found = {}
-        for node in {name for name, _ in self._peers}.difference(_MAY_REPEAT):
+        for node in self.names.difference(_MAY_REPEAT):
             copies = [peer for peer in self.living(node) if not peer.sign.leaving]
             newest = max((peer.first_heard for peer in copies), default=0.0)
             # One that died and was started again at once is not heard after its successor.

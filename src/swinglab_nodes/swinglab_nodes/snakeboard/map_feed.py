@@ -54,7 +54,7 @@ class MapFeed:
         return self._map and self._map.placed(self._frame())
 
     def _hear(self, grid: OccupancyGrid) -> None:
-        if (key := _identity(grid)) != self._last and key not in self._own:
+        if (key := _identity(grid)) != self._last and not (self._file and key in self._own):
             floor, self._last = read_grid(grid), key
             if self._work:
                 self._work.cancel()

@@ -1,7 +1,9 @@
 """The hand controller's knobs, as the snakeboard's `joint_trajectory`."""
 
 import math
+from typing import Any
 
+from std_srvs.srv import SetBool
 from trajectory_msgs.msg import JointTrajectory
 
 from swinglab.links.picaxe import PicaxeDecoder
@@ -15,7 +17,7 @@ from swinglab_nodes.base.joint_feed import JointFeed, Joints
 from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.base.qos import EVERY, RELIABLE
 from swinglab_nodes.base.spinning import run_node
-from swinglab_nodes.base.stops import Stop, Stops
+from swinglab_nodes.base.stops import Kind, Stop, Stops
 from swinglab_nodes.health.link_diagnostics import LinkDiagnostics
 from swinglab_nodes.health.silence import SilenceWatch
 from swinglab_nodes.trajectories import trajectory_message
@@ -26,6 +28,7 @@ _FRESH = 0.1
 """A joint state that is older than this many seconds is no place to start from."""
 _CLOCK_CREEP = 0.001
 """Seconds by which the joints' clock may fall behind ours from one state to the next."""
+_HELD = "the knobs are ignored until you resume"
 
 
 class PicaxeBridge(RobotNode[PicaxeBridgeParameters]):
@@ -47,6 +50,9 @@ class PicaxeBridge(RobotNode[PicaxeBridgeParameters]):
         if settings.record:
             JointFeed(self, settings.joints, max_rate, self._on_every_state, EVERY)
         self._stops = Stops(self, self._on_stop)
+        self._held = False
+        self.serve(SetBool, "hold", self._hold)
+        self.diagnostics.warnings.append(lambda: _HELD * self._held)
         self.every(PERIOD, self._step)
         LinkDiagnostics(self, self._link)
         if settings.port == VIRTUAL_PORT:
@@ -64,7 +70,8 @@ class PicaxeBridge(RobotNode[PicaxeBridgeParameters]):
         now = self.now()
         elapsed, self._stepped_at = now - self._stepped_at, now
         self._stops.check_for_stall()
-        if self._link.state != "receiving" or self._state is None or not self._joints.fresh:
+        receiving = self._link.state == "receiving" and not self._held
+        if not receiving or self._state is None or not self._joints.fresh:
             self._follower = None
             return
         age = now - self._clock_offset - self._state.stamp
@@ -78,7 +85,14 @@ class PicaxeBridge(RobotNode[PicaxeBridgeParameters]):
         start = 0.0 if self.launch_settings.speed > 1 else now - self._clock_offset
         self._publisher.publish(trajectory_message(trajectory, self.settings.joints, start))
 
+    def _hold(self, request: Any, _: Any) -> str:
+        if not request.data:
+            self._stops.admit()
+        self._held = request.data
+        return _HELD if self._held else "following the knobs"
+
     def _on_stop(self, stop: Stop) -> None:
+        self._held |= stop.kind in (Kind.STOP, Kind.CANCEL)
         self._follower = self._state = None
 
     def _on_joints(self, state: Joints) -> None:

@@ -115,6 +115,16 @@ def outline(floor: Map) -> Array:
     return np.c_[places.real, places.imag]
 
 
+def with_disc(floor: Map, centre: ArrayLike, radius: float) -> Map:
+    """A copy with one more obstacle, which covers every cell that the disc touches."""
+    column, row = floor._cell_at(centre)[0] - 1
+    rows, columns = map(np.arange, floor.cells.shape)
+    inside = np.hypot(columns - column, rows[:, None] - row) <= radius / floor.resolution + 0.5**0.5
+    if not inside.any():
+        raise InputError("that place is outside the map")
+    return Map(np.where(inside, OCCUPIED, floor.cells), floor.resolution, floor.origin)
+
+
 def require_size(width: int, height: int) -> None:
     if not 0 < width * height <= MAX_CELLS:
         raise InputError(f"the map has {width} × {height} cells, but may have 1 to {MAX_CELLS:,}")

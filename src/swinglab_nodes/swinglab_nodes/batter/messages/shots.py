@@ -51,6 +51,11 @@ def shot_message(shot: "Shot") -> msg.Shot:
     return message
 
 
+def state_summary(state: msg.BatterState) -> str:
+    reach = f"reaches {state.lowest_height:.2f} to {state.highest_height:.2f} m"
+    return f"{state.state}, {'armed' if state.armed else 'disarmed'}, {reach}"
+
+
 def flight_message(verdict: "Verdict", shot: int, header: Header) -> msg.Flight:
     outcome = verdict.outcome
     return msg.Flight(

@@ -6,12 +6,13 @@ from typing import Any
 
 from action_msgs.srv import CancelGoal
 from rclpy.action import ActionClient
+from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message
 
-from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.base.qos import SENSOR
 from swinglab_nodes.base.results import UnavailableError
+from swinglab_nodes.health.presence import Peers
 
 ANSWER_TIMEOUT = 20.0
 
@@ -21,9 +22,7 @@ Handler = Callable[[Any], object]
 class Newest:
     """A topic that comes faster than it is drawn, so only what is taken gets decoded."""
 
-    def __init__(
-        self, node: RobotNode[Any], kind: type, topic: str, qos: QoSProfile = SENSOR
-    ) -> None:
+    def __init__(self, node: Node, kind: type, topic: str, qos: QoSProfile = SENSOR) -> None:
         self._kind = kind
         self._data: bytes | None = None
         node.create_subscription(kind, topic, self._keep, qos, raw=True)
@@ -43,8 +42,8 @@ class Remote:
     Answers are handed over by `deliver`, which also reports those that will never come.
     """
 
-    def __init__(self, node: RobotNode[Any]) -> None:
-        self._node = node
+    def __init__(self, node: Node, peers: Peers) -> None:
+        self._node, self._peers = node, peers
         self._clients: dict[str, Any] = {}
         self._waiting: list[tuple[str, Any, Handler, float]] = []
 
@@ -59,7 +58,7 @@ class Remote:
         client = self._clients[name]
         is_action = isinstance(client, ActionClient)
         service = self._full(f"{name}/_action/send_goal" if is_action else name)
-        if any(peer.silent for peer in self._node.peers.servers(service)):
+        if any(peer.silent for peer in self._peers.servers(service)):
             return False
         return bool(client.server_is_ready() if is_action else client.service_is_ready())
 
@@ -70,12 +69,20 @@ class Remote:
         client = self._ready(name)
         self._await(name, client.call_async(client.srv_type.Request(**fields)), then)
 
-    def send(self, name: str, goal: Any, then: Handler, on_feedback: Handler) -> None:
+    def send(
+        self,
+        name: str,
+        goal: Any,
+        then: Handler,
+        on_feedback: Handler,
+        on_taken: Callable[[], object] = lambda: None,
+    ) -> None:
         def taken(handle: Any) -> None:
             if not handle.accepted:
                 raise UnavailableError(f"{self._full(name)} did not take the goal")
             result = handle.get_result_async()
             self._await(name, result, lambda answer: then(answer.result), float("inf"))
+            on_taken()
 
         sent = self._ready(name).send_goal_async(goal, lambda news: on_feedback(news.feedback))
         self._await(name, sent, taken)

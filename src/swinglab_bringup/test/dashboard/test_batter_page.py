@@ -1,0 +1,136 @@
+"""The batter's page in headless Chromium, on a running graph."""
+
+import pytest
+from playwright.sync_api import expect
+
+from swinglab_msgs.msg import BatterState, RigStatus, ShotOutcome, Target
+from swinglab_msgs.srv import PrepareShot
+from swinglab_nodes.base.qos import RELIABLE
+from swinglab_nodes.client import LATCHED
+
+LOCKSTEP = {"use_sim_time": True, "lockstep": True}
+SERVED = {"dashboard": True, "dashboard_port": 0, **LOCKSTEP}
+WAIT = 240
+RESTING = (BatterState.IDLE, BatterState.DONE)
+
+
+def start(graph, screen, open_dashboard, **arguments):
+    launch, client = graph.launch("batter", **SERVED, **arguments), graph.client("batter")
+    state = client.watch(BatterState, "state", LATCHED)
+    client.watch(Target, "target").wait(lambda t: t.status == Target.NO_TARGET, WAIT)
+    state.wait(lambda s: s.armed, WAIT)
+    open_dashboard(launch)
+    screen.see("IDLE, armed")
+    return launch, client, state
+
+
+def hold_a_pose(client, state):
+    assert client.call(PrepareShot, "prepare", PrepareShot.Request(height=1.0)).success
+    state.wait(lambda s: s.state in (s.SET_START_ANGLE, s.WAITING_FOR_DROP), WAIT)
+
+
+def test_shots_reports_and_each_nodes_death(graph, page, screen, open_dashboard, kill):
+    launch, client, state = start(graph, screen, open_dashboard, speed=3)
+    outcomes = client.watch(ShotOutcome, "outcome", RELIABLE)
+    screen.press("Take reference")
+    screen.hear("The reference photo is taken")
+    page.get_by_role("slider").press("End")
+    screen.see(r"Target at 1\.6\d m, (19|20|21) cm")
+    assert page.locator("img[src^='blob:']").evaluate("image => image.naturalWidth") == 640
+    state.wait(lambda s: s.has_target, WAIT)
+    screen.press("Fire")
+    first = outcomes.wait(timeout=WAIT)
+    screen.see("Learned, from the simulator: shot 1")
+    expect(page.get_by_role("row").nth(1)).to_contain_text(f"1.65{first.height:.2f}")
+
+    state.wait(lambda s: not s.busy, WAIT)
+    screen.type("Aim at (m)", "0.8")
+    screen.press("Bat at that height")
+    screen.see("Learned, from the simulator: shot 2")
+    shots = state.wait(lambda s: len(s.shots) == 2 and s.shots[1].reported, WAIT).shots
+    assert shots[1].plan.height == pytest.approx(0.8)
+    misses = [100 * (shot.outcome.height - shot.plan.height) for shot in shots]
+    plotted = "[...Object.values(window.__viserTestpoints.uplots)[0]?.chart.data[1] ?? []]"
+    page.wait_for_function(f"() => Math.abs({plotted}[1] - {misses[1]}) < 1e-3")
+
+    screen.press("Undo report")
+    screen.type("At height (m)", "3")
+    for _ in range(2):  # a second press is no answer to the question
+        screen.press("Report")
+        expect(screen.see("Not learned: .* Is it right")).to_be_in_viewport()
+    assert not state.wait(lambda s: not s.shots[1].reported, WAIT).shots[1].reported
+    screen.press("Yes, that is right")
+    screen.see("Learned: shot 2: arrived at 3.000 m")
+    screen.press("Undo report")
+    assert screen.stop_is_in_view()
+
+    screen.button("Disarm").dblclick(delay=300)
+    screen.see("DONE, disarmed")
+    screen.press("Arm")
+    screen.see("DONE, armed")
+    state.wait(lambda s: not s.busy, WAIT)
+    screen.press("Identify")
+    screen.hear("shoulder: .* N m/A")
+
+    for node in ("simulated_camera", "target_detector"):
+        hold_a_pose(client, state)
+        screen.notices(f"{node} ", lambda node=node: kill(launch.pids[f"batter_{node}"]))
+        screen.press("Stop")
+        screen.hear("Stop. state_machine: stopped")
+        state.wait(lambda s: s.state == s.IDLE, WAIT)
+    screen.is_grey("Target at|image_raw")
+    hold_a_pose(client, state)
+    screen.notices("state_machine ", lambda: kill(launch.pids["batter_state_machine"]))
+    screen.press("Stop")
+    screen.hear("rig: disarmed")
+    client.watch(RigStatus, "rig_status", LATCHED).wait(lambda rig: not rig.armed, WAIT)
+    screen.see("The state is unknown")
+    screen.notices("simulator ", lambda: kill(launch.pids["batter_simulator"]))
+    screen.press("Stop")
+    screen.hear("Nothing took the stop", good=False)
+
+
+def test_it_calibrates_itself_by_camera(graph, screen, open_dashboard, kill):
+    launch, _, state = start(graph, screen, open_dashboard, scoring="camera")
+    screen.press("Calibrate itself")
+    screen.see(r"The camera saw shot 1 in \d+ frames: arrived")
+    screen.hear("Calibrating, after 1 shots")
+    screen.notices("ball_tracker ", lambda: kill(launch.pids["batter_ball_tracker"]))
+    screen.press("Stop")
+    screen.hear("state_machine: stopped")
+    ended = state.wait(lambda s: s.shots and s.shots[0].reported and s.state in RESTING, WAIT)
+    assert ended.shots[0].tracked  # and not replaced by the simulator's truth
+    screen.is_grey("The camera saw")
+
+
+def test_the_death_of_a_real_rigs_nodes(graph, screen, open_dashboard, kill, tmp_path):
+    launch, client, state = start(graph, screen, open_dashboard, hardware="emulated")
+    others = {"operator_link": {}, "camera": {"device": tmp_path / "unplugged"}}
+    pids = {node: graph.node(f"batter_{node}", **own).pid for node, own in others.items()}
+    pids |= {node: launch.pids[f"batter_{node}"] for node in ("emulator", "arduino_bridge")}
+    for node, pid in pids.items():
+        expect(screen.page.locator("#nodes").get_by_text(node, exact=True)).to_be_visible()
+        if node != "arduino_bridge":
+            hold_a_pose(client, state)
+        screen.notices(f"{node} has fallen silent", lambda pid=pid: kill(pid))
+        screen.press("Stop")
+        screen.hear("state_machine: stopped")
+        state.wait(lambda s: s.state in (s.IDLE, s.FAULT), WAIT)
+    screen.see(", disarmed")
+
+
+@pytest.mark.parametrize("may_move", [False, True])
+def test_a_real_rig_can_always_be_stopped_but_moved_only_by_leave(
+    graph, screen, open_dashboard, may_move
+):
+    graph.node("batter_simulator", **LOCKSTEP)
+    _, client, state = start(
+        graph, screen, open_dashboard, hardware="external", dashboard_may_move=may_move
+    )
+    expect(screen.button("Fire")).to_be_enabled(enabled=may_move)
+    hold_a_pose(client, state)
+    screen.press("Stop")
+    state.wait(lambda s: s.state == s.IDLE, WAIT)
+    screen.press("Disarm")
+    screen.see("disarmed")
+    expect(screen.button("Arm")).to_be_enabled(enabled=may_move)

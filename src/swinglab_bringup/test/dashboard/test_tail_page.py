@@ -1,0 +1,119 @@
+"""The tail's page in headless Chromium, on a running graph."""
+
+import math
+import re
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+from sensor_msgs.msg import JointState
+
+from swinglab import Trajectory
+from swinglab.tail import Tail
+from swinglab_msgs.msg import TailOutcome
+from swinglab_nodes.base.qos import RELIABLE
+from swinglab_nodes.trajectories import trajectory_message
+
+SERVED = {"dashboard": True, "dashboard_port": 0}
+WAIT = 240
+GOAL = "/world/base_link/mount/plane/goal"
+ON_SCREEN = """name => {
+    const viewer = window.__viserMutable, box = viewer.canvas.getBoundingClientRect();
+    const node = viewer.nodeRefFromName[name];
+    const {x, y} = node.localToWorld(node.position.clone().set(0.15, 0, 0)).project(viewer.camera);
+    return [box.left + box.width * (1 + x) / 2, box.top + box.height * (1 - y) / 2];
+}"""
+
+
+def start(graph, screen, open_dashboard, **arguments):
+    launch = graph.launch("tail", use_sim_time=True, **SERVED, **arguments)
+    client = graph.client("tail")
+    outcomes = client.watch(TailOutcome, "outcome", RELIABLE)
+    client.get_parameter("controller_search", "use_sim_time", WAIT)
+    open_dashboard(launch)
+    expect(screen.button("Play")).to_be_enabled()
+    return launch, client, outcomes
+
+
+def test_search_play_follow_and_each_nodes_death(graph, page, screen, open_dashboard, kill):
+    launch, client, outcomes = start(graph, screen, open_dashboard)
+    joints = client.watch(JointState, "joint_states")
+    assert screen.in_scene(GOAL, "position") == [0.8, 0.3, 0]
+
+    page.get_by_role("slider").first.press("ArrowLeft")
+    screen.press("Search")
+    outcome = outcomes.wait(timeout=WAIT)
+    assert (outcome.success, outcome.task.kind, outcome.task.x) == (True, "reach", 0.79)
+    screen.see("The reach succeeded")
+    evaluations = re.search(r"after (\d+)", screen.see(r"after \d+ evaluations\.").inner_text())[1]
+    x_axis = "Object.values(window.__viserTestpoints.uplots)[0].chart.scales.x"
+    page.wait_for_function(f"() => {x_axis}.max === {evaluations}")
+
+    screen.type("Forward (m)", "1.4")
+    expect(page.get_by_text("succeeded")).to_have_count(0)
+    screen.press("Search")
+    screen.hear("reach", good=False)
+    expect(page.get_by_text(re.compile("^Cost"))).to_have_count(0)
+
+    screen.press("Reset")
+    screen.hear("hangs at rest")
+    screen.press("Push the tip")
+    joints.wait(lambda state: abs(state.position[-1]) > 0.02, WAIT)
+
+    def tip_is_near(x, y):
+        return lambda state: math.dist(Tail().places(state.position)[-1][:2], (x, y)) < 0.03
+
+    screen.type("Forward (m)", "0.6")
+    screen.type("Up (m)", "-0.5")
+    screen.press("Follow the target")
+    joints.wait(tip_is_near(0.6, -0.5), WAIT)
+    x, y = page.evaluate(ON_SCREEN, GOAL)
+    page.mouse.move(x, y)
+    page.mouse.down()
+    page.mouse.move(x + 40, y, steps=4)
+    page.mouse.up()
+    dragged = screen.in_scene(GOAL, "position")
+    assert dragged[0] > 0.7
+    joints.wait(tip_is_near(*dragged[:2]), WAIT)
+
+    screen.notices("simulator ", lambda: kill(launch.pids["tail_simulator"]))
+    screen.press("Stop")
+    screen.hear("controller_search: stopped")
+
+    graph.node("tail_simulator")
+    expect(screen.problems).not_to_contain_text("simulator")
+    hanging = Tail().hanging
+    long = Trajectory(
+        np.arange(600.0), hanging + np.arange(600)[:, None] % 2 * 0.2, np.zeros((600, 6))
+    )
+    client.publish("joint_trajectory", trajectory_message(long, joints.wait().name))
+    joints.wait(lambda state: max(state.velocity) > 0.1, WAIT)
+    screen.notices("controller_search ", lambda: kill(launch.pids["tail_controller_search"]))
+    screen.press("Stop")
+    screen.hear("servos: told to hold still")
+    lately = client.watch(JointState, "joint_states", keep=200)
+    lately.wait(lambda _: len(lately.messages) == 200, WAIT)
+    lately.wait(lambda _: np.ptp([m.position for m in lately.messages], 0).max() < 0.005, WAIT)
+    expect(screen.button("Play")).to_be_disabled()
+
+
+def test_a_spatial_target_with_feedback(graph, page, screen, open_dashboard, tmp_path):
+    file = tmp_path / "tail.yaml"
+    file.write_text("/**: {ros__parameters: {tail: {axes: 2}, errors: {mass: 0.3}}}")
+    _, _, outcomes = start(graph, screen, open_dashboard, params_file=file)
+    screen.type("Sideways (m)", "-0.05")
+    page.get_by_role("checkbox").last.check()
+    screen.press("Search")
+    outcome = outcomes.wait(timeout=WAIT)
+    assert (outcome.success, outcome.task.z) == (True, -0.05)
+    screen.hear("with feedback")
+
+
+def test_it_hangs_from_a_branch(graph, screen, open_dashboard):
+    _, _, outcomes = start(graph, screen, open_dashboard, speed=3)
+    screen.choose("Task", "suspend")
+    screen.type("Body (kg)", "0.2")
+    screen.press("Search")
+    outcome = outcomes.wait(timeout=WAIT)
+    assert (outcome.success, outcome.task.body_mass) == (True, pytest.approx(0.2))
+    screen.see("The suspend succeeded")

@@ -1,0 +1,1 @@
+"""The batter's page, `operate` commands and stop."""

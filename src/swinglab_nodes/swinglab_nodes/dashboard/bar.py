@@ -1,0 +1,47 @@
+"""The node's side of the bar that stays in view: Stop, each node's health, and the last answer."""
+
+import http
+import json
+import threading
+from collections.abc import Mapping
+from importlib import resources
+from typing import Any
+
+from websockets.http11 import Request, Response
+
+from swinglab_nodes.operating.overview import Health
+
+_OWN_HEADER = "X-Swinglab"
+"""Another site's page cannot send a header of its own choice without the server's leave."""
+
+
+class Bar:
+    """`serve` runs on the server's thread, and all else on the node's."""
+
+    def __init__(self) -> None:
+        self.html = resources.files(__package__).joinpath("bar.html").read_bytes()
+        self.pressed = threading.Event()
+        self._news, self._good, self._ticks = "", True, 0
+        self._state = "null"
+
+    def say(self, news: str, good: bool) -> None:
+        self._news, self._good = news, good
+
+    def show(self, nodes: Mapping[str, Health], problems: list[str], remarks: list[str]) -> None:
+        """Call this on every tick, by which the page knows that the node runs."""
+        self._ticks += 1
+        words = "; ".join(dict.fromkeys("; ".join(problems or remarks).split("; ")))
+        state = {"news": self._news, "good": self._good, "nodes": nodes, "tick": self._ticks}
+        self._state = json.dumps(state | {"problems": words, "serious": bool(problems)})
+
+    def serve(self, connection: Any, request: Request) -> Response | None:
+        """Answer the bar's own requests."""
+        if request.path not in ("/bar", "/stop"):
+            return None
+        if _OWN_HEADER not in request.headers:
+            refusal: Response = connection.respond(http.HTTPStatus.FORBIDDEN, "Use the page.\n")
+            return refusal
+        if request.path == "/stop":
+            self.pressed.set()
+        answer: Response = connection.respond(http.HTTPStatus.OK, self._state)
+        return answer

@@ -1,0 +1,1 @@
+"""What an operator does to any robot, from the dashboard or with `operate`."""

@@ -1,0 +1,1 @@
+"""The snakeboard's page, `operate` commands and stop."""

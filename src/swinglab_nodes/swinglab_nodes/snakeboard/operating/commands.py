@@ -1,0 +1,79 @@
+"""`operate snakeboard`."""
+
+from typing import Annotated, Any
+
+import typer
+from nav_msgs.msg import Odometry
+from std_srvs.srv import SetBool
+
+from swinglab.cli.options import Config, Json, numbers
+from swinglab.errors import InputError
+from swinglab.snakeboard.config import CONFIG
+from swinglab.snakeboard.model.board import State
+from swinglab.snakeboard.settings import GeneratorParameters
+from swinglab_msgs.action import Move
+from swinglab_msgs.msg import Gait
+from swinglab_nodes.client import LATCHED
+from swinglab_nodes.operating import session
+from swinglab_nodes.operating.session import Namespace, connected
+from swinglab_nodes.snakeboard.operating.stopping import SnakeboardStopper
+from swinglab_nodes.snakeboard.poses import pose_message, read_pose
+
+app = typer.Typer(help="Operate a running snakeboard.")
+_OWN = "snakeboard"
+
+
+@app.command()
+def status(namespace: Namespace = _OWN, as_json: Json = False) -> None:
+    """Show where the board is, what it plays, and each node's health."""
+    with connected(namespace) as client:
+        sources = [client.watch(Odometry, topic).messages for topic in ("estimate", "odom")]
+        gaits = client.watch(Gait, "active_gait", LATCHED).messages
+
+        def own() -> tuple[dict[str, Any], str]:
+            mode = gaits[-1].mode if gaits else "unknown"
+            if not (heard := next(filter(None, sources), None)):
+                return {"mode": mode}, f"Mode {mode}; nothing says where the board is."
+            at = read_pose(heard[-1].pose.pose, "odometry", heard[-1].twist.twist.linear.x)
+            place = f"x {at.x:.2f} m, y {at.y:.2f} m, heading {at.theta:.2f} rad"
+            return {"mode": mode, **at._asdict()}, f"Mode {mode}; {place}, speed {at.v:.2f} m/s."
+
+        session.show_status(client, own, as_json)
+
+
+@app.command()
+def stop(namespace: Namespace = _OWN, config: Config = None, as_json: Json = False) -> None:
+    """Brake the board to rest or, without its planner, stop its joints."""
+    place = CONFIG.namespace_in(config or "", namespace)
+    joints = CONFIG.load(GeneratorParameters, config, namespace=place).joints
+    with connected(namespace) as client:
+        session.press_stop(client, SnakeboardStopper(client.node, client.peers, joints), as_json)
+
+
+@app.command()
+def resume(namespace: Namespace = _OWN, as_json: Json = False) -> None:
+    """Follow the hand controller's knobs again, after a stop."""
+    with connected(namespace) as client:
+        session.conclude(client.call(SetBool, "hold", SetBool.Request(data=False)), as_json)
+
+
+@app.command()
+def move(
+    goal: Annotated[str | None, typer.Option(metavar="X,Y,THETA", help="A pose to end at.")] = None,
+    frame: Annotated[str, typer.Option(help="The goal's frame; the odometry's by default.")] = "",
+    distance: Annotated[float | None, typer.Option(help="Metres straight ahead.")] = None,
+    duration: Annotated[float | None, typer.Option(help="Seconds for that distance.")] = None,
+    namespace: Namespace = _OWN,
+    as_json: Json = False,
+) -> None:
+    """Move to a pose, or by a distance, and come to rest. Ctrl-C brakes."""
+    if (goal is None) == (distance is None) or (distance is None) != (duration is None):
+        raise InputError("give either --goal, or --distance and --duration")
+    request = Move.Goal(distance=distance or 0.0, duration=duration or 0.0)
+    if goal is not None:
+        request.pose.pose = pose_message(State(*numbers("--goal", goal, 3)))
+        request.pose.header.frame_id = frame
+        request.pose.header.stamp.nanosec = 1  # or else the origin would make an empty goal
+    with connected(namespace) as client:
+        result = session.pursue(client, Move, "move", request, lambda feedback: feedback.phase)
+        session.conclude(result, as_json)

@@ -1,0 +1,224 @@
+"""The snakeboard's page: goals, driving, gaits and the map."""
+
+import math
+import time
+from collections import deque
+from functools import partial
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import Twist, TwistStamped
+from nav_msgs.msg import Odometry, Path
+from std_srvs.srv import SetBool
+from viser.transforms import SE3
+
+from swinglab.errors import InfeasibleError
+from swinglab.snakeboard.config import CONFIG
+from swinglab.snakeboard.model.board import State
+from swinglab.snakeboard.settings import PlannerParameters
+from swinglab_msgs.action import Move
+from swinglab_msgs.msg import Stop
+from swinglab_nodes.base.conversions import header, to_seconds
+from swinglab_nodes.base.qos import LATCHED, RELIABLE
+from swinglab_nodes.dashboard.markers import coordinates, place, segments
+from swinglab_nodes.dashboard.page import WORLD, Page
+from swinglab_nodes.dashboard.widgets import Plot, Text
+from swinglab_nodes.operating.remote import Newest
+from swinglab_nodes.snakeboard.operating.gait_controls import GaitControls
+from swinglab_nodes.snakeboard.operating.map_controls import MapControls
+from swinglab_nodes.snakeboard.operating.stopping import SET_GAIT, SnakeboardStopper
+from swinglab_nodes.snakeboard.poses import stamped_pose
+
+MAX_CRUMBS = 2000
+CRUMB_SPACING = 0.05
+SAMPLE_PERIOD = 0.2
+PLOT_POINTS = 300
+_STALE_AFTER = 1.5
+_RECENTRING_TIME = 1.0
+_GREEN = (43, 138, 62)
+_DIRECTIONS = {"Forward": (1, 0), "Left": (1, 1), "Right": (1, -1), "Back": (-1, 0)}
+_HANDHELD = "The hand controller commands this board."
+
+
+class SnakeboardPage(Page):
+    camera = ((-0.3, -2.7, 2.2), (0.3, 0.0, 0.0))
+
+    def __init__(self, *parts: Any) -> None:
+        super().__init__(*parts)
+        node, self._settings = self.node, self.load(CONFIG, PlannerParameters)
+        self.stopper = SnakeboardStopper(node, node.peers, self._settings.joints)
+        self.remote.add_action(Move, "move")
+        self.remote.add_service(SetBool, "hold")
+        self._odometry = Newest(node, Odometry, "odom")
+        self._estimate = Newest(node, Odometry, "estimate")
+        self._planned_path = Newest(node, Path, "planned_path", LATCHED)
+        node.subscribe(Stop, "stops", self._hear_stop)
+        self._crumbs: deque[np.ndarray] = deque(maxlen=MAX_CRUMBS)
+        self._odometry_heard = False
+        self._first_stamp = math.nan
+        self._sampled_at = self._located_at = self._reset_at = -math.inf
+
+        self.say("Pick a gait, or click the floor to set a goal.")
+        self._readout = Text(self.gui, "Waiting for odometry.")
+        self.simulator_only(self.button("Reset", self._reset, color="gray"))
+        self._resume = self.button("Resume", self._follow_knobs, moves=True, visible=False)
+        self._gaits = GaitControls(self)
+        self._commanding = [self._gaits.folder, self._add_goal_controls(), self._add_driving()]
+        self._add_view()
+        self.on_click(SE3.identity, self._click)
+
+    def on_stop(self) -> None:
+        self._gaits.moved = False
+        self._forget_goal()
+
+    def update(self) -> None:
+        if odometry := self._odometry.take():
+            self._odometry_heard = True
+            self._show_board(odometry)
+        elif not self._odometry_heard and (estimate := self._estimate.take()):
+            self._show_board(estimate)
+        self._readout.stale = time.monotonic() > self._located_at + _STALE_AFTER
+        if (handheld := self._handheld) and not self._resume.visible:
+            self.say(_HANDHELD)
+        self._resume.visible = handheld
+        for folder in self._commanding:
+            folder.visible = not handheld
+        if path := self._planned_path.take():
+            self._plan.points = segments(coordinates([each.pose.position for each in path.poses]))
+        if self.lost("motion_planner"):
+            self._forget_goal()
+        self._trail.visible = self._show_trail.value
+        self._map.update()
+        self._gaits.update()
+
+    @property
+    def _handheld(self) -> bool:
+        return "picaxe_bridge" in self.node.peers.names and not self.runs("gait_generator")
+
+    def _add_goal_controls(self) -> Any:
+        with self.gui.add_folder("Goal and map", order=self._gaits.folder.order - 0.5) as folder:
+            self._clicks = self.gui.add_dropdown("A click sets", ("a goal", "an obstacle"))
+            self._goal_fields: list[Any] = [
+                self.gui.add_number(label, value, step=0.01)
+                for label, value in (("x (m)", 1.0), ("y (m)", 0.0), ("Heading (rad)", 0.0))
+            ]
+            go = self.button("Go", self._go, moves=True)
+            self.usable_if(partial(self.runs, "motion_planner"), go)
+            self._map = MapControls(self)
+        return folder
+
+    def _add_driving(self) -> Any:
+        kind = TwistStamped if self._settings.stamped_cmd_vel else Twist
+        publisher = self.node.create_publisher(kind, "cmd_vel", RELIABLE)
+
+        def drive(forward: int, left: int) -> None:
+            twist = Twist()
+            twist.linear.x, twist.angular.z = forward * float(speed.value), left * float(turn.value)
+            stamped = TwistStamped(header=header(self.node.now()), twist=twist)
+            publisher.publish(stamped if kind is TwistStamped else twist)
+            self.begin()
+            self._forget_goal()
+            self.say("Driving by cmd_vel. The board brakes when you let go.")
+
+        with self.gui.add_folder("Drive", expand_by_default=False) as folder:
+            top = self._settings.limits.speed
+            speed = self.gui.add_number("Speed (m/s)", min(0.5, top), min=0.0, max=top, step=0.05)
+            turn = self.gui.add_number("Turn (rad/s)", 0.3, min=0.0, max=5.0, step=0.05)
+            for label, signs in _DIRECTIONS.items():
+                button = self.gui.add_button(label, hint="Hold it down")
+                self.on_hold(button, partial(drive, *signs))
+                self.usable_if(partial(self.runs, "motion_planner"), button)
+        return folder
+
+    def _add_view(self) -> None:
+        self._view = self.gui.add_dropdown("Camera", ("following", "fixed"))
+        self._show_trail = self.gui.add_checkbox("Crumb trail", True)
+        self._speed = Plot(self.gui, "Time (s)", "Speed (m/s)", PLOT_POINTS)
+        self._trail = self.scene.add_point_cloud(
+            f"{WORLD}/crumbs",
+            np.zeros((0, 3)),
+            (230, 119, 0),
+            point_size=0.04,
+            point_shape="circle",
+            precision="float32",
+        )
+        self._plan = self.scene.add_line_segments(
+            f"{WORLD}/plan", np.zeros((0, 2, 3)), _GREEN, thickness=0.015
+        )
+        arrow = np.array([[(0, 0, 0.03), (0.5, 0, 0.03)]])
+        self._goal = self.scene.add_arrows(f"{WORLD}/goal", arrow, _GREEN, visible=False)
+
+    def _show_board(self, odometry: Odometry) -> None:
+        place(self.model.base, odometry.pose.pose)
+        position, self._located_at = self.model.base.position * (1, 1, 0), time.monotonic()
+        if just_reset := self._located_at < self._reset_at + _RECENTRING_TIME:
+            self._crumbs.clear()
+        if self._view.value == "following" or just_reset:
+            # Moving the world leaves the camera to the mouse.
+            self.world.position, self.grid.position = -position, np.round(position)
+        stamp = to_seconds(odometry.header.stamp)
+        if not stamp >= self._first_stamp:
+            self._first_stamp = stamp
+        if abs(stamp - self._sampled_at) < SAMPLE_PERIOD:
+            return
+        self._sampled_at, speed = stamp, odometry.twist.twist.linear.x
+        self._speed.add(stamp - self._first_stamp, speed)
+        self._speed.draw()
+        self._readout.show(f"x {position[0]:.2f} m, y {position[1]:.2f} m, speed {speed:.2f} m/s")
+        if not self._crumbs or np.linalg.norm(position - self._crumbs[-1]) > CRUMB_SPACING:
+            self._crumbs.append(position)
+            self._trail.points = np.add(self._crumbs, (0, 0, 0.02))
+
+    def _click(self, x: float, y: float) -> None:
+        """A goal's heading faces away from where the board is now."""
+        if self._handheld:
+            raise InfeasibleError(_HANDHELD)
+        self.require_may_move()
+        if self._clicks.value == "an obstacle":
+            self._map.add_obstacle(x, y)
+            return
+        heading = math.atan2(y - self.model.base.position[1], x - self.model.base.position[0])
+        for field, value in zip(self._goal_fields, (x, y, heading), strict=True):
+            field.value = round(value, 2)
+        self._go()
+
+    def _go(self) -> None:
+        def done(result: Any) -> None:
+            self.tell(result)
+            self._forget_goal()
+
+        def show(feedback: Any) -> None:
+            self.say(f"{feedback.phase.title()}: {feedback.remaining:.2f} m to go.")
+
+        wanted = State(*(float(field.value) for field in self._goal_fields))
+        goal = stamped_pose(wanted, header(0.0, self.node.frame("odom")))
+        self.begin()
+        self.send("move", Move.Goal(pose=goal), done, show)
+        place(self._goal, goal.pose)
+        self._goal.visible = True
+
+    def _forget_goal(self) -> None:
+        self._planned_path.take()
+        self._goal.visible, self._plan.points = False, np.zeros((0, 2, 3), np.float32)
+
+    def _hear_stop(self, stop: Stop) -> None:
+        self._forget_goal()
+        if stop.kind == Stop.RESET:
+            self._reset_at = time.monotonic()
+
+    def _follow_knobs(self) -> None:
+        self.begin()
+        self.remote.call("hold", self.tell, data=False)
+
+    def _reset(self) -> None:
+        """Stop the joints first: a halt that arrived after the reset would move the board."""
+
+        def stopped(_: Any) -> None:
+            self.remote.call("reset", self.tell)
+
+        self.begin()
+        self.on_stop()
+        if self.remote.offers(SET_GAIT):
+            self._gaits.request({"mode": "stop"}, stopped)
+        else:
+            stopped(None)

@@ -1,0 +1,1 @@
+"""The tail's page, `operate` commands and stop."""

@@ -13,6 +13,10 @@ RUN apt-get update \
 RUN usermod --append --groups dialout,video ubuntu \
     && install -d -o ubuntu -g ubuntu /home/ubuntu/swinglab /home/ubuntu/.config/swinglab \
         /home/ubuntu/.config
+# `docker compose exec` skips the entry point, so this stands in for it.
+RUN printf '#!/bin/sh\nexec /ros_entrypoint.sh /home/ubuntu/swinglab/run operate "$@"\n' \
+        > /usr/local/bin/operate \
+    && chmod +x /usr/local/bin/operate
 USER ubuntu
 WORKDIR /home/ubuntu/swinglab
 COPY --chown=ubuntu:ubuntu . .

@@ -9,7 +9,7 @@ from trajectory_msgs.msg import JointTrajectory
 from swinglab.errors import InputError
 from swinglab.snakeboard.config import CONFIG
 from swinglab.snakeboard.control.gait_stream import GaitStream
-from swinglab.snakeboard.control.lead_in import after_its_start, lead_in, trails, with_past
+from swinglab.snakeboard.control.lead_in import lead_in, still_to_come, trails, with_past
 from swinglab.snakeboard.model.board import OVERSPEED, State
 from swinglab.snakeboard.model.gait import Gait
 from swinglab.snakeboard.planning.shaping import between_knots, halt
@@ -216,7 +216,7 @@ class GaitGenerator(RobotNode[GeneratorParameters]):
             joints = Joints(stamp, *(self._sent.sample(stamp - self._origin, n) for n in (0, 1)))
         stop = halt(joints.angles, joints.rates, self.settings.board, self.settings.limits)
         self._sent = None
-        self._commands.publish(trajectory_message(after_its_start(stop), self.settings.joints))
+        self._commands.publish(trajectory_message(still_to_come(stop, 0.0), self.settings.joints))
 
     def _send(self, trajectory: Trajectory, joints: Joints, stamped: bool) -> None:
         """Command what is still to come of a trajectory, with a gentler start if it needs one."""
@@ -226,7 +226,7 @@ class GaitGenerator(RobotNode[GeneratorParameters]):
             angles, rates = sent.sample(now), sent.sample(now, 1)
         played = lead_in(trajectory, now, angles, rates, settings.limits, settings.board)
         self._sent = with_past(sent, played) if sent else played
-        played = after_its_start(played)
+        played = still_to_come(played, now)
         start = float(played.times[0]) if stamped else now
         stamp = self._origin + start if stamped else 0.0
         self._commands.publish(trajectory_message(played.shifted(-start), settings.joints, stamp))

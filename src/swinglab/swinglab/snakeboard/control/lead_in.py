@@ -44,12 +44,14 @@ def lead_in(
     raise InputError("the joints cannot reach its first point within their limits")
 
 
-def after_its_start(trajectory: Trajectory) -> Trajectory:
-    """Without the state that it starts from, so that the servos lead in from their own.
+def still_to_come(trajectory: Trajectory, now: float) -> Trajectory:
+    """Its points after `now`, or its last, which the servos lead in to from their own state.
 
-    A trajectory controller would jump to a first point that is already due.
+    A trajectory controller would jump to a point that is already due.
     """
-    return Trajectory(trajectory.times[1:], trajectory.positions[1:], trajectory.velocities[1:])
+    times = trajectory.times
+    ahead = slice(min(np.count_nonzero(times <= now + 1e-9), len(times) - 1), None)
+    return Trajectory(times[ahead], trajectory.positions[ahead], trajectory.velocities[ahead])
 
 
 def trails(sent: Trajectory, now: float, angles: Array) -> bool:

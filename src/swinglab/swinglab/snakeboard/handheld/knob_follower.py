@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from swinglab.arrays import Array
 from swinglab.links.picaxe import PicaxeFrame
-from swinglab.snakeboard.control.lead_in import after_its_start, lead_in
+from swinglab.snakeboard.control.lead_in import lead_in, still_to_come
 from swinglab.snakeboard.handheld.settings import PicaxeBridgeParameters
 from swinglab.trajectory import Trajectory
 
@@ -34,6 +34,7 @@ class KnobFollower:
         self._counts: deque[PicaxeFrame] = deque(maxlen=_MEDIAN_OF)
         self._first = self._second = np.array(angles, dtype=float)
         self._last: Trajectory | None = None
+        self._elapsed = 0.0
 
     def hear(self, frames: Iterable[PicaxeFrame]) -> None:
         self._counts.extend(frames)
@@ -44,8 +45,9 @@ class KnobFollower:
         The result is timed from now, keeps to the rate limit from there, and brakes to rest.
         """
         lag, limits = self._parameters.smoothing, self._parameters.limits
-        if self._last and elapsed > LEAD:  # this step is late, so the joints have begun to brake
-            self._second, elapsed = self._last.sample(elapsed), LEAD
+        usual, self._elapsed = self._elapsed, elapsed
+        if self._last and elapsed > LEAD + usual:  # a stall, in which the joints began to brake
+            self._second, elapsed = self._last.sample(LEAD + elapsed - usual), usual
         if np.abs(self._second - angles).max() > limits.rate * _FURTHEST_AHEAD:
             self._first = self._second = np.clip(angles, np.negative(limits.angles), limits.angles)
         if len(self._counts) == _MEDIAN_OF and elapsed > 0:
@@ -58,7 +60,7 @@ class KnobFollower:
             np.array([wanted, np.zeros_like(wanted)]),
         )
         rates = np.clip(rates, -limits.rate, limits.rate)
-        return after_its_start(lead_in(trajectory, 0.0, angles, rates, limits))
+        return still_to_come(lead_in(trajectory, 0.0, angles, rates, limits), 0.0)
 
     def _knobs(self) -> Array:
         clamps = np.array(self._parameters.limits.angles)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from swinglab.errors import InfeasibleError
 from swinglab.snakeboard.control.goal_controller import GoalController, require_clear
+from swinglab.snakeboard.control.lead_in import still_to_come
 from swinglab.snakeboard.control.path_follower import PathFollower
 from swinglab.snakeboard.control.pilot import Pilot, Steps
 from swinglab.snakeboard.maps.occupancy import Map
@@ -152,7 +153,8 @@ class ClosedLoop:
         offsets = np.linspace(0, period, max(1, round(period / TICK)) + 1)
         for command in steps:
             if command:
-                plant.command(command)
+                ahead = still_to_come(command.trajectory, plant.time * command.stamped)
+                plant.command(command._replace(trajectory=ahead))  # as gait_generator sends it
             self._rides.append(plant.ride(plant.time + offsets))
             self._sense()
             if plant.time >= until:

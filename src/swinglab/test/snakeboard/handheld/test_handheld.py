@@ -59,6 +59,18 @@ def test_knobs_slammed_to_their_ends_meet_the_clamps_at_the_rate_limit():
     assert np.abs(rates).max() == pytest.approx(3.0, rel=0.005)
 
 
+def test_a_late_step_carries_on_from_where_the_joints_have_braked():
+    follower, playing, now = KnobFollower(BRIDGE, [0, 0, 0]), Trajectory.holding([0, 0, 0]), 0.0
+    peaks = []
+    for elapsed in [PERIOD] * 15 + [0.4]:
+        now += elapsed
+        follower.hear([PicaxeFrame(548, 557, 1023)])
+        state = playing.sample(now), playing.sample(now, 1)
+        playing = follower.step(elapsed, *state).shifted(now).entered(now, *state)
+        peaks.append(np.abs(playing.sample(now + np.arange(20) / 1000, 2)).max())
+    assert peaks[-1] < 1.1 * max(peaks[:-1])
+
+
 def test_a_lone_bad_line_moves_nothing():
     angles, _ = play([CENTRE] * 5 + [PicaxeFrame(548, 557, 4)] + [CENTRE] * 5)
     assert not angles.any()

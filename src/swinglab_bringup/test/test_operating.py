@@ -124,6 +124,12 @@ def test_points_with_positions_alone_are_joined_by_lines(graph):
     assert np.allclose([state.velocity for state in moving], [0.1, 0.2, 0.3])
 
 
+def test_what_a_c_library_prints_stays_out_of_the_json():
+    code = "from swinglab.cli.console import *; reserve_stdout(); os.write(1, b'DDS'); print(1)"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("1\n", "DDS")
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [

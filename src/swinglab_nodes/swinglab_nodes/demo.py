@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from swinglab.cli.console import note, report, run_app
+from swinglab.cli.console import note, report, reserve_stdout, run_app
 from swinglab.cli.options import Config, Json
 from swinglab.errors import SwinglabError
 from swinglab.files import check_writable
@@ -72,6 +72,7 @@ def _require_running(launch: Process) -> None:
 
 
 def main() -> None:
+    reserve_stdout()
     run_app(lambda: app, "demo")
 
 

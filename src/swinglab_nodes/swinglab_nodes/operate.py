@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
-from swinglab.cli.console import run_app
+from swinglab.cli.console import reserve_stdout, run_app
 from swinglab.robots import ROBOTS
 
 
@@ -20,6 +20,7 @@ def build_app(robots: Sequence[str] = ROBOTS) -> typer.Typer:
 
 def main() -> None:
     named = [robot for robot in ROBOTS if [robot] == sys.argv[1:2]]  # a stop must start quickly
+    reserve_stdout()
     run_app(lambda: build_app(named or ROBOTS), "operate")
 
 

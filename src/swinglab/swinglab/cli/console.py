@@ -1,5 +1,6 @@
 """How every command talks: results on standard output, all else on standard error."""
 
+import os
 import signal
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -24,6 +25,12 @@ def report(result: Mapping[str, Any], text: str, as_json: bool) -> None:
 def note(message: str) -> None:
     """Print a remark or a warning that is no part of the result."""
     print(message, file=sys.stderr, flush=True)
+
+
+def reserve_stdout() -> None:
+    """Send what C libraries print, as Fast DDS does its errors, to standard error instead."""
+    sys.stdout = os.fdopen(os.dup(1), "w", buffering=1, encoding=sys.stdout.encoding)
+    os.dup2(2, 1)
 
 
 @contextmanager

@@ -38,7 +38,7 @@ class SnakeboardStopper(Stopper):
             )
             return
         self.expect("motion_planner", self._brake, self._stop_joints)
-        if not self.remote.offers(SET_GAIT):
+        if "gait_generator" in self.peers.quiet():
             self._stop_joints()
 
     def _brake(self) -> None:

@@ -50,7 +50,7 @@ def test_two_copies_in_one_namespace_are_named_and_start_nothing(graph):
     for launch in (first, second):
         launch.wait_for(f"motion_planner]: {words}")
         launch.wait_for("gait_generator]: two copies of gait_generator")
-    client.wait_until(lambda: "motion_planner" in client._peers.twins(), "both to be heard", LONG)
+    client.wait_until(lambda: "motion_planner" in client.peers.twins(), "both to be heard", LONG)
     with pytest.raises(UnavailableError, match=words):
         client.send(action.Move, "move", FAR)
     with pytest.raises(InputError, match="two copies of gait_generator"):

@@ -189,7 +189,7 @@ def test_the_sweep_fits_the_rig(place, folder):
     assert len(list(folder.glob("*/sweep-1.csv"))) == 1
 
 
-def test_each_killed_node_is_reported_and_the_graph_carries_on(launch, place, kill):
+def test_each_killed_node_is_reported_and_the_graph_carries_on(launch, place):
     client = place.client
 
     def kill(name, complaint):
@@ -197,7 +197,7 @@ def test_each_killed_node_is_reported_and_the_graph_carries_on(launch, place, ki
         count = launch.output.count(complaint)
         os.kill(pid := launch.pids[f"batter_{name}"], signal.SIGSTOP)
         launch.wait_for(complaint, count + 1)
-        kill(pid)
+        os.kill(pid, signal.SIGKILL)
 
     place.place_target(1.0)
     kill("simulated_camera", "/left/image_raw has been silent")

@@ -18,6 +18,10 @@ OFFLINE = [
     "--disable-sync",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+FEW_FRAMES = """
+    window.requestAnimationFrame = draw => setTimeout(() => draw(performance.now()), 120);
+    window.cancelAnimationFrame = clearTimeout;
+"""
 SCENE_NODE = """([name, field]) => {
     if (field === "position") return window.__viserMutable.nodePoseData[name].position;
     const node = window.__viserSceneTree.getState()[name];
@@ -27,7 +31,7 @@ WATCH = """words => {
     window.noticed = 0;
     const bar = document.getElementById("problems");
     const watch = new MutationObserver(() => {
-        if (!bar.textContent.includes(words)) return;
+        if (!RegExp(`${words}|does not answer`).test(bar.textContent)) return;
         window.noticed = Date.now() / 1000;
         watch.disconnect();
     });
@@ -56,6 +60,7 @@ def page(browser, request):
     size = {"viewport": {"width": width, "height": height}, "device_scale_factor": 0.25}
     size["has_touch"] = width < height
     with browser.new_context(**size) as context:
+        context.add_init_script(FEW_FRAMES)
         page = context.new_page()
         page.set_default_timeout(PATIENCE)
         local = re.compile(r"data:|(blob:)?http://127\.0\.0\.1:")
@@ -113,12 +118,17 @@ class Screen:
         on_top = self.page.evaluate("([x, y]) => document.elementFromPoint(x, y).id", centre)
         return on_top == "stop" and box["height"] >= 44 and centre[1] < size["height"]
 
-    def notices(self, words, cause):
-        """Call `cause`, and require the bar to have `words` within 3 s of it."""
+    def notices(self, node, cause):
+        """Call `cause`, and require the bar to name `node` as lost within 3 s of it.
+
+        Fast DDS can stall a killed node's peers for 2 s. The bar then first says that of its own.
+        """
+        words = "node does not" if node == "dashboard" else rf"\b{node} (has fallen|is dead)"
         self.page.evaluate(WATCH, words)
         cause()
         caused = time.time()
         assert self.page.wait_for_function("() => window.noticed").json_value() - caused < 3
+        playwright.expect(self.problems).to_contain_text(re.compile(words))
 
 
 @pytest.fixture

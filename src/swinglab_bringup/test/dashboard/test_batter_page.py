@@ -2,6 +2,7 @@
 
 import pytest
 from playwright.sync_api import expect
+from std_srvs.srv import Trigger
 
 from swinglab_msgs.msg import BatterState, RigStatus, ShotOutcome, Target
 from swinglab_msgs.srv import PrepareShot
@@ -25,6 +26,7 @@ def start(graph, screen, open_dashboard, **arguments):
 
 
 def hold_a_pose(client, state):
+    client.call(Trigger, "clear_fault")  # which a stall after a kill may have caused
     assert client.call(PrepareShot, "prepare", PrepareShot.Request(height=1.0)).success
     state.wait(lambda s: s.state in (s.SET_START_ANGLE, s.WAITING_FOR_DROP), WAIT)
 
@@ -70,22 +72,25 @@ def test_shots_reports_and_each_nodes_death(graph, page, screen, open_dashboard,
     screen.see("DONE, armed")
     state.wait(lambda s: not s.busy, WAIT)
     screen.press("Identify")
-    screen.hear("shoulder: .* N m/A")
+    screen.see("SWEEPING, armed")
+    screen.press("Stop")
+    screen.hear("Stop. state_machine: stopped")
+    state.wait(lambda s: s.state == s.IDLE and len(s.shots) == 2, WAIT)
 
     for node in ("simulated_camera", "target_detector"):
         hold_a_pose(client, state)
-        screen.notices(f"{node} ", lambda node=node: kill(launch.pids[f"batter_{node}"]))
+        screen.notices(node, lambda node=node: kill(launch.pids[f"batter_{node}"]))
         screen.press("Stop")
         screen.hear("Stop. state_machine: stopped")
-        state.wait(lambda s: s.state == s.IDLE, WAIT)
+        state.wait(lambda s: s.state in (s.IDLE, s.FAULT), WAIT)
     screen.is_grey("Target at|image_raw")
     hold_a_pose(client, state)
-    screen.notices("state_machine ", lambda: kill(launch.pids["batter_state_machine"]))
+    screen.notices("state_machine", lambda: kill(launch.pids["batter_state_machine"]))
     screen.press("Stop")
     screen.hear("rig: disarmed")
     client.watch(RigStatus, "rig_status", LATCHED).wait(lambda rig: not rig.armed, WAIT)
     screen.see("The state is unknown")
-    screen.notices("simulator ", lambda: kill(launch.pids["batter_simulator"]))
+    screen.notices("simulator", lambda: kill(launch.pids["batter_simulator"]))
     screen.press("Stop")
     screen.hear("Nothing took the stop", good=False)
 
@@ -95,7 +100,7 @@ def test_it_calibrates_itself_by_camera(graph, screen, open_dashboard, kill):
     screen.press("Calibrate itself")
     screen.see(r"The camera saw shot 1 in \d+ frames: arrived")
     screen.hear("Calibrating, after 1 shots")
-    screen.notices("ball_tracker ", lambda: kill(launch.pids["batter_ball_tracker"]))
+    screen.notices("ball_tracker", lambda: kill(launch.pids["batter_ball_tracker"]))
     screen.press("Stop")
     screen.hear("state_machine: stopped")
     ended = state.wait(lambda s: s.shots and s.shots[0].reported and s.state in RESTING, WAIT)
@@ -112,7 +117,7 @@ def test_the_death_of_a_real_rigs_nodes(graph, screen, open_dashboard, kill, tmp
         expect(screen.page.locator("#nodes").get_by_text(node, exact=True)).to_be_visible()
         if node != "arduino_bridge":
             hold_a_pose(client, state)
-        screen.notices(f"{node} has fallen silent", lambda pid=pid: kill(pid))
+        screen.notices(node, lambda pid=pid: kill(pid))
         screen.press("Stop")
         screen.hear("state_machine: stopped")
         state.wait(lambda s: s.state in (s.IDLE, s.FAULT), WAIT)

@@ -91,7 +91,7 @@ def test_gaits_goals_driving_and_reset(graph, page, screen, open_dashboard):
 
 @pytest.mark.parametrize("page", [(390, 720)], indirect=True)
 def test_on_a_phone_a_tap_places_an_obstacle_and_a_goal(graph, page, screen, open_dashboard):
-    board = Board(graph, map=YARD)
+    board = Board(graph, map=YARD, use_sim_time=True, speed=2)
     maps = board.client.watch(OccupancyGrid, "map", RELIABLE)
     open_dashboard(board.launch)
     expect(screen.button("Go")).to_be_enabled()
@@ -133,7 +133,7 @@ def test_each_killed_node_is_named_and_stop_takes_another_way(graph, screen, ope
         )
         screen.press("resonance")
         board.wait_for_joints(moving=True)
-        screen.notices(f"{node} ", lambda: kill(pid))
+        screen.notices(node, lambda: kill(pid))
         screen.press("Stop")
 
     play_and_kill("gait_generator", board.launch.pids["snakeboard_gait_generator"])
@@ -149,7 +149,7 @@ def test_each_killed_node_is_named_and_stop_takes_another_way(graph, screen, ope
     play_and_kill("simulator", board.launch.pids["snakeboard_simulator"])
     screen.hear("gait_generator: the joints have stopped")
     screen.is_grey("speed .* m/s")
-    screen.notices("node does not answer", lambda: kill(board.launch.pids["dashboard"]))
+    screen.notices("dashboard", lambda: kill(board.launch.pids["dashboard"]))
 
 
 def test_a_hand_controller_hides_the_controls_and_obeys_stop(
@@ -170,7 +170,7 @@ def test_a_hand_controller_hides_the_controls_and_obeys_stop(
     board.wait_for_joints(moving=False)
     screen.press("Resume")
     board.wait_for_joints(moving=True)
-    screen.notices("picaxe_bridge ", lambda: kill(board.launch.pids["snakeboard_picaxe_bridge"]))
+    screen.notices("picaxe_bridge", lambda: kill(board.launch.pids["snakeboard_picaxe_bridge"]))
     screen.press("Stop")
     screen.hear("servos: told to hold still")
     board.wait_for_joints(moving=False)

@@ -76,7 +76,7 @@ def test_search_play_follow_and_each_nodes_death(graph, page, screen, open_dashb
     assert dragged[0] > 0.7
     joints.wait(tip_is_near(*dragged[:2]), WAIT)
 
-    screen.notices("simulator ", lambda: kill(launch.pids["tail_simulator"]))
+    screen.notices("simulator", lambda: kill(launch.pids["tail_simulator"]))
     screen.press("Stop")
     screen.hear("controller_search: stopped")
 
@@ -88,7 +88,7 @@ def test_search_play_follow_and_each_nodes_death(graph, page, screen, open_dashb
     )
     client.publish("joint_trajectory", trajectory_message(long, joints.wait().name))
     joints.wait(lambda state: max(state.velocity) > 0.1, WAIT)
-    screen.notices("controller_search ", lambda: kill(launch.pids["tail_controller_search"]))
+    screen.notices("controller_search", lambda: kill(launch.pids["tail_controller_search"]))
     screen.press("Stop")
     screen.hear("servos: told to hold still")
     lately = client.watch(JointState, "joint_states", keep=200)

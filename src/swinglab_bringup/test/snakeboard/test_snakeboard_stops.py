@@ -196,13 +196,15 @@ def test_the_way_to_the_first_point_keeps_to_the_rate_limit(board, topic, late):
     point = JointTrajectoryPoint(positions=goal, velocities=[0.0] * 3, time_from_start=due)
     stamp = header(time.time() - late) if late else Header()
     board.commands.messages.clear()
+    published = to_seconds(board.joints.wait().header.stamp)
     board.client.publish(topic, JointTrajectory(header=stamp, joint_names=JOINTS, points=[point]))
     board.joints.wait(lambda joints: list(joints.position) == pytest.approx(goal))
     assert 1 < board.fastest() <= 3.05
     if topic == "planned_trajectory":  # as a real controller would get it
-        sent = read_trajectory(board.commands.wait(), JOINTS, 0.0)
-        assert list(sent.positions[0]) == [0, 0, 0]
-        assert np.abs(sent.sample(np.linspace(sent.times[0], sent.end), 1)).max() <= 3.05
+        sent = read_trajectory(board.commands.wait(), JOINTS, published, published)
+        played = sent.entered(0.0, np.zeros(3), np.zeros(3))
+        assert sent.times[0] > 0.5
+        assert np.abs(played.sample(np.linspace(0, played.end), 1)).max() <= 3.05
 
 
 @pytest.mark.parametrize(

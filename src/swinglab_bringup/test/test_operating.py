@@ -1,5 +1,6 @@
 """`operate` and `bag:=`, on servos that report nothing but their positions."""
 
+import itertools
 import json
 import math
 import subprocess
@@ -17,6 +18,7 @@ from swinglab.tables import read_table
 from swinglab_msgs.msg import TailOutcome
 from swinglab_nodes.base.conversions import to_seconds
 from swinglab_nodes.base.qos import EVERY, RELIABLE
+from swinglab_nodes.tail.operating.stopping import TailStopper
 
 WAIT = 240
 
@@ -142,3 +144,25 @@ def test_what_a_c_library_prints_stays_out_of_the_json():
 )
 def test_a_bad_command_is_refused_before_any_robot_is_looked_for(graph, words, cause):
     assert cause in operate(graph, words, 2)["error"]
+
+
+def test_the_servos_are_never_held_at_an_old_joint_state(graph):
+    client = graph.client("tail")
+    stopper = TailStopper(client.node, client.peers, ["a"])
+    commands = client.watch(JointTrajectory, "joint_trajectory", RELIABLE)
+
+    def press_with(angles):
+        def over():
+            if (angle := next(angles, None)) is not None:
+                client.publish("joint_states", JointState(name=["a"], position=[angle]))
+            stopper.tick()
+            return not stopper.waiting
+
+        stopper.press()
+        client.wait_until(over, "the stop")
+        return stopper.answers["servos"]
+
+    assert press_with(itertools.count(1.0, 0.1)) == "told to hold still"
+    assert commands.wait().points[0].positions[0] >= 1
+    client.wait_until(lambda: not stopper._angles(), "the states to age")
+    assert press_with(iter([])) == "no answer"

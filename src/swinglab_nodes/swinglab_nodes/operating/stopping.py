@@ -26,7 +26,8 @@ PATIENCE = 0.5
 """Seconds in which a node must answer, before the way around it is taken."""
 _HOLD_TIME = to_stamp(0.3, Duration)
 _STILL = 0.01
-_STATES_KEPT = 25
+_FRESH = 0.4
+"""Seconds for which a joint state counts: to hold at an older one would send the joints back."""
 
 
 class Stopper(abc.ABC):
@@ -47,12 +48,9 @@ class Stopper(abc.ABC):
         self._stops = node.create_publisher(msg.Stop, "stops", RELIABLE)
         self._awaited: dict[str, tuple[float, Callable[[], object]]] = {}
         self._holder: Any = None
-        self._states: deque[bytes] = deque(maxlen=_STATES_KEPT)
+        self._states: deque[tuple[float, bytes]] = deque(maxlen=50)
         if joints:
-            keep = self._states.append
-            node.create_subscription(
-                JointState, "joint_states", lambda m: keep(m), SENSOR, raw=True
-            )
+            node.create_subscription(JointState, "joint_states", self._keep, SENSOR, raw=True)
 
     @abc.abstractmethod
     def ask(self) -> None:
@@ -119,8 +117,12 @@ class Stopper(abc.ABC):
     def joints_are_still(self) -> bool:
         return len(angles := self._angles()) > 1 and np.ptp(angles, axis=0).max() < _STILL
 
+    def _keep(self, data: bytes) -> None:
+        self._states.append((time.monotonic(), data))
+
     def _angles(self) -> list[Array]:
-        messages = (deserialize_message(data, JointState) for data in self._states)
+        fresh = (data for heard, data in self._states if time.monotonic() < heard + _FRESH)
+        messages = (deserialize_message(data, JointState) for data in fresh)
         return [state[0] for m in messages if (state := read_joint_state(m, self._joints))]
 
     def _send_hold(self) -> None:

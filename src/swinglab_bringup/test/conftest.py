@@ -11,8 +11,12 @@ from rclpy.action import ActionClient
 from swinglab_nodes.launching.graph import Graph
 
 
-def _private_graph():
+def _private_graph(request):
     with Graph() as graph:
+        if request.node.get_closest_marker("without_shared_memory"):
+            profile = str(Path(__file__).with_name("loopback_udp.xml"))
+            graph.environment["FASTRTPS_DEFAULT_PROFILES_FILE"] = profile
+            graph.environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "SYSTEM_DEFAULT"  # as it says
         yield graph
     for process in graph.processes:
         print(process.output)

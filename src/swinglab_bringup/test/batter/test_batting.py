@@ -19,6 +19,8 @@ from swinglab_nodes.base.conversions import to_seconds
 from swinglab_nodes.base.qos import RELIABLE
 from swinglab_nodes.batter import demo
 
+pytestmark = pytest.mark.without_shared_memory
+
 STATES = ["SET_START_ANGLE", "WAITING_FOR_DROP", "WAITING_FOR_POS", "BATTING", "DONE"]
 LONG = 240
 

@@ -90,7 +90,9 @@ class Screen:
 
     def type(self, label, text):
         self.field(label).press("Control+a")
-        self.field(label).press_sequentially(text, delay=80)
+        for key in text:  # as a person would, who sees each one drawn
+            self.field(label).press(key)
+            self.page.evaluate("() => new Promise(requestAnimationFrame)")
 
     def choose(self, label, option):
         self.field(label).click()

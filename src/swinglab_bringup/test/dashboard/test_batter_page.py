@@ -2,12 +2,14 @@
 
 import pytest
 from playwright.sync_api import expect
-from std_srvs.srv import Trigger
+from std_srvs.srv import SetBool, Trigger
 
 from swinglab_msgs.msg import BatterState, RigStatus, ShotOutcome, Target
 from swinglab_msgs.srv import PrepareShot
 from swinglab_nodes.base.qos import RELIABLE
 from swinglab_nodes.client import LATCHED
+
+pytestmark = pytest.mark.without_shared_memory
 
 LOCKSTEP = {"use_sim_time": True, "lockstep": True}
 SERVED = {"dashboard": True, "dashboard_port": 0, **LOCKSTEP}
@@ -26,7 +28,9 @@ def start(graph, screen, open_dashboard, **arguments):
 
 
 def hold_a_pose(client, state):
-    client.call(Trigger, "clear_fault")  # which a stall after a kill may have caused
+    client.call(SetBool, "arm", SetBool.Request(data=True))  # a stall after a kill may disarm it
+    state.wait(lambda s: s.armed, WAIT)
+    client.call(Trigger, "clear_fault")
     assert client.call(PrepareShot, "prepare", PrepareShot.Request(height=1.0)).success
     state.wait(lambda s: s.state in (s.SET_START_ANGLE, s.WAITING_FOR_DROP), WAIT)
 

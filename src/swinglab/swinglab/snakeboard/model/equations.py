@@ -3,13 +3,20 @@
 Each function takes floats or arrays from Python, and is compiled into the kernels that call it.
 """
 
-import math
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba.extending import register_jitable
 
-from swinglab.snakeboard.model.board import GRAVITY, Board, Ground
+from swinglab.snakeboard.model.board import GRAVITY, PHYSICAL, Board, Ground
+
+WORLD = {
+    **{f"board.{name}": Board.specs()[name] for name in PHYSICAL},
+    **{f"ground.{name}": Ground.specs()[name] for name in ("friction", "slope", "uphill")},
+}
+"""The parameters that the equations have."""
+_FIELDS = {name: name.split(".") for name in WORLD}
 
 
 class Constants(NamedTuple):
@@ -26,17 +33,31 @@ class Constants(NamedTuple):
 
     @classmethod
     def of(cls, board: Board, ground: Ground = Ground()) -> "Constants":
-        downhill = -GRAVITY * math.sin(ground.slope)
-        return cls(
-            board.half_length,
-            board.inertia / board.mass,
-            board.rotor_inertia / board.mass,
-            board.platform_inertia / board.mass,
-            downhill * math.cos(ground.uphill),
-            downhill * math.sin(ground.uphill),
-            GRAVITY * math.cos(ground.slope),
-            ground.friction,
+        return cls(*map(float, cls.of_values(world_values(board, ground))))
+
+    @classmethod
+    def of_values(cls, values: Mapping[str, Any]) -> "Constants":
+        """From numbers, or from arrays for many boards, by the names of `world_values`."""
+        mass, half_length, body, rotor, platform, friction, slope, uphill = (
+            values[name] for name in WORLD
         )
+        downhill = -GRAVITY * np.sin(slope)
+        return cls(
+            half_length,
+            (body + rotor + 2 * platform) / mass,
+            rotor / mass,
+            platform / mass,
+            downhill * np.cos(uphill),
+            downhill * np.sin(uphill),
+            GRAVITY * np.cos(slope),
+            friction,
+        )
+
+
+def world_values(board: Board, ground: Ground) -> dict[str, float]:
+    """What a board's motion depends on, by the parameters' dotted names."""
+    groups = {"board": board, "ground": ground}
+    return {name: getattr(groups[group], field) for name, (group, field) in _FIELDS.items()}
 
 
 @register_jitable
@@ -74,22 +95,35 @@ def body_gravity(c: Constants, cos: Any, sin: Any) -> tuple[Any, Any]:
 
 
 @register_jitable
-def exact_rates(c: Constants, angles: Any, rates: Any, theta: float, p: float) -> Any:
-    """The rates of (x, y, theta, p), without friction.
+def exact_rates(c: Constants, angles: Any, rates: Any, pushes: Any, theta: Any, p: Any) -> Any:
+    """The rates of (x, y, theta, p) without friction; then w, its rate likewise, and the drag.
 
-    The momentum p = w + e3 h needs no joint accelerations, and is continuous where a rate jumps.
+    The momentum p = w + e3 h is continuous where a joint's rate jumps. Only the rate of w needs
+    `pushes`, the joints' accelerations.
     """
-    e, change, _ = direction(c, angles, rates)
+    e, change, drag = direction(c, angles, rates)
     h = spin(c, rates)
     w = p - e[2] * h
     cos, sin = np.cos(theta), np.sin(theta)
     along, across = body_gravity(c, cos, sin)
-    return (
-        w * (e[0] * cos - e[1] * sin),
-        w * (e[0] * sin + e[1] * cos),
-        w * e[2],
-        h * change[2] + along * e[0] + across * e[1],
-    )
+    pull = along * e[0] + across * e[1]
+    velocity = w * (e[0] * cos - e[1] * sin), w * (e[0] * sin + e[1] * cos)
+    slopes = velocity[0], velocity[1], w * e[2], h * change[2] + pull
+    return slopes, w, pull - e[2] * spin(c, pushes), drag
+
+
+@register_jitable
+def momentum(c: Constants, angles: Any, rates: Any, v: Any) -> Any:
+    """p, from the forward speed."""
+    e, _, _ = direction(c, angles, rates)
+    return v / e[0] + e[2] * spin(c, rates)
+
+
+@register_jitable
+def forward_speed(c: Constants, angles: Any, rates: Any, p: Any) -> Any:
+    """The inverse of `momentum`."""
+    e, _, _ = direction(c, angles, rates)
+    return (p - e[2] * spin(c, rates)) * e[0]
 
 
 @register_jitable

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError, InputError
 from swinglab.snakeboard.model.board import Noise
-from swinglab.snakeboard.model.equations import Constants, direction, spin
+from swinglab.snakeboard.model.equations import Constants, direction, momentum
 from swinglab.snakeboard.model.gait import Gait
 from swinglab.snakeboard.model.integrator import MAX_STEPS, integrate
 from swinglab.trajectory import Trajectory
@@ -40,29 +40,29 @@ class JointSignal:
         return sum((wave.sample(time, derivative) for wave in self.waves), base)
 
     @cached_property
-    def _table(self) -> Array:
+    def table(self) -> Array:
+        """For each wave, the rows amplitude, frequency and phase."""
         rows = [(wave.amplitude, wave.frequency, wave.phase) for wave in self.waves]
         return np.array(rows, dtype=np.float64).reshape(-1, 3, 3)
 
     def reach(self) -> Array:
         """How far each joint swings at most, at the knots."""
-        swing: Array = np.abs(self._table[:, 0]).sum(axis=0)
+        swing: Array = np.abs(self.table[:, 0]).sum(axis=0)
         return swing + np.abs(self.trajectory.positions).max(axis=0)
 
-    def momentum(self, c: Constants, time: float, v: float) -> float:
-        """The momentum p of a board whose forward speed is `v` at `time`."""
-        rates = self.sample(time, 1)
-        e, _, _ = direction(c, self.sample(time), rates)
-        if v and abs(e[0]) < 1e-6:
+    def momentum(self, c: Constants, time: float, v: float, rates: Array | None = None) -> float:
+        """The momentum p at `time`, of a board that has the speed `v` at these or its own rates."""
+        angles, rates = self.sample(time), self.sample(time, 1) if rates is None else rates
+        if v and abs(direction(c, angles, rates)[0][0]) < 1e-6:
             raise InputError("a board with a platform at ±90° cannot have a forward speed")
-        return float((v and v / e[0]) + e[2] * spin(c, rates))
+        return float(momentum(c, angles, rates, v))
 
     def play(self, c: Constants, times: Array, first: ArrayLike, jamieson: bool = False) -> Array:
         """The integrator's state at each of `times`, given it at the first."""
         states = np.empty((len(times), 4))
         states[0] = first
         spline = (self.trajectory.times, self.trajectory.positions, self.trajectory.velocities)
-        rows = integrate(c, jamieson, spline, self._table, times, states, TOLERANCE)
+        rows = integrate(c, jamieson, (*spline, self.table), times, states, TOLERANCE)
         if rows < len(times):
             raise InfeasibleError(
                 f"after {times[rows - 1]:g} s the motion is too violent to integrate "

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from swinglab.errors import InfeasibleError
-from swinglab.snakeboard.model.board import Board, Limits, ModelName
+from swinglab.snakeboard.model.board import Board, Limits, ModelName, State
 from swinglab.snakeboard.model.gait import MAX_FREQUENCY, Gait
 from swinglab.snakeboard.planning.plan import checked_request
 from swinglab.snakeboard.planning.shaping import TICK
@@ -33,8 +33,9 @@ def ride_at(
     half, frequencies = duration / 2, (frequency, frequency, frequency)
     faster, slower = (Gait((front, back, sign * rotor), frequencies) for sign in (1, -1))
     first = simulate(faster, half, board=board, model=model, step=step)
+    halfway = State(*first.final)  # the thesis keeps V, and not the momentum
     second = simulate(
-        slower, half, board=board, model=model, step=step, initial=first.final, start=half
+        slower, half, board=board, model=model, step=step, initial=halfway, start=half
     )
     return Ride.joined([first, second])
 

@@ -8,11 +8,11 @@ from swinglab.arrays import Array
 from swinglab.errors import InputError, unknown_name
 from swinglab.parameters import checked
 from swinglab.snakeboard.model.board import MODELS, Board, Ground, ModelName, Noise, State
-from swinglab.snakeboard.model.equations import Constants, direction, spin
+from swinglab.snakeboard.model.equations import Constants, direction, momentum, spin
 from swinglab.snakeboard.model.gait import Gait
 from swinglab.snakeboard.model.joint_signal import JointSignal
 from swinglab.snakeboard.model.loads import loads
-from swinglab.snakeboard.simulation.ride import Ride
+from swinglab.snakeboard.simulation.ride import FinalState, Ride
 from swinglab.trajectory import MAX_POINTS, Trajectory
 
 MAX_DURATION = 7200.0
@@ -36,7 +36,8 @@ def simulate(
         controls: What the joints do.
         duration: How long to ride (s). None plays a trajectory to its end.
         board: The board's mass and size.
-        initial: Its state at `start`.
+        initial: Its state at `start`. If that is another ride's `final`, the board keeps its
+            momentum where the joints' rates jump between the two.
         model: "exact", or "jamieson2012" for the thesis's program with its errata.
         ground: The floor's friction and slope.
         noise: The errors of the joints.
@@ -57,18 +58,17 @@ def simulate(
     times = _sample_times(checked("start", start, "s"), duration, step)
     if isinstance(controls, Trajectory) and abs(times[-1] - controls.end) < 1e-9:
         times[-1] = controls.end  # a rounding error later, the joints would have stopped dead
+    rates_before = initial.rates if isinstance(initial, FinalState) else None
     initial = State(*initial).checked("initial")
     motion, c = JointSignal.of(controls, noise), Constants.of(board, ground)
     _check_model(model, controls, ground, noise)
     _check_platforms(motion, model)
 
     if model == "exact":
-        first = (*initial[:3], motion.momentum(c, start, initial.v))
+        first = (*initial[:3], motion.momentum(c, start, initial.v, rates_before))
         return record(motion, board, ground, times, motion.play(c, times, first))
     states = motion.play(c, times, initial, jamieson=True)
-    rates = motion.sample(times, 1).T
-    e, _, _ = direction(c, motion.sample(times).T, rates)
-    states[:, 3] = states[:, 3] / e[0] + e[2] * spin(c, rates)
+    states[:, 3] = momentum(c, motion.sample(times).T, motion.sample(times, 1).T, states[:, 3])
     return record(motion, board, ground, times, states)
 
 

@@ -13,6 +13,22 @@ from swinglab.snakeboard.model.board import JOINTS, RATE_COLUMNS, Board, Limits,
 from swinglab.tables import write_table
 
 
+class FinalState(State):
+    """A `State` that remembers the joints' rates, without which its speed gives no momentum."""
+
+    rates: Array | None = None
+
+    def with_rates(self, rates: Array | None) -> "FinalState":
+        self.rates = rates
+        return self
+
+    def _replace(self, **changes: float) -> "FinalState":  # type: ignore[misc, override]
+        return FinalState(*State(*self)._replace(**changes)).with_rates(self.rates)
+
+    def __repr__(self) -> str:
+        return repr(State(*self))
+
+
 @dataclass(frozen=True, eq=False)
 class Ride:
     """The record of a simulated ride. Each array has one row for each time.
@@ -61,8 +77,9 @@ class Ride:
 
     @property
     def final(self) -> State:
-        """The state in the last row."""
-        return State(*(float(column[-1]) for column in (self.x, self.y, self.theta, self.v)))
+        """The state in the last row, from which `simulate` can carry on."""
+        last = (float(column[-1]) for column in (self.x, self.y, self.theta, self.v))
+        return FinalState(*last).with_rates(self.rates[-1].copy())
 
     @property
     def duration(self) -> float:
@@ -117,6 +134,17 @@ class Ride:
             f"needs a grip of {self.peak_grip:.3g}, and ground.grip is {grip:g}"
         )
 
+    def columns(self) -> dict[str, Array]:
+        """Lay the ride out as a table, as for `pandas.DataFrame`.
+
+        Returns:
+            The time `t`, each joint's angle and rate, the state, `torque` and `grip`, by name.
+        """
+        columns = {"t": self.times}
+        columns |= dict(zip(JOINTS, self.angles.T, strict=True))
+        columns |= dict(zip(RATE_COLUMNS, self.rates.T, strict=True))
+        return columns | {name: getattr(self, name) for name in (*State._fields, "torque", "grip")}
+
     def save(self, path: FilePath) -> None:
         """Write the ride as a CSV file, which `read_controls` can play again.
 
@@ -126,8 +154,4 @@ class Ride:
         Raises:
             InputError: If it cannot be written.
         """
-        columns = {"t": self.times}
-        columns |= dict(zip(JOINTS, self.angles.T, strict=True))
-        columns |= dict(zip(RATE_COLUMNS, self.rates.T, strict=True))
-        columns |= {name: getattr(self, name) for name in (*State._fields, "torque", "grip")}
-        write_table(path, columns)
+        write_table(path, self.columns())

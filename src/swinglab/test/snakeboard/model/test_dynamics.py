@@ -30,7 +30,7 @@ def test_reference_states(model, case):
     [
         ({}, 1e-7),
         ({"slope": 0.02, "uphill": 2.0}, 1e-7),
-        ({"friction": 0.01, "slope": -0.01}, 1e-3),
+        ({"friction": 0.01, "slope": -0.01}, 1e-7),
     ],
 )
 def test_states_torque_and_grip_agree_with_newton(newton, ground, tolerance):
@@ -82,6 +82,26 @@ def test_friction_stops_the_board_where_it_should_and_holds_it():
     assert parked.final == pytest.approx((0, 0, 0, 0), abs=1e-9)
     rolling = simulate(STRAIGHT, 2, ground=Ground(friction=0.01, slope=0.03))
     assert rolling.final.v == pytest.approx(-2 * 9.81 * (np.sin(0.03) - 0.01 * np.cos(0.03)))
+
+
+def test_a_board_that_sticks_and_slips_agrees_with_small_steps_of_newton(newton):
+    """Each small step takes what friction can from the speed, but never reverses it."""
+    gait, dt, state, w = Gait((0.6, -0.6, 1.0)), 2e-4, np.zeros(3), 0.0
+    ride = simulate(gait, 7, ground=Ground(friction=0.015, slope=0.004))
+    other, times = newton(Board(), 0.015, 0.004), np.arange(dt / 2, 7, dt)
+    angles, pushes = gait.sample(times), gait.sample(times, 2)
+    sideways, rolling = other.axles(np.zeros((len(times), 6)), angles)
+    ways = np.cross(sideways[:, 1], sideways[:, 0])
+    ways /= np.sqrt(ways**2 @ (75, 75, other.inertia))[:, None]
+    drags = other.rolling * abs(rolling @ ways[..., None]).sum(axis=(1, 2))
+    for (x, y, turn), torque, drag in zip(ways, pushes @ (0.013, 0.013, 14), drags, strict=True):
+        way = complex(x, y) * np.exp(1j * state[2])
+        free = w + dt * (other.weight[0] * way.real - torque * turn)
+        w, before = np.sign(free) * max(abs(free) - dt * drag, 0), w
+        state += dt * (w + before) / 2 * np.array([way.real, way.imag, turn])
+    assert 0.1 < np.mean(abs(ride.v) < 1e-9) < 0.9
+    assert ride.final[:3] == pytest.approx(state, abs=1e-4)
+    assert abs(state[0]) > 0.1
 
 
 def test_a_long_resonance_run_would_skid():

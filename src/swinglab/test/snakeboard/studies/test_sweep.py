@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from swinglab import InputError
-from swinglab.snakeboard import Board, Gait, Ground, Scenario, State, run_sweep
+from swinglab.snakeboard import Board, Gait, Ground, Noise, Scenario, State, run_sweep
 from swinglab.snakeboard.studies.sweep.engine import steps
 from swinglab.snakeboard.studies.sweep.scenario import UNITS
 from swinglab.tables import read_table
@@ -27,6 +27,23 @@ def test_random_gaits_end_where_simulate_ends(model, widest):
         )
         (final,) = run_sweep(scenario, {"tempo": [1]}).states
         assert final == pytest.approx(scenario.ride().final, abs=1e-6)
+
+
+def test_random_gaits_on_random_floors_end_where_simulate_ends():
+    random = np.random.default_rng(0)
+    for case in range(60):
+        gait = Gait(*(tuple(random.uniform(-most, most, 3)) for most in (1.4, 3, 3)))
+        ground = Ground(10 ** random.uniform(-3, -1), random.uniform(0, 0.02), random.uniform(0, 6))
+        start, noise = State(v=case % 2), Noise(0.02 * (case % 5 == 0), seed=case)
+        scenario = Scenario(gait, 10, initial=start, ground=ground, noise=noise)
+        (final,) = run_sweep(scenario, {"tempo": [1]}).states
+        assert final == pytest.approx(scenario.ride().final, abs=1e-6)
+
+
+def test_a_board_on_the_edge_of_rolling_is_resolved():
+    scenario = Scenario(Gait((0.1, -0.1, 0.1)), ground=Ground(0.01, 0.01))
+    (final,) = run_sweep(scenario, {"tempo": [1]}).states
+    assert final == pytest.approx(scenario.ride().final, abs=1e-6)
 
 
 @pytest.mark.parametrize("name", UNITS)

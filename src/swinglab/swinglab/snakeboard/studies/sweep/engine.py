@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from swinglab.arrays import Array
-from swinglab.errors import InfeasibleError, InputError
+from swinglab.errors import InputError
 from swinglab.parallel import map_jobs
 from swinglab.parameters import checked
 from swinglab.snakeboard.simulation.open_loop import MAX_DURATION
-from swinglab.snakeboard.studies.sweep.kernel import final_states
+from swinglab.snakeboard.studies.sweep import any_floor, kernel
 from swinglab.snakeboard.studies.sweep.result import Sweep
 from swinglab.snakeboard.studies.sweep.scenario import Scenario
 
@@ -24,8 +24,8 @@ TOLERANCE = 1e-6
 _LARGEST_BATCH = 4096
 _BATCH_EFFORT = 2e7
 """A batch's points times their phase squared: small enough for Ctrl-C to act at once."""
-_GENERAL_BATCH_SECONDS = 300.0
-"""Likewise, the simulated time in a batch for the general integrator."""
+_GENERAL_BATCH_PHASE = 3000.0
+"""Likewise, its points times their phase for the general integrator."""
 
 
 class _Batch(NamedTuple):
@@ -56,8 +56,7 @@ def run_sweep(
 ) -> Sweep:
     """Run a scenario for every combination of some parameters' values.
 
-    With friction, slope or joint noise, each point goes through `simulate`, which is far slower and
-    has its own accuracy.
+    Friction, slope and joint noise need the general integrator, which is slower.
 
     Args:
         scenario: What stays the same.
@@ -100,22 +99,15 @@ def run_sweep(
 
 def _solve(batch: _Batch) -> Array:
     scenario, values, tolerance, general = batch
-    if not general:
-        return final_states(scenario.cases(values), scenario.model == "jamieson2012", tolerance)
-    points = (dict(zip(values, row, strict=True)) for row in zip(*values.values(), strict=True))
-    return np.array([_simulated(scenario.at(point)) for point in points])
-
-
-def _simulated(scenario: Scenario) -> tuple[float, ...]:
-    try:
-        return scenario.ride(step=scenario.duration).final
-    except InfeasibleError:
-        return (math.nan,) * 4
+    cases = scenario.cases(values)
+    if general:
+        return any_floor.final_states(cases, scenario.noise, tolerance)
+    return kernel.final_states(cases, scenario.model == "jamieson2012", tolerance)
 
 
 def _batch_size(scenario: Scenario, general: bool) -> int:
     phase = scenario.duration * max(1.0, *map(abs, scenario.gait.frequency))
-    size = _GENERAL_BATCH_SECONDS / phase if general else _BATCH_EFFORT / (1 + phase) ** 2
+    size = _GENERAL_BATCH_PHASE / (1 + phase) if general else _BATCH_EFFORT / (1 + phase) ** 2
     return int(np.clip(size, 1, _LARGEST_BATCH))
 
 

@@ -11,14 +11,13 @@ the tests hold this file to, are those behind `simulate`.
 """
 
 import math
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numba import njit
-from numpy.polynomial import Chebyshev, Polynomial, legendre
+from numpy.polynomial import legendre
 
 from swinglab.arrays import Array
+from swinglab.snakeboard.model.sines import inlined, inlined_with, sincos, small_sincos
 
 # The columns of a case. The first three each start a (front, back, rotor) triple.
 AMPLITUDE, FREQUENCY, PHASE = 0, 3, 6
@@ -44,69 +43,31 @@ def _gauss_rule() -> tuple[Array, Array, Array]:
     return (nodes + 1) / 2, weights / 2, np.ascontiguousarray(partial / 2)
 
 
-def _series(function: Callable[[Array], Array]) -> tuple[float, ...]:
-    """An even function on ±π/2 as a polynomial in the angle's square, good to 1e-14."""
-    fit = Chebyshev.interpolate(lambda u: function(np.sqrt(u)), 7, (0, (math.pi / 2) ** 2))
-    return tuple(fit.convert(kind=Polynomial).coef)
-
-
 _NODES, _WEIGHTS, _PARTIAL = _gauss_rule()
 _BLOCK_WEIGHTS = np.tile(_WEIGHTS, _BLOCK)
-_SINE, _COSINE = _series(lambda angle: np.sin(angle) / angle), _series(np.cos)
 
 
-def _compiled(*freedoms: str) -> Any:
-    """A decorator for the kernel's inner functions, which allocate nothing.
-
-    Unless they are inlined, a fresh compilation and a cached one round differently.
-    """
-    inner = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return njit(fastmath={"contract", *freedoms}, error_model="numpy", forceinline=True, **inner)
+_summing = inlined_with("reassoc", "nsz")  # elsewhere this would move divisions into loops
 
 
-_inline = _compiled()
-_summing = _compiled("reassoc", "nsz")  # elsewhere this would move divisions into loops
-
-
-@_inline
-def _polynomial(c: tuple[float, ...], u: float) -> float:
-    u2 = u * u  # Estrin's scheme: a shorter chain of dependent steps than Horner's
-    low, high = c[0] + c[1] * u + u2 * (c[2] + c[3] * u), c[4] + c[5] * u + u2 * (c[6] + c[7] * u)
-    return low + u2 * u2 * high
-
-
-@_inline
-def _small_sincos(angle: float) -> tuple[float, float]:
-    """Sine and cosine within ±π/2."""
-    return angle * _polynomial(_SINE, angle * angle), _polynomial(_COSINE, angle * angle)
-
-
-@_inline
-def _sincos(angle: float) -> tuple[float, float]:
-    half_turns = np.rint(angle * (1 / math.pi))
-    sine, cosine = _small_sincos(angle - half_turns * math.pi)
-    sign = 1 - 2 * abs(half_turns - 2 * np.rint(half_turns * 0.5))
-    return sign * sine, sign * cosine
-
-
-@_inline
+@inlined
 def _platforms(front: float, back: float, wide: bool) -> tuple[float, float, float, float]:
     """Sine and cosine of psi1 = front - back and psi2 = front + back; `wide` if past ±π/2."""
     if wide:
-        (sf, cf), (sb, cb) = _sincos(front), _sincos(back)
+        (sf, cf), (sb, cb) = sincos(front), sincos(back)
     else:
-        (sf, cf), (sb, cb) = _small_sincos(front), _small_sincos(back)
+        (sf, cf), (sb, cb) = small_sincos(front), small_sincos(back)
     return sf * cb - cf * sb, cf * cb + sf * sb, sf * cb + cf * sb, cf * cb - sf * sb
 
 
-@_inline
+@inlined
 def _inertia_ratio(case: Array) -> float:
     """The thesis's k²."""
     inertia = case[BODY_INERTIA] + case[ROTOR_INERTIA] + 2 * case[PLATFORM_INERTIA]
     return inertia / (case[MASS] * case[HALF_LENGTH] ** 2)
 
 
-@_inline
+@inlined
 def _forward_share(case: Array, time: float) -> float:
     """e1: the share of the speed w that lies along the board."""
     front = case[AMPLITUDE] * math.sin(case[FREQUENCY] * time + case[PHASE])
@@ -116,18 +77,18 @@ def _forward_share(case: Array, time: float) -> float:
     return c / math.sqrt(c * c + sin2 * sin2 + _inertia_ratio(case) * sin1 * sin1)
 
 
-@_inline
+@inlined
 def _sinusoid(row: Array, nodes: int, phase: float, advance: float) -> None:
     """Fill a row with the sine of a phase that gains `advance` in each panel."""
-    sine_step, cosine_step = _sincos(advance)
+    sine_step, cosine_step = sincos(advance)
     for i in range(_ORDER):
-        sine, cosine = _sincos(phase + advance * _NODES[i])
+        sine, cosine = sincos(phase + advance * _NODES[i])
         row[i], row[i + _ORDER] = sine, sine * cosine_step + cosine * sine_step
     for i in range(nodes - 2 * _ORDER):
         row[i + 2 * _ORDER] = 2 * cosine_step * row[i + _ORDER] - row[i]
 
 
-@_inline
+@inlined
 def _exact_terms(work: Array, nodes: int, case: Array) -> None:
     """The direction e, and w' = -e3 h'."""
     af, ab, ar = case[AMPLITUDE], case[AMPLITUDE + 1], case[AMPLITUDE + 2]
@@ -149,7 +110,7 @@ def _exact_terms(work: Array, nodes: int, case: Array) -> None:
         )
 
 
-@_inline
+@inlined
 def _listing_terms(work: Array, nodes: int, case: Array) -> None:
     """The direction, and V' = drive - damping V, with the four errata of the thesis's listing."""
     af, ab, ar = case[AMPLITUDE], case[AMPLITUDE + 1], case[AMPLITUDE + 2]
@@ -189,7 +150,7 @@ def _integrate(rates: Array, values: Array, nodes: int, step: float, start: floa
     return start
 
 
-@_inline
+@inlined
 def _damped_speed(work: Array, nodes: int, step: float, speed: float) -> float:
     """Solve V' = drive - damping V by its integrating factor."""
     factor = work[_HEADING]  # a row that is free until the speed is known
@@ -208,7 +169,7 @@ def _displacement(work: Array, nodes: int) -> tuple[float, float, float]:
     """The change in x and y, and the angle turned either way, for panels one second long."""
     dx = dy = turned = 0.0
     for i in range(nodes):
-        sine, cosine = _sincos(work[_HEADING, i])
+        sine, cosine = sincos(work[_HEADING, i])
         length = _BLOCK_WEIGHTS[i] * work[_SPEED, i]
         dx += length * (work[_FORWARD, i] * cosine - work[_SIDEWAYS, i] * sine)
         dy += length * (work[_FORWARD, i] * sine + work[_SIDEWAYS, i] * cosine)
@@ -216,7 +177,7 @@ def _displacement(work: Array, nodes: int) -> tuple[float, float, float]:
     return dx, dy, turned
 
 
-@_inline
+@inlined
 def _run(
     case: Array, listing: bool, panels: int, speed: float, work: Array
 ) -> tuple[float, float, float, float, float]:
@@ -244,7 +205,7 @@ def _run(
     return x, y, theta, speed, turned
 
 
-@_inline
+@inlined
 def _solve(case: Array, listing: bool, tolerance: float, work: Array, state: Array) -> None:
     """Fill in `state`, if two runs in a row agree. The guesses below affect only the speed."""
     speed = case[V] if listing else case[V] / _forward_share(case, 0.0)

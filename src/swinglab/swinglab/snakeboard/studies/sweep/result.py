@@ -70,6 +70,14 @@ class Sweep:
         """
         return self._point(name, np.fmin)
 
+    def columns(self) -> dict[str, Array]:
+        """Lay the sweep out as a table, as for `pandas.DataFrame`. The last axis varies fastest.
+
+        Returns:
+            Each varied parameter, and the final x, y, theta and v, by name.
+        """
+        return {name: grid.ravel() for name, grid in self._grids().items()}
+
     def save(self, path: FilePath) -> None:
         """Write a CSV file with one row for each point; the last axis varies fastest.
 
@@ -79,9 +87,12 @@ class Sweep:
         Raises:
             InputError: If it cannot be written.
         """
+        write_table(path, self._grids())
+
+    def _grids(self) -> dict[str, Array]:
         grids = np.meshgrid(*self.axes.values(), indexing="ij", copy=False)
         columns = dict(zip(self.axes, grids, strict=True))
-        write_table(path, columns | {name: self.measure(name) for name in State._fields})
+        return columns | {name: self.measure(name) for name in State._fields}
 
     def _point(self, name: str, better: np.ufunc) -> tuple[dict[str, float], State]:
         values = self.measure(name)

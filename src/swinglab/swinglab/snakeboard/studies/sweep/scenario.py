@@ -15,7 +15,7 @@ from swinglab.snakeboard.simulation.open_loop import simulate
 from swinglab.snakeboard.simulation.ride import Ride
 
 _GROUND = ("friction", "slope", "uphill")
-_COLUMNS = {
+COLUMNS = {
     **{f"{joint}.{name}": spec.unit for name, spec in Gait.specs().items() for joint in JOINTS},
     **{f"board.{name}": Board.specs()[name].unit for name in PHYSICAL},
     **{f"initial.{n}": u for n, u in zip(State._fields, ("m", "m", "rad", "m/s"), strict=True)},
@@ -25,7 +25,7 @@ _COLUMNS = {
 """The name and unit of each number in a case. The kernel reads them in this order."""
 
 UNITS = {
-    **_COLUMNS,
+    **COLUMNS,
     **{f"platforms.{name}": spec.unit for name, spec in Gait.specs().items()},
     "tempo": "",
 }
@@ -47,7 +47,7 @@ class Scenario:
         gait: What the joints do.
         duration: How long they do it (s).
         board: The board's mass and size.
-        initial: Its state at the start.
+        initial: Its state at the start, with the joints already moving as the gait has them.
         model: "exact", or "jamieson2012" for the thesis's program with its errata.
         ground: The floor's friction and slope.
         noise: The errors of the joints.
@@ -71,6 +71,7 @@ class Scenario:
             The ride.
         """
         world = {f.name: getattr(self, f.name) for f in dataclasses.fields(self)[2:]}
+        world["initial"] = State(*self.initial)
         return simulate(self.gait, self.duration, step=step, **world)
 
     def cases(self, values: Mapping[str, Array]) -> Array:
@@ -98,7 +99,7 @@ class Scenario:
             for column, factor in self._effects(name):
                 if owners.setdefault(column, name) != name:
                     raise InputError(f"{owners[column]} and {name} would both set {column}")
-                cases[:, list(_COLUMNS).index(column)] = factor * column_values
+                cases[:, list(COLUMNS).index(column)] = factor * column_values
         return cases
 
     def at(self, values: Mapping[str, float]) -> "Scenario":

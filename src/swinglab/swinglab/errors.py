@@ -2,8 +2,11 @@
 
 import difflib
 import importlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from types import ModuleType
+from typing import Any
+
+_SHOWN_ITEMS, _SHOWN_LETTERS = 12, 160
 
 
 class SwinglabError(Exception):
@@ -18,13 +21,32 @@ class InfeasibleError(SwinglabError):
     """The request is well formed, but the job cannot be done (exit status 1)."""
 
 
+def brief(value: Any) -> str:
+    """A value as an error shows it: a long one is cut short, and a table gives only its shape."""
+    if len(shape := getattr(value, "shape", ())) > 1:
+        return f"an array of shape {tuple(shape)}"
+    if isinstance(value, str | Mapping) or not isinstance(value, Iterable):
+        text = repr(str(value)) if isinstance(value, str) else str(value)
+    elif getattr(value, "ndim", 1) == 0:
+        text = str(value)
+    else:
+        items = list(value)
+        rest = f", and {len(items) - _SHOWN_ITEMS} more" * (len(items) > _SHOWN_ITEMS)
+        return f"[{_cut(', '.join(map(brief, items[:_SHOWN_ITEMS])))}{rest}]"
+    return _cut(text)
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _SHOWN_LETTERS else text[:_SHOWN_LETTERS] + "..."
+
+
 def unknown_name(kind: str, name: str, valid: Iterable[str]) -> str:
     """Say that `name` is no known `kind`, and which valid name is nearest."""
     names = sorted(set(valid))
     same_leaf = [each for each in names if each.split(".")[-1] == name.lower().split(".")[-1]]
     nearest = difflib.get_close_matches(name.lower(), same_leaf or names, n=1, cutoff=0.0)
     hint = f"; the nearest valid name is '{nearest[0]}'" if nearest else ""
-    return f"unknown {kind} '{name}'{hint}"
+    return f"unknown {kind} '{_cut(name)}'{hint}"
 
 
 def import_optional(module: str, purpose: str) -> ModuleType:

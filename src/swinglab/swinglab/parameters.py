@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
-from swinglab.errors import InputError, unknown_name
+from swinglab.errors import InputError, brief, unknown_name
 
 T = TypeVar("T")
 P = TypeVar("P", bound="Parameters")
@@ -75,7 +75,7 @@ class Spec:
                 raise ValueError
         except (TypeError, ValueError, KeyError, OverflowError):
             unit = f" ({self.unit})" if self.unit else ""
-            raise InputError(f"{name} is {_show(value)}, but must be {self.valid}{unit}") from None
+            raise InputError(f"{name} is {brief(value)}, but must be {self.valid}{unit}") from None
         return items
 
     def _convert_item(self, value: Any) -> Any:
@@ -97,14 +97,6 @@ class Spec:
         if not number.is_integer():
             raise ValueError
         return int(value) if str(value).isdigit() else int(number)
-
-
-def _show(value: Any) -> str:
-    if isinstance(value, str):
-        return repr(value)
-    if isinstance(value, Iterable) and not isinstance(value, Mapping):
-        return "[" + ", ".join(str(item) for item in value) + "]"
-    return str(value)
 
 
 def parameter(

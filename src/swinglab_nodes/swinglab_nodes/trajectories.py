@@ -7,7 +7,7 @@ from builtin_interfaces.msg import Duration
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from swinglab.arrays import Array
-from swinglab.errors import InputError
+from swinglab.errors import InputError, brief
 from swinglab.trajectory import Trajectory
 from swinglab.waypoints import CORNER, Waypoints
 from swinglab_nodes.base.conversions import header, joint_order, to_seconds, to_stamp
@@ -44,7 +44,7 @@ def trajectory_order(message: JointTrajectory, joints: Sequence[str]) -> list[in
     """Where each of `joints` stands in a message, which may have no others."""
     order = joint_order(message.joint_names, joints)
     if len(message.joint_names) != len(joints):
-        raise InputError(f"it has the joints {list(message.joint_names)}, not {list(joints)}")
+        raise InputError(f"it has the joints {brief(message.joint_names)}, not {brief(joints)}")
     return order
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from swinglab.batter.model.rig import JOINTS, Noise, Rig, RigErrors, Tolerances
-from swinglab.errors import InputError
+from swinglab.errors import InputError, brief
 from swinglab.parameters import Parameters, parameter
 
 Timing = Literal["rig", "computer"]
@@ -53,7 +53,7 @@ class TargetRules(Parameters):
 
     def check(self) -> None:
         if self.size[0] >= self.size[1]:
-            raise InputError(f"target.size is {list(self.size)}, but the least must come first")
+            raise InputError(f"target.size is {brief(self.size)}, but the least must come first")
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class BatterParameters(Parameters):
 
     def check(self) -> None:
         if self.heights[0] >= self.heights[1]:
-            raise InputError(f"heights is {list(self.heights)}, but the lowest must come first")
+            raise InputError(f"heights is {brief(self.heights)}, but the lowest must come first")
         if len(self.start_poses) % 2 or len(self.start_poses) > 2 * MAX_START_POSES:
             raise InputError(
                 f"start_poses has {len(self.start_poses)} angles, but must have two for each of "
@@ -127,7 +127,7 @@ class JointNames(Parameters):
         super().check()
         if len(set(filter(None, self.joint_names))) != len(JOINTS):
             raise InputError(
-                f"joint_names is {list(self.joint_names)}, but must be two different names"
+                f"joint_names is {brief(self.joint_names)}, but must be two different names"
             )
 
 

@@ -7,7 +7,7 @@ import struct
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from swinglab.errors import InputError
+from swinglab.errors import InputError, brief
 from swinglab.parameters import Parameters, parameter
 
 _HEADER = bytes(5)
@@ -45,7 +45,7 @@ class LegacyFormat(Parameters):
 
     def check(self) -> None:
         if len(set(self.direction_codes)) < len(self.direction_codes):
-            raise InputError(f"direction_codes is {list(self.direction_codes)}, but must differ")
+            raise InputError(f"direction_codes is {brief(self.direction_codes)}, but must differ")
 
     @property
     def telemetry(self) -> struct.Struct:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
 
-from swinglab.errors import InputError
+from swinglab.errors import InputError, brief
 
 
 def to_seconds(stamp: Time | Duration) -> float:
@@ -35,7 +35,7 @@ def floats(values: ArrayLike) -> list[float]:
 def joint_order(names: Sequence[str], joints: Sequence[str]) -> list[int]:
     """Where each of our `joints` stands among a message's `names`."""
     if missing := [joint for joint in joints if joint not in names]:
-        raise InputError(f"it has the joints {list(names)}, and lacks {missing}")
+        raise InputError(f"it has the joints {brief(names)}, and lacks {missing}")
     return [list(names).index(joint) for joint in joints]
 
 
@@ -76,5 +76,7 @@ def read_joint_state(
         raise InputError("it must have a position for each joint, and a velocity for each or none")
     state = np.array([message.position, velocities])[:, order]
     if np.isinf(state).any() or np.isnan(state[0]).any():
-        raise InputError(f"positions and velocities must be finite, but are {state.tolist()}")
+        raise InputError(
+            f"positions and velocities must be finite, but are {brief(state.tolist())}"
+        )
     return state[0], state[1]

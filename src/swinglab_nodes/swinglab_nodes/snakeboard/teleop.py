@@ -9,7 +9,7 @@ import numpy as np
 from geometry_msgs.msg import Twist, TwistStamped
 from sensor_msgs.msg import Joy
 
-from swinglab.errors import InputError
+from swinglab.errors import InputError, brief
 from swinglab.parameters import checked
 from swinglab.snakeboard.control.pilot import Pilot
 from swinglab.snakeboard.control.references import Velocity
@@ -72,7 +72,7 @@ class Teleop:
         if len(message.axes) <= max(axes) or len(message.buttons) <= button:
             raise InputError(
                 f"it has {len(message.axes)} axes and {len(message.buttons)} buttons, but joy.axes "
-                f"is {list(axes)} and joy.dead_man is {button}"
+                f"is {brief(axes)} and joy.dead_man is {button}"
             )
         if message.buttons[button]:
             sticks = [checked("an axis", message.axes[axis]) for axis in axes]

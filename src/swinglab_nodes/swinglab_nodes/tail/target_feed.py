@@ -6,7 +6,7 @@ import numpy as np
 from geometry_msgs.msg import PointStamped
 
 from swinglab.arrays import Array
-from swinglab.errors import InputError
+from swinglab.errors import InputError, brief
 from swinglab.tail.settings import ControllerSearchParameters
 from swinglab_nodes.base.conversions import to_seconds
 from swinglab_nodes.base.node import RobotNode
@@ -70,7 +70,7 @@ class TargetFeed:
     def _place(self, message: PointStamped) -> Array:
         place, frame = np.array(xyz(message.point)), frame_name(message.header.frame_id)
         if not (abs(place) < _FURTHEST).all():
-            raise InputError(f"it is at {place.tolist()}, but must be within {_FURTHEST:g} m")
+            raise InputError(f"it is at {brief(place)}, but must be within {_FURTHEST:g} m")
         if frame in ("", self._plane):
             return place
         self._tree = self._tree or TransformTree(self._node)  # few users need the traffic of /tf

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from swinglab.errors import InputError
+from swinglab.errors import InputError, brief
 from swinglab.parameters import Parameters, parameter
 
 MIN_SIDE = 32
@@ -114,7 +114,7 @@ class DetectorSettings(Parameters):
         region = self.region
         if region and not (len(region) == 4 and region[0] < region[2] and region[1] < region[3]):
             raise InputError(
-                f"region is {list(region)}, but must be left, top, right, bottom in pixels, "
+                f"region is {brief(region)}, but must be left, top, right, bottom in pixels, "
                 "with left < right and top < bottom"
             )
 
@@ -133,5 +133,5 @@ class DetectorSettings(Parameters):
         """
         left, top, right, bottom = self.region or (0, 0, columns, rows)
         if right > columns or bottom > rows:
-            raise InputError(f"region {list(self.region)} does not fit a {columns}x{rows} image")
+            raise InputError(f"region {brief(self.region)} does not fit a {columns}x{rows} image")
         return left, top, right, bottom

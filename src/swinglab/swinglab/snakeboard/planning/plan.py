@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from swinglab.arrays import Array
+from swinglab.errors import InputError
 from swinglab.parameters import checked
 from swinglab.snakeboard.maps.occupancy import Map
 from swinglab.snakeboard.model.board import Board, Ground, Limits, State
@@ -16,6 +17,13 @@ from swinglab.trajectory import Trajectory
 MAX_DISTANCE = 1000.0
 MAX_GOAL_DISTANCE = 200.0
 MAX_DURATION = 3600.0
+
+
+def checked_goal(goal: State) -> State:
+    goal = State(*goal).checked("goal")
+    if goal.v:
+        raise InputError(f"the goal's speed is {goal.v:g} m/s, but every plan ends at rest")
+    return goal
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,14 @@ from swinglab.snakeboard.maps.routes import find_route
 from swinglab.snakeboard.model.board import Board, Ground, Limits, State
 from swinglab.snakeboard.planning.fastest import plan_fastest
 from swinglab.snakeboard.planning.hops import plan_strokes, played
-from swinglab.snakeboard.planning.plan import MAX_GOAL_DISTANCE, Plan, Planner, Request, centred
+from swinglab.snakeboard.planning.plan import (
+    MAX_GOAL_DISTANCE,
+    Plan,
+    Planner,
+    Request,
+    centred,
+    checked_goal,
+)
 from swinglab.snakeboard.planning.shaping import between_knots
 from swinglab.snakeboard.settings import Method
 from swinglab.trajectory import Trajectory
@@ -48,13 +55,13 @@ def plan_move(
         InputError: If the goal is too far away, or a value is out of range.
         InfeasibleError: If the start, the goal or the way is blocked, or the limits allow no plan.
     """
-    goal, start = State(*goal).checked("goal"), State(*start).checked("start")
-    if goal.v:
-        raise InputError(f"the goal's speed is {goal.v:g} m/s, but every plan ends at rest")
+    goal, start = checked_goal(goal), State(*start).checked("start")
     if method not in PLANNERS:
         raise InputError(unknown_name("method", method, get_args(Method)))
     require_way(start, goal, board, floor)
-    return PLANNERS[method](Request(centred(start), goal, board, limits, Ground(grip=grip), floor))
+    request = Request(centred(start), goal, board, limits, Ground(grip=grip), floor)
+    plan = PLANNERS[method](request)
+    return _slowed(plan, request) if method == "strokes" else plan
 
 
 def require_way(start: State, goal: State, board: Board, floor: Map | None) -> None:

@@ -19,7 +19,7 @@ from scipy.optimize import brentq
 from swinglab.errors import InfeasibleError
 from swinglab.parameters import checked
 from swinglab.snakeboard.model.board import Board, Limits, State
-from swinglab.snakeboard.planning.plan import MAX_DURATION, MAX_GOAL_DISTANCE, Plan
+from swinglab.snakeboard.planning.plan import MAX_DURATION, MAX_GOAL_DISTANCE, Plan, checked_goal
 from swinglab.snakeboard.planning.shaping import TICK, chained, glide, opposed, rotor_acceleration
 from swinglab.snakeboard.simulation.open_loop import simulate
 from swinglab.trajectory import Trajectory
@@ -43,18 +43,19 @@ def plan_pose(goal: State, *, board: Board = Board(), limits: Limits = Limits())
     """Plan a move to any pose as a row of strokes, each from rest to rest.
 
     Args:
-        goal: Where to end with the joints centred, in the board's frame. Its speed is not used.
+        goal: Where to end with the joints centred, in the board's frame. Its speed must be 0.
         board: The board's mass and size.
-        limits: What its motors can do.
+        limits: The joints' angles, rate and torque. `plan_move` also keeps the strokes within the
+            top speed and the platforms' acceleration.
 
     Returns:
         The plan.
 
     Raises:
-        InputError: If the goal is too far away.
+        InputError: If the goal is too far away, or has a speed.
         InfeasibleError: If the limits do not allow it.
     """
-    goal = State(*goal).checked("goal").seen_from(State())
+    goal = checked_goal(goal).seen_from(State())
     checked("the goal's distance", math.hypot(goal.x, goal.y), "m", at_most=MAX_GOAL_DISTANCE)
     strokes = _Strokes(board, limits)
     options = itertools.product((1, -1), repeat=3)

@@ -14,6 +14,7 @@ from swinglab.snakeboard.control.pilot import Pilot, Steps
 from swinglab.snakeboard.maps.occupancy import Map
 from swinglab.snakeboard.model.board import State
 from swinglab.snakeboard.planning.path import ReferencePath
+from swinglab.snakeboard.planning.plan import checked_goal
 from swinglab.snakeboard.planning.planners import require_way
 from swinglab.snakeboard.planning.shaping import TICK
 from swinglab.snakeboard.settings import PlannerParameters, SimulatorParameters
@@ -74,10 +75,10 @@ def drive_to(
         The trip.
 
     Raises:
-        InputError: If the goal is too far away.
+        InputError: If the goal is too far away, or has a speed.
         InfeasibleError: If the way is blocked. A `GaveUpError` if the board does not arrive.
     """
-    goal = State(*goal).checked("goal")
+    goal = checked_goal(goal)
     require_way(State(*simulator.initial).checked("initial"), goal, planner.board, floor)
     loop = ClosedLoop(planner, simulator, floor)
     controller = loop.run(lambda controller: controller.go_to(goal))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from swinglab.batter.model.rig import Rig
 from swinglab.batter.vision.settings import MAX_SIDE, MIN_SIDE, DetectorSettings
-from swinglab.errors import InputError
+from swinglab.errors import InputError, brief
 from swinglab.parameters import Parameters, parameter
 
 TRACKING_RATE = 30.0
@@ -28,7 +28,7 @@ class Placement(Parameters):
         super().check()
         if len(self.camera_pose) not in (0, 6):
             raise InputError(
-                f"camera_pose is {list(self.camera_pose)}, but must be x, y, z, roll, pitch and yaw"
+                f"camera_pose is {brief(self.camera_pose)}, but must be x, y, z, roll, pitch, yaw"
             )
 
 

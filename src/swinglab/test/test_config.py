@@ -10,8 +10,8 @@ import yaml
 from hypothesis import given, settings, strategies as st
 
 from swinglab import InputError
+from swinglab.cli.config_template import default_file, updated_file
 from swinglab.config import RobotConfig
-from swinglab.config_template import default_file, updated_file
 from swinglab.parameters import Parameters, parameter
 from swinglab.robots import ROBOTS, robot_config
 

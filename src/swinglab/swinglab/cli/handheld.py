@@ -14,9 +14,9 @@ from typing import Annotated
 
 import typer
 
+from swinglab.cli.config_template import updated_file
 from swinglab.cli.console import note, report
 from swinglab.cli.options import Config, Json, writable
-from swinglab.config_template import updated_file
 from swinglab.errors import InputError
 from swinglab.files import write_text
 from swinglab.links.picaxe import PicaxeDecoder

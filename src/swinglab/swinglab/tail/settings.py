@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from swinglab.errors import InputError
+from swinglab.errors import InputError, brief
 from swinglab.parameters import Parameters, parameter
 from swinglab.tail.model.tail import ModelName, Tail
 
@@ -25,17 +25,14 @@ class TailParameters(Parameters):
     def check(self) -> None:
         if self.joints and not len(set(self.joints)) == len(self.joints) == self.tail.dof:
             raise InputError(
-                f"joints is {list(self.joints)}, but must be {self.tail.dof} different names, "
+                f"joints is {brief(self.joints)}, but must be {self.tail.dof} different names, "
                 "one for each axis of each joint"
             )
 
     @property
     def joint_names(self) -> list[str]:
-        axes = ("_z", "_y") if self.tail.spatial else ("",)
-        names = self.joints or [
-            f"joint_{i + 1}{axis}" for i in range(self.tail.size) for axis in axes
-        ]
-        return [self.prefix + name for name in names]
+        """Each joint's name in messages, with the prefix."""
+        return [self.prefix + name for name in self.joints or self.tail.joint_names]
 
 
 @dataclass(frozen=True)
@@ -83,6 +80,8 @@ class Errors(Parameters):
 
 @dataclass(frozen=True)
 class SimulatorParameters(TailParameters):
+    """A simulated tail and its hidden errors, as the `simulator` node has them."""
+
     model: ModelName = parameter("full", "", "The dynamics that are simulated")
     rate: float = parameter(100.0, "Hz", "Rate of joint_states", at_least=1, at_most=1000)
     plant: Literal["builtin", "mujoco"] = parameter("builtin", "", "The engine that simulates it")
@@ -103,6 +102,8 @@ class SimulatorParameters(TailParameters):
 
 @dataclass(frozen=True)
 class ControllerSearchParameters(TailParameters):
+    """The controller's model and tuning, as the `controller_search` node has them."""
+
     search_model: ModelName = parameter("full", "", "The dynamics that are searched on", live=True)
     workers: int = parameter(
         0, "", "Cores that a search may use; 0 for all", at_least=0, at_most=1024, live=True

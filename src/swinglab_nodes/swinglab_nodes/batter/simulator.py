@@ -1,19 +1,16 @@
 """The `simulator` node: a simulated rig behind the hardware contract."""
 
-import dataclasses
 import time
 from typing import Any
 
-import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
 from swinglab.batter.config import CONFIG
 from swinglab.batter.contract import RigStatus
-from swinglab.batter.model.rig import Tolerances
 from swinglab.batter.settings import SimulatorSettings
-from swinglab.batter.simulation.random_rig import random_errors
+from swinglab.batter.simulation.random_rig import with_seeded_errors
 from swinglab.batter.simulation.simulated_rig import SimulatedRig
 from swinglab_msgs import msg
 from swinglab_nodes.base.clock import SimulatorClock
@@ -42,7 +39,7 @@ class Simulator(RobotNode[SimulatorSettings]):
 
     def __init__(self) -> None:
         super().__init__(CONFIG, SimulatorSettings)
-        self._rig = SimulatedRig(_with_errors(self.settings))
+        self._rig = SimulatedRig(with_seeded_errors(self.settings))
         self._stage = Stage(self)
         self._time = SimulatorClock(self)
         self._origin = self._time.time
@@ -132,13 +129,6 @@ class Simulator(RobotNode[SimulatorSettings]):
         if not self._drives.fresh:
             return DiagnosticStatus.WARN, self._drives.reason, values
         return DiagnosticStatus.OK, "armed" if status.armed else "disarmed", values
-
-
-def _with_errors(settings: SimulatorSettings) -> SimulatorSettings:
-    if not settings.error_seed:
-        return settings
-    rng = np.random.default_rng(settings.error_seed)
-    return dataclasses.replace(settings, errors=random_errors(settings.errors, Tolerances(), rng))
 
 
 def main() -> None:

@@ -87,6 +87,7 @@ def build_constants(rig: Rig, errors: ArrayLike = 0.0) -> Constants:
             "viscous": _friction(link.viscous_friction, error["damping"][joint]),
             "dry": _friction(link.dry_friction, error["dry_friction"][joint]),
             "zero": error["zeros"][joint],
+            "push": 0.0,  # a torque from outside
         }
         values |= {f"{name}{joint + 1}": value for name, value in own.items()}
     models = np.empty(vectors.shape[:-1], np.dtype([(name, np.float64) for name in values]))

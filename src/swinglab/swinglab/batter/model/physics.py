@@ -60,7 +60,7 @@ def _accelerations(m: Constants, arm: Arm, dt: float) -> Pair:
     d1 = m.viscous1 + m.dry1 / math.sqrt(w1 * w1 + CREEP_RATE**2)
     d2 = m.viscous2 + m.dry2 / math.sqrt(w2 * w2 + CREEP_RATE**2)
     torque1, torque2 = m.gain1 * i1 - bias1 - d1 * w1, m.gain2 * i2 - bias2 - d2 * w2
-    return _solve(m11 + dt * d1, m12, m22 + dt * d2, torque1, torque2)
+    return _solve(m11 + dt * d1, m12, m22 + dt * d2, torque1 + m.push1, torque2 + m.push2)
 
 
 @compiled

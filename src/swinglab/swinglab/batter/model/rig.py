@@ -7,7 +7,11 @@ Every pair is (shoulder, elbow), or (x, y).
 
 from dataclasses import dataclass
 
-from swinglab.errors import InputError
+import numpy as np
+from numpy.typing import ArrayLike
+
+from swinglab.arrays import Array
+from swinglab.errors import InputError, brief
 from swinglab.parameters import Parameters, parameter
 
 Pair = tuple[float, float]
@@ -52,7 +56,7 @@ class Link(Parameters):
             )
         if not self.travel[0] < 0 < self.stop_angle < self.travel[1]:
             raise InputError(
-                f"travel is {list(self.travel)}, but must hold 0 and the stop_angle of "
+                f"travel is {brief(self.travel)}, but must hold 0 and the stop_angle of "
                 f"{self.stop_angle:g} rad"
             )
 
@@ -141,6 +145,20 @@ class Rig(Parameters):
     def links(self) -> tuple[Link, Link]:
         """The upper arm and the forearm."""
         return self.shoulder, self.elbow
+
+    def places(self, angles: ArrayLike) -> Array:
+        """Compute the forward kinematics.
+
+        Args:
+            angles: The joints' angles, for one pose or in a row for each of several (rad).
+
+        Returns:
+            For each pose, rows of x and y for the shoulder, the elbow and the bat's tip (m).
+        """
+        turns, lengths = np.cumsum(angles, axis=-1), [link.length for link in self.links]
+        steps = np.stack((lengths * np.sin(turns), -(lengths * np.cos(turns))), axis=-1)
+        shoulder = np.broadcast_to((0.0, self.shoulder_height), (*turns.shape[:-1], 1, 2))
+        return np.concatenate((shoulder, steps), axis=-2).cumsum(axis=-2)
 
     def full_currents(self, directions: tuple[int, int], power: float = 1.0) -> Pair:
         """Compute the currents of a swing.

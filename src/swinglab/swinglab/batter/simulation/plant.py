@@ -1,6 +1,7 @@
 """The simulated arm and ball, with a rig's hidden errors and its noise from shot to shot."""
 
 import math
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
@@ -15,10 +16,10 @@ from swinglab.batter.model.constants import (
 )
 from swinglab.batter.model.outcome import Outcome
 from swinglab.batter.model.physics import Arm, BallState
-from swinglab.batter.model.rig import NO_NOISE, Pair
+from swinglab.batter.model.rig import NO_NOISE, Pair, Rig
 from swinglab.batter.settings import SimulationParameters
 
-_LONGEST_STEP = 0.005
+LONGEST_STEP = 0.005
 _LONGEST_FLIGHT = 3.0
 _AT_REST: Arm = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 
@@ -128,7 +129,7 @@ class Plant:
         u1, u2 = self._rig.clamp(currents)
         end = self.time + seconds
         while self.time < end:
-            until = min(end, self.time + _LONGEST_STEP)
+            until = min(end, self.time + LONGEST_STEP)
             self._move(self._release if self.time < self._release < until else until, u1, u2)
 
     def _load(self) -> None:
@@ -143,7 +144,7 @@ class Plant:
         """Land a ball that is still in the air, ahead of time, to make way for the next."""
         time, arm = self.time, self._arm
         while not self._landed:
-            self._move(self.time + _LONGEST_STEP, 0.0, 0.0)
+            self._move(self.time + LONGEST_STEP, 0.0, 0.0)
         self.time, self._arm = time, arm
 
     def _move(self, until: float, u1: float, u2: float) -> None:
@@ -157,16 +158,20 @@ class Plant:
             self._watch_ball()
 
     def _watch_ball(self) -> None:
-        x, y, vx, vy, _ = self._ball
-        plane = self._rig.target_distance
-        if x >= plane:
-            height = y - (x - plane) * vy / vx
-            self._ball = (plane, height, 0.0, 0.0, 0.0)
-            self._land(Outcome(height=max(height, 0.0)))
-        elif y <= self._rig.ball.radius or self.time - self._release > _LONGEST_FLIGHT:
-            self._land(Outcome(contact=self._touched))
-
-    def _land(self, outcome: Outcome) -> None:
-        self._landed = True
-        self.outcome = self.landed = outcome
+        outcome = landing(self._rig, self._ball, self._touched)
+        if outcome is None and self.time - self._release > _LONGEST_FLIGHT:
+            outcome = Outcome(contact=self._touched)
+        if outcome is None:
+            return
+        if outcome.height is not None:
+            self._ball = (self._rig.target_distance, outcome.height, 0.0, 0.0, 0.0)
+        self._landed, self.outcome, self.landed = True, outcome, outcome
         self.outcomes += 1
+
+
+def landing(rig: Rig, ball: Sequence[float], touched: bool) -> Outcome | None:
+    """What became of a ball that has just passed the target's plane or met the floor."""
+    x, y, vx, vy, _ = ball
+    if x >= rig.target_distance:
+        return Outcome(height=max(y - (x - rig.target_distance) * vy / vx, 0.0))
+    return Outcome(contact=touched) if y <= rig.ball.radius else None

@@ -1,10 +1,13 @@
 """Simulated rigs that differ at random from what was stated."""
 
+import dataclasses
+
 import numpy as np
 from numpy.random import Generator
 
 from swinglab.batter.model.constants import ERROR_NAMES, deviations, error_vector, errors_by_name
 from swinglab.batter.model.rig import JOINTS, Rig, RigErrors, Tolerances
+from swinglab.batter.settings import SimulatorSettings
 
 _LEAST_ERROR = -0.95
 """No torque or friction is drawn with less than a twentieth of its stated value."""
@@ -24,6 +27,14 @@ def random_errors(
         sigmas[ERROR_NAMES == "current_lag"] = _LAG_ERROR
     drawn = error_vector(errors) + sigmas * rng.standard_normal(len(sigmas))
     return RigErrors(**errors_by_name(np.maximum(drawn, _LEAST_ERROR)))
+
+
+def with_seeded_errors(settings: SimulatorSettings) -> SimulatorSettings:
+    """With those of its `error_seed` added."""
+    if not settings.error_seed:
+        return settings
+    rng = np.random.default_rng(settings.error_seed)
+    return dataclasses.replace(settings, errors=random_errors(settings.errors, Tolerances(), rng))
 
 
 def misbuilt(rig: Rig, rng: Generator) -> Rig:

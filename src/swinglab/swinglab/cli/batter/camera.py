@@ -11,10 +11,10 @@ from ruamel.yaml.comments import CommentedSeq
 from swinglab.batter.config import CONFIG
 from swinglab.batter.vision.camera.board import Facing, Paper, Stand
 from swinglab.batter.vision.camera.settings import TargetDetectorSettings
+from swinglab.cli.config_template import updated_file
 from swinglab.cli.console import note, report
 from swinglab.cli.options import Config, Json, numbers, still, writable
 from swinglab.config import read_sections
-from swinglab.config_template import updated_file
 from swinglab.errors import InputError, SwinglabError
 from swinglab.files import write_text
 from swinglab.parameters import checked

@@ -9,9 +9,9 @@ from swinglab.batter.config import CONFIG
 from swinglab.batter.vision.camera.settings import CameraSettings, TargetDetectorSettings
 from swinglab.batter.vision.height_fit import fit_height_map
 from swinglab.batter.vision.settings import HeightMap
+from swinglab.cli.config_template import updated_file
 from swinglab.cli.console import note, report
 from swinglab.cli.options import Config, Json, numbers, writable
-from swinglab.config_template import updated_file
 from swinglab.errors import InfeasibleError, InputError
 from swinglab.files import write_text
 

@@ -76,8 +76,9 @@ def _draw(cache: "PlanCache", plan: "Plan", plot: Path | None, film: Path | None
     if not (plot or film):
         return
     from swinglab.batter.pictures import shot_pictures
+    from swinglab.batter.simulation.recording import ShotRecording
 
-    shot = shot_pictures.ShotRecording.of(cache, plan)
+    shot = ShotRecording.of(cache, plan)
     if plot:
         shot_pictures.plot_shot(shot, plot)
     if film:

@@ -9,77 +9,36 @@ import math
 
 import numpy as np
 from numba import njit
+from scipy.spatial.transform import Rotation
 
 from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError, import_optional
-from swinglab.snakeboard.model.board import GRAVITY, JOINTS, Board, Ground, Servo, State
+from swinglab.snakeboard.model.board import JOINTS, Board, Ground, Servo, State
 from swinglab.snakeboard.model.joint_signal import JointSignal
-from swinglab.snakeboard.simulation.engine import GRIP
-from swinglab.snakeboard.simulation.servos import STEP, Servos, wanted_rate
+from swinglab.snakeboard.simulation.engine import ANGLES, GRIP, RATES
+from swinglab.snakeboard.simulation.mjcf import WHEEL_RADIUS, plant_mjcf
+from swinglab.snakeboard.simulation.servos import Servos, wanted_rate
 
-_WHEEL_RADIUS, _HALF_TRACK = 0.035, 0.12
-"""On the default board; both grow with its length."""
-_PART_MASS = 1e-3
-"""The share of the mass in each wheel and platform."""
-_STIFF = 'solreffriction="0.002 1" solimpfriction="0.9999 0.9999 0.001"'
-_DOFS = np.array([6, 9, 12])
+SKID_NAMES = (
+    *("sideways_slip", "turning_slip"),
+    *(f"{end}_{side}_slip" for end in JOINTS[:2] for side in ("left", "right")),
+    *("lift", "climb", "roll", "pitch", "roll_rate", "pitch_rate"),
+)
+"""How a board on real wheels can differ from one that rolls exactly."""
+_DOFS, _WHEELS = np.array([6, 9, 12]), np.array([7, 8, 10, 11])
 _SHAFTS = 13
-
-
-def board_xml(board: Board, ground: Ground, torques: Array) -> str:
-    """MJCF whose floor is level, and whose gravity leans instead."""
-    radius, track, part = (
-        _WHEEL_RADIUS * board.size,
-        _HALF_TRACK * board.size,
-        _PART_MASS * board.mass,
-    )
-    pull, normal = -GRAVITY * math.sin(ground.slope), GRAVITY * math.cos(ground.slope)
-    rolling = ground.friction * board.mass * normal / 4 * radius
-    wheel = 0.4 * part * radius**2
-    steering = max(board.platform_inertia - 2 * (part * track**2 + wheel), wheel)
-    crossbar = max(board.body_inertia - 6 * part * board.half_length**2, board.body_inertia / 10)
-
-    def inertial(mass: float, inertia: float) -> str:
-        return f'<inertial pos="0 0 0" mass="{mass}" diaginertia="{inertia} {inertia} {inertia}"/>'
-
-    wheels = "".join(
-        f"""<body pos="0 {side * track} 0">{inertial(part, wheel)}<geom size="{radius}"/>
-          <joint axis="0 1 0" frictionloss="{rolling}" {_STIFF}/></body>"""
-        for side in (1, -1)
-    )
-    platforms = "".join(
-        f"""<body pos="{side * board.half_length} 0 0">{inertial(part, steering)}
-          <joint name="{name}"/>{wheels}</body>"""
-        for name, side in zip(JOINTS[:2], (1, -1), strict=True)
-    )
-    shafts = "".join(
-        f'<body>{inertial(1, 1e6 * board.inertia)}<joint name="{name}_shaft"/></body>'
-        for name in JOINTS
-    )
-    clutches = "".join(
-        f"""<fixed frictionloss="{min(torque, 1e4 * board.mass)}" {_STIFF}>
-          <joint joint="{name}" coef="1"/><joint joint="{name}_shaft" coef="-1"/></fixed>"""
-        for name, torque in zip(JOINTS, torques, strict=True)
-    )
-    return f"""<mujoco model="snakeboard">
-      <option timestep="{STEP}" tolerance="1e-16" cone="elliptic" impratio="10"
-        gravity="{pull * math.cos(ground.uphill)} {pull * math.sin(ground.uphill)} {-normal}"/>
-      <default><geom friction="{ground.grip}" solref="0.004 1" solimp="0.99 0.99 0.001"
-        contype="0"/></default>
-      <worldbody><geom type="plane" size="0 0 1" contype="1"/>
-        <body pos="0 0 {radius}"><freejoint/>{inertial(board.mass - 7 * part, crossbar)}{platforms}
-          <body>{inertial(part, board.rotor_inertia)}<joint name="rotor"/></body>
-        </body>{shafts}
-      </worldbody><tendon>{clutches}</tendon></mujoco>"""
 
 
 class MujocoEngine:
     def __init__(self, board: Board, ground: Ground, servo: Servo) -> None:
         self._mujoco = mujoco = import_optional("mujoco", "the plant mujoco")
         self._servos = Servos(servo, board)
-        self._model = mujoco.MjModel.from_xml_string(board_xml(board, ground, self._servos.torques))
+        self._model = mujoco.MjModel.from_xml_string(
+            plant_mjcf(board, ground, self._servos.torques)
+        )
         self._data = mujoco.MjData(self._model)
-        self._radius, self._heading = _WHEEL_RADIUS * board.size, 0.0
+        self._radius, self._heading = WHEEL_RADIUS * board.size, 0.0
+        self._half_length = board.half_length
 
     def place(self, state: State, motion: JointSignal, time: float) -> None:
         data, half = self._data, state.theta / 2
@@ -87,9 +46,39 @@ class MujocoEngine:
         data.qpos[:2], data.qpos[3:7] = state[:2], (math.cos(half), 0, 0, math.sin(half))
         data.qpos[_DOFS + 1] = angles = motion.sample(time)
         data.qvel[:2] = state.v * math.cos(state.theta), state.v * math.sin(state.theta)
-        data.qvel[[7, 8, 10, 11]] = state.v / self._radius
+        data.qvel[_WHEELS] = state.v / self._radius
         self._servos.place(angles)
         self._heading = state.theta
+
+    def load(self, state: Array, force: Array) -> None:
+        """Take on a whole state, as `save` gives it, and a force (x, y) on the centre."""
+        data, ((x, y, theta, v), angles, rates, slips, rest) = (
+            self._data,
+            np.split(state, (4, 7, 10, 16)),
+        )
+        lift, climb, roll, pitch, roll_rate, pitch_rate = rest
+        sideways, turning, *wheels = self._rolling(v, angles) + slips
+        self._mujoco.mj_resetData(self._model, data)
+        turn = Rotation.from_euler("ZYX", (theta, pitch, roll))
+        data.qpos[:7] = x, y, self._radius + lift, *np.roll(turn.as_quat(), 1)
+        velocity = State(theta=theta).then(State(v, sideways))
+        data.qvel[:6] = velocity.x, velocity.y, climb, roll_rate, pitch_rate, turning
+        data.qpos[_DOFS + 1], data.qvel[_DOFS], data.qvel[_WHEELS] = angles, rates, wheels
+        data.qfrc_applied[:2], self._heading = force, theta
+
+    def save(self) -> Array:
+        """A `State`, the joints' angles and rates, and the values of `SKID_NAMES`."""
+        data, truth = self._data, self._truth()
+        slips = np.append(truth[4:6], data.qvel[_WHEELS]) - self._rolling(truth[3], truth[ANGLES])
+        _, pitch, roll = Rotation.from_quat(np.roll(data.qpos[3:7], -1)).as_euler("ZYX")
+        rest = data.qpos[2] - self._radius, data.qvel[2], roll, pitch, *data.qvel[3:5]
+        return np.concatenate((truth[:4], truth[ANGLES], truth[RATES], slips, rest))
+
+    def _rolling(self, v: float, angles: Array) -> Array:
+        """The sideways speed, the turning rate and the wheels' rates, about, without a skid."""
+        front, back = np.tan(angles[:2])
+        wheels = np.repeat(1 / np.cos(angles[:2]) / self._radius, 2)
+        return v * np.append(((front + back) / 2, (front - back) / 2 / self._half_length), wheels)
 
     def play(self, motion: JointSignal, times: Array) -> Array:
         model, data, advance = self._model, self._data, self._mujoco.mj_step

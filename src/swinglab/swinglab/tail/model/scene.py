@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from swinglab.arrays import Array
-from swinglab.errors import InfeasibleError, InputError, unknown_name
+from swinglab.errors import InfeasibleError, InputError, brief, unknown_name
 from swinglab.parameters import Parameters, checked, parameter
 from swinglab.tail.model.tail import Tail
 
@@ -24,7 +24,7 @@ def in_space(values: tuple[float, ...]) -> Array:
 
 def require_place(name: str, values: tuple[float, ...]) -> None:
     if len(values) not in (2, 3):
-        raise InputError(f"{name} is {list(values)}, but must be x, y or x, y, z")
+        raise InputError(f"{name} is {brief(values)}, but must be x, y or x, y, z")
 
 
 @dataclass(frozen=True)

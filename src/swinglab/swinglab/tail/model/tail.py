@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from swinglab.arrays import Array
-from swinglab.errors import InputError
+from swinglab.errors import InputError, brief
 from swinglab.parameters import Parameters, parameter
 
 ModelName = Literal["full", "diagonal"]
@@ -102,7 +102,7 @@ class Tail(Parameters):
             values = getattr(self, name)
             if len(values) != self.size and (values or name == "torque_limits"):
                 raise InputError(
-                    f"{name} is {list(values)}, but must be {self.size} numbers, one for each link"
+                    f"{name} is {brief(values)}, but must be {self.size} numbers, one for each link"
                 )
         if 0 < self.speed_limit < 1:
             raise InputError(
@@ -123,6 +123,12 @@ class Tail(Parameters):
     def spatial(self) -> bool:
         """Whether the joints have two axes."""
         return self.axes == 2
+
+    @property
+    def joint_names(self) -> tuple[str, ...]:
+        """The usual names of the joint angles: joint_1 and so on, or joint_1_z, joint_1_y."""
+        axes = ("_z", "_y") if self.spatial else ("",)
+        return tuple(f"joint_{i + 1}{axis}" for i in range(self.size) for axis in axes)
 
     @property
     def length(self) -> float:
@@ -202,7 +208,7 @@ class Tail(Parameters):
         array = np.array(values, dtype=np.float64)
         if array.shape != (self.dof,) or not np.isfinite(array).all():
             raise InputError(
-                f"{name} is {array.tolist()}, but must be {self.dof} finite numbers, "
+                f"{name} is {brief(array)}, but must be {self.dof} finite numbers, "
                 f"{'two' if self.spatial else 'one'} for each link"
             )
         return array

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from swinglab.arrays import Array
-from swinglab.errors import InfeasibleError, InputError
+from swinglab.errors import InfeasibleError, InputError, brief
 from swinglab.parameters import parameter
 from swinglab.tail.model.scene import Branch, Scene, link_gaps
 from swinglab.tail.model.tail import Tail
@@ -52,7 +52,7 @@ class Grip(TargetTask):
         super().check()
         self._require_order(self.ready_time)
         if self.axis and (len(self.axis) != 3 or math.hypot(*self.axis) < 1e-8):
-            raise InputError(f"axis is {list(self.axis)}, but must be a direction x, y, z")
+            raise InputError(f"axis is {brief(self.axis)}, but must be a direction x, y, z")
 
     @property
     def knot_times(self) -> Array:
@@ -112,9 +112,9 @@ class Grip(TargetTask):
         assert batch.obstacles is not None
         branch, held = self.branch, batch.since(self.ready_time)
         places = batch.places[held] - batch.obstacles[held, :1, :3]
-        points = branch.section(places)
-        winding = abs(np.angle(points[:, 1:] * points[:, :-1].conj()).sum(axis=1))
-        yield Criterion("winding", winding.min(axis=0), self.least_winding, -0.2, "rad")
+        yield Criterion(
+            "winding", winding(branch, places).min(axis=0), self.least_winding, -0.2, "rad"
+        )
         shares, gaps = obstacle_gaps(batch, 0)
         depth, most = np.maximum(-gaps.min(axis=(0, 1)), 0), self.penetration
         yield Criterion("penetration", depth, most, 0.6 * most, "m")
@@ -179,6 +179,15 @@ class Suspend(Grip):
     @property
     def scene(self) -> Scene:
         return Scene((self.branch,), self.body_mass, self.ready_time)
+
+
+def winding(branch: Branch, places: Array) -> Array:
+    """The angle that a tail turns through around a branch, for places from the branch's centre.
+
+    They are indexed by sample, point, x y z and, if there are any, rollout.
+    """
+    points = branch.section(places)
+    return np.asarray(abs(np.angle(points[:, 1:] * points[:, :-1].conj()).sum(axis=1)))
 
 
 def hook(tail: Tail, branch_radius: float) -> tuple[int, Array]:

@@ -28,6 +28,12 @@ class Engine(Protocol):
     def push(self, force: Array) -> None:
         """Keep this force (x, y, z) on the tip from now on."""
 
+    def save(self) -> Array:
+        """The whole state, as a column: angles, rates, base and obstacles, as in a `Motion`."""
+
+    def load(self, state: Array, taken: int) -> None:
+        """Take on such a state, as after this many steps."""
+
 
 def make_engine(
     name: EngineName,

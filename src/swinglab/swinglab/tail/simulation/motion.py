@@ -16,6 +16,9 @@ from swinglab.tail.model.tail import Tail, as_complex, link_frames
 Points = NDArray[Any]
 """Places as x + iy or, for a spatial tail, with an axis for x, y, z."""
 
+OBSTACLE_NAMES = ("x", "y", "z", "vx", "vy", "vz")
+BASE_NAMES = (*OBSTACLE_NAMES, "wx", "wy", "wz", "qw", "qx", "qy", "qz")
+
 _MAX_TURN_PER_STEP = 1.0
 
 
@@ -126,6 +129,31 @@ class Motion:
                 f"one step of {self.step:g} s; use a smaller step, or more damping or armature"
             )
         return self
+
+    def columns(self) -> dict[str, Array]:
+        """Lay the motion out as a table, as for `pandas.DataFrame`.
+
+        Returns:
+            The time `t`, each joint's angle, rate and torque, and the places of the tip, the
+            obstacles and the body, by name. A batch adds `rollout`, which varies fastest.
+        """
+        batch, names = self.batch, self.tail.joint_names
+        times, rollouts = np.meshgrid(self.times, range(batch.angles.shape[2]), indexing="ij")
+        columns = {"t": times, "rollout": rollouts} if batch is self else {"t": times}
+        for suffix, values in (
+            ("", batch.angles),
+            ("_rate", batch.rates),
+            ("_torque", batch.torques),
+        ):
+            columns |= {name + suffix: values[:, j] for j, name in enumerate(names)}
+        things = {"tip": batch.places[:, -1]}
+        for index in range(0 if batch.obstacles is None else batch.obstacles.shape[1]):
+            things[f"obstacle_{index + 1}"] = batch.obstacles[:, index]  # type: ignore[index]
+        if batch.base is not None:
+            things["body"] = batch.base
+        for name, values in things.items():
+            columns |= {f"{name}_{'xyz'[i]}": values[:, i] for i in range(self.tail.axes + 1)}
+        return {name: values.ravel() for name, values in columns.items()}
 
     def since(self, time: float) -> slice:
         """Select the end of the motion.

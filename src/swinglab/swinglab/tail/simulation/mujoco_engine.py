@@ -6,10 +6,10 @@ from swinglab.arrays import Array
 from swinglab.tail.model.drive import Drive
 from swinglab.tail.model.scene import Scene
 from swinglab.tail.model.tail import Tail
+from swinglab.tail.simulation.mjcf import is_free
 from swinglab.tail.simulation.motion import DivergedError, Motion, recorded
 from swinglab.tail.simulation.mujoco_model import (
     controls,
-    is_free,
     mujoco,
     mujoco_model,
     set_motors,
@@ -25,29 +25,58 @@ class MujocoEngine:
         self.tail, self.scene = tail, scene
         self.step, self.taken = step_size(tail, scene), 0
         times = [scene.released_at, *(each.freed_at for each in scene.obstacles if each.mass)]
-        self._releases = {round(time / self.step) for time in times} - {0}
+        self._releases = [round(time / self.step) for time in times]
+        self._released = -1
         self._force = np.zeros(3)
         self._base = np.eye(13)[9]
         self._bodies = np.array([np.append(each.point, np.zeros(3)) for each in scene.obstacles])
         self._bodies = self._bodies.reshape(-1, 6)
-        self._build(angles, rates)
+        self._enter(angles, rates)
 
     def push(self, force: Array) -> None:
         self._force = force
 
-    def _build(self, angles: Array, rates: Array) -> None:
+    def save(self) -> Array:
+        return np.concatenate((self._angles, self._rates, self._base, self._bodies.ravel()))[
+            :, None
+        ]
+
+    def load(self, state: Array, taken: int) -> None:
+        sizes = np.cumsum((self.tail.dof, self.tail.dof, len(self._base)))
+        angles, rates, self._base, bodies = np.split(state.flatten(), sizes)
+        self.taken, self._bodies = taken, bodies.reshape(-1, 6)
+        self._enter(angles, rates)
+
+    @property
+    def _outdated(self) -> bool:
+        """Whether something has been let go since the model was built, or is held again."""
+        return self._released != self._releases_so_far
+
+    @property
+    def _releases_so_far(self) -> int:
+        return sum(step <= self.taken for step in self._releases)
+
+    def _build(self) -> None:
         scene, time = self.scene, (self.taken + 0.5) * self.step
         self._model = model = mujoco_model(self.tail, scene, time)
         self._data = data = mujoco.MjData(model)
+        self._released = self._releases_so_far
         self._floating = bool(model.jnt_type[0] == mujoco.mjtJoint.mjJNT_FREE)
         self._free = [o for o, each in enumerate(scene.obstacles) if is_free(each, time)]
-        self._origins = np.array([scene.obstacles[o].point for o in self._free]).reshape(-1, 3)
         sizes = np.array([0, self.tail.dof])
         _, self._angles, self._shifts = np.split(data.qpos, 7 * self._floating + sizes)
         _, self._rates, self._slides = np.split(data.qvel, 6 * self._floating + sizes)
-        self._angles[:], self._rates[:] = angles, rates
-        self._shifts[:] = (self._bodies[self._free, :3] - self._origins).ravel()
-        self._slides[:] = self._bodies[self._free, 3:].ravel()
+
+    def _enter(self, angles: Array, rates: Array) -> None:
+        """Put these joints, and the base and obstacles that we hold, into the right model."""
+        if self._outdated:
+            self._build()
+        model, data = self._model, self._data
+        self._angles[:], self._rates[:], data.qacc_warmstart[:] = angles, rates, 0.0
+        model.body_pos[1], model.body_quat[1] = self._base[:3], self._base[9:]
+        model.body_pos[2 + self.tail.size :] = self._bodies[:, :3]
+        self._origins = self._bodies[self._free, :3]
+        self._shifts[:], self._slides[:] = 0.0, self._bodies[self._free, 3:].ravel()
         if self._floating:
             data.qpos[:3], data.qvel[:3], spin, data.qpos[3:7] = np.split(self._base, (3, 6, 9))
             mujoco.mju_rotVecQuat(data.qvel[3:6], spin, data.qpos[3:7] * (1, -1, -1, -1))
@@ -100,9 +129,8 @@ class MujocoEngine:
                 self._base,
                 self._bodies,
             )
-            if self.taken in self._releases:
-                self._releases.remove(self.taken)
-                self._build(self._angles, self._rates)
+            if self._outdated:
+                self._enter(self._angles, self._rates)
                 set_motors(self._model, tail, drive)
             self._apply_loads(pulls[k], most)
             self._data.ctrl[:] = inputs[k]

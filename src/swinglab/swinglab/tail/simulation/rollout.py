@@ -142,6 +142,7 @@ class Rollouts:
         lanes.fill(0.0)
         *state, traits, added = (lanes[a:b] for a, b in itertools.pairwise(edges))
         self._state, self._traits, self._added = tuple(state), traits, added
+        self._whole = lanes[: sum(rows[:5])]
         self._put(state[0], angles.reshape(dof, -1) + variation.start)
         self._put(state[1], rates.reshape(dof, -1))
         state[2][layout.TURN] = tail.spatial
@@ -149,12 +150,17 @@ class Rollouts:
             state[3].reshape(-1, 6, self._columns), scene.obstacles, strict=True
         ):
             self._put(body[:3], obstacle.point[:, None] + variation.shift)
+        self.vary(variation, tail.friction)
+
+    def vary(self, variation: Variation, friction: Array | float) -> None:
+        """Take on all of a variation but its `start` and `shift`, with this nominal friction."""
+        traits = self._traits
         self._put(traits[layout.STRENGTH], variation.strength)
-        self._put(traits[layout.FRICTION], tail.friction * variation.friction)
+        self._put(traits[layout.FRICTION], friction * variation.friction)
         self._put(traits[layout.LIGHTNESS], 1 / variation.mass)
         self._put(traits[layout.DAMPING], variation.damping)
         self._put(traits[layout.PAYLOAD], variation.payload / variation.mass)
-        self._put(added, variation.torques)
+        self._put(self._added, variation.torques)
 
     def _put(self, lanes: Array, values: Array | float) -> Array:
         """One column per lane; lanes beyond the batch repeat its last rollout."""
@@ -165,8 +171,31 @@ class Rollouts:
         return lanes
 
     def push(self, force: Array) -> None:
-        """Keep this force (x, y, z) on each tip from now on."""
-        self._traits[layout.PUSH :] = force[:, None] * self._traits[layout.LIGHTNESS]
+        """Keep this force (x, y, z), or a column for each rollout, on the tips from now on."""
+        pushes = self._put(self._traits[layout.PUSH :], force.reshape(3, -1))
+        pushes *= self._traits[layout.LIGHTNESS]
+
+    def save(self) -> Array:
+        """As an `Engine` does, and then the stretch of each contact's friction."""
+        state = self._whole[:, : self._count or 1].copy()
+        self._to_quaternion(state[2 * self.tail.dof :])
+        return state
+
+    def load(self, state: Array, taken: int) -> None:
+        self._put(self._whole, state)
+        self.taken, turn = taken, self._state[2][layout.TURN :]
+        if self._turns_in_plane:
+            turn[0], turn[3] = 2 * np.arctan2(turn[3], turn[0]), 0.0
+
+    @property
+    def _turns_in_plane(self) -> bool:
+        """Whether the kernel has an angle for the base, in place of a quaternion."""
+        return bool(self.scene.body_mass) and not self.tail.spatial
+
+    def _to_quaternion(self, base: Array) -> None:
+        if self._turns_in_plane:
+            half = base[layout.TURN] / 2
+            base[layout.TURN], base[layout.TURN + 3] = np.cos(half), np.sin(half)
 
     def advance(self, drive: Drive, steps: int, stride: int = 1, since: float = 0.0) -> Motion:
         """Take steps under a drive that began at the time `since`, as an `Engine` does."""
@@ -239,9 +268,7 @@ class Rollouts:
 
     def _motion(self, times: Array, record: tuple[Array, ...]) -> Motion:
         *joints, base, bodies = record
-        if self.scene.body_mass and not self.tail.spatial:  # from an angle to a quaternion
-            half = base[:, layout.TURN] / 2
-            base[:, layout.TURN], base[:, layout.TURN + 3] = np.cos(half), np.sin(half)
+        self._to_quaternion(base.swapaxes(0, 1))
         bodies = bodies.reshape(len(times), len(self.scene.obstacles), 6, self._columns)
         wanted = 0 if self._count is None else slice(self._count)
         *joints, base, bodies = (array[..., wanted] for array in (*joints, base, bodies))

@@ -1,0 +1,82 @@
+"""The record of one simulated shot."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from swinglab.arrays import Array
+from swinglab.batter.estimation.calibration import Calibration
+from swinglab.batter.model.constants import errors_by_name
+from swinglab.batter.model.outcome import Outcome
+from swinglab.batter.model.rig import JOINTS, Rig, RigErrors
+from swinglab.batter.planning.plan_cache import PlanCache
+from swinglab.batter.planning.table import Plan
+from swinglab.batter.settings import BatterParameters, SimulationParameters
+from swinglab.batter.simulation.closed_loop import Simulation
+
+
+@dataclass(frozen=True, eq=False)
+class ShotRecording:
+    """A shot from the opening of the gate until the ball lands. Times count from its release."""
+
+    rig: Rig
+    plan: Plan
+    outcome: Outcome
+    times: Array
+    angles: Array
+    ball: Array
+
+    @classmethod
+    def of(cls, cache: PlanCache, plan: Plan) -> "ShotRecording":
+        """Play a plan made from `cache`, without noise, on the rig that it describes."""
+        rig, calibration = cache.parameters.rig, cache.calibration
+        errors = RigErrors(**errors_by_name(calibration.belief.mean))
+        believed = SimulationParameters(rig, errors=errors, noisy=False)
+        simulation = Simulation(cache.parameters, believed, calibration)
+        plant, rows = simulation.rig.plant, []
+
+        def watch() -> None:
+            if simulation.batter.shots:
+                rows.append((plant.time, *plant.angles, *plant.ball))
+
+        simulation.watch = watch
+        outcome = simulation.shoot(plan.height)
+        table = np.array(rows)
+        release = table[np.argmax(table[:, 4] < table[0, 4]) - 1, 0]
+        return cls(rig, plan, outcome, table[:, 0] - release, table[:, 1:3], table[:, 3:])
+
+    @property
+    def joints(self) -> Array:
+        """x and y of the shoulder, the elbow and the bat's tip, for each time."""
+        return self.rig.places(self.angles)
+
+    def columns(self) -> dict[str, Array]:
+        values = self.times, *self.angles.T, *self.ball.T
+        return dict(zip(("t", *JOINTS, "ball_x", "ball_y"), values, strict=True))
+
+    @property
+    def hit(self) -> int:
+        """The row at which the ball leaves its straight fall, or the last."""
+        moved = np.flatnonzero(self.ball[:, 0] != self.ball[0, 0])
+        return int(moved[0]) if moved.size else len(self.times) - 1
+
+    def row_at(self, times: Array) -> list[int]:
+        return np.searchsorted(self.times, times).clip(0, len(self.times) - 1).tolist()
+
+
+def record_shot(height: float, parameters: BatterParameters = BatterParameters()) -> ShotRecording:
+    """Plan a shot, and play it without noise on the rig that the controller believes in.
+
+    Args:
+        height: The target's height (m).
+        parameters: The controller's model, with its `calibration_file` if it has one.
+
+    Returns:
+        The `plan` and its `outcome`, and the `times` (s), `angles` (rad) and `ball` (m), which its
+        `columns()` lays out as a table.
+
+    Raises:
+        InfeasibleError: If the target is out of reach.
+    """
+    cache = PlanCache.of(parameters, Calibration.of(parameters))
+    return ShotRecording.of(cache, cache.table.plan(height))

@@ -1,0 +1,112 @@
+"""The tail and its scene as a MuJoCo model, in the tail's own axes, where y is up."""
+
+import warnings
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+import numpy as np
+
+from swinglab.errors import InputError
+from swinglab.tail.model.scene import Box, Branch, Obstacle, Scene
+from swinglab.tail.model.tail import Tail
+from swinglab.tail.settings import SimulatorParameters
+from swinglab.tail.simulation.rollout import step_size
+
+MAX_LINKS = 400  # MuJoCo's XML parser nests no deeper
+_AXES = ("1 0 0", "0 1 0", "0 0 1")
+
+
+def tail_mjcf(
+    tail: Tail, scene: Scene, time: float = 0.0, end_stops: bool = True, names: Sequence[str] = ()
+) -> str:
+    """A model in which all that has been let go by `time` is free.
+
+    Its joints are the body's, the tail's and then three slides for each free obstacle. Its motors
+    are the tail's servos, which take target angles.
+    """
+    if tail.size > MAX_LINKS:
+        raise InputError(f"MuJoCo takes up to {MAX_LINKS} links, not {tail.size}")
+    names = names or [str(j) for j in range(tail.dof)]
+    joints = list(zip(names, tail.joints, strict=True))
+    stops = (_end_stop(*each) for each in joints[tail.axes :])
+    body = f"""<freejoint/><inertial pos="0 0 0" mass="{scene.body_mass}"
+               diaginertia="{_text([scene.body_inertia] * 3)}"/>"""
+    held = tail.holding_targets(tail.hanging)
+    hanging = f'<key name="hanging" qpos="{_text(tail.hanging)}" ctrl="{_text(held)}"/>'
+    # MuJoCo's default contacts are too soft to hold a grip.
+    return f"""<mujoco model="tail">
+      <compiler angle="radian"/>
+      <option timestep="{step_size(tail, scene)}" gravity="{_text(-tail.lift)}"
+              integrator="Euler" cone="elliptic" impratio="10"/>
+      <default><geom friction="{tail.friction}" solref="0.004 1"/></default>
+      <worldbody>
+        <body>{body if scene.body_mass and time >= scene.released_at else ""}
+          {"".join(_link(tail, i, names) for i in range(tail.size))}
+          <site name="tip" pos="{tail.lengths[-1]} 0 0"/>{"</body>" * tail.size}
+        </body>
+        {"".join(_obstacle(tail, each, is_free(each, time)) for each in scene.obstacles)}
+      </worldbody>
+      <tendon>{"".join(stops) if end_stops else ""}</tendon>
+      <actuator>{"".join(_servo(*each) for each in joints)}</actuator>
+      <keyframe>{hanging if scene == Scene() else ""}</keyframe>
+    </mujoco>"""
+
+
+def exported_mjcf(parameters: SimulatorParameters) -> str:
+    """The simulator's true tail."""
+    tail = parameters.errors.applied_to(parameters.tail)
+    if tail.speed_limit:
+        warnings.warn(
+            "MJCF has no speed limit for a motor: tail.speed_limit is left out", stacklevel=2
+        )
+    return tail_mjcf(tail, Scene(), names=list(map(escape, parameters.joint_names)))
+
+
+def is_free(obstacle: Obstacle, time: float) -> bool:
+    return obstacle.mass > 0 and time >= obstacle.freed_at
+
+
+def _servo(name: str, joint: Any) -> str:
+    most = joint.torque or 1.0  # a passive joint has no gains, and the range may not be empty
+    return f"""<general name="{name}" joint="{name}" gainprm="{joint.kp}" biastype="affine"
+      biasprm="0 {-joint.kp} {-joint.kd}" forcerange="{-most} {most}"/>"""
+
+
+def _text(numbers: Any) -> str:
+    return " ".join(str(float(each)) for each in numbers)
+
+
+def _link(tail: Tail, i: int, names: Sequence[str]) -> str:
+    link = tail.links[i]
+    place = f'pos="{tail.lengths[i - 1]} 0 0"' if i else f'euler="0 0 {tail.mount_angle}"'
+    centre = link.moment / link.mass
+    inertia = link.inertia - link.mass * centre**2
+    axial = min(link.axial, 1.999 * inertia)  # MuJoCo refuses more, as of a link that is stubby
+    own = zip(names[i * tail.axes :], _AXES[::-1][: tail.axes], strict=False)
+    joints = (
+        f"""<joint name="{name}" axis="{axis}" damping="{link.damping}"
+                   armature="{link.armature}" stiffness="{link.spring}"/>"""
+        for name, axis in own
+    )
+    return f"""<body {place}>{"".join(joints)}
+      <inertial pos="{centre} 0 0" mass="{link.mass}" diaginertia="{axial} {inertia} {inertia}"/>
+      <geom type="capsule" fromto="0 0 0 {link.length} 0 0" size="{link.radius}"
+            contype="1" conaffinity="0"/>"""
+
+
+def _end_stop(name: str, joint: Any) -> str:
+    return f"""<fixed stiffness="{joint.limit_stiffness}"
+      springlength="{-joint.limit} {joint.limit}"><joint joint="{name}" coef="1"/></fixed>"""
+
+
+def _obstacle(tail: Tail, obstacle: Obstacle, free: bool) -> str:
+    if isinstance(obstacle, Box):
+        shape = f'type="box" size="{_text(obstacle.half)}"'
+    else:
+        assert isinstance(obstacle, Branch)
+        half = 2 * tail.length + np.linalg.norm(obstacle.point)
+        shape = f'type="capsule" size="{obstacle.radius} {half}" zaxis="{_text(obstacle.axis)}"'
+    slides = (f'<joint type="slide" axis="{axis}" damping="{obstacle.drag}"/>' for axis in _AXES)
+    return f"""<body pos="{_text(obstacle.point)}" gravcomp="1">{"".join(slides) if free else ""}
+      <geom {shape} mass="{obstacle.mass or 1}" contype="0" conaffinity="1"/></body>"""

@@ -6,7 +6,7 @@ setup(
     name="swinglab",
     version="0.1.0",
     packages=find_packages(include=["swinglab*"]),
-    package_data={"": ["py.typed", "*.pyi"]},
+    package_data={"": ["py.typed", "*.pyi", "urdf/*.xacro"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/swinglab"]),
         ("share/swinglab", ["package.xml"]),

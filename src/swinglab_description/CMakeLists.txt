@@ -3,6 +3,7 @@ project(swinglab_description NONE)
 
 find_package(ament_cmake REQUIRED)
 
-install(DIRECTORY urdf DESTINATION share/${PROJECT_NAME})
+# The library holds the robots' models, so that it can export them without ROS.
+install(DIRECTORY urdf ../swinglab/swinglab/export/urdf DESTINATION share/${PROJECT_NAME})
 
 ament_package()

@@ -14,6 +14,7 @@ _BUILD_FILES = ("package.xml", "CMakeLists.txt", "setup.py", "setup.cfg")
 _INSTALLED = [
     *(ROOT / name for name in ("launch", "config", "firmware")),
     _SOURCE / "swinglab_description" / "urdf",
+    _SOURCE / "swinglab" / "swinglab" / "export" / "urdf",
 ]
 
 

@@ -11,7 +11,7 @@ import swinglab
 from swinglab.robots import ROBOTS
 
 PACKAGE = Path(swinglab.__file__).parent
-ROS = ("rclpy", "ament_", "xacro", "cv_bridge", "swinglab_nodes", "launch")
+ROS = ("rclpy", "ament_", "cv_bridge", "swinglab_nodes", "launch")
 
 
 def imports(folder):

@@ -6,11 +6,10 @@ from xml.dom import minidom
 from xml.etree import ElementTree
 
 import typer
-import xacro
-from ament_index_python.packages import get_package_share_directory
 
 from swinglab.cli.console import run_app
 from swinglab.errors import InputError
+from swinglab.export.models import urdf_document
 from swinglab.robots import ROBOT_CHOICES, robot_config
 from swinglab_nodes.ros2_control import MOCK, Driver, control_block
 
@@ -25,23 +24,9 @@ def robot_description(
     driver: Driver | None = None,
     rolling_wheels: bool = False,
 ) -> str:
-    """Expand the robot's xacro, or `model`, with each parameter as an argument.
-
-    A number is `$(arg board.mass)`, and a list is `${$(arg joints)}`. With a `driver`, the model
-    gets a `<ros2_control>` block.
-    """
-    config = robot_config(robot)
-    place = config.namespace_in(params_file, namespace or robot)
-    values: dict[str, object] = {"rolling_wheels": rolling_wheels}
-    for parameters in reversed(list(config.nodes.values())):
-        values |= config.load(parameters, params_file, namespace=place).flat()
-    arguments = {k: str(list(v) if isinstance(v, tuple) else v) for k, v in values.items()}
-    share = Path(get_package_share_directory("swinglab_description"))
-    model = model or share / "urdf" / f"{robot}.urdf.xacro"
-    try:
-        document = xacro.process_file(str(model), mappings=arguments)
-    except (xacro.XacroException, xacro.xml.parsers.expat.ExpatError) as error:
-        raise InputError(f"{model}: {error}") from None
+    """The robot's URDF, or `model`'s. With a `driver`, it gets a `<ros2_control>` block."""
+    place = robot_config(robot).namespace_in(params_file, namespace or robot)
+    document = urdf_document(robot, params_file, place, model, rolling_wheels)
     if driver:
         block = control_block(robot, servo_joints(robot, params_file, namespace), driver)
         added = minidom.parseString(ElementTree.tostring(block)).documentElement

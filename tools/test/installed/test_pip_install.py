@@ -48,6 +48,7 @@ def test_a_wheel_and_a_git_url_give_the_same_working_command(tmp_path, clone, re
     def swinglab(line):
         return json.loads(run(*command, *line.split(), "--json", env=bare))
 
+    assert swinglab("export tail --format urdf --out tail.urdf")["success"]
     gait = "--amplitude 0.3,-0.3,0.7 --frequency 1,1,1 --duration 10"
     assert swinglab(f"snakeboard simulate {gait} --plot ride.png")["final"]["x"] != 0
     assert (tmp_path / "ride.png").stat().st_size > 1000

@@ -44,7 +44,7 @@ def trial(
     world = replace(world, plant=plant.value) if plant else world
     outcomes = []
     with progress(f"trying to {task.value}") as update:
-        for outcome in study.trial(
+        for outcome in study.run_trial(
             task.value, targets, control.value, settings, world, seed, scheduler
         ):
             outcomes.append(outcome)

@@ -1,0 +1,1 @@
+"""The robots as models for other programs, sized from their parameter files."""

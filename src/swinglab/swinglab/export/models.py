@@ -1,0 +1,55 @@
+"""A robot's URDF, from its xacro model, and its MJCF, from its MuJoCo plant."""
+
+import importlib
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+from xml.parsers.expat import ExpatError
+
+import xacro
+
+from swinglab.errors import InputError
+from swinglab.files import FilePath
+from swinglab.robots import robot_config
+
+
+def urdf_document(
+    robot: str,
+    params_file: FilePath | None = None,
+    namespace: str | None = None,
+    model: Path | None = None,
+    rolling_wheels: bool = False,
+) -> Any:
+    """Expand the robot's xacro, or `model`, into a `minidom` document.
+
+    Each parameter is an argument: a number is `$(arg board.mass)`, and a list `${$(arg joints)}`.
+    """
+    config = robot_config(robot)
+    values: dict[str, object] = {"rolling_wheels": rolling_wheels}
+    for parameters in reversed(list(config.nodes.values())):
+        values |= config.load(parameters, params_file, namespace=namespace).flat()
+    arguments = {k: str(list(v) if isinstance(v, tuple) else v) for k, v in values.items()}
+    model = model or Path(__file__).with_name("urdf") / f"{robot}.urdf.xacro"
+    try:
+        return xacro.process_file(str(model), mappings=arguments)
+    except (xacro.XacroException, ExpatError) as error:
+        raise InputError(f"{model}: {error}") from None
+
+
+def urdf(robot: str, params_file: FilePath | None = None) -> str:
+    """With wheels that turn, as a physics engine needs them, and without xacro's own comments."""
+    document = urdf_document(robot, params_file, rolling_wheels=True)
+    return _indented(document.documentElement.toxml())
+
+
+def mjcf(robot: str, params_file: FilePath | None = None) -> str:
+    config = robot_config(robot)
+    settings = config.load(config.nodes["simulator"], params_file)
+    module = importlib.import_module(f"swinglab.{robot}.simulation.mjcf")
+    return _indented(module.exported_mjcf(settings))
+
+
+def _indented(text: str) -> str:
+    root = ElementTree.fromstring(text)
+    ElementTree.indent(root)
+    return ElementTree.tostring(root, "unicode") + "\n"

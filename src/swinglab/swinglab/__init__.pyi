@@ -3,6 +3,7 @@ from .errors import (
     InputError as InputError,
     SwinglabError as SwinglabError,
 )
+from .tables.records import to_columns as to_columns
 from .trajectory import Trajectory as Trajectory
 
 __version__: str

@@ -31,6 +31,8 @@ from .simulation.closed_loop import (
 )
 from .simulation.open_loop import simulate as simulate
 from .simulation.ride import Ride as Ride
+from .simulation.stepper import Stepper as Stepper
 from .studies.sweep.engine import run_sweep as run_sweep
 from .studies.sweep.result import Sweep as Sweep
 from .studies.sweep.scenario import Scenario as Scenario
+from .studies.trial import run_trial as run_trial

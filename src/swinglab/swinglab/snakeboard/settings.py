@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from swinglab.errors import InputError
+from swinglab.errors import InputError, brief
 from swinglab.parameters import Parameters, parameter
 from swinglab.snakeboard.model.board import JOINTS, Board, Ground, Limits, Noise, Servo
 from swinglab.snakeboard.model.gait import MAX_AMPLITUDE, MAX_FREQUENCY, MAX_PHASE, RATIOS, Gait
@@ -24,7 +24,7 @@ class JointParameters(Parameters):
 
     def check(self) -> None:
         if len(set(self.joints) - {""}) != len(JOINTS):
-            raise InputError(f"joints is {list(self.joints)}, but must be three different names")
+            raise InputError(f"joints is {brief(self.joints)}, but must be three different names")
 
 
 @dataclass(frozen=True)

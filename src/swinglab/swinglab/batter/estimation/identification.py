@@ -95,7 +95,19 @@ class Identification:
 
 
 def identify(parameters: BatterParameters, log: JointLog) -> Identification:
-    """Fit both joints to a log of angles and of the currents commanded in answer to them."""
+    """Fit both joints to a log of angles and of the currents commanded in answer to them.
+
+    Args:
+        parameters: The rig as its builder states it.
+        log: Such as `Simulation.sweep` gives.
+
+    Returns:
+        The fit of the `joints`, and the `calibration` that follows from it.
+
+    Raises:
+        InputError: If the log is too short or too sparse, or lacks currents.
+        InfeasibleError: If the model does not fit it.
+    """
     seconds = log.times[-1]
     if log.currents is None:
         raise InputError("the log needs the columns shoulder_current and elbow_current")

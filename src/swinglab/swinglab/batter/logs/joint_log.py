@@ -46,7 +46,9 @@ class JointLog:
             raise InputError(f"{path} needs both of {' and '.join(_CURRENTS)}, or neither")
         return cls(times - times[0], angles, np.transpose(currents) if currents else None)
 
-    def save(self, path: FilePath) -> None:
+    def columns(self) -> dict[str, Array]:
         parts = (part for part in (self.times, self.angles, self.currents) if part is not None)
-        columns = np.column_stack(list(parts)).round(6).T
-        write_table(path, dict(zip(("t", *JOINTS, *_CURRENTS), columns, strict=False)))
+        return dict(zip(("t", *JOINTS, *_CURRENTS), np.column_stack(list(parts)).T, strict=False))
+
+    def save(self, path: FilePath) -> None:
+        write_table(path, {name: column.round(6) for name, column in self.columns().items()})

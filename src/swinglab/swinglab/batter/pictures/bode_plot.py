@@ -1,17 +1,33 @@
 """The Bode plot of an identification."""
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from swinglab.batter.estimation.identification import Identification
 from swinglab.batter.model.rig import JOINTS
 from swinglab.files import FilePath
-from swinglab.pictures import new_figure, save_figure
+from swinglab.pictures import Panels, finished, new_figure, panels
 
 
-def plot_bode(identification: Identification, path: FilePath) -> None:
-    """Each joint's measured response as red circles, and its fitted model as a blue line."""
-    figure = new_figure(9, 5.5)
-    columns = figure.subplots(2, 2, sharex=True, sharey="row", squeeze=False).T
+def plot_bode(
+    identification: Identification, path: FilePath | None = None, *, axes: Panels = None
+) -> Figure:
+    """Plot each joint's measured response as red circles, and its fitted model as a blue line.
+
+    Args:
+        identification: What `identify` gave.
+        path: A file to save it to, ending in .png, .svg or .pdf.
+        axes: Your own axes for the shoulder's and the elbow's gain and, if there are four, phase.
+
+    Returns:
+        The figure.
+
+    Raises:
+        InputError: If the file cannot be written.
+    """
+    own = new_figure(9, 5.5).subplots(2, 2, sharex=True, sharey="row", squeeze=False)
+    charts = panels(axes, list(own.flat))
+    columns = charts[::2], charts[1::2]
     for name, fit, (gain, phase) in zip(JOINTS, identification.joints, columns, strict=True):
         frequencies = np.geomspace(0.15, 10, 300)
         curves = (
@@ -25,9 +41,9 @@ def plot_bode(identification: Identification, path: FilePath) -> None:
         gain.set_title(f"{name}: {fit.torque_per_amp:.3f} N m/A, delay {fit.delay * 1e3:.1f} ms")
         phase.set(xlabel="frequency (Hz)", yticks=range(-225, 1, 45))
         phase.set_xticks([0.2, 0.5, 1, 2, 5, 10], ["0.2", "0.5", "1", "2", "5", "10"])
-        for axes in (gain, phase):
-            axes.grid(which="both", alpha=0.3)
+        for chart in (gain, phase):
+            chart.grid(which="both", alpha=0.3)
     columns[0][0].set_ylabel("angle over current (dB of rad/A)")
     columns[0][1].set_ylabel("phase (°)")
     columns[0][0].legend(loc="lower left")
-    save_figure(figure, path)
+    return finished(charts[0], path)

@@ -61,7 +61,16 @@ class SceneScore:
 def survey(
     seeds: Iterable[int], lens: Lens = WIDE_LENS, method: Method = "new_object"
 ) -> Iterator[SceneScore]:
-    """Score a scene for each seed, in a process that can render without a display."""
+    """Try the detector on random scenes. Every fifth is rendered, which needs MuJoCo and OSMesa.
+
+    Args:
+        seeds: One for each scene.
+        lens: That of the rendered scenes' camera.
+        method: The detector's method, "new_object" or "largest_change".
+
+    Returns:
+        Each scene's score as it is done, with its `error` (m) and whether it was `right`.
+    """
     context = multiprocessing.get_context("spawn")
     pool = ProcessPoolExecutor(1, context, initializer=_prepare_worker)
     try:

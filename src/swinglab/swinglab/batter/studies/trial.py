@@ -33,6 +33,8 @@ _TARGET_SHARE = 0.15
 
 @dataclass(frozen=True)
 class Trial(Parameters):
+    """How many shots `run_trial` scores, and what it hides from the controller."""
+
     shots: int = parameter(100, "", "Scored shots in all", at_least=1, at_most=100_000)
     rigs: int = parameter(1, "", "Rigs that share them", at_least=1, at_most=10_000)
     calibration_shots: int = parameter(
@@ -70,6 +72,12 @@ class Score:
 
     def __add__(self, other: "Score") -> "Score":
         return Score(*map(operator.add, vars(self).values(), vars(other).values()))
+
+    def columns(self) -> dict[str, Array]:
+        columns = {"miss": np.array(self.misses)}
+        return columns | (
+            {"target_error": np.array(self.target_errors)} if self.target_errors else {}
+        )
 
     def within(self, distance: float) -> float:
         return sum(abs(miss) <= distance for miss in self.misses) / len(self.misses)
@@ -110,16 +118,26 @@ class _RigJob:
 
 def run_trial(
     trial: Trial,
-    controller: BatterParameters,
-    rig: SimulationParameters,
+    controller: BatterParameters = BatterParameters(),
+    rig: SimulationParameters = SimulationParameters(),
     calibration: Calibration | None = None,
     *,
     scheduler: str | None = None,
     progress: Callable[[int, int], object] = lambda done, total: None,
 ) -> Score:
-    """Each rig has `rig.errors` plus random ones, and starts from `calibration` if given.
+    """Score the controller on rigs with random errors. Nothing is learned from the scored shots.
 
-    Nothing is learned from the scored shots.
+    Args:
+        trial: How many shots and rigs, and how they are scored.
+        controller: All that the controller knows.
+        rig: The true rig, to whose `errors` random ones are added.
+        calibration: What each rig starts from, or None for nothing.
+        scheduler: The address of a Dask cluster, or None for this machine.
+        progress: Called after each rig, with the shots done and their total.
+
+    Returns:
+        The `misses` (m), which are infinite for lost balls. Its `values()` sums them up, and its
+        `columns()` has a row for each.
     """
     if trial.method == "source":
         controller = controller.updated(_SOURCE_METHOD)

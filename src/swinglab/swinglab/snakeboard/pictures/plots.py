@@ -3,13 +3,14 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.patches import Patch
 from matplotlib.transforms import Affine2D
 from numpy.typing import ArrayLike
 
 from swinglab.files import FilePath
-from swinglab.pictures import new_figure, save_figure
+from swinglab.pictures import Panels, finished, new_figure, panels
 from swinglab.snakeboard.maps.occupancy import Map
 from swinglab.snakeboard.model.board import JOINTS, State
 from swinglab.snakeboard.pictures.shapes import (
@@ -26,26 +27,32 @@ _MIN_SNAPSHOTS = 4
 
 def plot_ride(
     ride: Ride,
-    path: FilePath,
+    path: FilePath | None = None,
     *,
     goal: State | None = None,
     route: ArrayLike | None = None,
     floor: Map | None = None,
-) -> None:
-    """Save a plot of a ride's track, joint angles and speed.
+    axes: Panels = None,
+) -> Figure:
+    """Plot a ride's track, joint angles and speed.
 
     Args:
         ride: What to show.
-        path: The file to write, ending in .png, .svg or .pdf.
+        path: A file to save it to, ending in .png, .svg or .pdf.
         goal: A pose to mark.
         route: A path to draw, as rows of x and y (m).
         floor: A map to draw under the track.
+        axes: Your own axes for the track and, if there are more, for the angles and the speed.
+
+    Returns:
+        The figure.
 
     Raises:
         InputError: If the file cannot be written.
     """
     figure = new_figure(9, 10 if floor else 8)
-    track, angles, speed = figure.subplots(3, 1, height_ratios=(4 if floor else 2, 1, 1))
+    own = figure.subplots(3, 1, height_ratios=(4 if floor else 2, 1, 1))
+    track, angles, speed = panels(axes, own)
     label_floor(track)
     draw_map(track, floor, ride)
     track.set_aspect("equal", adjustable="datalim")
@@ -67,21 +74,27 @@ def plot_ride(
     angles.set(ylabel="joint angle (rad)")
     speed.plot(ride.times, ride.v, color=TRAIL_COLOUR, linewidth=1.2)
     speed.set(ylabel="forward speed (m/s)")
-    for axes in (angles, speed):
-        axes.set(xlabel="time (s)", xlim=ride.times[[0, -1]])
-        axes.grid(alpha=0.3)
-    for axes in (track, angles):
-        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=5, frameon=False, borderpad=0)
-    save_figure(figure, path)
+    for chart in (angles, speed):
+        chart.set(xlabel="time (s)", xlim=ride.times[[0, -1]])
+        chart.grid(alpha=0.3)
+    for chart in (track, angles):
+        chart.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=5, frameon=False, borderpad=0)
+    return finished(track, path)
 
 
-def plot_overlay(ride: Ride, path: FilePath, *, floor: Map | None = None) -> None:
-    """Save snapshots of the board at equal intervals, so that their spacing shows speed.
+def plot_overlay(
+    ride: Ride, path: FilePath | None = None, *, floor: Map | None = None, axes: Panels = None
+) -> Figure:
+    """Plot snapshots of the board at equal intervals, so that their spacing shows speed.
 
     Args:
         ride: What to show.
-        path: The file to write, ending in .png, .svg or .pdf.
+        path: A file to save it to, ending in .png, .svg or .pdf.
         floor: A map to draw under them.
+        axes: Your own axes to draw in.
+
+    Returns:
+        The figure.
 
     Raises:
         InputError: If the file cannot be written.
@@ -89,7 +102,7 @@ def plot_overlay(ride: Ride, path: FilePath, *, floor: Map | None = None) -> Non
     low, high = floor_bounds(ride)
     width, depth = high - low
     figure = new_figure(10, float(np.clip(9 * depth / width + 1.2, 2.6, 8)))
-    track = figure.subplots()
+    (track,) = panels(axes, [figure.subplots()])
     label_floor(track)
     draw_map(track, floor, ride)
     track.set_aspect("equal", adjustable="datalim")
@@ -105,7 +118,7 @@ def plot_overlay(ride: Ride, path: FilePath, *, floor: Map | None = None) -> Non
     track.set_title(f"Every {ride.duration / (count - 1):.3g} s, from pale to solid", loc="left")
     keys = [Patch(color=c, label=joint) for joint, c in zip(JOINTS, JOINT_COLOURS, strict=True)]
     track.legend(handles=keys, loc="lower right", bbox_to_anchor=(1, 1), ncols=3, frameon=False)
-    save_figure(figure, path)
+    return finished(track, path)
 
 
 def label_floor(axes: Axes) -> None:

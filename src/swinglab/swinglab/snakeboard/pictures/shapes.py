@@ -25,11 +25,12 @@ class Part(NamedTuple):
 
 
 def parts_at(ride: Ride, time: float) -> list[Part]:
-    """The parts from the lowest to the highest, which is the order to paint them in."""
-    x, y, theta, *joints = (
-        np.interp(time, ride.times, column)
-        for column in (ride.x, ride.y, ride.theta, *ride.angles.T)
-    )
+    columns = ride.x, ride.y, ride.theta, *ride.angles.T
+    return board_parts(ride.board.half_length, *(np.interp(time, ride.times, c) for c in columns))
+
+
+def board_parts(size: float, x: float, y: float, theta: float, *joints: float) -> list[Part]:
+    """For this half length, from the lowest to the highest, which is the order to paint them in."""
     front, back, rotor = np.exp(1j * np.array(joints))
     platforms = ((1, front, JOINT_COLOURS[0]), (-1, back, JOINT_COLOURS[1]))
 
@@ -47,7 +48,6 @@ def parts_at(ride: Ride, time: float) -> list[Part]:
     layers.append((rotor * box(0.07, 0.8), 0.6, 0.68, JOINT_COLOURS[2]))
     layers += [(rotor * end + 0.2 * _OCTAGON, 0.56, 0.8, JOINT_COLOURS[2]) for end in (0.9j, -0.9j)]
 
-    size = ride.board.half_length
     parts = []
     for outline, bottom, top, colour in layers:
         points = x + 1j * y + size * np.exp(1j * theta) * outline

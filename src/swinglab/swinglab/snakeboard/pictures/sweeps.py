@@ -4,10 +4,12 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from swinglab.arrays import Array
+from swinglab.errors import InputError
 from swinglab.files import FilePath
-from swinglab.pictures import new_figure, save_figure
+from swinglab.pictures import Panels, finished, new_figure, panels
 from swinglab.snakeboard.pictures.shapes import TRAIL_COLOUR
 from swinglab.snakeboard.studies.sweep.result import Sweep
 from swinglab.snakeboard.studies.sweep.scenario import UNITS
@@ -17,13 +19,19 @@ _MAX_MAP_SIDE = 400
 _MAX_SURFACE_SIDE = 80
 
 
-def plot_sweep(sweep: Sweep, path: FilePath, measure: str = "x") -> None:
-    """Save a plot of a sweep: a line for one parameter, a surface and a map for two.
+def plot_sweep(
+    sweep: Sweep, path: FilePath | None = None, measure: str = "x", *, axes: Panels = None
+) -> Figure:
+    """Plot a sweep: a line for one parameter, a surface and a map for two.
 
     Args:
         sweep: What to show.
-        path: The file to write, ending in .png, .svg or .pdf.
+        path: A file to save it to, ending in .png, .svg or .pdf.
         measure: Which of the final x, y, theta and v to draw.
+        axes: Your own axes for the line or the map and, if there are two, 3D ones for the surface.
+
+    Returns:
+        The figure.
 
     Raises:
         InputError: If the measure is unknown, or the file cannot be written.
@@ -31,14 +39,18 @@ def plot_sweep(sweep: Sweep, path: FilePath, measure: str = "x") -> None:
     wide = [name for name, values in sweep.axes.items() if len(values) > 1]
     if len(wide) == 2:
         figure = new_figure(11, 4.8)
-        _draw_surface(figure.add_subplot(1, 2, 1, projection="3d"), sweep, measure)
-        draw_map(figure.add_subplot(1, 2, 2), sweep, measure)
+        own = figure.add_subplot(1, 2, 2), figure.add_subplot(1, 2, 1, projection="3d")
+        flat, surface = panels(axes, own)
+        if surface.name != "3d":
+            raise InputError('the second of axes must be made with projection="3d"')
+        _draw_surface(surface, sweep, measure)
+        draw_map(flat, sweep, measure)
     else:
-        figure = new_figure(8, 4.5)
+        (flat,) = panels(axes, [new_figure(8, 4.5).subplots()])
         name = (wide or list(sweep.axes))[0]
         values = Sweep({name: sweep.axes[name]}, sweep.states.reshape(-1, 4))
-        draw_line(figure.subplots(), values, measure)
-    save_figure(figure, path)
+        draw_line(flat, values, measure)
+    return finished(flat, path)
 
 
 def parameter_label(name: str) -> str:

@@ -57,9 +57,25 @@ def hidden(size: float) -> str:
 
 
 def run_trial(
-    count: int, planner: PlannerParameters, world: SimulatorParameters, floor: Map | None, seed: int
+    count: int,
+    planner: PlannerParameters = PlannerParameters(),
+    world: SimulatorParameters = SimulatorParameters(),
+    floor: Map | None = None,
+    seed: int = 0,
 ) -> Iterator[Outcome]:
-    """Each goal's outcome, in order. The cases depend on `seed` alone, not on the cores."""
+    """Ride to random goals, on boards, floors and sensors that the controller does not know.
+
+    Args:
+        count: How many goals.
+        planner: All that the controller knows. Each true board differs from its `board`.
+        world: The `plant`, the sensors and the grip. The trial sets the board, the start, the
+            friction, the slope, the servos' lag and the odometry's noise.
+        floor: A map to draw starts and goals on.
+        seed: The same seed gives the same result, on any number of cores.
+
+    Returns:
+        Each outcome as it is done: whether the board `arrived` or `collided`, and the `duration`.
+    """
     cases = (draw_case(planner, world, floor, (seed, number)) for number in range(count))
     return map_jobs(ride_case, cases, workers=1 if count < 4 else None)
 

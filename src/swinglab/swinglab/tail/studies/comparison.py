@@ -40,9 +40,21 @@ class Comparison:
 
 
 def compare_models(
-    tail: Tail, dampings: Sequence[float], targets: int, seed: int, scheduler: str | None = None
+    tail: Tail, dampings: Sequence[float], targets: int, seed: int = 0, scheduler: str | None = None
 ) -> Iterator[Comparison]:
-    """Give both models the same random torques, and search on `diagonal` for random targets."""
+    """Give both models the same random torques, and search on `diagonal` for random targets.
+
+    Args:
+        tail: The tail, which is made planar.
+        dampings: Each value of its `damping` to try (s/rad).
+        targets: How many of each kind of task.
+        seed: The same seed gives the same result.
+        scheduler: The address of a Dask cluster, or None for this machine.
+
+    Returns:
+        For each damping, the gaps between the two tips (m), and how many controllers were `found`
+        and `carried_over` to the full model.
+    """
     variants = [replace(tail, damping=damping, dampings=(), axes=1) for damping in dampings]
     shares = np.random.default_rng(seed).uniform(-1, 1, (_SEGMENTS, tail.size, _DRIVES))
     times = np.linspace(0, _DURATION, _SEGMENTS, endpoint=False)

@@ -113,7 +113,25 @@ def survey(
     scheduler: str | None = None,
     workers: int | None = None,
 ) -> Iterator[Attempt]:
-    """Search on `model` for `count` random targets, and replay each success on `engine`."""
+    """Search for many random tasks that are sized to a tail, and replay each success.
+
+    Args:
+        kind: One of reach, strike, wrap and suspend.
+        count: How many tasks.
+        tail: The tail.
+        model: The dynamics to search on, "full" or "diagonal".
+        engine: What replays them, "builtin" or "mujoco".
+        seed: The same seed gives the same tasks and results.
+        max_evaluations: The budget of each search, or None for the usual one.
+        scheduler: The address of a Dask cluster, or None for this machine.
+        workers: How many local cores to use, or None for all.
+
+    Returns:
+        Each attempt as it is done: its `task`, its `success`, and whether it was `confirmed`.
+
+    Raises:
+        InputError: If the kind is unknown, or the count out of range.
+    """
     checked("targets", count, at_least=1, at_most=MAX_TARGETS)
     random = np.random.default_rng(seed)
     jobs = [

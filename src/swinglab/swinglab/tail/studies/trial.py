@@ -5,13 +5,13 @@ import math
 import statistics
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from swinglab.arrays import Array
-from swinglab.errors import InfeasibleError
+from swinglab.errors import InfeasibleError, InputError, unknown_name
 from swinglab.parallel import map_jobs
 from swinglab.parameters import checked
 from swinglab.tail.control.execution import Execution
@@ -53,20 +53,38 @@ class _Job:
     world: SimulatorParameters
 
 
-def trial(
+def run_trial(
     kind: str,
     count: int,
-    control: Control,
-    settings: ControllerSearchParameters,
-    world: SimulatorParameters,
+    control: Control = "live",
+    settings: ControllerSearchParameters = ControllerSearchParameters(),
+    world: SimulatorParameters | None = None,
     seed: int = 0,
     scheduler: str | None = None,
 ) -> Iterator[Outcome]:
-    """Try `count` tasks of a survey, or circles to `track`. Both controls get the same ones.
+    """Do random tasks on tails, and with sensors, that the controller does not know.
 
-    The world's own `errors.payload` is hidden too.
+    Args:
+        kind: One of reach, strike, wrap, suspend and track.
+        count: How many tasks.
+        control: "live" for feedback, or "open" for none. Both get the same tasks.
+        settings: All that the controller knows.
+        world: The true tail and its `plant`, or None for the controller's tail. The trial sets its
+            `errors`, but for the payload.
+        seed: The same seed gives the same result.
+        scheduler: The address of a Dask cluster, or None for this machine.
+
+    Returns:
+        Each outcome as it is done: whether it `passed`, the hidden `errors`, and what was
+        `measured`.
+
+    Raises:
+        InputError: If the kind or the control is unknown, or the count out of range.
     """
     checked("targets", count, at_least=1, at_most=MAX_TARGETS)
+    if control not in get_args(Control):
+        raise InputError(unknown_name("control", control, get_args(Control)))
+    world = world or SimulatorParameters(settings.tail)
     random, jobs = np.random.default_rng(seed), []
     for signs in itertools.islice(itertools.cycle(itertools.product((1, -1), repeat=3)), count):
         task = None if kind == "track" else random_task(kind, settings.tail, random)

@@ -14,7 +14,7 @@ from swinglab.tail.planning.poses import pose_task
 from swinglab.tail.settings import ControllerSearchParameters, Errors, SimulatorParameters
 from swinglab.tail.simulation.closed_loop import run_live
 from swinglab.tail.simulation.plant import Plant
-from swinglab.tail.studies.trial import HIDDEN, trial
+from swinglab.tail.studies.trial import HIDDEN, run_trial
 from swinglab.trajectory import Trajectory
 
 pytest.importorskip("mujoco")
@@ -34,7 +34,9 @@ def perform(task, world=WORLD, on_tick=lambda now, plant: None):
 
 def passes(kind, count, control, axes=1):
     tail = Tail(axes=axes)
-    outcomes = trial(kind, count, control, replace(SETTINGS, tail=tail), replace(WORLD, tail=tail))
+    outcomes = run_trial(
+        kind, count, control, replace(SETTINGS, tail=tail), replace(WORLD, tail=tail)
+    )
     return [each.passed for each in outcomes]
 
 

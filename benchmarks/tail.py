@@ -8,13 +8,13 @@ angles must agree to 0.05 rad. Rates are from CPU time, without compilation. The
 and each one's best round counts.
 """
 
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Annotated, NamedTuple
 
 import numpy as np
 import typer
+from _timing import best_seconds
 
 from swinglab.arrays import Array
 from swinglab.cli.console import report, run_app
@@ -95,17 +95,6 @@ def in_mujoco(case: Case) -> Callable[[], Array]:
 
 def steps(case: Case) -> int:
     return round(case.duration / step_size(case.tail, case.scene))
-
-
-def best_seconds(runs: Sequence[Callable[[], object]], rounds: int) -> Array:
-    seconds = np.empty((rounds, len(runs)))
-    for turn, side in np.ndindex(seconds.shape):
-        calls, began = 0, time.process_time()
-        while (spent := time.process_time() - began) < 0.1:
-            runs[side]()
-            calls += 1
-        seconds[turn, side] = spent / calls
-    return np.asarray(seconds.min(axis=0))
 
 
 def race(case: Case, rounds: int) -> dict[str, float]:

@@ -14,7 +14,7 @@ from swinglab.parameters import Parameters
 from swinglab.robots import ROBOTS
 
 PUBLIC_MODULES = (
-    *("swinglab", *(f"swinglab.{name}" for name in (*ROBOTS, "links"))),
+    *("swinglab", *(f"swinglab.{name}" for name in (*ROBOTS, "envs", "links"))),
     *("swinglab_nodes.client", "swinglab_nodes.trajectories"),
 )
 
@@ -115,7 +115,9 @@ def _short(value: Any) -> str:
     if isinstance(value, enum.Enum):
         return f"{type(value).__name__}.{value.name}"
     if dataclasses.is_dataclass(value) or hasattr(value, "_fields"):
-        return type(value).__name__ + ("()" if value == type(value)() else "(...)")
+        arguments = inspect.signature(type(value)).parameters.values()
+        plain = all(each.default is not each.empty for each in arguments) and value == type(value)()
+        return type(value).__name__ + ("()" if plain else "(...)")
     if isinstance(value, float):
         return repr(float(f"{value:.6g}"))
     return repr(value) if isinstance(value, str | int | tuple | None) else "..."

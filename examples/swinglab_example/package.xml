@@ -2,10 +2,11 @@
 <package format="3">
   <name>swinglab_example</name>
   <version>0.1.0</version>
-  <description>A package that builds on swinglab: its own snakeboard node, and a monkey with the tail.</description>
+  <description>A package that builds on swinglab: its own snakeboard node, a monkey with the tail, and a policy node.</description>
   <maintainer email="maintainers@swinglab.invalid">swinglab maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>

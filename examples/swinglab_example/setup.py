@@ -14,6 +14,8 @@ setup(
         (f"share/{PACKAGE}/urdf", ["urdf/monkey.urdf.xacro"]),
     ],
     entry_points={
-        "console_scripts": [f"board = {PACKAGE}.board:main", f"play = {PACKAGE}.play:main"]
+        "console_scripts": [
+            f"{name} = {PACKAGE}.{name}:main" for name in ("board", "play", "policy")
+        ]
     },
 )

@@ -1,11 +1,15 @@
 """Stop means stop for the tail, on its simulator and on hardware that misbehaves."""
 
 import json
+import re
+import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 from action_msgs.srv import CancelGoal
+from geometry_msgs.msg import PointStamped
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
@@ -74,6 +78,37 @@ def test_a_stalled_node_refuses_what_waited_for_it(simulated, goal, frozen):
     with frozen(pid), pytest.raises(UnavailableError, match="controller_search is dead or frozen"):
         client.send(PerformTail, "perform", goal)
     assert hangs_still()
+
+
+def test_the_tutorials_policy_follows_a_target_until_it_is_stopped(
+    simulated, shared_graph, tmp_path
+):
+    pytest.importorskip("gymnasium")
+    root, (client, *_) = Path(__file__).resolve().parents[4], simulated
+    tutorial = (root / "docs/learning.md").read_text()
+    (tmp_path / "p.py").write_text(
+        re.search(r"`by_hand.py`.*?```python(.*?)```", tutorial, re.S)[1]
+    )
+    example = root / "examples/swinglab_example/swinglab_example/policy.py"
+    node = shared_graph.start(
+        sys.executable, example, tmp_path / "p.py", "--ros-args", "-r", "__ns:=/tail"
+    )
+    states, target = client.watch(JointState, "joint_states"), PointStamped()
+    target.header.frame_id, target.point.x, target.point.y = "plane", 0.8, 0.3
+    publisher = client.node.create_publisher(PointStamped, "target", RELIABLE)
+    timer = client.node.create_timer(0.05, lambda: publisher.publish(target))
+
+    def is_there(state):
+        return abs(Tail().points(state.position)[-1] - (0.8 + 0.3j)) < 0.05
+
+    states.wait(lambda state: is_there(state) and max(map(abs, state.velocity)) < 0.05, LONG)
+    stop = shared_graph.start(sys.executable, "-m", "swinglab_nodes.operate", "tail", "stop")
+    client.wait_until(lambda: "the operator pressed Stop" in node.output, "the stop", LONG)
+    target.point.x, end = -0.8, time.time() + 1.5
+    assert is_there(states.wait(lambda state: to_seconds(state.header.stamp) > end, LONG))
+    client.node.destroy_timer(timer)
+    assert (stop.wait(), node.stop()) == (0, 0)
+    client.call(Trigger, "reset")
 
 
 def test_a_controller_past_its_size_limit_is_refused(simulated, wrap):

@@ -1,0 +1,85 @@
+"""Runs a policy of `TailReach` on a tail's servos: `policy FILE.py --ros-args -r __ns:=/tail`.
+
+The file defines `tail` and `policy(observation)`. The tail follows `target`, in the frame `plane`,
+for as long as that keeps coming. After a stop, it must pause before it moves the tail again.
+"""
+
+import contextlib
+import math
+import runpy
+import sys
+import time
+
+import numpy as np
+import rclpy
+from geometry_msgs.msg import PointStamped
+from rclpy.executors import ExternalShutdownException
+from rclpy.node import Node
+from rclpy.qos import qos_profile_sensor_data as newest
+from sensor_msgs.msg import JointState
+from trajectory_msgs.msg import JointTrajectory
+
+from swinglab import Trajectory
+from swinglab.envs import reach_observation, servo_targets
+from swinglab_msgs.msg import Stop
+from swinglab_nodes.trajectories import trajectory_message
+
+PERIOD, FRESH, TIMEOUT = 0.04, 0.25, 1.0
+
+
+class Policy(Node):
+    def __init__(self, file: str) -> None:
+        super().__init__("policy")
+        script = runpy.run_path(file)
+        self._tail, self._policy = script["tail"], script["policy"]
+        self._joints, self._target = JointState(), PointStamped()
+        self._joints_at = self._target_at = -math.inf
+        self._moving = self._barred = False
+        self._servos = self.create_publisher(JointTrajectory, "joint_trajectory", 10)
+        self.create_subscription(JointState, "joint_states", self._on_joints, newest)
+        self.create_subscription(PointStamped, "target", self._on_target, newest)
+        self.create_subscription(Stop, "stops", lambda stop: self._hold(stop.reason), 10)
+        self.create_timer(PERIOD, self._act)
+
+    def _on_joints(self, message: JointState) -> None:
+        values = [*message.position, *message.velocity]
+        if len(values) == 2 * self._tail.dof and np.isfinite(values).all():
+            self._joints, self._joints_at = message, time.monotonic()
+
+    def _on_target(self, message: PointStamped) -> None:
+        self._barred &= time.monotonic() < self._target_at + TIMEOUT
+        self._target, self._target_at = message, time.monotonic()
+
+    def _act(self) -> None:
+        if self._barred or time.monotonic() > min(self._joints_at, self._target_at) + TIMEOUT:
+            if self._moving:
+                self._hold("target or joint_states has fallen silent")
+            return
+        tail, angles, point = self._tail, np.array(self._joints.position), self._target.point
+        target = [point.x, point.y, point.z][: tail.axes + 1]
+        action = self._policy(reach_observation(tail, angles, self._joints.velocity, target))
+        if not (self._target.header.frame_id.endswith("plane") and np.isfinite(action).all()):
+            self._hold("the target is not in the frame plane, or the action is not finite")
+            return
+        self._moving = True
+        self._send(servo_targets(tail, angles, action))
+
+    def _hold(self, reason: str) -> None:
+        self.get_logger().warning(f"holding the tail: {reason}")
+        if self._moving and time.monotonic() < self._joints_at + FRESH:
+            self._send(self._tail.holding_targets(self._joints.position))
+        self._moving, self._barred = False, True
+
+    def _send(self, targets: np.ndarray) -> None:
+        """Each command ends at rest, so the tail is safe if it is the last."""
+        self._servos.publish(trajectory_message(Trajectory.holding(targets), self._joints.name))
+
+
+def main() -> None:
+    rclpy.init()
+    with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
+        rclpy.spin(Policy(sys.argv[1]))
+
+
+if __name__ == "__main__":
+    main()

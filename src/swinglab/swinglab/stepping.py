@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError, InputError, brief, unknown_name
 from swinglab.parameters import Spec, checked
+from swinglab.robots import check_engine
 
-ENGINES = ("builtin", "mujoco")
 MAX_COUNT = 100_000
 MAX_PERIOD = 10.0
 _NUDGE = 1e-5
@@ -26,8 +26,7 @@ class BaseStepper:
     _specs: Mapping[str, Spec]
 
     def __init__(self, period: float, count: int | None, engine: str) -> None:
-        if engine not in ENGINES:
-            raise InputError(unknown_name("engine", engine, ENGINES))
+        check_engine(engine)
         self.period = checked("period", period, "s", at_least=1e-5, at_most=MAX_PERIOD)
         self._rows = (
             1 if count is None else int(checked("count", count, above=0, at_most=MAX_COUNT))

@@ -6,11 +6,11 @@ from typing import Literal
 from swinglab.batter.model.rig import JOINTS, Noise, Rig, RigErrors, Tolerances
 from swinglab.errors import InputError, brief
 from swinglab.parameters import Parameters, parameter
+from swinglab.robots import EngineName
 
 Timing = Literal["rig", "computer"]
 Trigger = Literal["rig", "computer", "beam"]
 """What a swing is timed by: as `Timing` has it, or by the rig from its beam."""
-Engine = Literal["builtin", "mujoco"]
 
 MAX_START_POSES = 500
 
@@ -109,7 +109,7 @@ class SimulationParameters(Parameters):
     rig: Rig = Rig()
     noise: Noise = Noise()
     errors: RigErrors = RigErrors()
-    plant: Engine = parameter("builtin", "", "Physics engine")
+    plant: EngineName = parameter("builtin", "", "Physics engine")
     noisy: bool = parameter(True, "", "Whether to add the noise and the wait for a servo pulse")
     seed: int = parameter(0, "", "Seed of the noise", at_least=0)
     rate: float = parameter(500.0, "Hz", "Joint readings a second", at_least=100, at_most=2000)

@@ -6,10 +6,11 @@ from matplotlib.axes import Axes
 from swinglab.arrays import Array
 from swinglab.batter.model.rig import Rig, Tolerances
 from swinglab.batter.pictures.shot_pictures import draw_moment
-from swinglab.batter.settings import BatterParameters, Engine
+from swinglab.batter.settings import BatterParameters
 from swinglab.batter.simulation.plant import landing
 from swinglab.batter.simulation.stepper import BALL, Stepper
 from swinglab.envs.episodes import Episodes, Progress
+from swinglab.robots import EngineName
 
 _TOLERANCE, _WARM = 0.1, 0.5
 """In m."""
@@ -22,7 +23,7 @@ class Batter(Episodes):
         count: int,
         rig: Rig = Rig(),
         heights: tuple[float, float] = BatterParameters.heights,
-        engine: Engine = "builtin",
+        engine: EngineName = "builtin",
         randomise: bool = False,
     ) -> None:
         self._rig, self._heights = rig, BatterParameters(heights=heights).heights

@@ -9,11 +9,11 @@ from matplotlib.patches import Circle
 
 from swinglab.arrays import Array
 from swinglab.envs.episodes import Episodes, Progress
+from swinglab.robots import EngineName
 from swinglab.snakeboard.model.board import PHYSICAL, Board, Ground, Limits
 from swinglab.snakeboard.model.step import ANGLES, SPEED, STATES
 from swinglab.snakeboard.pictures.plots import label_floor
 from swinglab.snakeboard.pictures.shapes import TRAIL_COLOUR, board_parts
-from swinglab.snakeboard.settings import PlantName
 from swinglab.snakeboard.simulation.stepper import Stepper
 
 # For the default board. They grow with another's length.
@@ -28,7 +28,7 @@ class SnakeboardGoal(Episodes):
         board: Board = Board(),
         ground: Ground = Ground(),
         limits: Limits = Limits(),
-        engine: PlantName = "builtin",
+        engine: EngineName = "builtin",
         randomise: bool = False,
     ) -> None:
         self._board, self._rate = board, limits.rate

@@ -6,13 +6,13 @@ from numpy.typing import ArrayLike
 
 from swinglab.arrays import Array
 from swinglab.envs.episodes import Episodes, Progress
+from swinglab.robots import EngineName
 from swinglab.tail.model.scene import Scene
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.pictures.stage import FRONT, Stage
 from swinglab.tail.planning.catalogue import scaled
 from swinglab.tail.planning.grips import Wrap, winding
 from swinglab.tail.planning.tasks import Reach, Task
-from swinglab.tail.simulation.engine import EngineName
 from swinglab.tail.simulation.motion import recorded
 from swinglab.tail.simulation.stepper import Stepper
 from swinglab.tail.studies.surveys import random_task

@@ -7,12 +7,12 @@ import numpy as np
 
 from swinglab.errors import InputError, brief
 from swinglab.parameters import Parameters, parameter
+from swinglab.robots import EngineName
 from swinglab.snakeboard.model.board import JOINTS, Board, Ground, Limits, Noise, Servo
 from swinglab.snakeboard.model.gait import MAX_AMPLITUDE, MAX_FREQUENCY, MAX_PHASE, RATIOS, Gait
 
 Mode = Literal["stop", "custom", "resonance", "rotation", "parking", "stable"]
 Method = Literal["fastest", "strokes"]
-PlantName = Literal["builtin", "mujoco"]
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class SimulatorParameters(JointParameters):
     rate: float = parameter(50.0, "Hz", "How often the state is given", at_least=5, at_most=1000)
     trail_points: int = parameter(1000, "", "Most poses in the trail", at_least=2, at_most=20_000)
     trail_spacing: float = parameter(0.05, "m", "Distance between the trail's poses", above=0)
-    plant: PlantName = parameter(
+    plant: EngineName = parameter(
         "builtin", "", "Our equations, or a board in MuJoCo whose four wheels can skid"
     )
     servo: Servo = Servo()

@@ -5,6 +5,7 @@ from typing import Literal
 
 from swinglab.errors import InputError, brief
 from swinglab.parameters import Parameters, parameter
+from swinglab.robots import EngineName
 from swinglab.tail.model.tail import ModelName, Tail
 
 
@@ -84,7 +85,7 @@ class SimulatorParameters(TailParameters):
 
     model: ModelName = parameter("full", "", "The dynamics that are simulated")
     rate: float = parameter(100.0, "Hz", "Rate of joint_states", at_least=1, at_most=1000)
-    plant: Literal["builtin", "mujoco"] = parameter("builtin", "", "The engine that simulates it")
+    plant: EngineName = parameter("builtin", "", "The engine that simulates it")
     errors: Errors = Errors()
     seed: int = parameter(0, "", "Seed of the noise", at_least=0)
     free_base: bool = parameter(

@@ -10,9 +10,9 @@ from swinglab.arrays import Array
 from swinglab.batter.model import physics
 from swinglab.batter.model.constants import ERROR_NAMES, ERROR_ROWS, build_constants
 from swinglab.batter.model.rig import JOINTS, Pair, Rig, RigErrors
-from swinglab.batter.settings import Engine
 from swinglab.batter.simulation.mujoco_engine import MujocoEngine
 from swinglab.batter.simulation.plant import LONGEST_STEP
+from swinglab.robots import EngineName
 from swinglab.stepping import BaseStepper
 
 ARM, BALL, GATE = slice(0, 6), slice(6, 11), slice(11, 13)
@@ -56,7 +56,7 @@ class Stepper(BaseStepper):
         *,
         period: float = 0.01,
         count: int | None = None,
-        engine: Engine = "builtin",
+        engine: EngineName = "builtin",
     ) -> None:
         super().__init__(period, count, engine)
         self._rig, self._start = rig, np.zeros(len(self.state_names))

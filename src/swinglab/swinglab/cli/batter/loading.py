@@ -1,6 +1,5 @@
 """The options and parameters that the batting commands share."""
 
-import enum
 from pathlib import Path
 from typing import Annotated
 
@@ -13,16 +12,11 @@ from swinglab.batter.settings import (
     SimulatorSettings,
     StateMachineSettings,
 )
+from swinglab.cli.options import EngineChoice
 from swinglab.errors import InputError
 
-
-class PlantName(str, enum.Enum):
-    builtin = "builtin"
-    mujoco = "mujoco"
-
-
 PlantOption = Annotated[
-    PlantName | None, typer.Option("--plant", help="Physics engine; by default the config's.")
+    EngineChoice | None, typer.Option("--plant", help="Physics engine; by default the config's.")
 ]
 CalibrationOption = Annotated[
     Path | None,
@@ -37,5 +31,5 @@ def controller_parameters(config: Path | None, calibration: Path | None = None) 
     return CONFIG.load(StateMachineSettings, config, overrides=overrides)
 
 
-def simulator_parameters(config: Path | None, plant: PlantName | None) -> SimulationParameters:
+def simulator_parameters(config: Path | None, plant: EngineChoice | None) -> SimulationParameters:
     return CONFIG.load(SimulatorSettings, config, overrides={"plant": plant.value} if plant else {})

@@ -8,12 +8,8 @@ import typer
 
 from swinglab import snakeboard
 from swinglab.cli import options
+from swinglab.cli.options import EngineChoice
 from swinglab.snakeboard.settings import PlannerParameters
-
-
-class PlantName(str, Enum):
-    builtin = "builtin"
-    mujoco = "mujoco"
 
 
 class Method(str, Enum):
@@ -29,7 +25,7 @@ MapFile = Annotated[
     Path | None, typer.Option("--map", help="Obstacles to avoid: a map_server YAML file.")
 ]
 Plant = Annotated[
-    PlantName | None,
+    EngineChoice | None,
     typer.Option("--plant", help="Our equations, or a board in MuJoCo whose wheels can skid."),
 ]
 PoseMethod = Annotated[

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from swinglab.cli.options import EngineChoice
 from swinglab.tail.config import CONFIG
 from swinglab.tail.settings import ControllerSearchParameters, SimulatorParameters
 
@@ -19,15 +20,10 @@ class ModelName(str, Enum):
     DIAGONAL = "diagonal"
 
 
-class EngineName(str, Enum):
-    BUILTIN = "builtin"
-    MUJOCO = "mujoco"
-
-
 ModelOption = Annotated[
     ModelName | None, typer.Option("--model", help="The exact dynamics (default), or the diagonal.")
 ]
-Engine = Annotated[EngineName, typer.Option("--engine", help="What replays a controller.")]
+Engine = Annotated[EngineChoice, typer.Option("--engine", help="What replays a controller.")]
 Targets = Annotated[int, typer.Option("--targets", help="How many random targets for each task.")]
 
 

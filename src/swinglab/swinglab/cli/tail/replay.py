@@ -8,13 +8,13 @@ import typer
 
 from swinglab import tail as library
 from swinglab.cli.console import report
-from swinglab.cli.options import Config, Film, Json, Plot
-from swinglab.cli.tail.options import Engine, EngineName, ModelOption, draw, simulator_settings
+from swinglab.cli.options import Config, EngineChoice, Film, Json, Plot
+from swinglab.cli.tail.options import Engine, ModelOption, draw, simulator_settings
 
 
 def replay(
     file: Annotated[Path, typer.Argument(help="A controller that `search --out` saved.")],
-    engine: Engine = EngineName.BUILTIN,
+    engine: Engine = EngineChoice.BUILTIN,
     model: ModelOption = None,
     config: Config = None,
     plot: Plot = None,

@@ -7,15 +7,15 @@ from typing import Annotated
 import typer
 
 from swinglab.cli.console import progress, report
-from swinglab.cli.options import Config, Json, Scheduler, Seed, writable
-from swinglab.cli.tail.options import Engine, EngineName, ModelOption, Targets, search_settings
+from swinglab.cli.options import Config, EngineChoice, Json, Scheduler, Seed, writable
+from swinglab.cli.tail.options import Engine, ModelOption, Targets, search_settings
 from swinglab.tables import write_table
 
 
 def survey(
     task: Annotated[str, typer.Argument(help="reach, strike, wrap or suspend")],
     targets: Targets = 50,
-    engine: Engine = EngineName.BUILTIN,
+    engine: Engine = EngineChoice.BUILTIN,
     model: ModelOption = None,
     seed: Seed = 0,
     scheduler: Scheduler = None,

@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from swinglab.cli.console import progress, report
-from swinglab.cli.options import Config, Json, Scheduler, Seed
-from swinglab.cli.tail.options import EngineName, Targets, search_settings, simulator_settings
+from swinglab.cli.options import Config, EngineChoice, Json, Scheduler, Seed
+from swinglab.cli.tail.options import Targets, search_settings, simulator_settings
 
 _SHOWN = 10
 
@@ -31,7 +31,9 @@ def trial(
     task: Annotated[Kind, typer.Argument(help="What the tail is to do.")],
     targets: Targets = 16,
     control: Annotated[Control, typer.Option(help="Without feedback, or with it.")] = Control.LIVE,
-    plant: Annotated[EngineName | None, typer.Option(help="What simulates the true tail.")] = None,
+    plant: Annotated[
+        EngineChoice | None, typer.Option(help="What simulates the true tail.")
+    ] = None,
     seed: Seed = 0,
     scheduler: Scheduler = None,
     config: Config = None,

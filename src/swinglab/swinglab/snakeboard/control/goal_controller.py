@@ -131,7 +131,7 @@ class GoalController:
         while not pilot.settled(follower.end):
             estimate = pilot.estimator.estimate
             follower.observe(estimate.time, estimate.pose)
-            along, offset, _ = follower.fix
+            along, offset = follower.fix
             if abs(offset) > self._feedback.max_path_error:
                 raise InfeasibleError(
                     f"the board is {abs(offset):.2f} m off the path at {along:.1f} m, "

@@ -31,7 +31,7 @@ class PathFollower:
             raise InfeasibleError(
                 f"cannot follow at {speed:g} m/s: limits.speed is {limits.speed:g}"
             )
-        self.path, self.frame, self.fix = path, frame, Fix(0.0, 0.0, 0.0)
+        self.path, self.frame, self.fix = path, frame, Fix(0.0, 0.0)
         self.parked, self.end = np.zeros(3), math.inf
         self._size, self._gain = board.size, 0.35 * thrust(board, limits)
         self._runner: tuple[float, float, float] | None = None

@@ -44,11 +44,10 @@ def _without_dithering(points: Array) -> Array:
 
 
 class Fix(NamedTuple):
-    """How far along the path the board is, how far to its left, and how far turned from it."""
+    """How far along the path the board is, and how far to its left."""
 
     along: float
     offset: float
-    heading_error: float
 
 
 class ReferencePath:
@@ -90,4 +89,4 @@ class ReferencePath:
         nearest = start + np.argmin(np.hypot(*(self.points[start:end] - state[:2]).T))
         x, y = self.points[nearest].tolist()
         seen = state.seen_from(State(x, y, float(self._headings[nearest])))
-        return Fix(float(self._marks[nearest]), seen.y, seen.theta)
+        return Fix(float(self._marks[nearest]), seen.y)

@@ -7,6 +7,7 @@ import numpy as np
 
 from swinglab.arrays import Array
 from swinglab.errors import InputError
+from swinglab.robots import EngineName
 from swinglab.snakeboard.model.board import (
     JOINTS,
     PHYSICAL,
@@ -27,7 +28,6 @@ from swinglab.snakeboard.model.equations import (
 from swinglab.snakeboard.model.integrator import integrate_batch
 from swinglab.snakeboard.model.joint_signal import TOLERANCE, JointSignal
 from swinglab.snakeboard.model.step import ANGLES, RATES, SPEED
-from swinglab.snakeboard.settings import PlantName
 from swinglab.snakeboard.simulation.mujoco_engine import SKID_NAMES, MujocoEngine
 from swinglab.stepping import BaseStepper
 from swinglab.trajectory import Trajectory
@@ -68,7 +68,7 @@ class Stepper(BaseStepper):
         *,
         period: float = 0.05,
         count: int | None = None,
-        engine: PlantName = "builtin",
+        engine: EngineName = "builtin",
     ) -> None:
         super().__init__(period, count, engine)
         self._ground, self._limits = ground, limits

@@ -1,16 +1,15 @@
 """What our own dynamics and MuJoCo's both offer."""
 
-from typing import Literal, Protocol
+from typing import Protocol
 
 from swinglab.arrays import Array
-from swinglab.errors import InputError, unknown_name
+from swinglab.errors import InputError
+from swinglab.robots import EngineName, check_engine
 from swinglab.tail.model.drive import Drive
 from swinglab.tail.model.scene import Scene
 from swinglab.tail.model.tail import ModelName, Tail
 from swinglab.tail.simulation.motion import Motion
 from swinglab.tail.simulation.rollout import Rollouts
-
-EngineName = Literal["builtin", "mujoco"]
 
 
 class Engine(Protocol):
@@ -45,8 +44,7 @@ def make_engine(
 ) -> Engine:
     if name == "builtin":
         return Rollouts(tail, angles, rates, model=model, scene=scene)
-    if name != "mujoco":
-        raise InputError(unknown_name("engine", name, ("builtin", "mujoco")))
+    check_engine(name)
     if model != "full":
         raise InputError(f"MuJoCo has only the full model, not '{model}'")
     from swinglab.tail.simulation.mujoco_engine import MujocoEngine

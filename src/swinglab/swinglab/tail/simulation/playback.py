@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from swinglab.robots import EngineName
 from swinglab.tail.model.tail import ModelName
 from swinglab.tail.planning.controller import Controller
 from swinglab.tail.planning.verdict import Verdict
-from swinglab.tail.simulation.engine import EngineName, make_engine
+from swinglab.tail.simulation.engine import make_engine
 from swinglab.tail.simulation.motion import Motion
 
 

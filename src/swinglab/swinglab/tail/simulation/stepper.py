@@ -8,12 +8,13 @@ import numpy as np
 
 from swinglab.arrays import Array
 from swinglab.errors import InputError, unknown_name
+from swinglab.robots import EngineName
 from swinglab.stepping import BaseStepper
 from swinglab.tail.model.drive import Drive
 from swinglab.tail.model.scene import Scene
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.settings import Errors
-from swinglab.tail.simulation.engine import Engine, EngineName, make_engine
+from swinglab.tail.simulation.engine import Engine, make_engine
 from swinglab.tail.simulation.motion import BASE_NAMES, OBSTACLE_NAMES
 from swinglab.tail.simulation.rollout import Rollouts, Variation, step_size
 

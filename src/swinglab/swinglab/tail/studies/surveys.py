@@ -13,13 +13,13 @@ from scipy.spatial.transform import Rotation
 from swinglab.errors import InfeasibleError, InputError, unknown_name
 from swinglab.parallel import map_jobs
 from swinglab.parameters import checked
+from swinglab.robots import EngineName
 from swinglab.tail.model.tail import ModelName, Tail
 from swinglab.tail.planning.catalogue import make_task, task_class
 from swinglab.tail.planning.controller import Controller
 from swinglab.tail.planning.grips import Grip, hook
 from swinglab.tail.planning.searching import search
 from swinglab.tail.planning.tasks import TargetTask
-from swinglab.tail.simulation.engine import EngineName
 from swinglab.tail.simulation.motion import DivergedError
 from swinglab.tail.simulation.playback import replay
 

@@ -1,4 +1,4 @@
-"""Each robot's tutorial, as it is written, up to the part that needs a running graph."""
+"""Each tutorial, as it is written, up to the part that needs a running graph or PyTorch."""
 
 import re
 import subprocess
@@ -12,16 +12,16 @@ from workspace.layout import ROOT
 BLOCK = re.compile(r"(.*?)^```(\w+)\n(.*?)^```", re.M | re.S)
 
 
-@pytest.mark.parametrize("robot", ROBOTS)
-def test_every_command_and_script_runs(robot, tmp_path):
-    text, _ = (ROOT / "docs" / robot / "README.md").read_text().split("## In ROS")
+@pytest.mark.parametrize("page", [*(f"{robot}/README" for robot in ROBOTS), "learning", "stepping"])
+def test_every_command_and_script_runs(page, tmp_path):
+    text = re.split("## In ROS|## By learning", (ROOT / "docs" / f"{page}.md").read_text())[0]
     for name in ("run", "config"):
         (tmp_path / name).symlink_to(ROOT / name)
     blocks = BLOCK.findall(text)
     assert len(blocks) == text.count("```") // 2
     for lead, language, code in blocks:
-        if language == "yaml":
-            (tmp_path / re.search(r"Save this as `(\S+)`", lead)[1]).write_text(code)
+        if file := re.search(r"Save this as `(\S+)`", lead):
+            (tmp_path / file[1]).write_text(code)
         else:
             interpreter = {"sh": ["sh", "-ex"], "python": [sys.executable]}[language]
             subprocess.run([*interpreter, "-c", code], cwd=tmp_path, check=True)

@@ -185,7 +185,9 @@ class TestWithOdometry:
         rate, heading = np.polyfit(times - times[0], theta, 1)
         course = np.exp(1j * (heading + rate * (times[1:] - times[0])))
         along = (np.diff(x + 1j * y) / course).real.sum() / np.ptp(times)
-        assert (along, rate) == pytest.approx((speed, turning), rel=0.15, abs=0.02)
+        # On the spot, the board shuffles to and fro, and the window ends within a stroke.
+        assert along == pytest.approx(speed, rel=0.15, abs=0.04)
+        assert rate == pytest.approx(turning, rel=0.15, abs=0.02)
         base.wait_for_the_end("fallen silent")
 
     def test_a_stop_is_not_undone_by_a_cmd_vel_that_keeps_coming(self, base):

@@ -58,7 +58,8 @@ class Policy(Node):
         tail, angles, point = self._tail, np.array(self._joints.position), self._target.point
         target = [point.x, point.y, point.z][: tail.axes + 1]
         action = self._policy(reach_observation(tail, angles, self._joints.velocity, target))
-        if not (self._target.header.frame_id.endswith("plane") and np.isfinite(action).all()):
+        frame = self._target.header.frame_id or "plane"
+        if not (frame.endswith("plane") and np.isfinite(action).all()):
             self._hold("the target is not in the frame plane, or the action is not finite")
             return
         self._moving = True

@@ -31,8 +31,9 @@ def brief(value: Any) -> str:
         text = str(value)
     else:
         items = list(value)
+        shown = (each if isinstance(each, str) else brief(each) for each in items[:_SHOWN_ITEMS])
         rest = f", and {len(items) - _SHOWN_ITEMS} more" * (len(items) > _SHOWN_ITEMS)
-        return f"[{_cut(', '.join(map(brief, items[:_SHOWN_ITEMS])))}{rest}]"
+        return f"[{_cut(', '.join(shown))}{rest}]"
     return _cut(text)
 
 

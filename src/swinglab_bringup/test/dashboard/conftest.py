@@ -89,10 +89,15 @@ class Screen:
         return self.page.locator(beside).first
 
     def type(self, label, text):
-        self.field(label).press("Control+a")
-        for key in text:  # as a person would, who sees each one drawn
-            self.field(label).press(key)
-            self.page.evaluate("() => new Promise(requestAnimationFrame)")
+        """As a person would, who sees each key drawn. A busy page can drop the selection."""
+        field = self.field(label)
+        for _ in range(3):
+            for key in ("Control+a", *text):
+                field.press(key)
+                self.page.evaluate("() => new Promise(requestAnimationFrame)")
+            if field.input_value() == text:
+                return
+        pytest.fail(f"typing {text} in {label} gives {field.input_value()}")
 
     def choose(self, label, option):
         self.field(label).click()

@@ -30,6 +30,8 @@ def environment() -> dict[str, str]:
     # uv installs no bytecode, so with this set every node would compile SciPy as it starts.
     variables.pop("PYTHONDONTWRITEBYTECODE", None)
     variables.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    # Our matrices are small, and each process's idle threads would spin on every core.
+    variables.setdefault("OPENBLAS_NUM_THREADS", "1")
     variables["VIRTUAL_ENV"] = str(VENV)
     first = {"PATH": VENV / "bin"}
     if not ROS_INSTALLED:

@@ -4,7 +4,7 @@ import itertools
 import multiprocessing
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -39,7 +39,9 @@ def map_jobs(
     repeats the jobs of a lost worker. `threads` suits functions that release the GIL.
     """
     workers = workers or core_count()
-    if scheduler is None and workers == 1:
+    if isinstance(jobs, Sized):  # a process takes seconds to start
+        workers = min(workers, len(jobs))
+    if scheduler is None and workers <= 1:
         yield from map(function, jobs)
         return
     pool = _cluster(scheduler) if scheduler else _local_pool(workers, threads)

@@ -1,6 +1,8 @@
 """What the three robots' steppers share: a state, a batch, its parameters and the linearisation."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,7 +27,9 @@ class BaseStepper:
     _start: Array
     _specs: Mapping[str, Spec]
 
-    def __init__(self, period: float, count: int | None, engine: str) -> None:
+    def __init__(self, *robot: Any, period: float, count: int | None, engine: str) -> None:
+        """`robot` is the subclass's own arguments."""
+        self._make = partial(type(self), *robot, period=period, count=count, engine=engine)
         check_engine(engine)
         self.period = checked("period", period, "s", at_least=1e-5, at_most=MAX_PERIOD)
         self._rows = (
@@ -34,6 +38,14 @@ class BaseStepper:
         if count not in (None, self._rows):
             raise InputError(f"count is {count}, but must be a whole number")
         self.count, self._engine = count and self._rows, engine
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy is built afresh, since an engine's arrays are views of each other."""
+        return self._make, (), (self.parameters, self.state)
+
+    def __setstate__(self, saved: tuple[dict[str, Array], Array]) -> None:
+        self.vary(saved[0])
+        self.state = saved[1]
 
     def _begin(self, parameters: Mapping[str, float]) -> None:
         """Call this last in `__init__`, with the values of all that `_specs` lets vary."""

@@ -1,5 +1,6 @@
 """Each robot's stepper, against one long run, against the other engine and against itself."""
 
+import copy
 import itertools
 import pickle
 
@@ -58,6 +59,18 @@ def test_a_saved_state_is_whole(robot, engine):
         stepper.state = states[step]
         assert (run(stepper, actions[step:]) == states[step:]).all()
     assert (first.reset() == states[0]).all()
+
+
+@pytest.mark.parametrize("robot", MAKERS)
+def test_a_copy_carries_on_alike_and_alone(robot, engine):
+    first, name = MAKERS[robot](engine=engine), VARIED.get(robot, "errors.mass")
+    actions, push = actions_for(first, 10), [0.05] * len(first.push_names)
+    first.vary({name: first.parameters[name] + 0.2})
+    run(first, actions)
+    copies = copy.deepcopy(first), pickle.loads(pickle.dumps(first))
+    states = run(first, actions, push)
+    for each in copies:
+        assert (run(each, actions, push) == states).all()
 
 
 @pytest.mark.parametrize("robot", MAKERS)

@@ -58,7 +58,7 @@ class Stepper(BaseStepper):
         count: int | None = None,
         engine: EngineName = "builtin",
     ) -> None:
-        super().__init__(period, count, engine)
+        super().__init__(rig, period=period, count=count, engine=engine)
         self._rig, self._start = rig, np.zeros(len(self.state_names))
         self._start[BALL][:2] = rig.drop_point
         self._engines: dict[int, MujocoEngine] = {}

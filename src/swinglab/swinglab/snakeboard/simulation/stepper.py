@@ -70,7 +70,7 @@ class Stepper(BaseStepper):
         count: int | None = None,
         engine: EngineName = "builtin",
     ) -> None:
-        super().__init__(period, count, engine)
+        super().__init__(board, ground, limits, period=period, count=count, engine=engine)
         self._ground, self._limits = ground, limits
         self.state_names = (*State._fields, *JOINTS, *RATE_COLUMNS)
         self.state_names += SKID_NAMES * (engine == "mujoco")

@@ -57,7 +57,7 @@ class Stepper(BaseStepper):
         count: int | None = None,
         engine: EngineName = "builtin",
     ) -> None:
-        super().__init__(period, count, engine)
+        super().__init__(tail, scene, control, period=period, count=count, engine=engine)
         if control not in get_args(Control):
             raise InputError(unknown_name("control", control, get_args(Control)))
         parts = self.period / step_size(tail, scene)

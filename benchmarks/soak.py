@@ -137,7 +137,7 @@ def strike(graph: Graph, client: Client, name: str, pid: int, number: int) -> di
     found = client.wait_until(
         lambda: complaint.search("".join(p.output[old:] for p, old in logs.items())),
         f"a report that {name} is gone",
-        REPORT_WITHIN,
+        10 * REPORT_WITHIN,
     )
     assert found is not None
     return {"reported_by": found[1], "report": found[2], "seconds": time.monotonic() - struck}
@@ -156,8 +156,8 @@ def freeze_and_resume(graph: Graph, client: Client, name: str, pid: int) -> dict
 def kill_and_restart(graph: Graph, client: Client, name: str, pid: int) -> dict[str, Any]:
     robot, _, node = name.partition("_")
     command = lasting_command(graph, pid)
-    result = strike(graph, client, name, pid, signal.SIGKILL)
     try:
+        result = strike(graph, client, name, pid, signal.SIGKILL)
         if node != "simulator":
             require_rest(client, robot, REST_WITHIN[robot])
         elif not client.send(*PROBES[robot]).result(PATIENCE).error_code:
@@ -180,6 +180,8 @@ def disturb(graph: Graph, operator: Operator, trouble: Any, name: str, pid: int)
         rounds = operator.rounds
         client.wait_until(lambda: operator.rounds > rounds, f"the {robot} to carry on", PATIENCE)
     note(f"{trouble.__name__} {name}: {result['reported_by']} knew after {result['seconds']:.1f} s")
+    if result["seconds"] > REPORT_WITHIN:
+        raise InfeasibleError(f"it was reported only after {result['seconds']:.1f} s")
     return result
 
 

@@ -53,6 +53,16 @@ def listen(client: Client, seconds: float, enough: Callable[[], object] = lambda
     client.wait_until(lambda: enough() or time.monotonic() > end, "time to pass", 2 * seconds + 9)
 
 
+def runs(client: Client, *nodes: str) -> bool:
+    """Whether any of these nodes runs. A new client may hear one of them seconds after another."""
+
+    def heard() -> bool:
+        return any(map(client.peers.living, nodes))
+
+    listen(client, _DISCOVERY_TIME, heard)
+    return heard()
+
+
 def pursue(
     client: Client, action: Any, name: str, goal: Any, progress: Callable[[Any], str]
 ) -> Any:

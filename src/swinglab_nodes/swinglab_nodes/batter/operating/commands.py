@@ -135,7 +135,7 @@ def place(
     with connected(namespace) as client:
         states = client.watch(BatterState, "state", LATCHED)
         client.get_parameter("simulated_camera", "use_sim_time")
-        if client.peers.living("simulator") or client.peers.living("emulator"):
+        if session.runs(client, "simulator", "emulator"):
             client.call(SetBatterScene, "set_scene", SetBatterScene.Request(scene=scene))
         else:  # a rehearsal, where no node keeps the scene
             client.node.create_publisher(BatterScene, "scene", LATCHED).publish(scene)

@@ -76,7 +76,7 @@ def search(
         if not result.error_code:
             if out:
                 write_text(out, result.controller)
-            if client.peers.living("simulator"):
+            if session.runs(client, "simulator"):
                 client.call(SetTailScene, "set_scene", SetTailScene.Request(scene=wanted))
         session.conclude(result, as_json)
 

@@ -10,7 +10,8 @@ from matplotlib.patches import Circle
 from swinglab.arrays import Array
 from swinglab.envs.episodes import Episodes, Progress
 from swinglab.robots import EngineName
-from swinglab.snakeboard.model.board import PHYSICAL, Board, Ground, Limits
+from swinglab.snakeboard.model.board import Board, Ground, Limits
+from swinglab.snakeboard.model.equations import world_values
 from swinglab.snakeboard.model.step import ANGLES, SPEED, STATES
 from swinglab.snakeboard.pictures.plots import label_floor
 from swinglab.snakeboard.pictures.shapes import TRAIL_COLOUR, board_parts
@@ -32,8 +33,7 @@ class SnakeboardGoal(Episodes):
         randomise: bool = False,
     ) -> None:
         self._board, self._rate = board, limits.rate
-        values = {f"board.{name}": getattr(board, name) for name in PHYSICAL}
-        spreads = {name: (0.9 * value, 1.1 * value) for name, value in values.items()}
+        spreads = {name: (0.9 * v, 1.1 * v) for name, v in world_values(board, ground).items()}
         spreads["ground.friction"] = ground.friction, ground.friction + 0.02
         spreads["ground.slope"] = ground.slope, ground.slope + 0.01
         spreads["ground.uphill"] = -math.pi, math.pi

@@ -133,6 +133,7 @@ class TailWrap(_TailEpisodes):
         randomise: bool = False,
     ) -> None:
         self._task = scaled(Wrap(), tail)
+        self._branch = self._task.branch
         super().__init__(count, tail, self._task.scene.frozen, engine, randomise)
         self._place = self.stepper.state_names.index("obstacle_1_x")
         self._planar = tail.updated({"axes": 1})
@@ -141,10 +142,8 @@ class TailWrap(_TailEpisodes):
         seen, tail, task = self._step(actions), self._tail, self._task
         places = tail.places(seen[:, : tail.dof], axis=1)
         places[..., : tail.axes + 1] -= self.goals[:, None]
-        turned, gaps = (
-            winding(task.branch, places),
-            task.branch.nearest(places)[1] - tail.links.radius,
-        )
+        turned = winding(self._branch, places)
+        gaps = self._branch.nearest(places)[1] - tail.links.radius
         gap = np.sort(gaps, axis=1)[:, min(1, tail.size - 1)].clip(0)
         held = (turned >= task.least_winding) & (gap <= task.penetration)
         rewards = np.minimum(turned / task.least_winding, 1) - gap / tail.length + held

@@ -15,7 +15,7 @@ from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from swinglab.tables import read_table
-from swinglab_msgs.msg import TailOutcome
+from swinglab_msgs.msg import Stop, TailOutcome
 from swinglab_nodes.base.conversions import to_seconds
 from swinglab_nodes.base.qos import EVERY, RELIABLE
 from swinglab_nodes.tail.operating.stopping import TailStopper
@@ -112,6 +112,16 @@ def test_a_tail(graph, tmp_path):
     joints.wait(lambda s: abs(s.position[0] + math.pi / 2) + abs(s.position[5] - 0.5) < 0.1, WAIT)
     assert launch.stop() == 0
     assert recorded(tmp_path / "run", "/left/outcome", TailOutcome)[0].success
+
+
+def test_a_stop_reaches_a_listener_that_is_found_only_after_the_answer(graph):
+    graph.node("tail_controller_search")
+    client = graph.client("tail")
+    client.get_parameter("controller_search", "send", WAIT)
+    stop = graph.start(sys.executable, "-m", "swinglab_nodes.operate", "tail", "stop")
+    stop.wait_for("controller_search: stopped", timeout=WAIT)
+    client.watch(Stop, "stops", RELIABLE).wait(lambda s: s.reason == "the operator pressed Stop")
+    assert stop.wait() == 0
 
 
 def test_points_with_positions_alone_are_joined_by_lines(graph):

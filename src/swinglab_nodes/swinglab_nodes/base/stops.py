@@ -12,6 +12,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from rclpy.node import Node
+
 from swinglab_msgs import msg
 from swinglab_nodes.base.conversions import to_seconds, to_stamp
 from swinglab_nodes.base.node import RobotNode
@@ -72,6 +74,33 @@ class Ticket:
             raise type(error)(f"not started, since it was sent before this: {error}")
 
 
+class Announcer:
+    """Publishes on `stops`, and again for each listener that DDS links to it within `MEMORY`.
+
+    A message reaches only those that are linked, and that can take seconds if either end is new.
+    """
+
+    def __init__(self, node: Node) -> None:
+        self._publisher = node.create_publisher(msg.Stop, "stops", RELIABLE)
+        self._recent: deque[tuple[float, msg.Stop]] = deque(maxlen=RELIABLE.depth)
+        self._listeners = 0
+
+    def publish(self, stop: Stop) -> None:
+        kind, stamp = int(stop.kind), to_stamp(stop.time)
+        message = msg.Stop(kind=kind, stamp=stamp, reason=stop.reason, process=PROCESS)
+        self.tell_newcomers()
+        self._recent.append((time.monotonic(), message))
+        self._publisher.publish(message)
+
+    def tell_newcomers(self) -> None:
+        """Call this often."""
+        before, self._listeners = self._listeners, self._publisher.get_subscription_count()
+        if self._listeners > before:
+            for sent, message in self._recent:
+                if time.monotonic() < sent + MEMORY:
+                    self._publisher.publish(message)
+
+
 class Stops:
     """`on_stop` hears of each stop, this node's own too, once the tickets have been marked."""
 
@@ -82,34 +111,17 @@ class Stops:
         self._recent: dict[Stop, float] = {}
         self._tickets: weakref.WeakSet[Ticket] = weakref.WeakSet()
         self._ran: float | None = None
-        self._publisher = node.create_publisher(msg.Stop, "stops", RELIABLE)
+        self._announcer = Announcer(node)
         node.subscribe(msg.Stop, "stops", self._hear)
-        self._announced: list[Stop] = []
         self._heard: deque[Stop] = deque(maxlen=100)
-        self._listeners = 0
         node.every(_CHECK_PERIOD, self.check_for_stall)
-        node.every(_CHECK_PERIOD / 2, self._tell_newcomers)
+        node.every(_CHECK_PERIOD / 2, self._announcer.tell_newcomers)
 
     def announce(self, kind: Kind, reason: str) -> None:
         """Call this while handling the request to stop."""
         stop = Stop(kind, self._node.sent, reason)
         self._take(stop)
-        self._announced.append(stop)
-        self._publish(stop)
-
-    def _publish(self, stop: Stop) -> None:
-        kind, stamp = int(stop.kind), to_stamp(stop.time)
-        self._publisher.publish(
-            msg.Stop(kind=kind, stamp=stamp, reason=stop.reason, process=PROCESS)
-        )
-
-    def _tell_newcomers(self) -> None:
-        """A node that has just started can take a request before DDS has linked it to this one."""
-        self._announced = [stop for stop in self._announced if stop in self._recent]
-        before, self._listeners = self._listeners, self._publisher.get_subscription_count()
-        if self._listeners > before:
-            for stop in self._announced:
-                self._publish(stop)
+        self._announcer.publish(stop)
 
     def admit(self) -> Ticket:
         """A ticket for the request that is being handled, or an error if it may start nothing."""

@@ -140,5 +140,5 @@ def press_stop(client: Client, stopper: Stopper, as_json: bool) -> None:
     report({"success": stopper.stopped, "answers": stopper.answers}, lines, as_json)
     if not stopper.stopped:
         note("error: nothing took the stop; use the emergency stop")
-        raise typer.Exit(1)
-    listen(client, 0.1)  # for the last message to leave
+    listen(client, _DISCOVERY_TIME, stopper.tick)  # to tell the nodes that have yet to be found
+    raise typer.Exit(0 if stopper.stopped else 1)

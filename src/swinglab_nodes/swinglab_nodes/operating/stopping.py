@@ -15,11 +15,10 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from swinglab.arrays import Array
 from swinglab.errors import SwinglabError
-from swinglab_msgs import msg
 from swinglab_nodes.base.conversions import floats, read_joint_state, to_stamp
 from swinglab_nodes.base.qos import RELIABLE, SENSOR
-from swinglab_nodes.base.stops import Kind
-from swinglab_nodes.health.presence import PROCESS, Peers
+from swinglab_nodes.base.stops import Announcer, Kind, Stop
+from swinglab_nodes.health.presence import Peers
 from swinglab_nodes.operating.remote import Remote
 
 PATIENCE = 0.5
@@ -45,7 +44,7 @@ class Stopper(abc.ABC):
         self.stopped = False
         self.remote, self.peers = Remote(node, peers), peers
         self._node, self._joints = node, joints
-        self._stops = node.create_publisher(msg.Stop, "stops", RELIABLE)
+        self._stops = Announcer(node)
         self._awaited: dict[str, tuple[float, Callable[[], object]]] = {}
         self._holder: Any = None
         self._states: deque[tuple[float, bytes]] = deque(maxlen=50)
@@ -62,14 +61,12 @@ class Stopper(abc.ABC):
 
     def press(self) -> None:
         self.answers, self.stopped, self._awaited = {}, False, {}
-        stamp, reason = to_stamp(time.time()), "the operator pressed Stop"
-        self._stops.publish(
-            msg.Stop(kind=int(self.kind), stamp=stamp, reason=reason, process=PROCESS)
-        )
+        self._stops.publish(Stop(self.kind, time.time(), "the operator pressed Stop"))
         self.ask()
 
     def tick(self) -> None:
         """Call this often."""
+        self._stops.tell_newcomers()
         try:
             self.remote.deliver()
         except SwinglabError as error:

@@ -11,12 +11,8 @@ from rclpy.action import ActionClient
 from swinglab_nodes.launching.graph import Graph
 
 
-def _private_graph(request):
+def _private_graph():
     with Graph() as graph:
-        if request.node.get_closest_marker("without_shared_memory"):
-            profile = str(Path(__file__).with_name("loopback_udp.xml"))
-            graph.environment["FASTRTPS_DEFAULT_PROFILES_FILE"] = profile
-            graph.environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "SYSTEM_DEFAULT"  # as it says
         yield graph
     for process in graph.processes:
         print(process.output)
@@ -39,7 +35,7 @@ def pytest_runtest_makereport(item):
 
 
 def _stops_while_idle(pid):
-    """One that is stopped inside Fast DDS's shared-memory lock may stay deaf for good."""
+    """A video node that is stopped inside Fast DDS's shared-memory lock may stay deaf for good."""
     os.kill(pid, signal.SIGSTOP)
     futex = {"x86_64": "202"}.get(platform.machine(), "98")
     for thread in Path(f"/proc/{pid}/task").iterdir():
@@ -60,7 +56,7 @@ def _freeze(pid):
 
 @pytest.fixture
 def kill():
-    """`kill(pid)` is SIGKILL, but never inside that lock, which would stall its peers for 2 s."""
+    """`kill(pid)` is SIGKILL, but never inside that lock."""
 
     def kill(pid):
         _freeze(pid)

@@ -25,7 +25,6 @@ def reports(client, wanted):
     return health.wait(lambda array: wanted(array.status[0]), LONG).status[0]
 
 
-@pytest.mark.without_shared_memory
 def test_a_killed_node_is_known_to_its_peers_and_its_clients(graph, kill):
     launch, client = graph.launch("snakeboard"), graph.client("snakeboard")
     goal = client.send(action.Move, "move", FAR, timeout=LONG)

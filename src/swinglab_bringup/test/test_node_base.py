@@ -79,7 +79,6 @@ def test_signals_end_a_launch_cleanly_however_many(graph, number):
     assert not any(node.is_running() for node in nodes)
 
 
-@pytest.mark.without_shared_memory
 def test_the_clock_survives_reset_and_respawn_and_nodes_follow_their_parent(graph, kill):
     launch = graph.launch("snakeboard", use_sim_time=True, speed=10, respawn=True)
     client = graph.client("snakeboard")

@@ -17,8 +17,6 @@ from swinglab_msgs.srv import PrepareShot, ReportHit
 from swinglab_nodes.base.conversions import header, to_seconds
 from swinglab_nodes.client import LATCHED, RELIABLE, UnavailableError
 
-pytestmark = pytest.mark.without_shared_memory
-
 LONG = 240
 GOAL = Bat.Goal(height=1.0)
 

@@ -19,8 +19,6 @@ from swinglab_nodes.base.conversions import to_seconds
 from swinglab_nodes.base.qos import RELIABLE
 from swinglab_nodes.batter import demo
 
-pytestmark = pytest.mark.without_shared_memory
-
 STATES = ["SET_START_ANGLE", "WAITING_FOR_DROP", "WAITING_FOR_POS", "BATTING", "DONE"]
 LONG = 240
 

@@ -139,7 +139,6 @@ def test_a_beam_times_a_gentle_swing_although_the_gate_is_50_ms_late(graph, tmp_
 
 
 @both_formats
-@pytest.mark.without_shared_memory
 def test_the_motors_are_off_within_110_ms_of_a_killed_bridge(graph, tmp_path, wire_format):
     port, file = tmp_path / "uno", tmp_path / "commission.json"
     Wiring().save(file)

@@ -9,8 +9,6 @@ from swinglab_msgs.srv import PrepareShot
 from swinglab_nodes.base.qos import RELIABLE
 from swinglab_nodes.client import LATCHED
 
-pytestmark = pytest.mark.without_shared_memory
-
 LOCKSTEP = {"use_sim_time": True, "lockstep": True}
 SERVED = {"dashboard": True, "dashboard_port": 0, **LOCKSTEP}
 WAIT = 240

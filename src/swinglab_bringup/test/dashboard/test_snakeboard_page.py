@@ -15,8 +15,6 @@ from swinglab_nodes.base.qos import RELIABLE
 from swinglab_nodes.client import LATCHED
 from swinglab_nodes.snakeboard.poses import read_grid
 
-pytestmark = pytest.mark.without_shared_memory
-
 SERVED = {"dashboard": True, "dashboard_port": 0}
 YARD = get_package_share_path("swinglab_bringup") / "config" / "maps" / "yard.yaml"
 FLOOR = {"x": 650, "y": 400}

@@ -14,8 +14,6 @@ from swinglab_msgs.msg import TailOutcome
 from swinglab_nodes.base.qos import RELIABLE
 from swinglab_nodes.trajectories import trajectory_message
 
-pytestmark = pytest.mark.without_shared_memory
-
 SERVED = {"dashboard": True, "dashboard_port": 0}
 WAIT = 240
 GOAL = "/world/base_link/mount/plane/goal"

@@ -61,7 +61,6 @@ def resting_at(*degrees):
 
 
 @pytest.mark.parametrize("stalling", [None, "picaxe_bridge", "simulator"])
-@pytest.mark.without_shared_memory
 def test_the_thesis_validation_and_its_replay(graph, controller, tmp_path, frozen, stalling):
     ride = tmp_path / "ride.csv"
     controller.port.plug()

@@ -15,8 +15,6 @@ from swinglab_nodes.client import LATCHED, UnavailableError
 from swinglab_nodes.describe import robot_description
 from tf2_msgs.msg import TFMessage
 
-pytestmark = pytest.mark.without_shared_memory
-
 PATIENCE = 120
 LONG = Move.Goal(distance=100.0, duration=200.0)
 

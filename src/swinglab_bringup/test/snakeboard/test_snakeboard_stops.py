@@ -27,8 +27,6 @@ from swinglab_nodes.snakeboard.poses import stamped_pose
 from swinglab_nodes.trajectories import read_trajectory
 from workspace.layout import ROOT
 
-pytestmark = pytest.mark.without_shared_memory
-
 LONG = 120
 JOINTS = ["front", "back", "rotor"]
 FAR = Move.Goal(distance=30.0, duration=100.0)

@@ -154,7 +154,6 @@ def test_position_controlled_joints_get_the_simulated_angles(tail, reach):
     assert sent.sample(expected.times) == pytest.approx(expected.angles, abs=1e-3)
 
 
-@pytest.mark.without_shared_memory
 def test_a_dead_simulator_ends_the_goal_and_a_stale_state_is_refused(graph, reach, kill):
     tail = Bench(graph)
     tail.wait(0.1)

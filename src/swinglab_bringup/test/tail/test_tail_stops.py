@@ -22,8 +22,6 @@ from swinglab_nodes.base.conversions import joint_state_message, to_seconds, to_
 from swinglab_nodes.client import RELIABLE, UnavailableError
 from swinglab_nodes.trajectories import read_trajectory
 
-pytestmark = pytest.mark.without_shared_memory
-
 LONG = 240
 JOINTS = [f"joint_{i}" for i in range(1, 7)]
 

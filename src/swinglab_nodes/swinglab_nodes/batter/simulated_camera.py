@@ -69,4 +69,4 @@ class SimulatedCameraNode(RobotNode[SimulatedCameraSettings]):
 
 
 def main() -> None:
-    run_node(SimulatedCameraNode)
+    run_node(SimulatedCameraNode, carries_video=True)

@@ -49,7 +49,7 @@ def destroy(node: Any) -> None:
 def run_node(create: Callable[[], RobotNode[Any]], *, carries_video: bool = False) -> None:
     """Spin a node until a signal comes or the parent dies. A failed start exits with 1 or 2.
 
-    Only a node that `carries_video` uses shared memory, since UDP would lose half of its frames.
+    Only a node that `carries_video` uses shared memory, since UDP can lose half of its frames.
     """
     if not carries_video:
         avoid_shared_memory()

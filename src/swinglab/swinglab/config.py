@@ -100,6 +100,10 @@ class RobotConfig:
                     values |= {k: value for k, (value, _) in section.values.items() if k in own}
         return cls().updated({**values, **(overrides or {})})
 
+    def load_for(self, name: str, cls: type[P], path: FilePath | None) -> P:
+        """As `load`, for the robot whose namespace ends in `name`, if the file has several."""
+        return self.load(cls, path, namespace=self.namespace_in(path or "", name))
+
     def namespace_in(self, path: FilePath, name: str) -> str | None:
         """Of the namespaces in a file's sections for this robot, the one that ends in `name`."""
         named = {each.namespace for each in self._own_sections(path)} if path else set()

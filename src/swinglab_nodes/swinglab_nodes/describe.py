@@ -37,8 +37,7 @@ def robot_description(
 def servo_joints(robot: str, params_file: str, namespace: str) -> dict[str, float]:
     """The joints that follow `joint_trajectory`, each with its angle at rest (rad)."""
     config = robot_config(robot)
-    place = config.namespace_in(params_file, namespace or robot)
-    settings = config.load(config.nodes["simulator"], params_file, namespace=place)
+    settings = config.load_for(namespace or robot, config.nodes["simulator"], params_file)
     if not (joints := getattr(settings, "rest_angles", None)):
         raise InputError(f"the {robot} has no servos for ros2_control: it has a bridge of its own")
     return dict(joints)

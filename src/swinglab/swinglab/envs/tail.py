@@ -11,7 +11,7 @@ from swinglab.tail.model.scene import Scene
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.pictures.stage import FRONT, Stage
 from swinglab.tail.planning.catalogue import scaled
-from swinglab.tail.planning.grips import Wrap, winding
+from swinglab.tail.planning.grips import Wrap, second_gap, winding
 from swinglab.tail.planning.tasks import Reach, Task
 from swinglab.tail.simulation.motion import recorded
 from swinglab.tail.simulation.stepper import Stepper
@@ -144,7 +144,7 @@ class TailWrap(_TailEpisodes):
         places[..., : tail.axes + 1] -= self.goals[:, None]
         turned = winding(self._branch, places)
         gaps = self._branch.nearest(places)[1] - tail.links.radius
-        gap = np.sort(gaps, axis=1)[:, min(1, tail.size - 1)].clip(0)
+        gap = second_gap(gaps).clip(0)
         held = (turned >= task.least_winding) & (gap <= task.penetration)
         rewards = np.minimum(turned / task.least_winding, 1) - gap / tail.length + held
         return Progress(seen, rewards, np.zeros_like(held), {"winding": turned, "is_success": held})

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Duration, Time
+from geometry_msgs.msg import Pose, TransformStamped
 from numpy.typing import ArrayLike, NDArray
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
@@ -25,6 +26,14 @@ def to_stamp(seconds: float, kind: Any = Time) -> Any:
 
 def header(seconds: float, frame: str = "") -> Header:
     return Header(stamp=to_stamp(seconds), frame_id=frame)
+
+
+def transform_of(parent: Header, child: str, pose: Pose) -> TransformStamped:
+    stamped = TransformStamped(header=parent, child_frame_id=child)
+    shift, place = stamped.transform.translation, pose.position
+    shift.x, shift.y, shift.z = place.x, place.y, place.z
+    stamped.transform.rotation = pose.orientation
+    return stamped
 
 
 def floats(values: ArrayLike) -> list[float]:

@@ -79,9 +79,7 @@ class Page(abc.ABC):
     def load(self, config: RobotConfig, parameters: type[P]) -> P:
         """The parameters that one of the robot's nodes has from the launch's file."""
         file = self.node.launch_settings.params_file
-        return config.load(
-            parameters, file, namespace=config.namespace_in(file, self.node.get_namespace())
-        )
+        return config.load_for(self.node.get_namespace(), parameters, file)
 
     @property
     def simulated(self) -> bool:

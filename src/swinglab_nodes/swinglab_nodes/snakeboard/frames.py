@@ -42,11 +42,11 @@ class Frames:
         pose = self._pose(name)
         if name == self.odom or self._rides(name) or pose[2, 2] < 1 - _LEVEL:
             return State, pose
-        last = [_flat(pose).checked(f"the frame '{name}':")]
+        last = [flattened(pose).checked(f"the frame '{name}':")]
 
         def follow() -> State:
             with contextlib.suppress(InputError):  # a bad transform leaves it where it was
-                last[0] = _flat(self._pose(name)).checked(name)
+                last[0] = flattened(self._pose(name)).checked(name)
             return last[0]
 
         return follow, np.eye(4)
@@ -58,7 +58,7 @@ class Frames:
         height = pose.position.z if math.isfinite(pose.position.z) else 0.0
         given = matrix(pose.position, pose.orientation)
         given[2, 3] = height
-        return _flat(offset @ given).checked(what), frame
+        return flattened(offset @ given).checked(what), frame
 
     def points(self, path: Path) -> tuple[Array, Frame]:
         """Rows of x and y. A pose is in its own frame, or in the path's if it names none."""
@@ -95,7 +95,8 @@ class Frames:
         )
 
 
-def _flat(pose: Array) -> State:
+def flattened(pose: Array) -> State:
+    """A 4 × 4 pose, as seen from above."""
     return State(float(pose[0, 3]), float(pose[1, 3]), math.atan2(pose[1, 0], pose[0, 0]))
 
 

@@ -18,7 +18,7 @@ from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.base.qos import LATCHED, NEWEST
 from swinglab_nodes.base.transforms import frame_name
 from swinglab_nodes.base.worker import Worker
-from swinglab_nodes.snakeboard.frames import Frames
+from swinglab_nodes.snakeboard.frames import Frames, flattened
 from swinglab_nodes.snakeboard.poses import grid_message, read_grid
 
 FILE_FRAME = "map"
@@ -73,8 +73,7 @@ class MapFeed:
     def _use(self, floor: Map, name: str) -> None:
         self._frames.aliases |= {name, self._node.frame(name)}
         self._frame, offset = self._frames.anchor(name)
-        turn = float(np.arctan2(offset[1, 0], offset[0, 0]))
-        self._map = floor.placed(State(offset[0, 3], offset[1, 3], turn))
+        self._map = floor.placed(flattened(offset))
 
     def _publish(self) -> None:
         """In a frame that rviz can find."""

@@ -12,6 +12,7 @@ from std_msgs.msg import Header
 from swinglab.errors import InputError
 from swinglab.snakeboard.maps.occupancy import Map, require_size
 from swinglab.snakeboard.model.board import State
+from swinglab_nodes.base.conversions import transform_of
 
 
 def pose_message(state: State) -> Pose:
@@ -59,11 +60,7 @@ def covariance_message(planar: np.ndarray) -> np.ndarray:
 
 
 def transform_message(odometry: Odometry) -> TransformStamped:
-    stamped = TransformStamped(header=odometry.header, child_frame_id=odometry.child_frame_id)
-    pose, transform = odometry.pose.pose, stamped.transform
-    transform.translation.x, transform.translation.y = pose.position.x, pose.position.y
-    transform.rotation = pose.orientation
-    return stamped
+    return transform_of(odometry.header, odometry.child_frame_id, odometry.pose.pose)
 
 
 def grid_message(floor: Map, header: Header) -> OccupancyGrid:

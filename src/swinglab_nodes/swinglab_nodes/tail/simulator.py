@@ -4,7 +4,7 @@ import time
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import PointStamped, PoseStamped, Quaternion, TransformStamped, Vector3
+from geometry_msgs.msg import PointStamped, PoseStamped, Quaternion
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
@@ -22,6 +22,7 @@ from swinglab_nodes.base.conversions import (
     header,
     joint_state_message,
     to_stamp,
+    transform_of,
     without_rates,
 )
 from swinglab_nodes.base.node import RobotNode
@@ -93,11 +94,8 @@ class Simulator(RobotNode[SimulatorParameters]):
             )
         self._poses.publish(pose)
         if self._tf:
-            child, (x, y, z) = self.frame(f"{self.settings.prefix}link_0"), xyz(pose.pose.position)
-            moved = TransformStamped(header=pose.header, child_frame_id=child)
-            moved.transform.translation, moved.transform.rotation = (
-                Vector3(x=x, y=y, z=z),
-                pose.pose.orientation,
+            moved = transform_of(
+                pose.header, self.frame(f"{self.settings.prefix}link_0"), pose.pose
             )
             self._tf.publish(TFMessage(transforms=[moved]))
 

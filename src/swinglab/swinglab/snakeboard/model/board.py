@@ -6,7 +6,7 @@ angles are anticlockwise seen from above.
 
 import math
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -69,7 +69,12 @@ class Board(Parameters):
     @property
     def inertia(self) -> float:
         """The inertia of the whole about its centre, with the joints locked (kg m²)."""
-        return self.body_inertia + self.rotor_inertia + 2 * self.platform_inertia
+        return float(locked_inertia(self.body_inertia, self.rotor_inertia, self.platform_inertia))
+
+
+def locked_inertia(body: Any, rotor: Any, platform: Any) -> Any:
+    """Of one board, or of arrays for many."""
+    return body + rotor + 2 * platform
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
-from swinglab.snakeboard.model.board import GRAVITY, PHYSICAL, Board, Ground
+from swinglab.snakeboard.model.board import GRAVITY, PHYSICAL, Board, Ground, locked_inertia
 
 WORLD = {
     **{f"board.{name}": Board.specs()[name] for name in PHYSICAL},
@@ -44,7 +44,7 @@ class Constants(NamedTuple):
         downhill = -GRAVITY * np.sin(slope)
         return cls(
             half_length,
-            (body + rotor + 2 * platform) / mass,
+            locked_inertia(body, rotor, platform) / mass,
             rotor / mass,
             platform / mass,
             downhill * np.cos(uphill),

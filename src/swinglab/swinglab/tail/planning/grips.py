@@ -118,10 +118,8 @@ class Grip(TargetTask):
         shares, gaps = obstacle_gaps(batch, 0)
         depth, most = np.maximum(-gaps.min(axis=(0, 1)), 0), self.penetration
         yield Criterion("penetration", depth, most, 0.6 * most, "m")
-        second_gap = np.sort(gaps[self._last_stretch(batch)], axis=1)[
-            :, min(1, batch.tail.size - 1)
-        ]
-        yield Criterion("second_link_gap", second_gap.max(axis=0), self._touch * most, most, "m")
+        widest = second_gap(gaps[self._last_stretch(batch)]).max(axis=0)
+        yield Criterion("second_link_gap", widest, self._touch * most, most, "m")
         if batch.tail.spatial:
             heights = branch.direction @ places[-1]
             nearest = heights[:-1] + shares[-1] * np.diff(heights, axis=0)
@@ -188,6 +186,11 @@ def winding(branch: Branch, places: Array) -> Array:
     """
     points = branch.section(places)
     return np.asarray(abs(np.angle(points[:, 1:] * points[:, :-1].conj()).sum(axis=1)))
+
+
+def second_gap(gaps: Array) -> Array:
+    """The second nearest link's, as a grip needs two. Gaps are indexed by sample, then by link."""
+    return np.sort(gaps, axis=1)[:, min(1, gaps.shape[1] - 1)]
 
 
 def hook(tail: Tail, branch_radius: float) -> tuple[int, Array]:

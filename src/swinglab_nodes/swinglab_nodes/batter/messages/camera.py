@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import TransformStamped
+from geometry_msgs.msg import Pose
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Header
@@ -14,7 +14,7 @@ from swinglab.batter.vision.camera.calibration_file import lens_from
 from swinglab.batter.vision.camera.lens import Lens
 from swinglab.batter.vision.camera.view import CameraView, optical_axes
 from swinglab.errors import InputError
-from swinglab_nodes.base.conversions import floats, header
+from swinglab_nodes.base.conversions import floats, header, transform_of
 from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.base.qos import LATCHED, RELIABLE, SENSOR
 from tf2_msgs.msg import TFMessage
@@ -37,7 +37,8 @@ class CameraDescription:
         self.frame_id = node.frame("camera_optical_frame" if pose else "camera")
         self._publisher = node.create_publisher(CameraInfo, "camera_info", RELIABLE)
         if pose and node.launch_settings.publish_tf:
-            mount = _transform(header(node.now(), node.frame("base_link")), self.frame_id, pose)
+            base = header(node.now(), node.frame("base_link"))
+            mount = transform_of(base, self.frame_id, _optical_pose(pose))
             static = node.create_publisher(TFMessage, "/tf_static", LATCHED)
             static.publish(TFMessage(transforms=[mount]))
 
@@ -132,9 +133,9 @@ def _fill(info: CameraInfo, lens: Lens) -> None:
     info.p = floats((lens.matrix @ np.eye(3, 4)).ravel())
 
 
-def _transform(parent: Header, child: str, pose: Sequence[float]) -> TransformStamped:
-    mount = TransformStamped(header=parent, child_frame_id=child)
-    place, turn = mount.transform.translation, mount.transform.rotation
+def _optical_pose(pose: Sequence[float]) -> Pose:
+    mount = Pose()
+    place, turn = mount.position, mount.orientation
     place.x, place.y, place.z = pose[:3]
     turn.x, turn.y, turn.z, turn.w = floats(Rotation.from_matrix(optical_axes(pose)).as_quat())
     return mount

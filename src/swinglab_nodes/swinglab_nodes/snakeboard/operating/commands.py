@@ -44,8 +44,7 @@ def status(namespace: Namespace = _OWN, as_json: Json = False) -> None:
 @app.command()
 def stop(namespace: Namespace = _OWN, config: Config = None, as_json: Json = False) -> None:
     """Brake the board to rest or, without its planner, stop its joints."""
-    place = CONFIG.namespace_in(config or "", namespace)
-    joints = CONFIG.load(GeneratorParameters, config, namespace=place).joints
+    joints = CONFIG.load_for(namespace, GeneratorParameters, config).joints
     with connected(namespace) as client:
         session.press_stop(client, SnakeboardStopper(client.node, client.peers, joints), as_json)
 

@@ -40,8 +40,7 @@ def status(namespace: Namespace = _OWN, as_json: Json = False) -> None:
 @app.command()
 def stop(namespace: Namespace = _OWN, config: Config = None, as_json: Json = False) -> None:
     """Hold the tail still, and end every search."""
-    place = CONFIG.namespace_in(config or "", namespace)
-    joints = CONFIG.load(ControllerSearchParameters, config, namespace=place).joint_names
+    joints = CONFIG.load_for(namespace, ControllerSearchParameters, config).joint_names
     with connected(namespace) as client:
         session.press_stop(client, TailStopper(client.node, client.peers, joints), as_json)
 

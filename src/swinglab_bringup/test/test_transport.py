@@ -26,6 +26,7 @@ def test_only_video_goes_through_shared_memory_and_the_rest_stays_on_loopback(gr
     assert (shares_memory(simulator), shares_memory(detector)) == (False, True)
     sockets = psutil.Process(simulator.pid).net_connections("udp")
     assert {each.laddr.ip for each in sockets} == {"127.0.0.1"}
+    assert "XMLPARSER" not in simulator.output + detector.output
 
 
 @pytest.mark.skipif(not shutil.which("ip"), reason="iproute2 is missing")

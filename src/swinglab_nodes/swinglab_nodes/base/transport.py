@@ -1,8 +1,4 @@
-"""Keeps a node out of Fast DDS's shared memory.
-
-Sender and receiver share a lock there. A process that is frozen or killed while it holds one stalls
-its peers for seconds. Over UDP nobody waits for anybody.
-"""
+"""Fast DDS's settings for this process. Make them before `rclpy.init`; a user's own are kept."""
 
 import os
 from pathlib import Path
@@ -10,21 +6,33 @@ from pathlib import Path
 from rclpy.utilities import get_rmw_implementation_identifier
 
 _PROFILE, _TRANSPORTS = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_BUILTIN_TRANSPORTS"
-_USERS_CHOICES = (_PROFILE, _TRANSPORTS, "FASTDDS_DEFAULT_PROFILES_FILE", "ROS_DISCOVERY_SERVER")
+_CHOICES = (_PROFILE, _TRANSPORTS, "FASTDDS_DEFAULT_PROFILES_FILE", "ROS_DISCOVERY_SERVER")
 _RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
+_PROMPT, _LOOPBACK = (str(Path(__file__).with_name(n)) for n in ("prompt.xml", "loopback_udp.xml"))
+
+
+def announce_often() -> None:
+    """A newcomer, such as an operator's stop, often finds us only by our next announcement."""
+    if _is_ours_to_set():
+        os.environ[_PROFILE] = _PROMPT
 
 
 def avoid_shared_memory() -> None:
-    """Call this before `rclpy.init`. It leaves DDS alone if the user has configured it."""
+    """A process that is frozen or killed while it holds the lock there stalls its peers."""
     variables = os.environ
-    if "fastrtps" not in get_rmw_implementation_identifier():
-        return
-    if any(map(variables.get, _USERS_CHOICES)):
+    if not _is_ours_to_set():
         return
     if variables.get(_RANGE) != "LOCALHOST":
         variables[_TRANSPORTS] = "UDPv4"
     elif not variables.get("ROS_STATIC_PEERS") and variables.get("ROS_DISTRO", "jazzy") == "jazzy":
         # LOCALHOST adds shared memory whatever else is asked, so the profile takes its place. It is
         # for Jazzy's Fast DDS alone: one that refused it would be open to the network.
-        variables[_PROFILE] = str(Path(__file__).with_name("loopback_udp.xml"))
-        variables[_RANGE] = "SYSTEM_DEFAULT"
+        variables[_PROFILE], variables[_RANGE] = _LOOPBACK, "SYSTEM_DEFAULT"
+
+
+def _is_ours_to_set() -> bool:
+    return (
+        "fastrtps" in get_rmw_implementation_identifier()
+        and all(os.environ.get(name, "") in ("", _PROMPT) for name in _CHOICES)
+        and not Path("DEFAULT_FASTRTPS_PROFILES.xml").exists()
+    )

@@ -11,6 +11,7 @@ from pathlib import Path
 from ament_index_python.packages import get_package_prefix
 
 from swinglab_nodes.base.results import UnavailableError
+from swinglab_nodes.base.transport import announce_often
 from swinglab_nodes.client import Client
 from swinglab_nodes.launching.processes import Process
 
@@ -26,6 +27,7 @@ class Graph(contextlib.ExitStack):
         self.processes: list[Process] = []
         os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"  # for our clients too
         os.environ.pop("ROS_STATIC_PEERS", None)
+        announce_often()
         self.environment = os.environ | {"ROS_DOMAIN_ID": str(self.domain_id)}
         self.launcher = shlex.split(os.environ.get("SWINGLAB_LAUNCHER", "ros2 launch"))
 

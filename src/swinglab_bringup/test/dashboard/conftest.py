@@ -31,7 +31,7 @@ WATCH = """words => {
     window.noticed = 0;
     const bar = document.getElementById("problems");
     const watch = new MutationObserver(() => {
-        if (!RegExp(`${words}|does not answer`).test(bar.textContent)) return;
+        if (!RegExp(words).test(bar.textContent)) return;
         window.noticed = Date.now() / 1000;
         watch.disconnect();
     });
@@ -126,16 +126,12 @@ class Screen:
         return on_top == "stop" and box["height"] >= 44 and centre[1] < size["height"]
 
     def notices(self, node, cause):
-        """Call `cause`, and require the bar to name `node` as lost within 3 s of it.
-
-        Fast DDS can stall a killed node's peers for 2 s. The bar then first says that of its own.
-        """
+        """Call `cause`, and require the bar to name `node` as lost within 3 s of it."""
         words = "node does not" if node == "dashboard" else rf"\b{node} (has fallen|is dead)"
         self.page.evaluate(WATCH, words)
         cause()
         caused = time.time()
         assert self.page.wait_for_function("() => window.noticed").json_value() - caused < 3
-        playwright.expect(self.problems).to_contain_text(re.compile(words))
 
 
 @pytest.fixture

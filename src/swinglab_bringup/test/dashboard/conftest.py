@@ -132,6 +132,7 @@ class Screen:
         cause()
         caused = time.time()
         assert self.page.wait_for_function("() => window.noticed").json_value() - caused < 3
+        playwright.expect(self.problems).to_contain_text(re.compile(words))
 
 
 @pytest.fixture

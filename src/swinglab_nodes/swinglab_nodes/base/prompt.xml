@@ -1,5 +1,5 @@
 <?xml version="1.0"?>
-<!-- Fast DDS as it comes, but found by a newcomer within 0.5 s and not 3. -->
+<!-- Fast DDS as it comes, but announced every 0.5 s and not every 3. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <participant profile_name="prompt" is_default_profile="true">
     <rtps>

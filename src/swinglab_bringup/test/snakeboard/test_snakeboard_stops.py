@@ -207,6 +207,16 @@ def test_the_way_to_the_first_point_keeps_to_the_rate_limit(board, topic, late):
         assert np.abs(played.sample(np.linspace(0, played.end), 1)).max() <= 3.05
 
 
+def test_the_generator_does_not_take_up_a_move_that_another_began(board):
+    for name, rotor in (("move_old+", 1.0), ("move_new", -0.5)):
+        point = JointTrajectoryPoint(positions=[0, 0, rotor], time_from_start=Duration(sec=1))
+        plan = JointTrajectory(header=Header(frame_id=name), joint_names=JOINTS, points=[point])
+        board.client.publish("planned_trajectory", plan)
+        board.let_pass(0.5)
+    board.joints.wait(lambda joints: joints.position[2] == pytest.approx(-0.5))
+    assert max(joints.position[2] for joints in board.joints.messages) < 1e-6
+
+
 @pytest.mark.parametrize(
     ("offset", "angle", "rate"),
     [(0, 1e308, 0), (0, 0, 1e308), (0, 40, 0), (0, -1.3, 0), (1e6, 0, 0)],

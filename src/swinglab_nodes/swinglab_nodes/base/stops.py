@@ -113,6 +113,7 @@ class Stops:
         self._ran: float | None = None
         self._announcer = Announcer(node)
         node.subscribe(msg.Stop, "stops", self._hear)
+        node.peers.on_restart.append(self._on_restart)
         self._heard: deque[Stop] = deque(maxlen=100)
         node.every(_CHECK_PERIOD, self.check_for_stall)
         node.every(_CHECK_PERIOD / 2, self._announcer.tell_newcomers)
@@ -169,6 +170,10 @@ class Stops:
             if stop not in self._heard:
                 self._heard.append(stop)
                 self._take(stop)
+
+    def _on_restart(self, node: str) -> None:
+        if node == "simulator":
+            self._take(Stop(Kind.RESET, time.time(), "simulator was started again"))
 
     def _take(self, stop: Stop) -> None:
         self._recent[stop] = time.monotonic()

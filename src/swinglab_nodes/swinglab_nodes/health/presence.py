@@ -69,10 +69,14 @@ class Peer:
 
 
 class Peers:
-    """The nodes in a namespace. Call `check` often: only the time spent listening counts."""
+    """The nodes in a namespace. Call `check` often: only the time spent listening counts.
+
+    `on_restart` hears of a node's new process, which can come before the old one is missed.
+    """
 
     def __init__(self, node: Node) -> None:
         self.on_death: list[Callable[[Peer], object]] = []
+        self.on_restart: list[Callable[[str], object]] = []
         self._peers: dict[tuple[str, str], Peer] = {}
         self._time, self._checked = 0.0, time.monotonic()
         node.create_subscription(Alive, "alive", self._hear, _EVERY_BEAT)
@@ -134,5 +138,10 @@ class Peers:
         return found
 
     def _hear(self, sign: Alive) -> None:
-        peer = self._peers.setdefault((sign.node, sign.process), Peer(sign, self._time, 0.0))
+        key = sign.node, sign.process
+        restarted = key not in self._peers and sign.node in self.names
+        peer = self._peers.setdefault(key, Peer(sign, self._time, 0.0))
         peer.sign, peer.last_heard, peer.silent = sign, self._time, False
+        if restarted:
+            for callback in self.on_restart:
+                callback(sign.node)

@@ -137,10 +137,11 @@ class GaitGenerator(RobotNode[GeneratorParameters]):
             raise UnavailableError("it waited while this node was stalled")
         if self.sent <= self._stopped_at and 0 <= time.time() - self._stopped_at < MEMORY:
             raise InputError("it was sent before the mode became stop")
-        move, was_planned = message.header.frame_id, self._planned
-        if move.startswith("move_") and move == self._move and not was_planned:
+        move, was_planned = message.header.frame_id.removesuffix("+"), self._planned
+        has_begun = move == self._move or message.header.frame_id.endswith("+")
+        if move.startswith("move_") and has_begun and not was_planned:
             self._publish_status()
-            return  # something took over from that move, whose planner does not know yet
+            return  # something took over, or this node is new, and the planner does not know yet
         self._joint_watch.require_fresh()
         assert self._joints is not None
         trajectory = read_trajectory(

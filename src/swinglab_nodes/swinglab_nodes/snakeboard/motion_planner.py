@@ -79,6 +79,7 @@ class MotionPlanner(RobotNode[PlannerParameters]):
         self._pilot, self._pacer = Pilot(self.settings), Pacer(self)
         self._stops = Stops(self, self._on_stop)
         self.peers.on_death.append(self._on_death)
+        self.peers.on_restart.append(self._on_restart)
         self._sensing = Sensing(self, self._pilot, self._step, self._on_loss, self._on_blindness)
         self._maps = MapFeed(self, self._sensing.frames)
         self._teleop = Teleop(self, self._pilot, self._drive, self._let_go)
@@ -265,6 +266,10 @@ class MotionPlanner(RobotNode[PlannerParameters]):
         if peer.sign.node in _NEEDED and not self.peers.living(peer.sign.node):
             self._on_loss(peer.fate)
 
+    def _on_restart(self, node: str) -> None:
+        if node == "gait_generator" and self._in_charge:
+            self._on_loss("gait_generator was started again")
+
     def _on_loss(self, reason: str) -> None:
         self._drop_request(ErrorCode.UNAVAILABLE, reason)
         self._abandon(ErrorCode.UNAVAILABLE, reason)
@@ -299,7 +304,7 @@ class MotionPlanner(RobotNode[PlannerParameters]):
         start = float(command.trajectory.times[0])
         trajectory = command.trajectory.shifted(-start)
         message = trajectory_message(trajectory, self.settings.joints, self._sensing.origin + start)
-        message.header.frame_id = runner.name
+        message.header.frame_id = runner.name + ("+" if self._in_charge else "")
         self._commanding_since = min(self._commanding_since, time.monotonic())
         self._pacer.note_command()
         self._commands.publish(message)

@@ -44,7 +44,8 @@ class Calibrator:
         begin: Callable[[Ticket], None],
     ) -> None:
         self._worker, self._batter, self._admit, self._begin = worker, batter, admit, begin
-        self._peers = node.peers
+        self._peers, self._new_tracker = node.peers, False
+        node.peers.on_restart.append(self._on_restart)
         self.loads_itself = False
         self.ticket = Ticket(0.0)
         self._job: Job | None = None
@@ -85,6 +86,8 @@ class Calibrator:
         if job is None:
             return
         lost = [peer.fate for peer in self._peers.gone() if peer.sign.node == "ball_tracker"]
+        if self._new_tracker:
+            lost.append("ball_tracker was started again")
         if batter.state is State.FAULT and self._step != _LOADING:
             self.end(ErrorCode.FAILED, batter.message)
         elif lost and self._step != _SHOOTING:
@@ -108,6 +111,9 @@ class Calibrator:
                 spread=result.spread,
             )
 
+    def _on_restart(self, node: str) -> None:
+        self._new_tracker |= node == "ball_tracker"
+
     def _start(self, job: Job) -> None:
         checked("spread", job.request.spread, "m", above=0)
         checked("max_shots", job.request.max_shots, "", at_least=1, at_most=_MOST_SHOTS)
@@ -116,6 +122,7 @@ class Calibrator:
             raise InfeasibleError(f"cannot calibrate in {self._batter.state.name}")
         self.end(ErrorCode.REPLACED, "replaced by a new goal")
         self._job, self.ticket, self._unscored, self._told = job, ticket, 0, ""
+        self._new_tracker = False
         self._choose()
 
     def _choose(self) -> None:

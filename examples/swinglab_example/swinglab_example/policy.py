@@ -9,6 +9,7 @@ import math
 import runpy
 import sys
 import time
+from collections import deque
 
 import numpy as np
 import rclpy
@@ -25,6 +26,8 @@ from swinglab_msgs.msg import Stop
 from swinglab_nodes.trajectories import trajectory_message
 
 PERIOD, FRESH, TIMEOUT = 0.04, 0.25, 1.0
+REPEATS = 5.0
+"""For this many seconds, a stop is sent again whenever a listener joins."""
 
 
 class Policy(Node):
@@ -35,10 +38,11 @@ class Policy(Node):
         self._joints, self._target = JointState(), PointStamped()
         self._joints_at = self._target_at = -math.inf
         self._moving = self._barred = False
+        self._started, self._stops = time.time(), deque[Stop](maxlen=100)
         self._servos = self.create_publisher(JointTrajectory, "joint_trajectory", 10)
         self.create_subscription(JointState, "joint_states", self._on_joints, newest)
         self.create_subscription(PointStamped, "target", self._on_target, newest)
-        self.create_subscription(Stop, "stops", lambda stop: self._hold(stop.reason), 10)
+        self.create_subscription(Stop, "stops", self._on_stop, 10)
         self.create_timer(PERIOD, self._act)
 
     def _on_joints(self, message: JointState) -> None:
@@ -49,6 +53,15 @@ class Policy(Node):
     def _on_target(self, message: PointStamped) -> None:
         self._barred &= time.monotonic() < self._target_at + TIMEOUT
         self._target, self._target_at = message, time.monotonic()
+
+    def _on_stop(self, stop: Stop) -> None:
+        if sent := stop.stamp.sec + 1e-9 * stop.stamp.nanosec:
+            if stop in self._stops:
+                return
+            self._stops.append(stop)
+            if sent < self._started < time.time() < self._started + REPEATS:
+                return
+        self._hold(stop.reason)
 
     def _act(self) -> None:
         if self._barred or time.monotonic() > min(self._joints_at, self._target_at) + TIMEOUT:

@@ -88,6 +88,7 @@ def test_the_tutorials_policy_follows_a_target_until_it_is_stopped(
         re.search(r"`by_hand.py`.*?```python(.*?)```", tutorial, re.S)[1]
     )
     example = root / "examples/swinglab_example/swinglab_example/policy.py"
+    client.call(Trigger, "reset")  # which is repeated to the policy, but is not meant for it
     node = shared_graph.start(
         sys.executable, example, tmp_path / "p.py", "--ros-args", "-r", "__ns:=/tail"
     )

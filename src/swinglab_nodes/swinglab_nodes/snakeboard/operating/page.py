@@ -52,6 +52,7 @@ class SnakeboardPage(Page):
         self._odometry = Newest(node, Odometry, "odom")
         self._estimate = Newest(node, Odometry, "estimate")
         self._planned_path = Newest(node, Path, "planned_path", LATCHED)
+        self._stops: deque[Stop] = deque(maxlen=100)
         node.subscribe(Stop, "stops", self._hear_stop)
         self._crumbs: deque[np.ndarray] = deque(maxlen=MAX_CRUMBS)
         self._odometry_heard = False
@@ -202,6 +203,9 @@ class SnakeboardPage(Page):
         self._goal.visible, self._plan.points = False, np.zeros((0, 2, 3), np.float32)
 
     def _hear_stop(self, stop: Stop) -> None:
+        if stop in self._stops:  # it is sent again for each new listener
+            return
+        self._stops.append(stop)
         self._forget_goal()
         if stop.kind == Stop.RESET:
             self._reset_at = time.monotonic()

@@ -164,7 +164,8 @@ def test_a_stepped_batter_equals_its_plant(engine):
     stepper = batter.Stepper(engine=engine)
     for step in range(48):
         currents = (9.0, 3.0) if step >= 15 else (0.0, 0.0)
-        plant.advance(0.01, currents, True)
+        plant.command(currents, True)
+        plant.advance(0.01)
         state = stepper.step((*currents, step == 0))
     assert abs(plant.visible_ball[2]) > 0.5, "the bat missed"
     truth = *plant.angles, *plant.rates, *plant.currents, *plant.visible_ball

@@ -10,7 +10,6 @@ import numpy as np
 from swinglab.arrays import Array
 from swinglab.tail.control.live import LATENCY, PERIOD, LiveController, Replan
 from swinglab.tail.control.objectives import Objective
-from swinglab.tail.planning.verdict import Verdict
 from swinglab.tail.settings import ControllerSearchParameters
 from swinglab.tail.simulation.plant import Plant
 
@@ -20,7 +19,6 @@ TICK = 0.01
 class Run(NamedTuple):
     """A row for each tick, from the start, in `tips`."""
 
-    verdict: Verdict | None
     tips: Array
     replans: list[Replan]
     seconds: list[float]  # of processor time, for each replan with the filter's updates before it
@@ -35,13 +33,11 @@ def run_live(
     on_tick: Callable[[float], object] = lambda now: None,
 ) -> Run:
     """`on_tick` may show the objective its target, or push the plant."""
-    live = LiveController(
-        settings.tail, objective, settings.angle_noise, -LATENCY, plant.measure()[0]
-    )
-    run, spent, due = Run(None, np.empty(0), [], [], live), 0.0, None
+    live = LiveController(settings.tail, objective, settings.angle_noise, -LATENCY, plant.read()[0])
+    run, spent, due = Run(np.empty(0), [], [], live), 0.0, None
     tips = []
     for tick in range(-round(LATENCY / TICK), math.ceil(duration / TICK - 1e-6)):
-        now, angles = tick * TICK, plant.measure()[0]
+        now, angles = tick * TICK, plant.read()[0]
         on_tick(now)
         began = time.thread_time()
         live.observe(now - plant.age, angles)
@@ -53,11 +49,11 @@ def run_live(
         else:
             spent += time.thread_time() - began
         if due and now >= due.start - 1e-9:
-            plant.follow(due.command.shifted(-now))
+            plant.command(due.command.shifted(-now))
             live.commit(due)
             run.replans.append(due)
             due = None
         if tick >= 0:
             tips.append(plant.latest.places[-1, -1])
-        run = run._replace(verdict=plant.advance(TICK) or run.verdict)
+        plant.advance(TICK)
     return run._replace(tips=np.array(tips))

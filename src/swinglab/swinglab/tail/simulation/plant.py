@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,15 +21,21 @@ from swinglab.tail.simulation.engine import make_engine
 from swinglab.tail.simulation.motion import Motion
 from swinglab.trajectory import Trajectory
 
-_LONGEST_GAP = 10.0
-"""Of a longer stretch, as after the computer has slept, only this many seconds are simulated."""
 _LONGEST_PUSH = 60.0
 
 
-class Plant:
-    """The servo holds the tail hanging until the first command. Times are seconds from now.
+class Torques(NamedTuple):
+    """Each row of `values` (N m) is applied until the next one's time. The last marks the end."""
 
-    `tail` is the true tail, and `latest` is its last stretch of motion.
+    times: Array
+    values: Array
+
+
+class Plant:
+    """A `swinglab.plant.Plant`, whose servos hold the tail hanging until the first command.
+
+    `tail` is the true tail, and `latest` is its last stretch of motion. `verdict` is None until the
+    task's time has run out, and again after a reset or a new scene.
     """
 
     def __init__(self, settings: SimulatorParameters) -> None:
@@ -36,7 +43,7 @@ class Plant:
         self._random = np.random.default_rng(settings.seed)
         self.task: Task | None = None
         self.scene = Scene()
-        self._time = self._origin = 0.0  # the present, and when the engine's own time began
+        self.time = 0.0
         self.reset()
 
     def reset(self) -> None:
@@ -49,7 +56,7 @@ class Plant:
         self._events: list[tuple[float, Callable[[], None]]] = []
         self._force, self._push_ends, self._torques_end = np.zeros(3), math.inf, math.inf
         self._drive = Drive.following(Trajectory.holding(self.tail.holding_targets(hanging)))
-        self._since = self._origin = self._time
+        self._since = self._origin = self.time  # when the drive, and the engine's time, began
         self._stage(self.scene.frozen, hanging, np.zeros(self.tail.dof))
 
     def set_scene(self, task: Task | None, obstacles: tuple[Obstacle, ...] = ()) -> None:
@@ -67,6 +74,7 @@ class Plant:
         self._engine = make_engine(settings.plant, self.tail, scene, angles, rates, settings.model)
         self._engine.push(self._force)
         self._begun = False
+        self.verdict: Verdict | None = None
         self._pieces: list[Motion] = []
         self.latest = self._engine.advance(self._drive, 0, since=self._since - self._origin)
 
@@ -77,7 +85,7 @@ class Plant:
     @property
     def age(self) -> float:
         """How long ago the last step ended, which is less than a step."""
-        return max(0.0, self._time - self._simulated)
+        return max(0.0, self.time - self._simulated)
 
     @property
     def angles(self) -> Array:
@@ -87,8 +95,8 @@ class Plant:
     def rates(self) -> Array:
         return self.latest.rates[-1]
 
-    def measure(self) -> tuple[Array, Array]:
-        """The angles and rates, with the sensors' noise."""
+    def read(self) -> tuple[Array, Array]:
+        """The angles and rates as they were `age` ago, with the sensors' noise."""
         errors, (a, b) = self._settings.errors, self._random.standard_normal((2, self.tail.dof))
         return self.angles + errors.angle_noise * a, self.rates + errors.rate_noise * b
 
@@ -99,13 +107,24 @@ class Plant:
             return Trajectory.holding(self.angles)
         return targets.shifted(self._since - self._simulated)
 
-    def follow(self, trajectory: Trajectory) -> None:
-        """Track servo targets, and hold the last. Any that lie ahead join the present ones."""
-        trajectory.require_rest_at_end()
-        trajectory.entered(0, self.angles, self.rates)  # which refuses one that is over
-        self._command(partial(self._follow, trajectory, self._time + self._settings.errors.delay))
+    def command(self, command: Trajectory | Torques) -> None:
+        """Track servo targets or apply torques, and then hold still. Times count from now."""
+        delay = self._settings.errors.delay
+        if isinstance(command, Torques):
+            start = partial(self._play, self._torque_drive(*command))
+        else:
+            command.require_rest_at_end()
+            command.entered(0, self.angles, self.rates)  # which refuses one that is over
+            start = partial(self._follow, command, self.time + delay)
+        if not self._begun:
+            self._origin = self._simulated
+            self._stage(self.scene, self.angles, self.rates)
+            self._begun = True
+        self._events.append((self._simulated + delay, start))
+        self._do_what_is_due()
 
     def _follow(self, trajectory: Trajectory, now: float) -> None:
+        """Targets that lie ahead are joined to the present ones."""
         if trajectory.times[0] > 0:
             old, time = self._drive.trajectory, self._simulated - self._since
             present = (old.sample(time), old.sample(time, 1)) if old else (self.angles, self.rates)
@@ -113,14 +132,12 @@ class Plant:
         first = float(trajectory.times[0])
         self._play(Drive.following(trajectory.shifted(-first)), now + first if first else None)
 
-    def apply_torques(self, times: Array, torques: Array) -> None:
-        """Apply each row of torques until the next one's time, and from the last hold still."""
+    def _torque_drive(self, times: Array, torques: Array) -> Drive:
         if not (np.diff(times) > 0).all() or not times[-1] > 0:
             raise InputError("the times of effort points must increase, and end in the future")
         past = np.count_nonzero(times <= 0)
         present = torques[past - 1] if past else np.zeros(self.tail.dof)
-        drive = Drive(np.append(0, times[past:]), np.vstack((present, torques[past:])))
-        self._command(partial(self._play, drive))
+        return Drive(np.append(0, times[past:]), np.vstack((present, torques[past:])))
 
     def push(self, force: Array, seconds: float) -> None:
         """Push the tip with a force (x, y, z), in place of any earlier push."""
@@ -130,14 +147,6 @@ class Plant:
             raise InputError("a planar tail cannot be pushed along z")
         self._force, self._push_ends = force, self._simulated + seconds
         self._engine.push(force)
-
-    def _command(self, start: Callable[[], None]) -> None:
-        if not self._begun:
-            self._origin = self._simulated
-            self._stage(self.scene, self.angles, self.rates)
-            self._begun = True
-        self._events.append((self._simulated + self._settings.errors.delay, start))
-        self._do_what_is_due()
 
     def _play(self, drive: Drive, since: float | None = None) -> None:
         self._drive, self._since = drive, self._simulated if since is None else since
@@ -155,10 +164,9 @@ class Plant:
             self._force, self._push_ends = np.zeros(3), math.inf
             self._engine.push(self._force)
 
-    def advance(self, seconds: float) -> Verdict | None:
-        """Let time pass. Returns the verdict on the task if its time ran out meanwhile."""
-        self._time += min(seconds, _LONGEST_GAP)
-        verdict = None
+    def advance(self, seconds: float) -> None:
+        """Let this long pass, and judge the task if its time runs out meanwhile."""
+        self.time += max(seconds, 0.0)
         while (steps := math.floor(self.age / self._engine.step + 1e-6)) > 0:
             left = (
                 self._steps_until(self._origin + self.task.duration)
@@ -169,9 +177,8 @@ class Plant:
             steps = int(min(steps, left if left > 0 else math.inf, max(1, self._steps_until(due))))
             self._run(steps, self.task if left > 0 else None)
             if self.task and steps == left:
-                verdict, self._pieces = self.task.judge(Motion.joined(self._pieces)), []
+                self.verdict, self._pieces = self.task.judge(Motion.joined(self._pieces)), []
             self._do_what_is_due()
-        return verdict
 
     def _run(self, steps: int, judged: Task | None) -> None:
         """While a task is being judged, the motors have only its share of their torque."""

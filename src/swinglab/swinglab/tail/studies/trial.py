@@ -130,17 +130,16 @@ def _perform(job: _Job, task: TargetTask) -> tuple[Verdict, list[float]]:
     plant, seconds = Plant(job.world), list[float]()
     plant.set_scene(task)
     if job.control == "live":
-        verdict, _, _, seconds, _ = run_live(
-            plant, objective_of(found.controller), job.settings, task.duration + TICK
-        )
+        objective = objective_of(found.controller)
+        seconds = run_live(plant, objective, job.settings, task.duration + TICK).seconds
     else:
         command = Execution(found.controller, job.settings).command.trajectory
         assert command is not None
-        plant.follow(command)
-        while not (verdict := plant.advance(1.0)):
-            pass
-    assert verdict is not None
-    return verdict, seconds
+        plant.command(command)
+        while not plant.verdict:
+            plant.advance(1.0)
+    assert plant.verdict is not None
+    return plant.verdict, seconds
 
 
 def _random_circle(
@@ -180,7 +179,7 @@ def _track(
     world = (
         job.world if job.control == "live" else replace(job.world, errors=Errors(), plant="builtin")
     )
-    _, tips, replans, seconds, _ = run_live(Plant(world), objective, job.settings, end, sight)
+    tips, replans, seconds, _ = run_live(Plant(world), objective, job.settings, end, sight)
     if job.control == "open":
         plant, commands, seconds = (
             Plant(job.world),
@@ -189,7 +188,7 @@ def _track(
         )
         for tick in range(len(tips)):
             if tick in commands:
-                plant.follow(commands[tick].shifted(-tick * TICK))
+                plant.command(commands[tick].shifted(-tick * TICK))
             tips[tick] = plant.latest.places[-1, -1]
             plant.advance(TICK)
     errors = [tips[tick] - circle(tick * TICK) for tick in range(round(begin / TICK), len(tips))]

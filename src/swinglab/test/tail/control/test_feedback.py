@@ -1,7 +1,9 @@
 """The live controller, on MuJoCo tails that it does not know."""
 
 import itertools
+from copy import copy
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -22,14 +24,21 @@ pytest.importorskip("mujoco")
 SETTINGS = ControllerSearchParameters(workers=1)
 WORLD = SimulatorParameters(plant="mujoco", errors=replace(HIDDEN, damping=-0.2))
 REACH = Reach((0.8, 0.3))
+STRIKE = Strike((0.8, 0.85))
 
 
+@cache
+def planned(task):
+    return objective_of(search(task, workers=1).controller)
+
+
+@cache
 def perform(task, world=WORLD, on_tick=lambda now, plant: None):
-    plant, objective = Plant(world), objective_of(search(task, workers=1).controller)
+    """The plant's verdict, and the run."""
+    plant, end = Plant(world), task.duration + 0.02
     plant.set_scene(task)
-    return run_live(
-        plant, objective, SETTINGS, task.duration + 0.02, lambda now: on_tick(now, plant)
-    )
+    run = run_live(plant, copy(planned(task)), SETTINGS, end, lambda now: on_tick(now, plant))
+    return plant.verdict, run
 
 
 def passes(kind, count, control, axes=1):
@@ -52,8 +61,8 @@ def test_other_tasks_pass_with_feedback(kind, axes):
 
 
 def test_a_strike_is_corrected_and_no_command_asks_for_much_more_than_its_share():
-    run = perform(Strike((0.8, 0.85)))
-    assert run.verdict.success
+    verdict, run = perform(STRIKE)
+    assert verdict.success
     joints = Tail().joints
     for start, command, _, expected in run.replans[5:]:
         times = start + expected.times - expected.times[0]
@@ -63,11 +72,11 @@ def test_a_strike_is_corrected_and_no_command_asks_for_much_more_than_its_share(
 
 
 def test_a_pose_is_corrected():
-    assert perform(pose_task(Tail(), (), "grip", "spline")).verdict.success
+    assert perform(pose_task(Tail(), (), "grip", "spline"))[0].success
 
 
 def test_it_learns_the_mass_the_damping_and_the_delay():
-    learned = perform(REACH).controller.estimator.learned
+    learned = perform(REACH)[1].controller.estimator.learned
     assert learned.mass / learned.torque == pytest.approx(1.2 / 1.1, abs=0.03)
     assert learned.damping / learned.torque == pytest.approx(0.8 / 1.1, abs=0.08)
     assert learned.delay == pytest.approx(0.01, abs=0.002)
@@ -77,7 +86,7 @@ def test_it_learns_the_mass_the_damping_and_the_delay():
     "errors", [Errors(payload=0.03), Errors(delay=0.04, angle_noise=0.004, mass=-0.4)]
 )
 def test_it_reaches_with_errors_that_the_trial_lacks(errors):
-    assert perform(REACH, replace(WORLD, errors=errors)).verdict.success
+    assert perform(REACH, replace(WORLD, errors=errors))[0].success
 
 
 def test_it_recovers_from_a_push_and_learns_nothing_wrong_from_it():
@@ -85,7 +94,7 @@ def test_it_recovers_from_a_push_and_learns_nothing_wrong_from_it():
         if round(now, 2) == 1.5:
             plant.push(np.array([0.5, -3, 0]), 0.15)
 
-    run = perform(replace(REACH, duration=3.5), on_tick=push)
+    _, run = perform(replace(REACH, duration=3.5), on_tick=push)
     misses = np.linalg.norm(run.tips - REACH.point, axis=1)
     assert misses[150:].max() > 0.1
     assert misses[250:].max() < 0.01
@@ -94,7 +103,7 @@ def test_it_recovers_from_a_push_and_learns_nothing_wrong_from_it():
 
 
 def test_each_command_goes_on_from_the_servos_present_target_and_ends_at_rest():
-    replans = perform(REACH).replans
+    replans = perform(REACH)[1].replans
     for old, new in itertools.pairwise(replans):
         shared = np.linspace(new.command.times[0], new.start, 9)
         for order in (0, 1):
@@ -106,7 +115,7 @@ def test_each_command_goes_on_from_the_servos_present_target_and_ends_at_rest():
 
 def test_a_tail_whose_controller_falls_silent_in_a_strike_comes_to_rest():
     plant = Plant(WORLD)
-    run_live(plant, objective_of(search(Strike((0.8, 0.85)), workers=1).controller), SETTINGS, 1.5)
+    run_live(plant, copy(planned(STRIKE)), SETTINGS, 1.5)
     assert abs(plant.rates).max() > 1
     plant.advance(4)
     assert abs(plant.rates).max() < 0.01
@@ -121,7 +130,7 @@ def test_a_target_that_jumps_or_is_out_of_reach_is_approached_calmly(target, nea
     def sight(now):
         objective.target.see(now, np.array(target if now > 2 else (0.6, -0.7, 0), float))
 
-    _, tips, replans, *_ = run_live(Plant(WORLD), objective, SETTINGS, 7, sight)
+    tips, replans, *_ = run_live(Plant(WORLD), objective, SETTINGS, 7, sight)
     assert replans[-1].command.end < replans[-1].start + 0.75
     assert tips[-1] == pytest.approx(nearest, abs=0.02)
     assert np.linalg.norm(np.diff(tips, axis=0), axis=1).max() / 0.01 < 2.5
@@ -138,9 +147,9 @@ def test_a_moving_target_is_carried_on_but_a_jump_is_not():
 
 def test_a_new_trajectory_starts_from_the_servos_target_and_not_from_the_sagging_joints():
     plant, level = Plant(SimulatorParameters()), Tail().holding_targets(np.zeros(6))
-    plant.follow(Trajectory.holding(level, 1.0))
+    plant.command(Trajectory.holding(level, 1.0))
     plant.advance(5)
-    plant.follow(Trajectory.holding(level, 1.0))
+    plant.command(Trajectory.holding(level, 1.0))
     plant.advance(0.3)
     assert plant.angles == pytest.approx(np.zeros(6), abs=1e-3)
 

@@ -14,7 +14,7 @@ from swinglab.robots import check_engine
 
 MAX_COUNT = 100_000
 MAX_PERIOD = 10.0
-_NUDGE = 1e-5
+_DIFFERENCE_STEP = 1e-5
 """The step of the central differences, in each value's own SI unit."""
 
 
@@ -156,13 +156,13 @@ class BaseStepper:
         actions, pushes = self._inputs(action, push)
         point, size = np.hstack((self._states, actions)), len(self.state_names)
 
-        def after(nudged: Array) -> Array:
-            return self._next(nudged[:, :size], nudged[:, size:], pushes)
+        def after(inputs: Array) -> Array:
+            return self._next(inputs[:, :size], inputs[:, size:], pushes)
 
-        nudges = _NUDGE * np.eye(point.shape[1])
-        slopes = [(after(point + each) - after(point - each)) / (2 * _NUDGE) for each in nudges]
-        matrix = self._shown(np.stack(slopes, axis=-1))
-        return matrix[..., :size], matrix[..., size:]
+        steps = _DIFFERENCE_STEP * np.eye(point.shape[1])
+        differences = [after(point + each) - after(point - each) for each in steps]
+        jacobian = self._shown(np.stack(differences, axis=-1) / (2 * _DIFFERENCE_STEP))
+        return jacobian[..., :size], jacobian[..., size:]
 
     def columns(self, states: ArrayLike) -> dict[str, Array]:
         """Name the parts of states, as for `pandas.DataFrame`.

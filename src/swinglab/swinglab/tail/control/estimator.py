@@ -5,6 +5,7 @@ of the kernel gives the prediction and, by finite differences, its Jacobian.
 """
 
 import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -35,33 +36,71 @@ class Learned(NamedTuple):
         )
 
 
-# The state ends with the five of `Learned`, of which the payload is a share of the tail's mass.
-_NOMINAL = np.array([1.0, 1.0, 1.0, 0.0, 0.0])
-_SPREAD = np.array([0.2, 0.25, 0.08, 0.05, 0.01])
-_LOWEST, _HIGHEST = np.array([0.4, 0.1, 0.5, -0.01, 0.0]), np.array([2.5, 3.0, 1.6, 1.0, 0.08])
-_DRIFT = 0.01  # of the spread, in a second
-# Torques that the model lacks, as shares of what each joint carries: a steady one, and noise.
-_BIAS, _BIAS_DRIFT, _MOST_BIAS = 0.003, 0.004, 0.3
-_TORQUE_NOISE = 0.0005
-_INFLATIONS = (1, 5, 25, 125, 625)
-"""The factors on those noises that are tried in turn, until a measurement is no outlier."""
-_NOISE_RATE = 0.02
-_NUDGE = 1e-6
+@dataclass(frozen=True)
+class FilterTuning:
+    """The filter's priors, process noise and outlier test. A plain number has no unit.
+
+    The state is the angles, the rates, a bias torque for each joint, and the five of `Learned`. A
+    torque is a share of what its joint carries, and the payload is a share of the tail's mass.
+
+    Args:
+        rate_sigma: The rates' standard deviation at the start (rad/s).
+        restart_rate_sigma: The same after a gap in the measurements (rad/s).
+        longest_gap: The silence after which the angles and rates start afresh (s).
+        bias_sigma: The bias torques' standard deviation at the start.
+        bias_drift: Their random walk (1/√s).
+        most_bias: Their bound, near which the tail counts as overloaded.
+        torque_noise: The density of the white noise in the torques (√s).
+        learned_sigma: The standard deviations of `Learned` at the start, in its units.
+        learned_drift: Their random walk, as a share of those (1/√s).
+        lowest: The lower bounds of `Learned`.
+        highest: Its upper bounds.
+        outlier_sigmas: How far above its mean the normalised innovation of an outlier is.
+        inflations: Factors on the torques' noise, tried in turn until there is no outlier.
+        noise_gain: The least weight of one measurement in the estimate of the sensors' noise.
+    """
+
+    rate_sigma: float = 0.3
+    restart_rate_sigma: float = 3.0
+    longest_gap: float = 0.3
+    bias_sigma: float = 0.003
+    bias_drift: float = 0.004
+    most_bias: float = 0.3
+    torque_noise: float = 0.0005
+    learned_sigma: Learned = Learned(0.2, 0.25, 0.08, 0.05, 0.01)
+    learned_drift: float = 0.01
+    lowest: Learned = Learned(0.4, 0.1, 0.5, -0.01, 0.0)
+    highest: Learned = Learned(2.5, 3.0, 1.6, 1.0, 0.08)
+    outlier_sigmas: float = 5.0
+    inflations: tuple[float, ...] = (1, 5, 25, 125, 625)
+    noise_gain: float = 0.02
+
+
+_NOMINAL = Learned(1.0, 1.0, 1.0, 0.0, 0.0)
+_DIFFERENCE_STEP = 1e-6
 _KNOT_SPACING = 0.011
-_LONGEST_GAP = 0.3
 
 
 class Estimator:
     """`time` is that of the last measurement, and of `angles`."""
 
-    def __init__(self, tail: Tail, scene: Scene, noise: float, time: float, angles: Array) -> None:
+    def __init__(
+        self,
+        tail: Tail,
+        scene: Scene,
+        noise: float,
+        time: float,
+        angles: Array,
+        tuning: FilterTuning = FilterTuning(),
+    ) -> None:
         self._tail, self._scene, self._noise, self.time = tail, scene.frozen, noise, time
-        n = tail.dof
+        n, self.tuning = tail.dof, tuning
         self._least_noise, self._innovation, self._updates = noise, np.zeros(n), 0
         self._sizes = np.maximum(tail.joints.torque, tail.gravity * tail.joints.moment)
         self._x = np.concatenate((angles, np.zeros(2 * n), _NOMINAL))
-        self._covariance = np.diag(np.append(np.repeat((noise, 0.3, _BIAS), n), _SPREAD) ** 2)
-        self._nudges = _NUDGE * np.eye(len(self._x), len(self._x) + 1, 1)
+        sigmas = np.repeat((noise, tuning.rate_sigma, tuning.bias_sigma), n)
+        self._covariance = np.diag(np.append(sigmas, tuning.learned_sigma) ** 2)
+        self._offsets = _DIFFERENCE_STEP * np.eye(len(self._x), len(self._x) + 1, 1)
 
     @property
     def angles(self) -> Array:
@@ -76,7 +115,7 @@ class Estimator:
     def overloaded(self) -> bool:
         """Whether a joint bears more load than any error explains, away from known obstacles."""
         bias = self._x[2 * self._tail.dof : 3 * self._tail.dof]
-        return bool(abs(bias).max() >= 0.9 * _MOST_BIAS) and not self._touching()
+        return bool(abs(bias).max() >= 0.9 * self.tuning.most_bias) and not self._touching()
 
     def ahead(self, time: float, targets: Trajectory, torque_share: float) -> Array:
         """The whole state at a later time, under the servo targets that were sent until then."""
@@ -104,25 +143,21 @@ class Estimator:
         n, span = self._tail.dof, time - self.time
         if span < 1e-6:
             return
-        if span > _LONGEST_GAP:
-            self._x[: 2 * n], self._covariance[: 2 * n], self._covariance[:, : 2 * n] = (
-                np.append(angles, 0 * angles),
-                0,
-                0,
-            )
-            self._covariance[: 2 * n, : 2 * n] = np.diag(np.repeat((self._noise, 3.0), n) ** 2)
+        if span > self.tuning.longest_gap:
+            self._x[: 2 * n] = np.append(angles, 0 * angles)
+            self._covariance[: 2 * n] = self._covariance[:, : 2 * n] = 0
+            sigmas = np.repeat((self._noise, self.tuning.restart_rate_sigma), n)
+            self._covariance[: 2 * n, : 2 * n] = np.diag(sigmas**2)
         else:
-            x = self._moved(self._x[:, None] + self._nudges, span, targets, torque_share)
+            x = self._moved(self._x[:, None] + self._offsets, span, targets, torque_share)
             self._x = x[:, 0]
-            self._correct(angles, (x[:, 1:] - x[:, :1]) / _NUDGE, span)
+            self._correct(angles, (x[:, 1:] - x[:, :1]) / _DIFFERENCE_STEP, span)
         self.time = time
 
     def _moved(self, x: Array, span: float, targets: Trajectory, torque_share: float) -> Array:
         """Move columns of states on, in place."""
-        n, steps = (
-            self._tail.dof,
-            max(1, math.ceil(span / step_size(self._tail, self._scene) - 0.01)),
-        )
+        n = self._tail.dof
+        steps = max(1, math.ceil(span / step_size(self._tail, self._scene) - 0.01))
         knots = np.linspace(0, span, math.ceil(span / _KNOT_SPACING) + 1)
         delays, lanes = np.unique(x[-1], return_inverse=True)
         times = self.time + knots[:, None] - delays
@@ -135,17 +170,18 @@ class Estimator:
         return x
 
     def _correct(self, angles: Array, jacobian: Array, span: float) -> None:
-        n, x = self._tail.dof, self._x
+        n, x, tuning = self._tail.dof, self._x, self.tuning
         carried = jacobian @ self._covariance @ jacobian.T
-        carried[-5:, -5:] += np.diag((_DRIFT * _SPREAD) ** 2 * span)
+        drift = tuning.learned_drift * np.array(tuning.learned_sigma)
+        carried[-5:, -5:] += np.diag(drift**2 * span)
         response = jacobian[:, 2 * n : 3 * n]
-        noise = response @ response.T * _BIAS_DRIFT**2 * span
-        noise[: 2 * n, : 2 * n] *= 1 + (_TORQUE_NOISE / _BIAS_DRIFT / span) ** 2
+        noise = response @ response.T * tuning.bias_drift**2 * span
+        noise[: 2 * n, : 2 * n] *= 1 + (tuning.torque_noise / tuning.bias_drift / span) ** 2
         self._learn_noise(innovation := angles - x[:n])
-        for inflation in _INFLATIONS:
+        for inflation in tuning.inflations:
             covariance = carried + inflation**2 * noise
             inverse = np.linalg.inv(covariance[:n, :n] + self._noise**2 * np.eye(n))
-            if innovation @ inverse @ innovation < n + 5 * math.sqrt(2 * n):
+            if innovation @ inverse @ innovation < n + tuning.outlier_sigmas * math.sqrt(2 * n):
                 break
         gain = covariance[:, :n] @ inverse
         if inflation > 1 or self._touching():  # neither a push nor a contact says much of the tail
@@ -154,14 +190,14 @@ class Estimator:
         kept[:, :n] -= gain
         self._covariance = kept @ covariance @ kept.T + self._noise**2 * gain @ gain.T
         self._x = x = x + gain @ innovation
-        x[2 * n : 3 * n] = np.clip(x[2 * n : 3 * n], -_MOST_BIAS, _MOST_BIAS)
-        x[-5:] = np.clip(x[-5:], _LOWEST, _HIGHEST)
+        x[2 * n : 3 * n] = np.clip(x[2 * n : 3 * n], -tuning.most_bias, tuning.most_bias)
+        x[-5:] = np.clip(x[-5:], tuning.lowest, tuning.highest)
 
     def _learn_noise(self, innovation: Array) -> None:
         """Noise makes innovations jump from one to the next, which a push does not."""
         jump = np.mean((innovation - self._innovation) ** 2) / 2
         self._innovation, self._updates = innovation, self._updates + 1
-        share = max(1 / self._updates, _NOISE_RATE)
+        share = max(1 / self._updates, self.tuning.noise_gain)
         variance = self._noise**2 + share * (min(jump, 9 * self._noise**2) - self._noise**2)
         self._noise = max(self._least_noise, math.sqrt(variance))
 

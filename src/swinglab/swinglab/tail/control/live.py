@@ -22,13 +22,13 @@ LATENCY = 0.03
 _PAST = 0.1
 """How far back a command reaches, so that it is the same motion whenever it arrives."""
 _HISTORY = 1.0
-_TORQUE_SPAN = 0.4
-"""For how long a command follows a plan of torques, before it stops the tail."""
+"""How much of what was sent is kept for the filter (s)."""
 _CLOSEST = 0.005
+"""The least time between two points of a command (s)."""
 _STALLED = 4.0
+"""The multiple of its torque limit beyond which a servo cannot be lagging its target."""
 _LOOK_BACK = 0.3
-_WORRYING = 0.7
-"""The sum of squares above which a plan of torques gets a second step."""
+"""The age of the prediction that a measurement is compared with (s)."""
 
 
 class Replan(NamedTuple):
@@ -74,6 +74,7 @@ class LiveController:
     def replan(self, start: float) -> Replan | None:
         """Correct the plan from `start` on. Returns None if it is to be left alone."""
         objective, estimator, plan = self.objective, self.estimator, self._plan
+        tuning = objective.tuning
         if (horizon := objective.horizon(start)) is None:
             return None
         # What is sent for `start` acts a delay later, on the tail as it will be by then.
@@ -87,16 +88,16 @@ class LiveController:
             return predicted(rollouts, drive, acts, until, period)
 
         with np.errstate(all="ignore"):
-            outlook = Outlook(start, horizon[0], predict, objective.residuals)
+            outlook = Outlook(start, horizon[0], predict, objective.residuals, tuning)
             plan, expected = plan.improved(outlook)
-            if isinstance(plan, TorquePlan) and outlook.cost(expected) > _WORRYING:
+            if isinstance(plan, TorquePlan) and outlook.cost(expected) > tuning.second_step_cost:
                 plan, expected = plan.improved(outlook)
         objective.note(expected.require_stable(), acts + PERIOD)
         if isinstance(plan, TargetPlan):
             command = plan.targets
         else:
-            expected = predict(drive := plan.drive(start), acts + _TORQUE_SPAN, 0.0).pick(0)
-            command = as_targets(expected, drive.pick(0), start, self._sent.sample(start))
+            expected = predict(drive := plan.drive(start), acts + tuning.torque_span, 0.0).pick(0)
+            command = as_targets(expected, drive.pick(0), start, self._sent.sample(start), tuning)
         command = _spliced(self._sent, command, start, start - estimator.time + _PAST)
         return Replan(start, command, plan, expected)
 

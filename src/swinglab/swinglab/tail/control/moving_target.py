@@ -1,18 +1,28 @@
 """Where a target that has been seen to move will be next."""
 
 from collections import deque
+from dataclasses import dataclass
 
 import numpy as np
 
 from swinglab.arrays import Array
 
-_MEMORY = 0.5
-_FORESIGHT = 1.4
-"""For how many memories after the last sighting its motion is taken to go on."""
-_FASTEST = 40.0
-"""In jumps a second."""
-_RIDGE = np.diag([0.0, 2e-4, 1e-3])
-"""On its speed and acceleration, so that a few sightings are not carried far."""
+
+@dataclass(frozen=True)
+class TargetTuning:
+    """How a target's motion is fitted and extrapolated.
+
+    Args:
+        memory: How far back the sightings count, for the default tail (s).
+        foresight: For how many memories after the last sighting the motion is taken to go on.
+        fastest: The speed above which a target has jumped and not moved (jumps/s).
+        ridge: Weights that shrink the fitted place, speed and acceleration (no unit).
+    """
+
+    memory: float = 0.5
+    foresight: float = 1.4
+    fastest: float = 40.0
+    ridge: tuple[float, float, float] = (0.0, 2e-4, 1e-3)
 
 
 class MovingTarget:
@@ -21,8 +31,8 @@ class MovingTarget:
     `pace` is the time that it takes to turn, over that of a target for the default tail.
     """
 
-    def __init__(self, jump: float, pace: float) -> None:
-        self._jump, self._memory = jump, _MEMORY * pace
+    def __init__(self, jump: float, pace: float, tuning: TargetTuning = TargetTuning()) -> None:
+        self._jump, self._memory, self._tuning = jump, tuning.memory * pace, tuning
         self._seen: deque[tuple[float, Array]] = deque(maxlen=500)
 
     def see(self, time: float, place: Array) -> None:
@@ -30,7 +40,8 @@ class MovingTarget:
             last, there = self._seen[-1]
             if time < last:
                 return
-            if np.linalg.norm(place - there) > self._jump * (1 + _FASTEST * min(time - last, 0.1)):
+            furthest = self._jump * (1 + self._tuning.fastest * min(time - last, 0.1))
+            if np.linalg.norm(place - there) > furthest:
                 self._seen.clear()
         self._seen.append((time, place))
         while self._seen[0][0] < time - self._memory:
@@ -40,6 +51,6 @@ class MovingTarget:
         """A row of x, y, z for each time."""
         stamps, places = map(np.array, zip(*self._seen, strict=True))
         past = np.vander((stamps - stamps[-1]) / self._memory, 3, increasing=True)
-        fit = np.linalg.solve(past.T @ past + _RIDGE, past.T @ places)
-        ahead = np.clip((times - stamps[-1]) / self._memory, -1, _FORESIGHT)
+        fit = np.linalg.solve(past.T @ past + np.diag(self._tuning.ridge), past.T @ places)
+        ahead = np.clip((times - stamps[-1]) / self._memory, -1, self._tuning.foresight)
         return np.asarray(np.vander(ahead, 3, increasing=True) @ fit)

@@ -10,6 +10,7 @@ from swinglab.errors import InputError
 from swinglab.tail.control.hedging import hedged
 from swinglab.tail.control.moving_target import MovingTarget
 from swinglab.tail.control.plans import TargetPlan, TorquePlan
+from swinglab.tail.control.tuning import FeedbackTuning
 from swinglab.tail.model.scene import Scene
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.planning.catalogue import Scale
@@ -20,16 +21,11 @@ from swinglab.tail.planning.tasks import Pose, Reach, Strike
 from swinglab.tail.simulation.motion import Motion
 from swinglab.tail.simulation.playback import play
 
-_HORIZON = 0.6
-_MARGIN = 0.02
-"""Seconds to spare before a deadline, since a judge's clock starts when the first command comes."""
-_CHASE_SPEED = 1.4
-_TIGHTEST_CURL = 4.5
-
 
 class Objective:
     """Times count from the start. `plan` is the one to begin with, or None to hold still."""
 
+    tuning = FeedbackTuning()
     scene = Scene()
     torque_share = 1.0
     plan: TargetPlan | TorquePlan | None = None
@@ -38,7 +34,7 @@ class Objective:
 
     def horizon(self, time: float) -> tuple[float, float] | None:
         """Until when to steer and until when to look, or None to leave the plan alone."""
-        return time + _HORIZON, time + _HORIZON
+        return time + self.tuning.horizon, time + self.tuning.horizon
 
     def residuals(self, batch: Motion, like_first: bool) -> Array:
         raise NotImplementedError
@@ -69,7 +65,7 @@ class _Reaching(_Planned):
     task: Reach
 
     def horizon(self, time: float) -> tuple[float, float] | None:
-        end = max(time, self.task.ready_time) + _HORIZON
+        end = max(time, self.task.ready_time) + self.tuning.horizon
         return (end, end) if time < self.task.duration else None
 
     def residuals(self, batch: Motion, like_first: bool) -> Array:
@@ -82,10 +78,10 @@ class _Posing(_Planned):
 
     def horizon(self, time: float) -> tuple[float, float] | None:
         end = self.task.duration
-        return (end, end + _HORIZON / 3) if time < end else None
+        return (end, end + self.tuning.horizon / 3) if time < end else None
 
     def residuals(self, batch: Motion, like_first: bool) -> Array:
-        task, late = self.task, batch.since(self.task.duration - 3 * _MARGIN)
+        task, late = self.task, batch.since(self.task.duration - 3 * self.tuning.deadline_margin)
         errors = np.concatenate(batch.angles[late] - np.array(task.angles)[:, None])
         return np.vstack(
             (
@@ -103,18 +99,19 @@ class _Striking(_Planned):
 
     def __init__(self, controller: Controller) -> None:
         super().__init__(controller)
-        self.plan = hedged(controller, self.task.duration - _MARGIN, self.period, self.residuals)
+        self._end = self.task.duration - self.tuning.deadline_margin
+        self.plan = hedged(controller, self._end, self.period, self.residuals, self.tuning)
 
     def horizon(self, time: float) -> tuple[float, float] | None:
-        end = self.task.duration - _MARGIN
-        return None if self._struck or time > end - 2 * _MARGIN else (end, end)
+        too_late = time > self._end - 2 * self.tuning.deadline_margin
+        return None if self._struck or too_late else (self._end, self._end)
 
     def residuals(self, batch: Motion, like_first: bool) -> Array:
         # Links that have crossed give no slope to follow, so a tight curl is avoided early.
         tail = batch.tail
         bends = batch.angles.reshape(len(batch.times), tail.size, tail.axes, -1)[:, 1:].sum(axis=1)
-        curl = np.maximum(np.linalg.norm(bends, axis=1).max(axis=0) - _TIGHTEST_CURL, 0)
-        return np.vstack((residuals(self.task, batch, like_first), 2 * curl))
+        curl = np.linalg.norm(bends, axis=1).max(axis=0) - self.tuning.tightest_curl
+        return np.vstack((residuals(self.task, batch, like_first), 2 * np.maximum(curl, 0)))
 
     def note(self, chosen: Motion, until: float) -> None:
         kept = slice(max(2, chosen.since(until).start + 1))
@@ -137,7 +134,8 @@ class _Copying(_Planned):
         self._model = play(controller, self._end).require_stable()
 
     def horizon(self, time: float) -> tuple[float, float] | None:
-        return (self._end, self.task.duration) if time < self._end - _HORIZON / 3 else None
+        in_time = time < self._end - self.tuning.horizon / 3
+        return (self._end, self.task.duration) if in_time else None
 
     def residuals(self, batch: Motion, like_first: bool) -> Array:
         model, before = self._model, slice(batch.since(self._end).start + 1)
@@ -203,7 +201,8 @@ class Tracking(Objective):
         aside /= np.linalg.norm(aside, axis=1, keepdims=True) + 1e-30
         turns = np.arccos(cosines)
         distances = np.hypot(radius * turns, radii - radius) + 1e-9
-        shares = np.minimum(_CHASE_SPEED * self._scale.speed * (times - times[0]) / distances, 1)
+        speed = self.tuning.chase_speed * self._scale.speed
+        shares = np.minimum(speed * (times - times[0]) / distances, 1)
         directions = (
             np.outer(np.cos(shares * turns), here) + np.sin(shares * turns)[:, None] * aside
         )

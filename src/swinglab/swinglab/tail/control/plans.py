@@ -9,25 +9,17 @@ import numpy as np
 
 from swinglab.arrays import Array
 from swinglab.tail.control.execution import servo_lead
+from swinglab.tail.control.tuning import FeedbackTuning
 from swinglab.tail.model.drive import Drive
 from swinglab.tail.model.tail import Tail
-from swinglab.tail.planning.least_squares import bounded_steps, nudges, squares, trial_steps
+from swinglab.tail.planning.least_squares import bounded_steps, perturbations, squares, trial_steps
 from swinglab.tail.simulation.motion import Motion
 from swinglab.tail.simulation.rollout import Rollouts
 from swinglab.trajectory import Trajectory
 
-_TRIALS = 16
-_LONGEST_STEP = 0.6
-_RELUCTANCE = 2.0
-"""The cost of a correction of one radian, which keeps noise from stirring the tail."""
-_NODES = np.array([0.15, 0.4, 0.7, 1.0])
-"""When a correction of the targets may change its course, as shares of the time that is left."""
-_GAINS = np.array([0.65, 0.75, 0.85, 0.92, 0.97, 1.03, 1.1, 1.3])
-"""Factors on all torques that are tried too: a lighter tail moves the same way on less."""
-_OVERDRIVE = 1.1
-"""How much more is asked of a motor that is to be at its limit, so that noise does not ease it."""
 _FINE, _FINE_SPAN, _COARSE = 0.05, 0.3, 0.1
-_LEAD_SPACING, _STOPPING = 0.02, 0.4
+"""The knots' spacing in the near future, how long that lasts, and their spacing after it (s)."""
+_LEAD_SPACING = 0.02
 
 
 class Outlook(NamedTuple):
@@ -40,6 +32,7 @@ class Outlook(NamedTuple):
     end: float
     predict: Callable[[Drive], Motion]
     residuals: Callable[[Motion, bool], Array]
+    tuning: FeedbackTuning
 
     def cost(self, motion: Motion) -> float:
         return float(squares(self.residuals(motion.batch, False))[0])
@@ -52,8 +45,9 @@ class TargetPlan:
     targets: Trajectory
 
     def improved(self, outlook: Outlook) -> tuple["TargetPlan", Motion]:
-        start, end, predict, residuals = outlook
-        nodes = start + np.maximum(_NODES * (end - start), _COARSE * np.arange(1, len(_NODES) + 1))
+        start, end, predict, residuals, tuning = outlook
+        shares = np.array(tuning.correction_knots)
+        nodes = start + np.maximum(shares * (end - start), _COARSE * np.arange(1, len(shares) + 1))
         times, hats = _grid(start, max(nodes[-1], self.targets.end)), np.eye(len(nodes) + 1)[:, 1:]
         basis = Trajectory(np.append(start, nodes), hats, 0 * hats)
         old, shapes = ([each.sample(times, n) for n in (0, 1)] for each in (self.targets, basis))
@@ -67,10 +61,11 @@ class TargetPlan:
             rates[-1] = 0
             return Drive(times - start, values, rates)
 
-        nudged = predict(drives(nudges(len(nodes) * old[0].shape[1])))
-        changes = trial_steps(residuals(nudged, True), _TRIALS, _LONGEST_STEP)
+        perturbed = predict(drives(perturbations(len(nodes) * old[0].shape[1])))
+        changes = trial_steps(residuals(perturbed, True), tuning.trials, tuning.longest_step)
         tried = predict(trials := drives(changes))
-        best = int((squares(residuals(tried, False)) + _RELUCTANCE * squares(changes)).argmin())
+        costs = squares(residuals(tried, False)) + tuning.correction_cost * squares(changes)
+        best = int(costs.argmin())
         chosen = trials.pick(best).trajectory
         assert chosen is not None
         return TargetPlan(chosen.shifted(start)), tried.pick(best)
@@ -117,14 +112,15 @@ class TorquePlan:
         return Drive(times, most * levels.reshape(len(times), len(most), -1), None, self.share)
 
     def improved(self, outlook: Outlook) -> tuple["TorquePlan", Motion]:
-        start, _, predict, residuals = outlook
+        start, _, predict, residuals, tuning = outlook
         levels = self.levels.copy()
         ahead = levels[self._first(start) :].reshape(-1)
         inwards = np.where(ahead > 0, -1.0, 1.0)[:, None]
-        nudged = residuals(predict(self.drive(start, inwards * nudges(len(ahead)))), True)
+        perturbed = residuals(predict(self.drive(start, inwards * perturbations(len(ahead)))), True)
         room = -1 - inwards[:, 0] * ahead, 1 - inwards[:, 0] * ahead
-        changes = inwards * bounded_steps(nudged, _TRIALS, *room)
-        changes = np.hstack((changes, np.clip(np.outer(ahead, _GAINS), -1, 1) - ahead[:, None]))
+        changes = inwards * bounded_steps(perturbed, tuning.trials, *room)
+        scaled = np.clip(np.outer(ahead, tuning.torque_gains), -1, 1)
+        changes = np.hstack((changes, scaled - ahead[:, None]))
         tried = predict(self.drive(start, changes))
         best = int(squares(residuals(tried, False)).argmin())
         ahead += changes[:, best]
@@ -139,23 +135,23 @@ def predicted(rollouts: Rollouts, drive: Drive, start: float, end: float, period
     return rollouts.advance(drive, steps, stride, first * rollouts.step)
 
 
-def as_targets(motion: Motion, drive: Drive, start: float, present: Array) -> Trajectory:
+def as_targets(
+    motion: Motion, drive: Drive, start: float, present: Array, tuning: FeedbackTuning
+) -> Trajectory:
     """Servo targets that give a motion's torques for a while, and then bring the tail to rest.
 
     The motion and its drive begin at `start`, when the servos' targets are `present`.
     """
     tail, elapsed = motion.tail, motion.times - motion.times[0]
     torques = drive.values[np.searchsorted(drive.times, elapsed + 1e-9) - 1]
-    torques *= np.where(
-        abs(torques) > 0.99 * drive.torque_share * tail.joints.torque, _OVERDRIVE, 1
-    )
+    torques[abs(torques) > 0.99 * drive.torque_share * tail.joints.torque] *= tuning.overdrive
     lead, lead_rate = servo_lead(tail, torques, motion.step, present - motion.angles[0])
     kept = slice(None, None, max(1, round(_LEAD_SPACING / motion.step)))
     times = start + elapsed[kept]
     rest, base = motion.angles[-1] / 2, slice(tail.axes)  # less bent, so that no links cross
-    rest[base] = motion.angles[-1, base] + motion.rates[-1, base] * _STOPPING / 3
+    rest[base] = motion.angles[-1, base] + motion.rates[-1, base] * tuning.braking_time / 3
     return Trajectory(
-        np.append(times, times[-1] + _STOPPING),
+        np.append(times, times[-1] + tuning.braking_time),
         np.vstack(((motion.angles + lead)[kept], tail.holding_targets(rest))),
         np.vstack(((motion.rates + lead_rate)[kept], 0 * rest)),
     )

@@ -13,7 +13,7 @@ from swinglab.tail.simulation.motion import Motion
 
 Smooth = Reach | Strike | Pose
 
-NUDGE = 1e-4
+_DIFFERENCE_STEP = 1e-4
 _SPARE_SPEED = 1.1
 _CLEARANCE = 1.8
 """The distance that is kept between links, over their thickness."""
@@ -62,27 +62,27 @@ def crossing(batch: Motion) -> Array:
     )
 
 
-def nudges(size: int) -> Array:
+def perturbations(size: int) -> Array:
     """Columns of changes for finite differences: none, and then one for each unknown."""
-    return NUDGE * np.eye(size, size + 1, 1)
+    return _DIFFERENCE_STEP * np.eye(size, size + 1, 1)
 
 
-def _linearised(nudged: Array) -> tuple[Array, Array]:
-    nudged = np.nan_to_num(nudged, nan=0.0, posinf=0.0, neginf=0.0)
-    return nudged[:, 0], (nudged[:, 1:] - nudged[:, :1]) / NUDGE
+def _linearised(perturbed: Array) -> tuple[Array, Array]:
+    perturbed = np.nan_to_num(perturbed, nan=0.0, posinf=0.0, neginf=0.0)
+    return perturbed[:, 0], (perturbed[:, 1:] - perturbed[:, :1]) / _DIFFERENCE_STEP
 
 
-def trial_steps(nudged: Array, count: int, longest: float) -> Array:
-    """Levenberg-Marquardt steps as columns, from the residuals of the `nudges`.
+def trial_steps(perturbed: Array, count: int, longest: float) -> Array:
+    """Levenberg-Marquardt steps as columns, from the residuals of the `perturbations`.
 
     The first is none. The others shrink from the full step, or from `longest`, to a hundredth.
     """
-    present, jacobian = _linearised(nudged)
+    present, jacobian = _linearised(perturbed)
     values, vectors = np.linalg.eigh(jacobian.T @ jacobian)
-    slopes, scale = vectors.T @ (jacobian.T @ present), max(values[-1], 1e-12)
+    gradient, scale = vectors.T @ (jacobian.T @ present), max(values[-1], 1e-12)
 
     def shortened(dampings: Array) -> Array:
-        return slopes[:, None] / (np.maximum(values, 0)[:, None] + scale * dampings)
+        return gradient[:, None] / (np.maximum(values, 0)[:, None] + scale * dampings)
 
     dampings = np.geomspace(1e4, 1e-7, 45)
     lengths = np.linalg.norm(shortened(dampings), axis=0)
@@ -91,12 +91,12 @@ def trial_steps(nudged: Array, count: int, longest: float) -> Array:
     return np.column_stack((np.zeros(len(steps)), steps))
 
 
-def bounded_steps(nudged: Array, count: int, low: Array, high: Array) -> Array:
+def bounded_steps(perturbed: Array, count: int, low: Array, high: Array) -> Array:
     """As `trial_steps`, for a few residuals and many unknowns, each of whose steps has bounds.
 
     An unknown that meets its bound stays there, and the others are solved for again.
     """
-    present, jacobian = _linearised(nudged)
+    present, jacobian = _linearised(perturbed)
     scale = np.linalg.norm(jacobian, 2) ** 2 + 1e-12
     ridges = scale * np.geomspace(10, 3e-5, count - 1)[:, None, None] * np.eye(len(present))
     steps = np.zeros((count - 1, len(low)))

@@ -14,7 +14,13 @@ import numpy as np
 from swinglab.arrays import Array
 from swinglab.tail.model.drive import Drive
 from swinglab.tail.planning.guesses import Guess, guess, swing_shapes
-from swinglab.tail.planning.least_squares import Smooth, nudges, residuals, squares, trial_steps
+from swinglab.tail.planning.least_squares import (
+    Smooth,
+    perturbations,
+    residuals,
+    squares,
+    trial_steps,
+)
 from swinglab.tail.planning.scoring import Problem, Scores
 from swinglab.tail.planning.tasks import Strike
 
@@ -82,8 +88,10 @@ def _descend(
     """Take Gauss-Newton steps while they gain. Returns where they end, and the cost there."""
     for _ in range(_DESCENT_STEPS):
         with np.errstate(all="ignore"):
-            nudged = problem.run(_splines(problem, targets + nudges(len(targets)).T), cases=1)
-            rows = residuals(problem.task, nudged, like_first=True)
+            perturbed = problem.run(
+                _splines(problem, targets + perturbations(len(targets)).T), cases=1
+            )
+            rows = residuals(problem.task, perturbed, like_first=True)
             candidates = targets + trial_steps(rows, POPULATION, _LONGEST_STEP).T
             drive = _splines(problem, candidates)
             motion = problem.run(drive, cases=1)

@@ -1,0 +1,50 @@
+"""The tuning of the tail's feedback controller."""
+
+from dataclasses import dataclass
+
+from swinglab.tail.settings import Errors
+
+
+@dataclass(frozen=True)
+class FeedbackTuning:
+    """How far the controller looks ahead, and how it corrects its plan. A plain number has no unit.
+
+    Args:
+        horizon: How far it predicts while it tracks a target or holds one (s).
+        deadline_margin: Time to spare, since a judge's clock starts with the first command (s).
+        chase_speed: The fastest that the default tail's tip approaches a far target (m/s).
+        tightest_curl: The sum of the bends above which a strike is penalised (rad).
+        trials: How many damped Gauss-Newton steps each replan compares.
+        longest_step: The largest correction of the servo targets in one replan (rad).
+        correction_cost: A weight that keeps noise from stirring the tail (1/rad²).
+        correction_knots: When a correction may change its course, as shares of the time left.
+        torque_gains: Factors on all torques that are tried too, since a lighter tail needs less.
+        overdrive: A factor on a torque at its limit, so that noise does not ease the motor off.
+        second_step_cost: The sum of squares above which a plan of torques gets a second step.
+        torque_span: For how long a command follows a plan of torques before it brakes (s).
+        braking_time: How long that braking takes (s).
+        weak_tail: The errors of the tail on which a strike's first swing is planned.
+        swing_budget: The Gauss-Newton steps that this planning may take in all.
+        swing_steps: Those that it may take from one start.
+        swing_cost: The sum of squares at which a swing is good enough.
+        swing_least_gain: The share by which a step must lower that sum for another to follow.
+    """
+
+    horizon: float = 0.6
+    deadline_margin: float = 0.02
+    chase_speed: float = 1.4
+    tightest_curl: float = 4.5
+    trials: int = 16
+    longest_step: float = 0.6
+    correction_cost: float = 2.0
+    correction_knots: tuple[float, ...] = (0.15, 0.4, 0.7, 1.0)
+    torque_gains: tuple[float, ...] = (0.65, 0.75, 0.85, 0.92, 0.97, 1.03, 1.1, 1.3)
+    overdrive: float = 1.1
+    second_step_cost: float = 0.7
+    torque_span: float = 0.4
+    braking_time: float = 0.4
+    weak_tail: Errors = Errors(mass=0.15, torque=-0.08)
+    swing_budget: int = 300
+    swing_steps: int = 30
+    swing_cost: float = 0.5
+    swing_least_gain: float = 0.01

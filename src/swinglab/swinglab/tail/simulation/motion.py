@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError
-from swinglab.tail.model.scene import Branch, Scene
+from swinglab.tail.model.scene import Scene
 from swinglab.tail.model.tail import Tail, as_complex, link_frames
 
 Points = NDArray[Any]
@@ -41,8 +41,6 @@ class Motion:
         angles: The joints' angles (rad).
         rates: Their rates (rad/s).
         torques: The motors' torques (N m).
-        branch: The centre of the scene's first obstacle, if that is a branch (m).
-        branch_velocity: Its velocity (m/s).
         scene: What stood around the tail.
         obstacles: For each of its obstacles, six numbers: the centre (m) and its velocity (m/s).
         base: If the base carries a body, 13 numbers: its place (m), velocity (m/s) and angular
@@ -55,8 +53,6 @@ class Motion:
     angles: Array
     rates: Array
     torques: Array
-    branch: Points | None = None
-    branch_velocity: Points | None = None
     scene: Scene = Scene()
     obstacles: Array | None = None
     base: Array | None = None
@@ -214,7 +210,7 @@ class Motion:
 
     @property
     def _arrays(self) -> list[str]:
-        names = ("angles", "rates", "torques", "branch", "branch_velocity", "obstacles", "base")
+        names = ("angles", "rates", "torques", "obstacles", "base")
         return [name for name in names if getattr(self, name) is not None]
 
 
@@ -228,14 +224,6 @@ def recorded(
     obstacles: Array,
 ) -> Motion:
     """A motion from an engine's arrays, which are empty for what the scene lacks."""
-    parts: dict[str, Any] = {"base": base} if scene.body_mass else {}
-    if scene.obstacles:
-        parts["obstacles"] = obstacles
-        if isinstance(scene.obstacles[0], Branch):
-            for name, part in (
-                ("branch", obstacles[:, 0, :3]),
-                ("branch_velocity", obstacles[:, 0, 3:]),
-            ):
-                parts[name] = part if tail.spatial else as_complex(part, 1)
     angles, rates, torques = joints
-    return Motion(tail, step, times, angles, rates, torques, scene=scene, **parts)
+    moving = obstacles if scene.obstacles else None, base if scene.body_mass else None
+    return Motion(tail, step, times, angles, rates, torques, scene, *moving)

@@ -80,7 +80,7 @@ def test_a_slanting_branch_is_wrapped_at_its_target():
     motion, verdict = replay(search(task, SPATIAL).controller)
     assert verdict.success
     axis = np.array(task.axis) / np.linalg.norm(task.axis)
-    across = np.cross(axis, motion.points[-1] - motion.branch[-1])
+    across = np.cross(axis, motion.points[-1] - motion.obstacles[-1, 0, :3])
     turns = np.arctan2(
         np.cross(across[:-1], across[1:]) @ axis, (across[:-1] * across[1:]).sum(axis=1)
     )

@@ -39,7 +39,7 @@ def test_a_wrap_holds_the_branch_and_a_hanging_tail_does_not():
     wrap = search(Wrap((0.85, -0.1))).controller
     held = replay(wrap)
     assert held.verdict.success
-    assert abs(held.motion.branch - (0.85 - 0.1j)).max() <= 0.1
+    assert np.linalg.norm(held.motion.obstacles[:, 0, :3] - (0.85, -0.1, 0), axis=1).max() <= 0.1
     idle = replace(wrap.drive, values=np.tile(wrap.start, (len(wrap.drive.times), 1)))
     lost = replay(replace(wrap, drive=idle)).verdict
     assert not lost.success

@@ -1,6 +1,7 @@
 """Record what a release promises: ./run exec python tools/promises.py COMMIT
 
-A promise is a name and the facts about it that programs rely on. `broken` compares two lists.
+A promise is a name and the facts about it that programs rely on. `broken` compares two lists,
+and lets pass what the changelog announces.
 """
 
 import ast
@@ -24,6 +25,7 @@ from xml.etree import ElementTree
 import typer
 from ament_index_python.packages import get_package_prefix
 
+from changelog import announced, spelling
 from python_reference import PUBLIC_MODULES
 from reference import APPS, ROOT, choices_of
 from swinglab.config import LaunchSettings
@@ -83,19 +85,44 @@ def _endpoints(client: Client, robot: str, node: str) -> Promises:
     }
 
 
-def broken(promised: Promises, present: Promises) -> list[str]:
-    """Each way in which `present` fails a program that was written against `promised`."""
-    problems = [f"{name} is gone" for name in promised if name not in present]
+def broken(promised: Promises, present: Promises, release: str = "") -> list[str]:
+    """Each way in which `present` fails a program for `promised` that the changelog does not give.
+
+    `release` is the commit that made the promises.
+    """
+    named = announced(release)
+    return [
+        f"{problem}, but no row of the changelog names `{spelling(names[0])}`"
+        for problem, *names in _breaks(promised, present)
+        if named.isdisjoint(map(spelling, names))
+    ]
+
+
+def _breaks(promised: Promises, present: Promises) -> Iterator[tuple[str, ...]]:
+    """Each problem, and then the names of which the changelog must have one."""
+    gone = promised.keys() - present.keys()
+    for name in sorted(gone):
+        if gone.isdisjoint(name[: end.start()] for end in re.finditer("[ .]", name)):
+            yield f"{name} is gone", name  # and its parts go with it
     for name, facts in present.items():
         owner = name.rpartition(" ")[0]
         if name not in promised and owner in promised and facts.get("required"):
-            problems.append(f"{name} is new, and has no default")
+            yield f"{name} is new, and has no default", name
         for fact, old in promised.get(name, {}).items():
             new = facts.get(fact)
             kept = set(old) <= set(new or ()) if fact in _MAY_GROW else old == new
-            if not kept and (fact, new) != ("required", False):
-                problems.append(f"{name}: its {fact} was {old!r}, and is {new!r}")
-    return problems
+            if not kept and " -> " in name:
+                yield from _lost_members(promised, name, set(old) - set(new or ()))
+            elif not kept and (fact, new) != ("required", False):
+                yield f"{name}: its {fact} was {old!r}, and is {new!r}", name
+
+
+def _lost_members(promised: Promises, result: str, lost: set[str]) -> Iterator[tuple[str, ...]]:
+    """A member of a public class is named once, and not for each function that returns one."""
+    members = promised[result]["choices"]
+    classes = [name for name in promised if all(f"{name}.{each}" in promised for each in members)]
+    for member in sorted(lost):
+        yield f"{result} has lost {member!r}", *(f"{each}.{member}" for each in (*classes, result))
 
 
 def _python() -> Iterator[_Promise]:

@@ -1,0 +1,188 @@
+# The snakeboard's parameters, at their defaults. Units are SI and radians.
+# Copy it, keep the keys that you change, and pass it as params_file:= or --config.
+
+/**:
+  ros__parameters:
+    # Names of front, back and rotor joints: a list of 3, each text.
+    joints: ["front", "back", "rotor"]
+    # How long another node may be silent before it counts as lost [s]: a finite number >= 1.
+    peer_timeout: 3.0
+    limits:
+      # Largest angle of a platform [rad]: a finite number >= 0.05 and <= 1.55.
+      platform_angle: 1.3962634015954636
+      # Largest angle of the rotor [rad]: a finite number >= 0.05 and <= 100.
+      rotor_angle: 1.5707963267948966
+      # Fastest turn of a joint [rad/s]: a finite number >= 0.01 and <= 1000.
+      rate: 3.0
+      # Largest torque of the rotor's motor [N m]: a finite number >= 1e-06.
+      torque: 60.0
+      # Top speed to a goal, on a path and by cmd_vel [m/s]: a finite number >= 0.01 and <= 1000.
+      speed: 2.0
+      # Largest acceleration of a platform [rad/s^2]: a finite number >= 0.01 and <= 100000.
+      platform_acceleration: 15.0
+    board:
+      # Mass of board and rider [kg]: a finite number >= 0.001 and <= 10000.
+      mass: 75.0
+      # From the centre to each platform's pivot [m]: a finite number >= 0.001 and <= 10.
+      half_length: 0.285
+      # Inertia of the crossbar about the centre [kg m^2]: a finite number > 0 and <= 10000.
+      body_inertia: 0.22
+      # Inertia of the rotor, which stands for the rider [kg m^2]: a finite number > 0 and <= 10000.
+      rotor_inertia: 14.0
+      # Inertia of each platform about its pivot [kg m^2]: a finite number >= 0 and <= 10000.
+      platform_inertia: 0.013
+      # The circle that must stay clear of obstacles; 0 is 0.5 m, scaled with half_length [m]: a
+      # finite number >= 0 and <= 50.
+      radius: 0.0
+    ground:
+      # Coefficient of sideways friction; a ride that needs more skids: a finite number > 0.
+      grip: 0.7
+
+/**/simulator:
+  ros__parameters:
+    # x, y, heading and speed at the start and on reset [m, m, rad, m/s]: a list of 4, each a finite
+    # number.
+    initial: [0.0, 0.0, 0.0, 0.0]
+    # How often the state is given [Hz]: a finite number >= 5 and <= 1000.
+    rate: 50.0
+    # Most poses in the trail: a whole number >= 2 and <= 20000.
+    trail_points: 1000
+    # Distance between the trail's poses [m]: a finite number > 0.
+    trail_spacing: 0.05
+    # Our equations, or a board in MuJoCo whose four wheels can skid: one of builtin, mujoco.
+    plant: "builtin"
+    # Whether it gives odometry, or poses alone as motion capture does: one of odom, pose.
+    locator: "odom"
+    # Whether it also gives an IMU's turning rate: true or false.
+    imu: false
+    # Whether joint_states has NaN for rates and torques, as from simple servos: true or false.
+    positions_only: false
+    ground:
+      # Coefficient of rolling friction: a finite number >= 0 and <= 1.
+      friction: 0.0
+      # Tilt of the floor [rad]: a finite number >= -0.5 and <= 0.5.
+      slope: 0.0
+      # Heading in which a positive slope rises [rad]: a finite number.
+      uphill: 0.0
+    noise:
+      # How far each joint wanders from its command [rad]: a finite number >= 0 and <= 0.1.
+      joint: 0.0
+      # Error of odometry's x and y [m]: a finite number >= 0 and <= 10.
+      position: 0.0
+      # Error of odometry's heading [rad]: a finite number >= 0 and <= 1.
+      heading: 0.0
+      # The same seed gives the same noise: a whole number >= 0 and < 4.29497e+09.
+      seed: 0
+      # Error of odometry's speeds [m/s]: a finite number >= 0 and <= 10.
+      speed: 0.0
+      # Error of odometry's and the IMU's turning rate [rad/s]: a finite number >= 0 and <= 10.
+      turn_rate: 0.0
+      # How old odometry is when it comes [s]: a finite number >= 0 and <= 1.
+      delay: 0.0
+      # Odometry's error grows by this share of the way, and this many radians a metre: a finite
+      # number >= -0.5 and <= 0.5.
+      drift: 0.0
+    servo:
+      # Time constant with which they follow [s]: a finite number >= 0 and <= 1.
+      lag: 0.0
+      # Most that the rotor's motor gives; 0 is no limit [N m]: a finite number >= 0.
+      torque: 0.0
+      # Most that a platform's motor gives; 0 is no limit [N m]: a finite number >= 0.
+      platform_torque: 0.0
+
+/**/gait_generator:
+  ros__parameters:
+    # What to play; custom is the sinusoids front, back and rotor: one of stop, custom, resonance,
+    # rotation, parking, stable. Can change while running.
+    mode: "stop"
+    # How far ahead a gait is sent, and so how long it outlives this node [s]: a finite number >= 2
+    # and <= 120.
+    horizon: 10.0
+    front:
+      # Amplitude of the joint's sinusoid [rad]: a finite number >= -100 and <= 100. Can change
+      # while running.
+      amplitude: 0.3
+      # Its frequency [rad/s]: a finite number >= -100 and <= 100. Can change while running.
+      frequency: 1.0
+      # Its phase [rad]: a finite number >= -1e+06 and <= 1e+06. Can change while running.
+      phase: 0.0
+    back:
+      # Amplitude of the joint's sinusoid [rad]: a finite number >= -100 and <= 100. Can change
+      # while running.
+      amplitude: -0.3
+      # Its frequency [rad/s]: a finite number >= -100 and <= 100. Can change while running.
+      frequency: 1.0
+      # Its phase [rad]: a finite number >= -1e+06 and <= 1e+06. Can change while running.
+      phase: 0.0
+    rotor:
+      # Amplitude of the joint's sinusoid [rad]: a finite number >= -100 and <= 100. Can change
+      # while running.
+      amplitude: 0.7
+      # Its frequency [rad/s]: a finite number >= -100 and <= 100. Can change while running.
+      frequency: 1.0
+      # Its phase [rad]: a finite number >= -1e+06 and <= 1e+06. Can change while running.
+      phase: 0.0
+
+/**/motion_planner:
+  ros__parameters:
+    # How to plan a move to a pose: one of fastest, strokes. Can change while running.
+    method: "fastest"
+    # A map_server YAML file whose obstacles to avoid: text.
+    map: ""
+    # Whether cmd_vel is a TwistStamped, not a Twist: true or false.
+    stamped_cmd_vel: false
+    # How long cmd_vel or joy may be silent before the board brakes [s]: a finite number > 0 and <=
+    # 10.
+    cmd_vel_timeout: 0.5
+    feedback:
+      # How near is arrived [m]: a finite number > 0. Can change while running.
+      position_tolerance: 0.03
+      # How straight is arrived [rad]: a finite number > 0. Can change while running.
+      heading_tolerance: 0.03
+      # How slow is at rest [m/s]: a finite number > 0. Can change while running.
+      rest_speed: 0.002
+      # Most plans for one goal; 1 is open loop: a whole number >= 1 and <= 1000. Can change while
+      # running.
+      max_plans: 20
+      # How far from a path the board may stray before it gives up [m]: a finite number > 0. Can
+      # change while running.
+      max_path_error: 2.0
+    joy:
+      # The axes for the front, back and rotor joints: a list of 3, each a whole number >= 0 and <=
+      # 63.
+      axes: [0, 3, 1]
+      # The button that must be held: a whole number >= 0 and <= 63.
+      dead_man: 4
+
+/**/picaxe_bridge:
+  ros__parameters:
+    # Serial port; the default is the virtual controller's: text.
+    port: "/tmp/swinglab-handheld"
+    # Baud rate [1/s]: a whole number >= 300 and <= 1e+06.
+    baud: 4800
+    # CSV file that the ride is saved to; empty for none: text.
+    record: ""
+    # Time constant of each of two low-pass stages [s]: a finite number >= 0.02 and <= 1.
+    smoothing: 0.05
+    calibration:
+      front:
+        # Count at 0 rad: a finite number >= 0 and <= 1023.
+        zero_count: 548.0
+        # Count at the reference angle: a finite number >= 0 and <= 1023.
+        reference_count: 776.0
+        # Anticlockwise, seen from above [rad]: a finite number >= 0.1 and <= 3.14159.
+        reference_angle: 0.6981317007977318
+      back:
+        # Count at 0 rad: a finite number >= 0 and <= 1023.
+        zero_count: 557.0
+        # Count at the reference angle: a finite number >= 0 and <= 1023.
+        reference_count: 785.0
+        # Anticlockwise, seen from above [rad]: a finite number >= 0.1 and <= 3.14159.
+        reference_angle: 0.6981317007977318
+      rotor:
+        # Count at 0 rad: a finite number >= 0 and <= 1023.
+        zero_count: 420.0
+        # Count at the reference angle: a finite number >= 0 and <= 1023.
+        reference_count: 570.0
+        # Anticlockwise, seen from above [rad]: a finite number >= 0.1 and <= 3.14159.
+        reference_angle: 1.0471975511965976

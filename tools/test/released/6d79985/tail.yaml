@@ -1,0 +1,123 @@
+# The tail's parameters, at their defaults. Units are SI and radians.
+# Copy it, keep the keys that you change, and pass it as params_file:= or --config.
+
+/**:
+  ros__parameters:
+    # Joint names from the base; if empty, joint_1 and so on, or joint_1_z, joint_1_y and so on: a
+    # list, each text.
+    # joints: []
+    # The xacro macro's prefix, which goes before each joint and link: text.
+    prefix: ""
+    tail:
+      # Link lengths, from the base [m]: a list, each a finite number > 0 and <= 100.
+      lengths: [0.3, 0.3, 0.3, 0.2, 0.2, 0.1]
+      # Each motor's largest torque; 0 for a passive joint [N m]: a list, each a finite number >= 0
+      # and <= 1e+06.
+      torque_limits: [2.0, 1.5, 1.0, 0.6, 0.4, 0.2]
+      # Mass per length of link [kg/m]: a finite number > 0 and <= 10000.
+      density: 0.1
+      # Radius of a link, for contact [m]: a finite number > 0 and <= 1.
+      link_radius: 0.01
+      # Point mass at the tip [kg]: a finite number >= 0 and <= 10000.
+      payload: 0.0
+      # Direction of the first link at a joint angle of zero [rad]: a finite number >= -7 and <= 7.
+      mount_angle: 0.0
+      # The plane of motion; in a horizontal one gravity does no work: one of vertical, horizontal.
+      plane: "vertical"
+      # Acceleration of gravity [m/s²]: a finite number >= 0 and <= 1000.
+      gravity: 9.81
+      # Joint damping over torque limit [s/rad]: a finite number >= 0.
+      damping: 0.05
+      # Motor inertia over torque limit [s²/rad]: a finite number >= 0.
+      armature: 0.002
+      # The servo's stiffness over torque limit [1/rad]: a finite number > 0.
+      kp: 4.0
+      # The servo's damping over torque limit [s/rad]: a finite number >= 0.
+      kd: 0.5
+      # Travel to either side of each joint but the first [rad]: a finite number > 0 and <= 3.14.
+      joint_limit: 2.3
+      # Stiffness of the end stops over torque limit [1/rad]: a finite number >= 0.
+      limit_stiffness: 50.0
+      # Normal stiffness of a contact; tangentially half of it [N/m]: a finite number > 0.
+      contact_stiffness: 5000.0
+      # Normal damping of a contact; tangentially half of it [N s/m]: a finite number >= 0.
+      contact_damping: 5.0
+      # Coefficient of friction on obstacles: a finite number >= 0.
+      friction: 0.8
+      # Integration step; half of it with obstacles [s]: a finite number >= 1e-06 and <= 0.1.
+      step: 0.002
+      # Each link's mass, in place of density [kg]: a list, each a finite number > 0 and <= 1e+06.
+      # masses: []
+      # Each link's radius, in place of link_radius [m]: a list, each a finite number > 0 and <= 1.
+      # radii: []
+      # Each joint's spring, which is at rest at an angle of zero [N m/rad]: a list, each a finite
+      # number >= 0 and <= 1e+07.
+      # springs: []
+      # Each joint's damping, in place of damping [N m s/rad]: a list, each a finite number >= 0 and
+      # <= 1e+07.
+      # dampings: []
+      # Rate past which a motor brakes and cannot drive; 0 for none [rad/s]: a finite number >= 0.
+      speed_limit: 0.0
+      # Axes of each joint: 1 for a planar tail, 2 for a spatial one: a whole number >= 1 and <= 2.
+      axes: 1
+
+/**/simulator:
+  ros__parameters:
+    # The dynamics that are simulated: one of full, diagonal.
+    model: "full"
+    # Rate of joint_states [Hz]: a finite number >= 1 and <= 1000.
+    rate: 100.0
+    # The engine that simulates it: one of builtin, mujoco.
+    plant: "builtin"
+    # Seed of the noise: a whole number >= 0.
+    seed: 0
+    # Make the model's base a floating joint, and publish its transform: true or false.
+    free_base: false
+    # Whether joint_states has NaN for rates and torques, as from simple servos: true or false.
+    positions_only: false
+    errors:
+      # Extra mass, as a share: a finite number > -1 and <= 10.
+      mass: 0.0
+      # Extra damping, as a share: a finite number >= -1 and <= 10.
+      damping: 0.0
+      # Extra torque of the motors, as a share: a finite number > -1 and <= 10.
+      torque: 0.0
+      # Extra mass at the tip [kg]: a finite number >= 0 and <= 1000.
+      payload: 0.0
+      # How late the servos play each command [s]: a finite number >= 0 and <= 1.
+      delay: 0.0
+      # Standard deviation of a measured angle [rad]: a finite number >= 0 and <= 1.
+      angle_noise: 0.0
+      # Standard deviation of a measured rate [rad/s]: a finite number >= 0 and <= 10.
+      rate_noise: 0.0
+
+/**/controller_search:
+  ros__parameters:
+    # The dynamics that are searched on: one of full, diagonal. Can change while running.
+    search_model: "full"
+    # Cores that a search may use; 0 for all: a whole number >= 0 and <= 1024. Can change while
+    # running.
+    workers: 0
+    # What perform sends: servo targets, or simulated angles for position-controlled joints: one of
+    # targets, angles. Can change while running.
+    send: "targets"
+    # Silence after which joint_states is stale [s]: a finite number >= 0.01 and <= 60.
+    state_timeout: 1.0
+    # How far a joint may be from a controller's start pose [rad]: a finite number > 0. Can change
+    # while running.
+    start_tolerance: 0.02
+    # How fast a joint may turn when a controller starts [rad/s]: a finite number > 0. Can change
+    # while running.
+    rest_rate: 0.1
+    # Error from the simulated motion at which the tail is held [rad]: a finite number > 0. Can
+    # change while running.
+    tracking_limit: 0.35
+    # Offset in time from the simulated motion that is no error [s]: a finite number >= 0 and <= 10.
+    # Can change while running.
+    tracking_delay: 0.5
+    # The least noise in measured angles that feedback allows for [rad]: a finite number >= 1e-05
+    # and <= 1. Can change while running.
+    angle_noise: 0.001
+    # Silence after which `track` gives its target up [s]: a finite number >= 0.01 and <= 3600. Can
+    # change while running.
+    target_timeout: 1.0

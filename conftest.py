@@ -1,11 +1,30 @@
-"""A test that lacks an optional tool is skipped. In CI, that is a failure."""
+"""Which tests run, and at what size."""
 
 import os
+from pathlib import Path
 
 import pytest
 
+LIVE_TESTS = Path(__file__).parent / "src" / "swinglab_bringup" / "test"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--fast", action="store_true", help="leave out the slow and the live tests")
+
+
+def pytest_ignore_collect(collection_path, config):
+    return (config.option.fast and collection_path.is_relative_to(LIVE_TESTS)) or None
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.option.fast:
+        slow = {item for item in items if item.get_closest_marker("slow")}
+        config.hook.pytest_deselected(items=list(slow))
+        items[:] = [item for item in items if item not in slow]
+
 
 def _unskipped(report):
+    """A test that lacks an optional tool is skipped. In CI, that is a failure."""
     if report.skipped and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"CI may not skip: {report.longrepr[2]}"
     return report

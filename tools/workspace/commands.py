@@ -3,7 +3,8 @@
 demo [ROBOT]                 launch in simulation, give the robot its job and report
 launch NAME [arg:=value...]  start a robot, such as snakeboard, or all
 operate ROBOT VERB [...]     command a running robot: try ./run operate batter --help
-test [PYTEST ARGUMENTS...]   lint, type-check and test; with arguments, only those tests
+test [PYTEST ARGUMENTS...]   lint, type-check and test, on all cores unless given -n0
+test --fast [...]            the same without the slow tests and those of live ROS graphs
 bench NAME [OPTIONS...]      run a script in benchmarks/
 exec CMD...                  run CMD in the prepared environment
 anything else                goes to the swinglab command: try ./run snakeboard --help
@@ -11,7 +12,6 @@ anything else                goes to the swinglab command: try ./run snakeboard 
 
 import os
 import shlex
-import subprocess
 import sys
 from pathlib import Path
 from typing import NoReturn
@@ -46,15 +46,13 @@ def main(arguments: list[str]) -> NoReturn:
             say(f"ROS {SOURCED} is sourced, but is too old, so Jazzy from PyPI is used instead")
         prepare_build(prepare_dependencies())
         clear_stale_kernels(ROOT / "src" / "swinglab")
-        if arguments == ["test"]:
-            _lint()
     except (UsageError, SetupError, OSError) as error:
         say(str(error))
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except KeyboardInterrupt:
         say("interrupted; the next call carries on from here")
         sys.exit(130)
-    if arguments == ["test"]:
+    if arguments in (["test"], ["test", "--fast"]):
         os.chdir(ROOT)
     os.execvpe("sh", sourced(command), environment())
 
@@ -66,7 +64,7 @@ def command_for(word: str, rest: list[str]) -> list[str]:
             raise UsageError("./run exec needs a command to run.")
         return rest
     if word == "test":
-        return [python, "-m", "pytest", *(rest or _ON_ALL_CORES)]
+        return [python, "-m", "pytest", *_ON_ALL_CORES, *rest]  # of two values, the later wins
     if word in ("demo", "operate"):
         return [python, "-m", f"swinglab_nodes.{word}", *rest]
     if word == "bench":
@@ -98,11 +96,3 @@ def _check_launch_arguments(file: Path, words: list[str]) -> None:
             raise UsageError(
                 f"{file.name} has no argument '{word}'; give name:=value for {', '.join(declared)}."
             )
-
-
-def _lint() -> None:
-    for check in ("ruff check", "ruff format --check", "mypy"):
-        say(check)
-        command = sourced([str(PYTHON), "-m", *check.split()])
-        if subprocess.run(command, cwd=ROOT, env=environment()).returncode:
-            raise SetupError(f"{check} found the problems above.")

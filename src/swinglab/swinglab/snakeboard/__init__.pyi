@@ -17,7 +17,6 @@ from .planning.distance import plan_distance as plan_distance
 from .planning.frequency import plan_frequency as plan_frequency
 from .planning.plan import Plan as Plan
 from .planning.planners import plan_move as plan_move
-from .planning.strokes import plan_pose as plan_pose
 from .settings import (
     Feedback as Feedback,
     PlannerParameters as PlannerParameters,

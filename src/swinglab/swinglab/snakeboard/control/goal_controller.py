@@ -1,358 +1,272 @@
-"""Closed-loop jobs: come to rest, reach a pose, follow a path, hold a speed."""
+"""Closed-loop jobs: come to rest, reach a pose, follow a path, hold a speed.
 
-import dataclasses
+The states, in `states/`, do the work of each knot. This file says which state follows which:
+
+    approach   PlanningAtRest or PlanningInMotion -> Riding -> Stopping, until at the goal
+    stop       Stopping
+    go_to      approach
+    go         Stopping -> Waiting for the joints to centre -> Riding -> Stopping -> approach
+    follow     approach the start, if it is far -> Following -> Stopping -> approach the end
+    cruise     Cruising
+    obey       Obeying
+
+A state that asks for another plan leads back to the start of the approach.
+"""
+
 import math
-import threading
-from collections.abc import Callable, Generator
-from concurrent.futures import Future
+from collections.abc import Callable
 from functools import partial
-from typing import Any
-
-import numpy as np
 
 from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError, InputError
 from swinglab.snakeboard.contract import Command
-from swinglab.snakeboard.control.legs import Leg, plan_leg
+from swinglab.snakeboard.control.checks import (
+    GoalChecker,
+    ProgressChecker,
+    RetryChecker,
+    require_clear as require_clear,
+)
+from swinglab.snakeboard.control.legs import Leg
 from swinglab.snakeboard.control.path_follower import PathFollower
-from swinglab.snakeboard.control.pilot import Pilot, Steps
-from swinglab.snakeboard.control.references import Frame, Handover, PlanReference, Velocity, placed
-from swinglab.snakeboard.control.tracker import HORIZON
-from swinglab.snakeboard.maps.occupancy import Map
+from swinglab.snakeboard.control.pilot import Pilot
+from swinglab.snakeboard.control.references import Frame, PlanReference, Velocity
+from swinglab.snakeboard.control.states.base import (
+    ControlState,
+    Cruising,
+    Obeying,
+    Outcome,
+    Starting,
+    Waiting,
+)
+from swinglab.snakeboard.control.states.planning import (
+    PlannerClient,
+    PlanningAtRest,
+    PlanningInMotion,
+    Submit,
+    at_once,
+)
+from swinglab.snakeboard.control.states.riding import Following, Riding
+from swinglab.snakeboard.control.states.stopping import Stopping
 from swinglab.snakeboard.model.board import State
-from swinglab.snakeboard.model.step import ANGLES, POSE, RATES, SPEED, STATES
-from swinglab.snakeboard.planning.plan import MAX_GOAL_DISTANCE, Plan, Request
+from swinglab.snakeboard.model.step import ANGLES, POSE
+from swinglab.snakeboard.planning.plan import MAX_GOAL_DISTANCE, Plan
 from swinglab.snakeboard.planning.shaping import centring
 
-Submit = Callable[[Callable[[], Any]], Future[Any]]
+Transition = Callable[[], None]
+"""Enters the next state, or ends the job."""
 
-_ON_PLAN = 0.003
-"""A plan from rest plays untouched while the board is this close to it, in its own units."""
-_OFF_PLAN = (0.3, 0.6)
-"""Errors of position and heading that feedback will not make good, so that it is planned again."""
-_HEAD_START = 6
-"""A plan from motion starts this many knots ahead, or more if planning has taken longer."""
-_FRUITLESS_PLANS = 3
-_HEADWAY = (0.1, 12.0)
-"""The board must get this much nearer in this long, in its own units."""
-
-
-def at_once(function: Callable[[], Any]) -> Future[Any]:
-    """A `Submit` that takes no simulated time."""
-    future: Future[Any] = Future()
-    try:
-        future.set_result(function())
-    except InfeasibleError as error:
-        future.set_exception(error)
-    return future
+_NEAR_GOAL = 1.5
+"""Within this many lengths of the goal, retries are counted and progress is not checked."""
 
 
 class GoalController:
-    """Runs one job as the steps of `pilot`. Its attributes say how far it has come."""
+    """Runs one job, which `stop` may cut short. Its attributes say how far it has come.
+
+    Begin the job, and then call `step` after the estimator has had each joint state.
+    """
 
     def __init__(self, pilot: Pilot, submit: Submit = at_once) -> None:
-        self.pilot, self._submit = pilot, submit
-        self._tracker, self._feedback = pilot.tracker, pilot.parameters.feedback
-        self.phase, self.plans = "stopping", 0
+        self.pilot = pilot
+        self.phase, self.plans, self.done = "stopping", 0, False
         self.notice: str | None = None
-        self.plan: PlanReference | None = None
-        self.planning_until: float | None = None
+        self._goal = GoalChecker(pilot)
+        self._progress, self._retries = ProgressChecker(pilot), RetryChecker(pilot)
+        self._client = PlannerClient(pilot, submit, self._goal)
+        self._on_arrival: Transition = self._finish
+        self._replaced_follower, pilot.follower = pilot.follower, None
+        self._enter(Starting(), then=self._finish)
+
+    @property
+    def plan(self) -> PlanReference | None:
+        return self._client.plan
+
+    @property
+    def planning_until(self) -> float | None:
         """While a plan is being made, the time by which it is wanted."""
-        self._goal: State | None = None
-        self._frame: Frame = State
-        self._head_start, self._failures = _HEAD_START, 0
-        self._nearest = math.inf, 0.0
-        self._checked: object = None
-        """The cells of the map that the plan or path is known to be clear of."""
-        self._replaced, pilot.follower = pilot.follower, None
+        return self._client.wanted_by
 
     @property
     def goal(self) -> State | None:
-        """In the odometry's frame, as it is now."""
-        return self._goal and self._frame().then(self._goal)
+        """The goal in the odometry's frame, as the frames are now."""
+        return self._goal.pose
 
     @property
     def miss(self) -> tuple[float, float]:
-        """The distance and the turn from the estimate to the goal."""
+        """The distance (m) and the turn (rad) from the estimate to the goal."""
         return self.miss_from(self.pilot.estimator.estimate.pose)
 
     def miss_from(self, pose: State) -> tuple[float, float]:
-        x, y, theta, _ = (self.goal or pose).seen_from(pose)
-        return math.hypot(x, y), abs(theta)
+        return self._goal.miss_from(pose)
 
-    def stop(self) -> Steps:
-        self.phase, self.planning_until = "stopping", None
-        yield from self.pilot.next_knot()
-        yield from self.pilot.come_to_rest()
+    def stop(self) -> None:
+        """Bring the board to rest, whatever it was doing."""
+        self.phase = "stopping"
+        self._enter(Stopping(self.pilot), then=self._finish)
 
-    def go(self, plan: Plan) -> Steps:
+    def go(self, plan: Plan) -> None:
         """Stop, ride `plan` from there, and make up for any miss."""
-        pilot, parameters = self.pilot, self.pilot.parameters
-        yield from self.stop()
-        if move := centring(self._tracker.state[ANGLES], 0.0, parameters.board, parameters.limits):
-            end = self._tracker.time + move.end
-            yield self._tracker.play(move)
-            while self._tracker.time < end:
-                yield from pilot.next_knot()
-        origin = State(*self._tracker.state[POSE].tolist())
-        self._goal = origin.then(plan.ride.final._replace(v=0.0))
-        self.plan, self.plans = PlanReference(plan, self._tracker.time, origin, State), 1
-        if self._map_is_new() and self._blocked(self.plan):
-            raise InfeasibleError("the route is blocked: an obstacle is in the way of that gait")
-        if (yield from self._ride(self.plan, last=True, patient=True)):
-            yield from self._rest()
-        yield from self._arrive()
+        self._enter(Stopping(self.pilot), then=partial(self._centre, plan))
 
-    def go_to(self, goal: State, frame: Frame = State) -> Steps:
-        self._goal, self._frame = goal, frame
-        yield from self.pilot.next_knot()
-        if self._there and not self.pilot.rolling:
-            yield from self._rest()
-        yield from self._arrive()
+    def go_to(self, goal: State, frame: Frame = State) -> None:
+        """Come to rest at a pose, which moves with its frame."""
+        self._goal.target, self._goal.frame = goal, frame
+        self._enter(Starting(), then=self._set_out)
 
-    def follow(self, follower: PathFollower) -> Steps:
+    def follow(self, follower: PathFollower) -> None:
         """Go to the path's start unless it is near, along it, and to rest at its end."""
-        pilot, path = self.pilot, follower.path
-        yield from pilot.next_knot()
-        if not follower.join(pilot.estimator.estimate.pose, self._replaced):
-            first = follower.frame().then(path.pose(0))
-            if (
-                distance := math.dist(first[:2], pilot.estimator.estimate.pose[:2])
-            ) > MAX_GOAL_DISTANCE:
-                raise InputError(
-                    f"the path starts {distance:,.0f} m from the board, past the limit of "
-                    f"{MAX_GOAL_DISTANCE:g} m: shift the path, or put the board at its start, "
-                    f"as `drive --start {first.x:.2f},{first.y:.2f},{first.theta:.2f}` does"
-                )
-            yield from self.go_to(path.pose(0), follower.frame)
-        self._goal, self._frame = path.pose(path.length), follower.frame
-        self.phase, self.plan, self._nearest = "following", None, (math.inf, 0.0)
-        pilot.follower, self._checked = follower, None
-        while not pilot.settled(follower.end):
-            estimate = pilot.estimator.estimate
-            follower.observe(estimate.time, estimate.pose)
-            along, offset = follower.fix
-            if abs(offset) > self._feedback.max_path_error:
-                raise InfeasibleError(
-                    f"the board is {abs(offset):.2f} m off the path at {along:.1f} m, "
-                    "past feedback.max_path_error"
-                )
-            if self._map_is_new():
-                require_clear(follower, pilot.floor, pilot.parameters.board.footprint)
-            self._require_headway(path.length - along)
-            self._choose_parking(follower)
-            yield from pilot.track(follower)
-        yield from self._rest()
-        yield from self._arrive()
+        self._enter(Starting(), then=partial(self._join_path, follower))
 
-    def cruise(self, velocity: Velocity) -> Steps:
+    def cruise(self, velocity: Velocity) -> None:
         """Hold whatever speeds `velocity` has, for ever."""
         self.phase = "cruising"
-        yield from self.pilot.next_knot()
         velocity.start_again()
-        while True:
-            yield from self.pilot.track(velocity)
+        self._enter(Cruising(self.pilot, velocity), then=self._finish)
 
-    def obey(self, angles: Array) -> Steps:
+    def obey(self, angles: Array) -> None:
         """Lead the joints to whatever `angles` holds, for ever."""
         self.phase, self.pilot.reference = "obeying", None
-        while True:
-            yield from self.pilot.next_knot()
-            yield self._tracker.reach(angles)
+        self._enter(Obeying(self.pilot, angles), then=self._finish)
 
-    @property
-    def _there(self) -> bool:
-        distance, turn = self.miss
-        feedback = self._feedback
-        return distance <= feedback.position_tolerance and turn <= feedback.heading_tolerance
+    def step(self) -> Command | None:
+        """The command to send now, if there is one.
 
-    def _rest(self) -> Steps:
-        self.phase, began = "stopping", self._tracker.time
-        if not self.pilot.rolling:
-            yield from self.pilot.halt()
-        yield from self.pilot.come_to_rest()
-        nearest, since = self._nearest  # stopping is no lack of headway
-        self._nearest = nearest, since + self._tracker.time - began
-
-    def _arrive(self) -> Steps:
-        """Plans that take the board well on its way do not count against `max_plans`."""
-        tries, left, most = int(self.plan is not None), math.inf, self._feedback.max_plans
-        self._nearest, misses = (math.inf, 0.0), []
-        while self.pilot.reference or self.pilot.rolling or not self._there:
-            if tries >= most:
-                distance, turn = self.miss
-                self.phase = "moving"
-                raise InfeasibleError(
-                    f"the board is {distance:.3f} m and {turn:.3f} rad from the goal, "
-                    f"and feedback.max_plans is {most}"
-                )
-            self.phase = "moving"
-            if (leg := (yield from self._plan())) is None:
-                continue
-            assert self.plan is not None
-            tries += leg.remaining > left - 2 * self.pilot.scale.length or left == math.inf
-            left, self.plans = leg.remaining, self.plans + 1
-            self.notice = self.notice or leg.plan.notice
-            if left > 1.5 * self.pilot.scale.length:
-                self._require_headway(left)
-            patient = tries >= most or self.pilot.parameters.method == "strokes"
-            if (yield from self._ride(self.plan, leg.last, patient or bool(leg.plan.notice))):
-                tries -= not leg.last
-                yield from self._rest()
-                distance, turn = self.miss
-                misses.append(distance / self.pilot.scale.length + turn)
-                fruitless = len(misses) - np.argmin(misses) > _FRUITLESS_PLANS
-                if not self._there and (fruitless or not self._can_rest):
-                    raise InfeasibleError(
-                        f"the board comes to rest {distance:.3f} m and {turn:.3f} rad from the "
-                        f"goal, {self._floor}"
-                    )
-
-    @property
-    def _can_rest(self) -> bool:
-        return self.goal is None or self.pilot.can_rest(self.goal.theta)
-
-    def _plan(self) -> Generator[Command | None, None, Leg | None]:
-        """Plan from rest, or from a little ahead while the board rides on. None means try again."""
-        pilot, tracker, parameters = self.pilot, self._tracker, self.pilot.parameters
-        moving = pilot.reference or pilot.rolling or not pilot.joints_still
-        if moving and (parameters.method == "strokes" or self._feedback.max_plans == 1):
-            yield from self._rest()
-            moving = False
-        start, time = tracker.state.copy(), tracker.time + self._head_start * tracker.dt
-        if before := moving and (pilot.reference or pilot.brake()):
-            yield from pilot.track(before)
-            start = tracker.rows[self._head_start, :STATES]
-        else:
-            yield tracker.halt()[0]
-            start[SPEED] = start[RATES] = 0
-        goal, cancelled = self.goal, threading.Event()
-        assert goal is not None
-        ground = dataclasses.replace(pilot.estimator.ground, grip=parameters.ground.grip)
-        parked = tuple(pilot.parked(goal.theta, self.plan.parked if self.plan else np.zeros(3)))
-        known = pilot.estimator.board, parameters.limits, ground, pilot.floor
-        request = Request(start, goal, *known, parked, cancelled=cancelled.is_set)
-        origin = State().seen_from(self._frame())
-        self._checked, self.planning_until = pilot.floor and pilot.floor.cells, time
-        work = self._submit(partial(plan_leg, request, parameters.method))
-        try:
-            while not work.done():
-                if before and tracker.time > time + 3 * tracker.dt:
-                    yield from self._too_late()
-                    return None
-                yield from pilot.track(before) if before else pilot.next_knot()
-                if not before and pilot.rolling:
-                    return None
-        finally:
-            self.planning_until = None
-            cancelled.set()
-            work.cancel()
-        if before and isinstance(work.exception(), InfeasibleError):
-            self._failures += 1
-            if self._failures > 1:  # at first, the state a moment later may do
-                yield from self._rest()
+        Raises:
+            SwinglabError: If the job fails. Unless `phase` is "stopping", call `stop` next.
+        """
+        self._state.observe()
+        if self.done or not self.pilot.advance():
             return None
-        self._failures = 0
-        leg: Leg = work.result()
-        if not before:
-            yield from pilot.next_knot()
-        self.plan = PlanReference(leg.plan, time if before else tracker.time, origin, self._frame)
-        if before:
-            pilot.reference = Handover(before, self.plan)
-        return leg
+        while not self.done:
+            match self._state.step():
+                case Outcome.FINISHED:
+                    self._then()
+                case Outcome.REPLAN:
+                    self._approach()
+                case Outcome.STOP_AND_REPLAN:
+                    self._rest(then=self._approach)
+                case command:
+                    return command
+        return None
 
-    def _too_late(self) -> Steps:
-        if self._head_start == HORIZON - 5:
-            yield from self._rest()
-        self._head_start = min(2 * self._head_start, HORIZON - 5)
+    def close(self) -> None:
+        """Cancel a plan that is being made."""
+        self._client.close()
 
-    def _ride(
-        self, plan: PlanReference, last: bool, patient: bool
-    ) -> Generator[Command | None, None, bool]:
-        """Track a plan, and say whether it was ridden to its end or another is needed first."""
-        pilot, tracker, scale = self.pilot, self._tracker, self.pilot.scale
+    def _enter(self, state: ControlState, then: Transition) -> None:
+        self.close()
+        self._state, self._then, self.done = state, then, False
+
+    def _finish(self) -> None:
+        self.done = True
+
+    def _rest(self, then: Transition) -> None:
+        """Come to rest. The time that this takes is no lack of progress."""
+        tracker, began = self.pilot.tracker, self.pilot.tracker.time
+
+        def rested() -> None:
+            self._progress.excuse(tracker.time - began)
+            then()
+
+        self.phase = "stopping"
+        self._enter(Stopping(self.pilot, halt_first=not self.pilot.rolling), then=rested)
+
+    def _set_out(self) -> None:
+        if self._goal.reached and not self.pilot.rolling:
+            self._rest(then=self._approach)
+        else:
+            self._approach()
+
+    def _approach(self) -> None:
+        """Arrive if the board is at rest at the goal, and otherwise make a plan."""
+        pilot, max_plans = self.pilot, self.pilot.parameters.feedback.max_plans
+        under_way = pilot.reference is not None or pilot.rolling
+        if self._goal.reached and not under_way:
+            self._on_arrival()
+            return
         self.phase = "moving"
-        reference, top = pilot.reference or plan, float(plan.plan.ride.speed.max()) / 0.88
-        beyond = pilot.parameters.limits.excess(plan.plan.ride.angles, plan.plan.ride.rates)
-        if untouched := pilot.reference is None and not beyond:
-            yield tracker.play(plan.plan.trajectory)
-            pilot.reference = plan
-            yield from pilot.next_knot()
-        on_plan_at = tracker.time
-        ending = (self._head_start + 4) * tracker.dt
-        slowing = ending + 1.5 * min(top, pilot.parameters.limits.speed) / pilot.thrust
-        while not pilot.settled(plan.end):
-            time = tracker.time
-            if self._map_is_new() and self._blocked(plan):
-                pilot.reference = pilot.brake()
-                return False
-            if not last and not patient and time > max(plan.end - slowing, plan.start):
-                return False
-            if untouched and self._feedback.max_plans > 1:
-                errors = (tracker.state - plan.states(np.array([time]))[0])[:4] / scale.state[:4]
-                errors[2] = math.remainder(errors[2], math.tau)
-                untouched = np.abs(errors).max() < _ON_PLAN
-            if untouched:
-                yield from pilot.next_knot()
-                continue
-            if last:
-                self._choose_parking(plan)
-            yield from pilot.track(reference, top)
-            behind = math.dist(tracker.state[:2], tracker.table.targets[0, :2]) / scale.length
-            on_plan_at = time if behind < _OFF_PLAN[0] else on_plan_at
-            if time > on_plan_at + _HEADWAY[1] * scale.time / 2:
-                raise InfeasibleError(f"the board cannot keep up with its plan, {self._floor}")
-            if not patient and plan.start + 5 * tracker.dt < time < plan.end - ending:
-                x, y, theta = tracker.rows[-1, POSE] - tracker.table.targets[-1, POSE]
-                errors = np.divide((math.hypot(x, y) / scale.length, abs(theta)), _OFF_PLAN)
-                arriving = plan.end < time + (HORIZON - 3) * tracker.dt
-                if errors.max() > (0.25 if arriving else 1.0):
-                    return False
-        return True
-
-    def _choose_parking(self, reference: PlanReference | PathFollower) -> None:
-        """With what has been learned of the slope, while there is still time to change."""
-        left = (reference.end - self._tracker.time) / self.pilot.scale.time
-        if 1 < left < 3 and (goal := self.goal):
-            reference.parked = self.pilot.parked(goal.theta, reference.parked)
-
-    def _map_is_new(self) -> bool:
-        before, self._checked = self._checked, self.pilot.floor and self.pilot.floor.cells
-        return self._checked is not before
-
-    def _blocked(self, plan: PlanReference) -> bool:
-        if (floor := self.pilot.floor) is None:
-            return False
-        track = plan.states(np.arange(self._tracker.time, plan.end + 1, self._tracker.dt / 2))
-        return bool(floor.clearance(track).min() < self.pilot.parameters.board.footprint)
-
-    def _require_headway(self, remaining: float) -> None:
-        scale, (nearest, since), now = self.pilot.scale, self._nearest, self._tracker.time
-        if remaining < nearest - _HEADWAY[0] * scale.length:
-            self._nearest = remaining, now
-        elif now - since > _HEADWAY[1] * scale.time:
+        if self._retries.exhausted:
             raise InfeasibleError(
-                f"the board has made no headway for {now - since:.0f} s, {self._floor}"
+                f"the board is {self._miss_report}, and feedback.max_plans is {max_plans}"
             )
+        if pilot.joints_still and not under_way:
+            self._plan_at_rest()
+        elif pilot.planner.starts_in_motion and max_plans > 1:
+            self._enter(PlanningInMotion(pilot, self._client), then=self._ride_leg)
+        else:
+            self._rest(then=self._plan_at_rest)
+
+    def _plan_at_rest(self) -> None:
+        self._enter(PlanningAtRest(self.pilot, self._client), then=self._ride_leg)
+
+    def _ride_leg(self) -> None:
+        pilot, leg = self.pilot, self._client.work.result()
+        self.plans, self.notice = self.plans + 1, self.notice or leg.plan.notice
+        self._retries.count_plan(leg)
+        if leg.remaining > _NEAR_GOAL * pilot.scale.length:
+            self._progress.require(leg.remaining)
+        as_asked = leg.plan.notice is None
+        may_replan = pilot.planner.starts_in_motion and as_asked and not self._retries.exhausted
+        self._ride(leg.last, may_replan, then=partial(self._judge_leg, leg))
+
+    def _ride(self, last: bool, may_replan: bool, then: Transition) -> None:
+        """Ride the plan, and come to rest at its end."""
+        self.phase = "moving"
+        riding = Riding(self.pilot, self._client, self._goal, last, may_replan)
+        self._enter(riding, then=partial(self._rest, then))
+
+    def _judge_leg(self, leg: Leg) -> None:
+        """Give up on a miss that more plans will not mend."""
+        assert self.goal is not None
+        self._retries.count_rest(leg, *self.miss)
+        hopeless = self._retries.fruitless or not self.pilot.can_rest(self.goal.theta)
+        if hopeless and not self._goal.reached:
+            raise InfeasibleError(
+                f"the board comes to rest {self._miss_report}, {self.pilot.floor_report}"
+            )
+        self._approach()
+
+    def _centre(self, gait: Plan) -> None:
+        tracker, parameters = self.pilot.tracker, self.pilot.parameters
+        if move := centring(tracker.state[ANGLES], 0.0, parameters.board, parameters.limits):
+            waiting = Waiting(self.pilot, tracker.play(move), until=tracker.time + move.end)
+            self._enter(waiting, then=partial(self._ride_gait, gait))
+        else:
+            self._ride_gait(gait)
+
+    def _ride_gait(self, gait: Plan) -> None:
+        origin = State(*self.pilot.tracker.state[POSE].tolist())
+        self._goal.target = origin.then(gait.ride.final._replace(v=0.0))
+        self._client.plan = PlanReference(gait, self.pilot.tracker.time, origin, State)
+        self.plans, self._retries = 1, RetryChecker(self.pilot, tries=1)
+        if self._client.obstacles.newly_blocked(self._client.plan):
+            raise InfeasibleError("the route is blocked: an obstacle is in the way of that gait")
+        self._ride(last=True, may_replan=False, then=self._approach)
+
+    def _join_path(self, follower: PathFollower) -> None:
+        pose, start = self.pilot.estimator.estimate.pose, follower.path.pose(0)
+        if follower.join(pose, self._replaced_follower):
+            self._follow_path(follower)
+            return
+        x, y, theta, _ = follower.frame().then(start)
+        if (distance := math.dist((x, y), pose[:2])) > MAX_GOAL_DISTANCE:
+            raise InputError(
+                f"the path starts {distance:,.0f} m from the board, past the limit of "
+                f"{MAX_GOAL_DISTANCE:g} m: shift the path, or put the board at its start, "
+                f"as `drive --start {x:.2f},{y:.2f},{theta:.2f}` does"
+            )
+        self._goal.target, self._goal.frame = start, follower.frame
+        self._on_arrival = partial(self._follow_path, follower)
+        self._enter(Waiting(self.pilot), then=self._set_out)
+
+    def _follow_path(self, follower: PathFollower) -> None:
+        pilot, path = self.pilot, follower.path
+        self._goal.target, self._goal.frame = path.pose(path.length), follower.frame
+        self._progress, self._retries = ProgressChecker(pilot), RetryChecker(pilot)
+        self.phase, pilot.follower = "following", follower
+        self._client.plan, self._on_arrival = None, self._finish
+        following = Following(pilot, follower, self._goal)
+        self._enter(following, then=partial(self._rest, self._approach))
 
     @property
-    def _floor(self) -> str:
-        ground = self.pilot.estimator.ground
-        return (
-            f"on a floor that seems to have a friction of {ground.friction:.3f} and a slope of "
-            f"{ground.slope:.3f} rad"
-        )
-
-
-def require_clear(follower: PathFollower, floor: Map | None, radius: float) -> None:
-    """Refuse a path whose remainder runs too near an obstacle."""
-    path = follower.path
-    marks = np.append(np.arange(follower.fix.along, path.length, radius / 10), path.length)
-    if (
-        floor
-        and (tight := floor.clearance(placed(path.poses(marks), follower.frame())) < radius).any()
-    ):
-        raise InfeasibleError(
-            f"the path is blocked {marks[tight][0]:.1f} m along: an obstacle is nearer than "
-            f"board.radius, {radius:.3g} m"
-        )
+    def _miss_report(self) -> str:
+        return "{:.3f} m and {:.3f} rad from the goal".format(*self.miss)

@@ -12,6 +12,7 @@ from numba import njit
 from numba.extending import register_jitable
 
 from swinglab.arrays import Array
+from swinglab.snakeboard.control.tuning import TUNING
 from swinglab.snakeboard.model.equations import Constants
 from swinglab.snakeboard.model.step import STATES, at_end, step
 
@@ -22,11 +23,10 @@ The first two weights are for errors along and across the target's heading.
 """
 
 _RESIDUALS = WIDTH + 16
-_PENALTY = 60.0
-_LARGE = 2.5
+_PENALTY, _LARGE = TUNING.limit_penalty, TUNING.large_error
 _SOFTNESS = 0.002
-_NUDGE = 1e-6
-_STEPS = (1.0, 0.5, 0.2, 0.06, 0.015)
+_DIFFERENCE_STEP = 1e-6
+_LINE_SEARCH = (1.0, 0.5, 0.2, 0.06, 0.015)
 
 Solution = tuple[Array, Array, float]
 
@@ -142,23 +142,23 @@ def _roll(p: Problem, old: Array, gains: Array, share: float, new: Array) -> flo
 def _sweep(p: Problem, rows: Array, damping: float, gains: Array) -> None:
     """Riccati's recursion. The last row and column of each form are its linear terms."""
     size = STATES + _RESIDUALS
-    slopes, z = np.empty((WIDTH + 1, size)), np.empty(WIDTH)
+    jacobian, z = np.empty((WIDTH + 1, size)), np.empty(WIDTH)
     value, q = np.zeros((STATES + 1, STATES)), np.empty((WIDTH + 1, WIDTH + 1))
     carried = np.empty((WIDTH + 1, STATES))
     for k in range(len(gains) - 1, -1, -1):
         for i in range(WIDTH):
             z[i] = rows[k, i]
-        _stage(p, k, z, slopes[WIDTH])
+        _stage(p, k, z, jacobian[WIDTH])
         for i in range(WIDTH):
-            z[i] += _NUDGE
-            _stage(p, k, z, slopes[i])
+            z[i] += _DIFFERENCE_STEP
+            _stage(p, k, z, jacobian[i])
             z[i] = rows[k, i]
             for m in range(size):
-                slopes[i, m] = (slopes[i, m] - slopes[WIDTH, m]) / _NUDGE
+                jacobian[i, m] = (jacobian[i, m] - jacobian[WIDTH, m]) / _DIFFERENCE_STEP
             for m in range(STATES):
                 total = 0.0
                 for n in range(STATES):
-                    total += value[m, n] * slopes[i, n]
+                    total += value[m, n] * jacobian[i, n]
                 carried[i, m] = total
         for m in range(STATES):
             carried[WIDTH, m] = value[STATES, m]
@@ -166,9 +166,9 @@ def _sweep(p: Problem, rows: Array, damping: float, gains: Array) -> None:
             for j in range(min(i + 1, WIDTH)):
                 total = 0.0
                 for m in range(STATES):
-                    total += carried[i, m] * slopes[j, m]
+                    total += carried[i, m] * jacobian[j, m]
                 for m in range(STATES, size):
-                    total += slopes[i, m] * slopes[j, m]
+                    total += jacobian[i, m] * jacobian[j, m]
                 q[i, j] = q[j, i] = total
         for j in range(STATES, WIDTH):
             q[j, j] += damping
@@ -210,7 +210,7 @@ def solve(p: Problem, guess: Array, feedback: Array, iterations: int) -> Solutio
     for _ in range(iterations):
         _sweep(p, rows, damping, gains)
         before, damping = cost, damping * 30
-        for share in _STEPS:
+        for share in _LINE_SEARCH:
             lower = _roll(p, rows, gains, share, trial)
             if lower < cost:
                 rows, trial, cost = trial, rows, lower

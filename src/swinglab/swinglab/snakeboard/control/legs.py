@@ -11,7 +11,10 @@ from swinglab.snakeboard.model.board import GRAVITY, State
 from swinglab.snakeboard.model.scale import thrust
 from swinglab.snakeboard.planning.path import arc_lengths
 from swinglab.snakeboard.planning.plan import Plan, Request
-from swinglab.snakeboard.planning.planners import PLANNERS
+from swinglab.snakeboard.planning.planners import Planner
+
+SPEED_SHARE = 0.88
+"""The share of the top speed that a plan may use. The tracker has the rest to catch up with."""
 
 _LENGTH = 11.0
 """A leg's length, in the board's own unit. A shorter plan is quicker to make and to make again."""
@@ -26,14 +29,14 @@ class Leg(NamedTuple):
     remaining: float
 
 
-def plan_leg(request: Request, method: str) -> Leg:
+def plan_leg(request: Request, planner: Planner) -> Leg:
     """Every leg ends at rest, so it is safe to ride if no other follows."""
     pose, size = request.pose, request.board.size
     route = np.linspace(pose[:2], request.goal[:2], 200)
     if request.floor:
         route = find_route(request.floor, pose, request.goal, request.board.footprint)
     marks = arc_lengths(route)
-    last = marks[-1] < 1.3 * _LENGTH * size or method == "strokes"
+    last = marks[-1] < 1.3 * _LENGTH * size or not planner.starts_in_motion
     if not last:
         gaps = np.abs(marks[1:-1] / (_LENGTH * size) - 1)
         ends = 1 + np.flatnonzero(gaps <= max(0.15, gaps.min()))
@@ -43,9 +46,9 @@ def plan_leg(request: Request, method: str) -> Leg:
         backwards = x * math.cos(pose.theta) + y * math.sin(pose.theta) < 0
         goal = State(route[end, 0], route[end, 1], math.atan2(dy, dx) + math.pi * backwards)
         request = dataclasses.replace(request, goal=goal, parked=(0.0, 0.0, 0.0))
-    if method != "strokes":
+    if planner.takes_reserve:
         request = _with_reserve(request)
-    return Leg(PLANNERS[method](request), last, float(marks[-1]))
+    return Leg(planner.plan(request), last, float(marks[-1]))
 
 
 def _with_reserve(request: Request) -> Request:
@@ -63,7 +66,7 @@ def _with_reserve(request: Request) -> Request:
         rotor_angle=max(share(0.85, 0.94) * limits.rotor_angle, 0.05),
         rate=max(share(0.8, 0.93) * limits.rate, 0.01),
         torque=max(share(0.62, 0.76) * limits.torque, 1e-6),
-        speed=max(0.88 * limits.speed, 0.01),
+        speed=max(SPEED_SHARE * limits.speed, 0.01),
         platform_acceleration=max(share(0.75, 0.92) * limits.platform_acceleration, 0.01),
     )
     ground = dataclasses.replace(ground, grip=0.58 * ground.grip)

@@ -8,14 +8,21 @@ from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError
 from swinglab.parameters import checked
 from swinglab.snakeboard.control.ilqr import WIDTH
-from swinglab.snakeboard.control.references import Frame, Table, placed, resting, unwound, weights
+from swinglab.snakeboard.control.references import (
+    Frame,
+    Table,
+    placed,
+    resting,
+    unwound,
+    weight_row,
+)
+from swinglab.snakeboard.control.tuning import TUNING
 from swinglab.snakeboard.model.board import MAX_SPEED, Board, Limits, State
 from swinglab.snakeboard.model.scale import thrust
 from swinglab.snakeboard.model.step import ANGLES, POSE, SPEED
 from swinglab.snakeboard.planning.path import Fix, ReferencePath
 
-_FOLLOWING = weights(2.5, 10, 1.2, 0.5, 0.4, 0.1)
-_LEASH = 0.5
+_FOLLOWING = weight_row(TUNING.path_weights)
 _JOIN = 0.5
 """A board within this many lengths of a path starts on it from where it is."""
 
@@ -71,7 +78,7 @@ class PathFollower:
 
     def table(self, times: Array, state: Array) -> Table:
         local = State(*state[POSE]).seen_from(self.frame())
-        reached, leash = self.path.locate(local, self.fix.along).along, _LEASH * self._size
+        reached, leash = self.path.locate(local, self.fix.along).along, TUNING.leash * self._size
         time, along, speed = self._runner or (times[0], reached, max(state[SPEED], 0.0))
         along, speed = self._run(along, speed, times[0] - time)
         along = min(max(along, reached - leash), reached + leash)

@@ -8,6 +8,7 @@ import numpy as np
 
 from swinglab.arrays import Array
 from swinglab.snakeboard.control.ilqr import WIDTH
+from swinglab.snakeboard.control.tuning import TUNING, Weights
 from swinglab.snakeboard.model.board import State
 from swinglab.snakeboard.model.equations import Constants, direction
 from swinglab.snakeboard.model.scale import STROKE, Scale
@@ -18,23 +19,19 @@ Frame = Callable[[], State]
 """Gives the present pose of some frame in the odometry's."""
 
 
-def weights(
-    along: float, across: float, heading: float, speed: float, angles: float, rates: float
-) -> Array:
-    """One over the error that is worth as much as any other, in the board's own units."""
-    return np.array([along, across, heading, speed, *[angles] * 3, *[rates] * 3, 0.04, 0.04, 0.08])
+def weight_row(weights: Weights) -> Array:
+    """A weight for each of the state's values and each joint's acceleration."""
+    joints = np.repeat((weights.angles, weights.rates), 3)
+    return np.hstack((weights[:4], joints, weights.accelerations))
 
 
-TRACKING = weights(5, 5, 2.5, 1, 0.7, 0.15)
-CRUISING = weights(3, 4, 2, 0.5, 0.4, 0.1)
-_BRAKING = weights(0, 0.6, 0.6, 5, 0.3, 0.1)
-_LEASH = (0.5, 0.6)
-"""How far a speed's virtual pose may run ahead of the board, in lengths and radians."""
+_ON_PLAN, _BRAKING = weight_row(TUNING.plan_weights), weight_row(TUNING.brake_weights)
+_CRUISING = weight_row(TUNING.cruise_weights)
 
 
-def resting(parked: Array, pose: float = 30, speed: float = 40) -> Array:
+def resting(parked: Array, weights: Weights = TUNING.rest_weights) -> Array:
     """The weights at rest. Platforms that hold the board on a slope must get all the way there."""
-    row = weights(pose, pose, pose * 5 / 6, speed, 2, 2)
+    row = weight_row(weights)
     row[ANGLES][:2] *= 4 if parked.any() else 1
     return row
 
@@ -89,7 +86,7 @@ class PlanReference:
         pushes = np.diff(rows[:, -3:], axis=0) / np.diff(times)[:, None]
         targets, over = np.c_[rows[1:], pushes], times[1:] >= self.end
         targets[over, ANGLES] = self.parked
-        return Table(targets, np.where(over[:, None], resting(self.parked), TRACKING))
+        return Table(targets, np.where(over[:, None], resting(self.parked), _ON_PLAN))
 
 
 class Brake:
@@ -102,7 +99,8 @@ class Brake:
         self.end = self._deadline(time, state)
         self._target = np.hstack((state[POSE], 0, parked, np.zeros(6)))
         firmness = min(max(2 * scale.speed / (abs(state[SPEED]) + 1e-9), 40), 600)
-        self._resting = resting(parked, 0, firmness)
+        anywhere = TUNING.rest_weights._replace(along=0, across=0, heading=0, speed=firmness)
+        self._resting = resting(parked, anywhere)
         self._latest = time + 10 * (self.end - time)
 
     def _deadline(self, time: float, state: Array) -> float:
@@ -148,13 +146,13 @@ class Velocity:
         board = State(*state[: SPEED + 1])
         pose = self._ridden(self._pose or board, times[0] - self._time if self._pose else 0.0)
         x, y, theta, v = pose.seen_from(board)
-        share = min(1.0, _LEASH[0] * self._scale.length / (math.hypot(x, y) + 1e-9))
-        theta = min(max(theta, -_LEASH[1]), _LEASH[1])
+        share = min(1.0, TUNING.leash * self._scale.length / (math.hypot(x, y) + 1e-9))
+        theta = min(max(theta, -TUNING.leash_angle), TUNING.leash_angle)
         self._pose = pose = board.then(State(share * x, share * y, theta, v))
         self._time, targets = times[0], np.zeros((len(times) - 1, WIDTH))
         for row in targets:
             row[:4] = pose = self._ridden(pose, times[1] - times[0])
-        return Table(targets, np.tile(CRUISING, (len(targets), 1)))
+        return Table(targets, np.tile(_CRUISING, (len(targets), 1)))
 
     def _ridden(self, pose: State, dt: float) -> State:
         wanted, change = min(max(self.speed, -self._top), self._top), self._gain * dt

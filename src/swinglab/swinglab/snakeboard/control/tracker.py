@@ -15,6 +15,7 @@ from swinglab.snakeboard.contract import Command
 from swinglab.snakeboard.control import ilqr
 from swinglab.snakeboard.control.lead_in import LONGEST_LAG, with_past
 from swinglab.snakeboard.control.references import Brake, Reference, Table
+from swinglab.snakeboard.control.tuning import TUNING
 from swinglab.snakeboard.control.warm_start import WarmStart
 from swinglab.snakeboard.estimation.estimator import Estimate
 from swinglab.snakeboard.estimation.kalman import coast
@@ -25,20 +26,6 @@ from swinglab.snakeboard.model.step import ANGLES, RATES, SPEED, STATES, with_mo
 from swinglab.snakeboard.planning.shaping import TORQUE_SHARE, halt
 from swinglab.trajectory import Trajectory
 
-HORIZON = 30
-STEP = 0.1
-"""The knots' spacing, in the board's own time."""
-
-_LATENCY = (0.02, 0.1)
-"""A command has at least the first, and with one step the second, of these seconds to arrive."""
-_SURE_STEPS = 7
-"""How many steps of a command are as planned."""
-_CRAWL = 0.05
-_ASTRAY = 0.2
-"""Joints that are this many radians from their command are led on from where they are."""
-_GRIP_SHARE, _SOFT_SHARE, _PARKING_SHARE, _HARD_SHARE = 0.75, 0.95, 0.98, 0.995
-_MARGINS = (0.02, 0.1)
-
 
 class Tracker:
     """Call `advance` with each estimate. When it says so, ask for a command."""
@@ -46,16 +33,16 @@ class Tracker:
     def __init__(self, board: Board, limits: Limits, grip: float) -> None:
         self._board, self._limits, self._scale = board, limits, Scale.of(board, limits)
         scale, time = self._scale, self._scale.time
-        self.dt = STEP * time
-        self._lead = max(_LATENCY[0], _LATENCY[1] - self.dt)
+        self.dt = TUNING.step * time
+        self._lead = max(TUNING.least_lead, TUNING.latency - self.dt)
         self._units = np.append(scale.state, [time**-2] * 3)
         self._bounds = ilqr.Bounds(
-            _PARKING_SHARE * limits.platform_angle,
-            _SOFT_SHARE * limits.rotor_angle,
-            _SOFT_SHARE * limits.rate * time,
-            _SOFT_SHARE * limits.platform_acceleration * time**2,
+            TUNING.platform_share * limits.platform_angle,
+            TUNING.soft_share * limits.rotor_angle,
+            TUNING.soft_share * limits.rate * time,
+            TUNING.soft_share * limits.platform_acceleration * time**2,
             TORQUE_SHARE * limits.torque / board.rotor_inertia * time**2,
-            _GRIP_SHARE * grip,
+            TUNING.grip_share * grip,
             0.0,
         )
         self._thrust = thrust(board, limits)
@@ -69,7 +56,7 @@ class Tracker:
         self._following, self._braking = WarmStart(self._limits), WarmStart(self._limits)
         self._knot = self._ignored = 0
         self._restarted_at = np.zeros(3)
-        self.rows = np.zeros((HORIZON + 1, ilqr.WIDTH))
+        self.rows = np.zeros((TUNING.horizon + 1, ilqr.WIDTH))
         """What the last solution expects at each knot: a state, and the accelerations after it."""
 
     @property
@@ -99,13 +86,14 @@ class Tracker:
         now, angles, rates = estimate.time, estimate.state[ANGLES], estimate.state[RATES]
         if self._sent:
             commanded, lagged = self._sent.sample([now, now - self.lag])
-            if np.abs(lagged - angles).max() < _ASTRAY + 0.05 * np.abs(rates).max():
+            if np.abs(lagged - angles).max() < TUNING.astray_angle + 0.05 * np.abs(rates).max():
                 news = (commanded - angles) @ rates, rates @ rates
-                self._lag_sums = self._lag_sums * (1 - 0.02 * (news[1] > 0.1)) + news
+                kept = 1 - TUNING.lag_forgetting * (news[1] > 0.1)
+                self._lag_sums = kept * self._lag_sums + news
                 return self._sent
-            stuck = np.abs(angles - self._restarted_at).max() < _ASTRAY / 10
+            stuck = np.abs(angles - self._restarted_at).max() < TUNING.astray_angle / 10
             self._ignored = self._ignored + 1 if stuck else 0
-            if self._ignored >= 6:
+            if self._ignored >= TUNING.ignored_commands:
                 raise InfeasibleError("the joints do not follow their commands")
         self._restarted_at = angles
         return halt(angles, rates, self._board, self._limits).shifted(now - self.lag)
@@ -128,9 +116,9 @@ class Tracker:
         """Lead the joints to these angles as quickly as their limits allow, without overshoot."""
         limits, dt, pushes = self._limits, self.dt, []
         rotor = TORQUE_SHARE * limits.torque / self._board.rotor_inertia
-        most = _SOFT_SHARE * np.array([limits.platform_acceleration] * 2 + [rotor])
-        gap, rate = _HARD_SHARE * angles - self.state[ANGLES], self.state[RATES]
-        for _ in range(_SURE_STEPS):
+        most = TUNING.soft_share * np.array([limits.platform_acceleration] * 2 + [rotor])
+        gap, rate = TUNING.hard_share * angles - self.state[ANGLES], self.state[RATES]
+        for _ in range(TUNING.sure_steps):
             gap = gap - rate * dt / 2
             fastest = np.minimum(_stoppable(np.abs(gap) / dt, most * dt), limits.rate)
             pushes.append(np.clip((np.sign(gap) * fastest - rate) / dt, -most, most))
@@ -140,7 +128,7 @@ class Tracker:
 
     def track(self, reference: Reference, floor: Map | None, top_speed: float) -> Command:
         """Follow the reference for a few steps, and then brake, in case no other command comes."""
-        times = self.time + self.dt * np.arange(HORIZON + 1)
+        times = self.time + self.dt * np.arange(TUNING.horizon + 1)
         self.table = reference.table(times, self.state)
         problem = partial(self._problem, self._obstacles(floor), top_speed)
         fresh = reference is not self._reference
@@ -148,16 +136,13 @@ class Tracker:
             problem(self.state, self.table), self._knot, fresh
         )
         pushes = self.rows[:-1, STATES:]
-        if (
-            abs(self.rows[-1, SPEED]) + abs(self.table.targets[-1, SPEED])
-            > _CRAWL * self._scale.speed
-        ):
-            state = self.rows[_SURE_STEPS, :STATES]
-            table = Brake(times[0], state, np.zeros(3), self._scale, self._thrust).table(
-                times, state
-            )
+        last_speeds = abs(self.rows[-1, SPEED]) + abs(self.table.targets[-1, SPEED])
+        if last_speeds > TUNING.crawl_speed * self._scale.speed:
+            state = self.rows[TUNING.sure_steps, :STATES]
+            brake = Brake(times[0], state, np.zeros(3), self._scale, self._thrust)
+            table = brake.table(times, state)
             rows = self._units * self._braking.solve(problem(state, table), self._knot, False)
-            pushes = np.vstack((pushes[:_SURE_STEPS], rows[:-1, STATES:]))
+            pushes = np.vstack((pushes[: TUNING.sure_steps], rows[:-1, STATES:]))
         command = self.play(self._within_limits(pushes))
         self._reference = reference
         return command
@@ -167,11 +152,11 @@ class Tracker:
     ) -> ilqr.Problem:
         return ilqr.Problem(
             self._scale.constants(self._estimate.c),
-            STEP,
+            TUNING.step,
             state / self._units[:STATES],
             table.targets / self._units,
             np.ascontiguousarray(table.weights),
-            self._bounds._replace(speed=_SOFT_SHARE * top_speed / self._scale.speed),
+            self._bounds._replace(speed=TUNING.soft_share * top_speed / self._scale.speed),
             obstacles,
         )
 
@@ -179,21 +164,21 @@ class Tracker:
         if floor is None:
             return ilqr.NO_OBSTACLES
         (distances, corner), unit = distance_field(floor), self._scale.length
-        least, wanted = (self._board.footprint / unit + each for each in _MARGINS)
+        least, wanted = (self._board.footprint / unit + each for each in TUNING.clearances)
         place = corner.x / unit, corner.y / unit, corner.theta
         return ilqr.Obstacles(distances, *place, floor.resolution / unit, least, wanted)
 
     def _within_limits(self, pushes: Array) -> Trajectory:
         """The optimiser's limits are soft. These are not, and the motion ends at rest."""
-        limits, dt = self._limits, self.dt
+        limits, dt, share = self._limits, self.dt, TUNING.hard_share
         rotor = limits.torque / self._board.rotor_inertia
-        most = _HARD_SHARE * np.array([limits.platform_acceleration] * 2 + [math.inf]) * dt
+        most = share * np.array([limits.platform_acceleration] * 2 + [math.inf]) * dt
         braking = np.minimum(most, 2 * rotor * dt)
-        reach, fastest = _HARD_SHARE * np.array(limits.angles), _HARD_SHARE * limits.rate
+        reach, fastest = share * np.array(limits.angles), share * limits.rate
         angles, rates = [self.state[ANGLES]], [self.state[RATES]]
         if (np.abs(angles[0] + rates[0] * dt / 2) > limits.angles).any():  # one step is too long
             return halt(angles[0], rates[0], self._board, limits)
-        for k in range(10 * HORIZON):
+        for k in range(10 * TUNING.horizon):
             rate = rates[-1]
             if k >= max(len(pushes), 1) and not rate.any():
                 break

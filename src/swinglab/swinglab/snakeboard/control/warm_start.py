@@ -7,15 +7,14 @@ import numpy as np
 from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError
 from swinglab.snakeboard.control import ilqr
+from swinglab.snakeboard.control.tuning import TUNING
 from swinglab.snakeboard.model.board import Limits
 from swinglab.snakeboard.model.scale import STROKE, rotor_swing
 from swinglab.snakeboard.model.step import SPEED, STATES
 from swinglab.snakeboard.planning.shaping import opposed
 
 _SEEDS = 5
-_CHALLENGE_EVERY = 3
-_ITERATIONS = (4, 12)
-"""From the last solution, and from anything else."""
+"""The guesses are the targets themselves and four gaits."""
 
 
 class WarmStart:
@@ -35,8 +34,9 @@ class WarmStart:
             _, rows, gains = self._last
             later = np.minimum(np.arange(count) + shift, count)
             feedback = np.vstack((gains[shift:], np.zeros_like(gains[:shift])))
-            best = ilqr.solve(problem, rows[later], feedback, _ITERATIONS[fresh])
-        turn, wait = divmod(knot, _CHALLENGE_EVERY)
+            iterations = TUNING.cold_iterations if fresh else TUNING.warm_iterations
+            best = ilqr.solve(problem, rows[later], feedback, iterations)
+        turn, wait = divmod(knot, TUNING.challenge_every)
         cold = fresh or best[2] == math.inf
         for seed in range(_SEEDS) if cold else () if wait else (turn % _SEEDS,):
             if best[2] > 1:
@@ -55,7 +55,7 @@ class WarmStart:
         sizes = 0.35 * opposed(*np.multiply(signs, self._swings))
         waves = np.sin(phase), frequency * np.cos(phase), -(frequency**2) * np.sin(phase)
         guess = np.hstack([np.zeros((len(phase), 4)), *(sizes * wave for wave in waves)])
-        return ilqr.solve(problem, guess, ilqr.NO_FEEDBACK, _ITERATIONS[1])
+        return ilqr.solve(problem, guess, ilqr.NO_FEEDBACK, TUNING.cold_iterations)
 
 
 def _from_targets(problem: ilqr.Problem) -> ilqr.Solution:
@@ -63,5 +63,5 @@ def _from_targets(problem: ilqr.Problem) -> ilqr.Solution:
     states = np.vstack((problem.start, problem.targets[:-1, :STATES]))
     guess = np.hstack((states, problem.targets[:, STATES:]))
     in_the_open = problem._replace(obstacles=ilqr.NO_OBSTACLES)
-    rows, gains, _ = ilqr.solve(in_the_open, guess, ilqr.NO_FEEDBACK, _ITERATIONS[1] // 2)
-    return ilqr.solve(problem, rows, gains, _ITERATIONS[1] // 2)
+    rows, gains, _ = ilqr.solve(in_the_open, guess, ilqr.NO_FEEDBACK, TUNING.cold_iterations // 2)
+    return ilqr.solve(problem, rows, gains, TUNING.cold_iterations // 2)

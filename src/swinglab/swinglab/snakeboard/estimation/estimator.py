@@ -11,20 +11,13 @@ import numpy as np
 from swinglab.arrays import Array
 from swinglab.snakeboard.contract import Gyro, Joints, Odometry, Reading
 from swinglab.snakeboard.estimation import kalman
+from swinglab.snakeboard.estimation.tuning import TUNING
 from swinglab.snakeboard.model.board import GRAVITY, Board, Ground, Limits, State
 from swinglab.snakeboard.model.equations import Constants, direction
 from swinglab.snakeboard.model.scale import Scale
 from swinglab.snakeboard.model.step import ANGLES, POSE, RATES, SPEED
 
-MAX_AGE = 1.5
-"""A measurement may be this many seconds older than the joints' state."""
-
-_PRIOR = (1.0, 1.0, 1.0, 1.0, 0.02, 0.15, 0.15, 0.1, 0.15, 0.15, 0.02)
-_FIRST_NOISE = 0.03
-_JUMP = 0.4
-"""A pose that is this far from the last, in lengths or radians, was not ridden to."""
-_NEGLIGIBLE = 1e-3
-"""Friction and slopes below this count as none, and errors of the model below ten times this."""
+MAX_AGE = TUNING.max_age
 
 
 class Estimate(NamedTuple):
@@ -64,8 +57,10 @@ class Estimator:
         self._units = np.array(self._scale.state)
         speed, time = self._scale.speed, self._scale.time
         self._sensor_units = np.array([*self._units[POSE], speed, speed, 1 / time, 1 / time])
-        self._mean, self._covariance = np.zeros(kalman.SIZE), np.diag(np.square(_PRIOR))
-        self._noise = np.tile([_FIRST_NOISE**2, 0.0, 0.0], (kalman.GYRO + 1, 1))
+        floor = TUNING.friction_prior, TUNING.gravity_prior, TUNING.gravity_prior
+        prior = *[TUNING.state_prior] * 4, *floor, *TUNING.shape_prior, TUNING.bias_prior
+        self._mean, self._covariance = np.zeros(kalman.SIZE), np.diag(np.square(prior))
+        self._noise = np.tile([TUNING.sensor_prior**2, 0.0, 0.0], (kalman.GYRO + 1, 1))
         self.recent: deque[Odometry] = deque(maxlen=2000)
         """The last odometry, as it came."""
         self.reset()
@@ -89,7 +84,7 @@ class Estimator:
             self.measure(odometry)
 
     def hear_joints(self, joints: Joints) -> None:
-        if self._history and abs(joints.time - self._history[-1][0]) > 2 * MAX_AGE:
+        if self._history and abs(joints.time - self._history[-1][0]) > 2 * TUNING.max_age:
             self.reset()
         if not self._history or joints.time > self._history[-1][0]:
             row = np.append(joints.angles, joints.rates * self._scale.time)
@@ -108,7 +103,7 @@ class Estimator:
         due = [
             each.time for each in self._waiting if isinstance(each, Odometry) and each.time <= now
         ]
-        until = max([now - MAX_AGE, *due])
+        until = max([now - TUNING.max_age, *due])
         while self._waiting and self._waiting[0].time <= until:
             measurement = self._waiting.pop(0)
             if measurement.time >= self._history[0][0] - 1e-6:
@@ -158,11 +153,11 @@ class Estimator:
             [*(values[:2] - self._mean[:2]), math.remainder(values[2] - self._mean[2], math.tau)]
         )
         errors = np.sqrt(self._noise[:3, 0] + self._covariance.diagonal()[:3])
-        jumped = bool((gaps > _JUMP + 6 * errors).any())
+        jumped = bool((gaps > TUNING.jump + 6 * errors).any())
         if not self._located or (jumped and self._doubted):
             self._mean[:4] = *values[:3], 0
             self._covariance[:4] = self._covariance[:, :4] = 0
-            self._covariance[:4, :4] = np.diag(np.square(_PRIOR[:4]))
+            self._covariance[:4, :4] = TUNING.state_prior**2 * np.eye(4)
             self._noise[:, 2] = 0
             self._located, jumped = True, False
             self.recent.clear()
@@ -177,15 +172,15 @@ class Estimator:
         state, unit = self.estimate.state, self._scale.speed / self._scale.time
         c = kalman.learned(self._nominal, self._mean, 1.0)
         e, _, drag = direction(c, state[ANGLES], state[RATES])
-        way, slopes = complex(*e[:2]) * np.exp(1j * state[2]), np.zeros(kalman.SIZE)
-        slopes[kalman.FRICTION], slopes[kalman.GRAVITY] = (
+        way, jacobian = complex(*e[:2]) * np.exp(1j * state[2]), np.zeros(kalman.SIZE)
+        jacobian[kalman.FRICTION], jacobian[kalman.GRAVITY] = (
             -math.copysign(drag, speed),
             (way.real, way.imag),
         )
-        gains = self._covariance @ slopes
-        total = slopes @ gains + (error / unit) ** 2 + _NEGLIGIBLE**2
+        gains = self._covariance @ jacobian
+        total = jacobian @ gains + (error / unit) ** 2 + TUNING.negligible**2
         self._mean[kalman.FRICTION :] += (
-            gains * (acceleration / unit - slopes @ self._mean) / total
+            gains * (acceleration / unit - jacobian @ self._mean) / total
         )[kalman.FRICTION :]
         self._covariance -= np.outer(gains, gains) / total
         kalman.confine(self._mean, self._covariance)
@@ -208,7 +203,7 @@ class Estimator:
     @property
     def board(self) -> Board:
         """The board as it has been found to behave."""
-        if np.abs(self._mean[kalman.SHAPE]).max() < 10 * _NEGLIGIBLE:
+        if np.abs(self._mean[kalman.SHAPE]).max() < 10 * TUNING.negligible:
             return self._board
         board, c = self._board, self.estimate.c
         mass = board.rotor_inertia / c.rotor
@@ -228,5 +223,5 @@ class Estimator:
         c = self.estimate.c
         slope = min(math.hypot(c.gravity_x, c.gravity_y) / GRAVITY, 0.5)
         uphill = math.atan2(-c.gravity_y, -c.gravity_x)
-        friction, slope = (each * (each > _NEGLIGIBLE) for each in (c.friction, slope))
+        friction, slope = (each * (each > TUNING.negligible) for each in (c.friction, slope))
         return Ground(friction, slope, uphill)

@@ -11,6 +11,7 @@ from numba import njit
 from numba.extending import register_jitable
 
 from swinglab.arrays import Array
+from swinglab.snakeboard.estimation.tuning import TUNING
 from swinglab.snakeboard.model.equations import Constants, body_gravity, direction
 from swinglab.snakeboard.model.step import follow, recoil
 
@@ -19,8 +20,11 @@ SIZE = BIAS + 1
 GYRO = 6
 """The sensors are numbered: x, y, theta, forward, sideways and turning speed, and the gyro."""
 
-_NUDGE = 1e-6
-_ROLLING = 0.01
+_DIFFERENCE_STEP = 1e-6
+# Numba cannot read a dataclass, so the kernels have the tuning as constants.
+_SLIP, _HEADING_SLIP, _JOLT = TUNING.slip_noise, TUNING.heading_slip, TUNING.momentum_noise
+_ROLLING, _DRIFTS, _MAX_SHAPE = TUNING.rolling_speed, TUNING.drifts, TUNING.max_shape_error
+_MEMORY, _OUTLIER = TUNING.sensor_memory, TUNING.outlier
 
 
 @register_jitable
@@ -54,11 +58,11 @@ def predict(
     jacobian, free = np.eye(SIZE), follow(learned(nominal, mean, 0.0), mean, before, after, dt)
     for j in range(2, BIAS):
         if j != FRICTION and not (held and 5 <= j <= 6):
-            mean[j] += _NUDGE
+            mean[j] += _DIFFERENCE_STEP
             nudged = follow(learned(nominal, mean, 0.0), mean, before, after, dt)
-            mean[j] -= _NUDGE
+            mean[j] -= _DIFFERENCE_STEP
             for i in range(4):
-                jacobian[i, j] = (nudged[i] - free[i]) / _NUDGE
+                jacobian[i, j] = (nudged[i] - free[i]) / _DIFFERENCE_STEP
     if rolling and w * later > 0:
         _, _, drag = direction(learned(nominal, mean, 1.0), before[:3], before[3:])
         jacobian[MOMENTUM, FRICTION] = -math.copysign(drag * dt, w)
@@ -76,21 +80,12 @@ def predict(
             for k in range(SIZE):
                 total += spread[i, k] * jacobian[j, k]
             covariance[i, j] = covariance[j, i] = total
-    slip, jolt = 0.001 + 0.01 * abs(w), 0.005 + 0.01 * abs(w) + 0.03 * abs(later - w) / dt
-    way = math.sqrt(abs(w))  # the floor changes from place to place, not with time
-    noise = (
-        slip,
-        slip,
-        1.5 * slip,
-        jolt,
-        4e-4 * way,
-        3e-3 * way,
-        3e-3 * way,
-        1e-3,
-        1e-3,
-        1e-3,
-        1e-4,
-    )
+    slip = _SLIP[0] + _SLIP[1] * abs(w)
+    jolt = _JOLT[0] + _JOLT[1] * abs(w) + _JOLT[2] * abs(later - w) / dt
+    way = math.sqrt(abs(w))  # The floor changes from place to place, not with time.
+    friction, gravity, shape, bias = _DRIFTS
+    floor = friction * way, gravity * way, gravity * way
+    noise = (slip, slip, _HEADING_SLIP * slip, jolt, *floor, shape, shape, shape, bias)
     for i in range(SIZE):
         covariance[i, i] += noise[i] ** 2 * dt * (way if 7 <= i < BIAS else 1.0)
 
@@ -120,7 +115,7 @@ def correct(
     `noise` has a row for each sensor: its variance, its last innovation, and its count so far.
     Variances come from the change between innovations, which an error of the model hardly affects.
     """
-    slopes, gains = np.empty(SIZE), np.empty(SIZE)
+    jacobian, gains = np.empty(SIZE), np.empty(SIZE)
     for sensor in range(first, first + len(values)):
         expected = _expected(nominal, mean, joints, sensor)
         innovation = values[sensor - first] - expected
@@ -128,19 +123,19 @@ def correct(
             innovation = (innovation + math.pi) % math.tau - math.pi
         variance, last, count = noise[sensor, 0], noise[sensor, 1], noise[sensor, 2]
         if count:
-            variance += ((innovation - last) ** 2 / 2 - variance) / min(count / 2 + 2, 50)
+            variance += ((innovation - last) ** 2 / 2 - variance) / min(count / 2 + 2, _MEMORY)
         noise[sensor, 0], noise[sensor, 1], noise[sensor, 2] = variance, innovation, count + 1
         for j in range(SIZE):
-            mean[j] += _NUDGE
-            slopes[j] = (_expected(nominal, mean, joints, sensor) - expected) / _NUDGE
-            mean[j] -= _NUDGE
+            mean[j] += _DIFFERENCE_STEP
+            jacobian[j] = (_expected(nominal, mean, joints, sensor) - expected) / _DIFFERENCE_STEP
+            mean[j] -= _DIFFERENCE_STEP
         total = variance + 1e-6
         for i in range(SIZE):
             gains[i] = 0.0
             for j in range(SIZE):
-                gains[i] += covariance[i, j] * slopes[j]
-            total += slopes[i] * gains[i]
-        total = max(total, innovation**2 / 25)  # an outlier counts as five standard deviations
+                gains[i] += covariance[i, j] * jacobian[j]
+            total += jacobian[i] * gains[i]
+        total = max(total, innovation**2 / _OUTLIER**2)
         for i in range(SIZE):
             mean[i] += gains[i] * innovation / total
             for j in range(SIZE):
@@ -155,7 +150,7 @@ def confine(mean: Array, covariance: Array) -> None:
     for i in range(SIZE):
         mean[i] -= excess * covariance[i, FRICTION] / covariance[FRICTION, FRICTION]
     for j in range(7, BIAS):
-        mean[j] = min(max(mean[j], -0.7), 0.7)
+        mean[j] = min(max(mean[j], -_MAX_SHAPE), _MAX_SHAPE)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

@@ -1,14 +1,71 @@
 """Whether a board whose joints are still is rolling, from raw odometry and no model."""
 
+from dataclasses import dataclass
+from typing import NamedTuple
+
 import numpy as np
 
 from swinglab.arrays import Array
 from swinglab.snakeboard.contract import Odometry
+from swinglab.snakeboard.estimation.estimator import Estimator
+from swinglab.snakeboard.model.step import SPEED
 
-FEWEST = 12
+
+@dataclass(frozen=True)
+class StillnessTuning:
+    """How long the odometry is watched, and what counts as rolling."""
+
+    fewest_samples: int = 12
+    """The least odometry that a speed is fitted to."""
+    precise_time: float = 0.5
+    """How long to watch if the noise is small beside `feedback.rest_speed` (s)."""
+    noisy_time: float = 1.0
+    """How long to watch if it is not (s)."""
+    doubtful_time: float = 2.5
+    """How long to watch if, besides, the speed is neither clearly too high nor clearly not (s)."""
+    blind_time: float = 5.0
+    """How long to wait for enough odometry, before the filter's speed is taken (s)."""
+    significance: float = 4.0
+    """By how many standard errors a rolling board exceeds `feedback.rest_speed`."""
 
 
-def measured_speed(samples: list[Odometry], direction: Array) -> tuple[float, float]:
+TUNING = StillnessTuning()
+
+
+class MeanSpeed(NamedTuple):
+    """The mean of w about some time, and its standard error (m/s)."""
+
+    time: float
+    speed: float
+    error: float = 0.0
+    measured: bool = True
+
+    def exceeds(self, rest_speed: float) -> bool:
+        return abs(self.speed) > rest_speed + TUNING.significance * self.error
+
+
+def watched_speed(
+    estimator: Estimator, start: float, rest_speed: float, rolling: bool
+) -> MeanSpeed | None:
+    """The speed since the time `start`, or None while it is too soon to tell.
+
+    With too little odometry, a board that is plainly `rolling` gets the filter's speed at once.
+    """
+    estimate, seen = estimator.estimate, [each for each in estimator.recent if each.time > start]
+    span = seen[-1].time - start if len(seen) >= TUNING.fewest_samples else 0.0
+    if span >= TUNING.precise_time:
+        speed, error = _fitted_speed(seen, estimate.direction)
+        precise = TUNING.significance * error < rest_speed
+        excess = (abs(speed) - rest_speed) / error
+        doubtful = TUNING.significance / 4 < excess <= TUNING.significance
+        if precise or span >= (TUNING.doubtful_time if doubtful else TUNING.noisy_time):
+            return MeanSpeed(start + span / 2, speed, error)
+    if rolling or estimate.time >= start + TUNING.blind_time:
+        return MeanSpeed(start, float(estimate.state[SPEED]), measured=False)
+    return None
+
+
+def _fitted_speed(samples: list[Odometry], direction: Array) -> tuple[float, float]:
     """The mean of w, and its standard error. `direction` is the twist at w = 1.
 
     Each sensor's scatter about its own line or mean says how far to trust it.

@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,13 +14,22 @@ from swinglab.snakeboard.control.lead_in import lead_in, still_to_come
 from swinglab.snakeboard.handheld.settings import PicaxeBridgeParameters
 from swinglab.trajectory import Trajectory
 
-LEAD = 0.04
-"""How far ahead, in seconds, a trajectory's first point lies: time for the next to arrive."""
 
-_MEDIAN_OF = 3
-_MAX_STEP = 0.1
-_FURTHEST_AHEAD = 0.25
-"""Joints that are this many seconds behind were reset or held up, and are led on from there."""
+@dataclass(frozen=True)
+class KnobTuning:
+    """The filter's tuning, beside the parameter `smoothing`."""
+
+    lead: float = 0.04
+    """How far ahead a trajectory's first point lies, so that the next has time to arrive (s)."""
+    median_of: int = 3
+    """How many lines the median is taken of."""
+    max_step: float = 0.1
+    """The longest time by which one step advances the filter (s)."""
+    furthest_ahead: float = 0.25
+    """Joints this far behind were reset or held up, and are led on from where they are (s)."""
+
+
+TUNING = KnobTuning()
 
 
 class KnobFollower:
@@ -31,7 +41,7 @@ class KnobFollower:
 
     def __init__(self, parameters: PicaxeBridgeParameters, angles: ArrayLike) -> None:
         self._parameters = parameters
-        self._counts: deque[PicaxeFrame] = deque(maxlen=_MEDIAN_OF)
+        self._counts: deque[PicaxeFrame] = deque(maxlen=TUNING.median_of)
         self._first = self._second = np.array(angles, dtype=float)
         self._last: Trajectory | None = None
         self._elapsed = 0.0
@@ -46,16 +56,16 @@ class KnobFollower:
         """
         lag, limits = self._parameters.smoothing, self._parameters.limits
         usual, self._elapsed = self._elapsed, elapsed
-        if self._last and elapsed > LEAD + usual:  # a stall, in which the joints began to brake
-            self._second, elapsed = self._last.sample(LEAD + elapsed - usual), usual
-        if np.abs(self._second - angles).max() > limits.rate * _FURTHEST_AHEAD:
+        if self._last and elapsed > TUNING.lead + usual:  # The joints began to brake in a stall.
+            self._second, elapsed = self._last.sample(TUNING.lead + elapsed - usual), usual
+        if np.abs(self._second - angles).max() > limits.rate * TUNING.furthest_ahead:
             self._first = self._second = np.clip(angles, np.negative(limits.angles), limits.angles)
-        if len(self._counts) == _MEDIAN_OF and elapsed > 0:
-            self._advance(self._knobs(), min(elapsed, _MAX_STEP))
+        if len(self._counts) == TUNING.median_of and elapsed > 0:
+            self._advance(self._knobs(), min(elapsed, TUNING.max_step))
         wanted = (self._first - self._second) / lag
         # Even braking from these rates, over twice the lag, ends exactly at the first stage.
         self._last = trajectory = Trajectory(
-            np.array([LEAD, LEAD + 2 * lag]),
+            np.array([TUNING.lead, TUNING.lead + 2 * lag]),
             np.array([self._second, self._first]),
             np.array([wanted, np.zeros_like(wanted)]),
         )

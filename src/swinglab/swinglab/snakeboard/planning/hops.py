@@ -11,7 +11,7 @@ from swinglab.snakeboard.model.step import ANGLES
 from swinglab.snakeboard.planning.path import arc_lengths
 from swinglab.snakeboard.planning.plan import Plan, Request
 from swinglab.snakeboard.planning.shaping import TICK, centring, chained
-from swinglab.snakeboard.planning.strokes import plan_pose
+from swinglab.snakeboard.planning.strokes import strokes_to
 from swinglab.snakeboard.simulation.open_loop import simulate
 from swinglab.trajectory import Trajectory
 
@@ -56,7 +56,7 @@ def played(trajectory: Trajectory, request: Request) -> Plan:
 
 
 def _hop(request: Request, start: State, end: State) -> Trajectory | None:
-    plan = plan_pose(end.seen_from(start), board=request.board, limits=request.limits)
+    plan = strokes_to(end.seen_from(start), request.board, request.limits)
     if request.floor:
         track = (plan.ride.x + 1j * plan.ride.y) * np.exp(1j * start.theta) + complex(*start[:2])
         if request.floor.clearance(np.c_[track.real, track.imag]).min() < request.board.footprint:

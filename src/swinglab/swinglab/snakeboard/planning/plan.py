@@ -71,10 +71,6 @@ class Request:
         return not (self.start[3] or self.start[-3:].any())
 
 
-Planner = Callable[[Request], Plan]
-"""Raises InfeasibleError if it finds no plan."""
-
-
 def centred(state: State) -> Array:
     """The whole state of a board whose joints are centred and still."""
     return np.append(state, np.zeros(STATES - len(state)))

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Callable
 from typing import get_args
 
 import numpy as np
@@ -16,7 +17,6 @@ from swinglab.snakeboard.planning.hops import plan_strokes, played
 from swinglab.snakeboard.planning.plan import (
     MAX_GOAL_DISTANCE,
     Plan,
-    Planner,
     Request,
     centred,
     checked_goal,
@@ -24,6 +24,20 @@ from swinglab.snakeboard.planning.plan import (
 from swinglab.snakeboard.planning.shaping import between_knots
 from swinglab.snakeboard.settings import Method
 from swinglab.trajectory import Trajectory
+
+
+@dataclasses.dataclass(frozen=True)
+class Planner:
+    """A way to plan a move, and what its callers need to know about it."""
+
+    plan: Callable[[Request], Plan]
+    """Raises InfeasibleError if it finds no plan."""
+    starts_in_motion: bool
+    """Whether it can plan for a moving board, and so in legs, and again on the way."""
+    keeps_all_limits: bool
+    """Whether it keeps the grip, the top speed and the platforms' acceleration by itself."""
+    takes_reserve: bool
+    """Whether, in closed loop, it is given lower limits so that the rest is left for feedback."""
 
 
 def plan_move(
@@ -45,8 +59,8 @@ def plan_move(
         limits: What its motors can do, and its top speed.
         grip: The floor's coefficient of sideways friction.
         floor: The obstacles to keep `board.radius` away from.
-        method: "fastest" for nearly minimum time, or "strokes" as in `plan_pose`. If the
-            optimiser fails, the plan is of strokes and its `notice` says so.
+        method: "fastest" for nearly minimum time, or "strokes" for a row of strokes, each from
+            rest to rest. If the optimiser fails, the plan is of strokes and its `notice` says so.
 
     Returns:
         The plan, whose ride begins at `start`.
@@ -60,8 +74,9 @@ def plan_move(
         raise InputError(unknown_name("method", method, get_args(Method)))
     require_way(start, goal, board, floor)
     request = Request(centred(start), goal, board, limits, Ground(grip=grip), floor)
-    plan = PLANNERS[method](request)
-    return _slowed(plan, request) if method == "strokes" else plan
+    planner = PLANNERS[method]
+    plan = planner.plan(request)
+    return plan if planner.keeps_all_limits else _slowed(plan, request)
 
 
 def require_way(start: State, goal: State, board: Board, floor: Map | None) -> None:
@@ -94,4 +109,11 @@ def _slowed(plan: Plan, request: Request) -> Plan:
     )
 
 
-PLANNERS: dict[str, Planner] = {"fastest": _fastest_or_strokes, "strokes": plan_strokes}
+PLANNERS = {
+    "fastest": Planner(
+        _fastest_or_strokes, starts_in_motion=True, keeps_all_limits=True, takes_reserve=True
+    ),
+    "strokes": Planner(
+        plan_strokes, starts_in_motion=False, keeps_all_limits=False, takes_reserve=False
+    ),
+}

@@ -17,9 +17,8 @@ import numpy as np
 from scipy.optimize import brentq
 
 from swinglab.errors import InfeasibleError
-from swinglab.parameters import checked
 from swinglab.snakeboard.model.board import Board, Limits, State
-from swinglab.snakeboard.planning.plan import MAX_DURATION, MAX_GOAL_DISTANCE, Plan, checked_goal
+from swinglab.snakeboard.planning.plan import MAX_DURATION, Plan
 from swinglab.snakeboard.planning.shaping import TICK, chained, glide, opposed, rotor_acceleration
 from swinglab.snakeboard.simulation.open_loop import simulate
 from swinglab.trajectory import Trajectory
@@ -39,24 +38,8 @@ class _Stroke(NamedTuple):
     rotor: float
 
 
-def plan_pose(goal: State, *, board: Board = Board(), limits: Limits = Limits()) -> Plan:
-    """Plan a move to any pose as a row of strokes, each from rest to rest.
-
-    Args:
-        goal: Where to end with the joints centred, in the board's frame. Its speed must be 0.
-        board: The board's mass and size.
-        limits: The joints' angles, rate and torque. `plan_move` also keeps the strokes within the
-            top speed and the platforms' acceleration.
-
-    Returns:
-        The plan.
-
-    Raises:
-        InputError: If the goal is too far away, or has a speed.
-        InfeasibleError: If the limits do not allow it.
-    """
-    goal = checked_goal(goal).seen_from(State())
-    checked("the goal's distance", math.hypot(goal.x, goal.y), "m", at_most=MAX_GOAL_DISTANCE)
+def strokes_to(goal: State, board: Board, limits: Limits) -> Plan:
+    """The row of strokes with the least travel of the joints, to a pose in the board's frame."""
     strokes = _Strokes(board, limits)
     options = itertools.product((1, -1), repeat=3)
     return strokes.plan(min((strokes.route(goal, *signs) for signs in options), key=strokes.effort))

@@ -7,10 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from swinglab.errors import InfeasibleError
-from swinglab.snakeboard.control.goal_controller import GoalController, require_clear
+from swinglab.snakeboard.contract import Command
+from swinglab.snakeboard.control.checks import require_clear
+from swinglab.snakeboard.control.goal_controller import GoalController
 from swinglab.snakeboard.control.lead_in import still_to_come
 from swinglab.snakeboard.control.path_follower import PathFollower
-from swinglab.snakeboard.control.pilot import Pilot, Steps
+from swinglab.snakeboard.control.pilot import Pilot
 from swinglab.snakeboard.maps.occupancy import Map
 from swinglab.snakeboard.model.board import State
 from swinglab.snakeboard.planning.path import ReferencePath
@@ -131,35 +133,43 @@ class ClosedLoop:
     def ride(self) -> Ride:
         return Ride.joined(self._rides)
 
-    def run(self, job: Callable[[GoalController], Steps], until: float = np.inf) -> GoalController:
+    def run(self, job: Callable[[GoalController], None], until: float = np.inf) -> GoalController:
         """Run a job to its end, or to the time `until`. One that fails is braked, and raises."""
         controller = GoalController(self.pilot)
+        job(controller)
         try:
-            self._play(job(controller), until)
+            self._play(controller, until)
         except InfeasibleError as error:
             reason = str(error)
             try:
                 if controller.phase != "stopping":
-                    self._play(controller.stop(), np.inf)
+                    controller.stop()
+                    self._play(controller, np.inf)
             except InfeasibleError as later:
                 reason += f", and {later}"
             raise GaveUpError(reason, self.ride) from None
         return controller
 
     def wait(self, duration: float) -> None:
-        self._play(iter([None] * round(duration * self._simulator.rate)), np.inf)
+        for _ in range(round(duration * self._simulator.rate)):
+            self.tick(None)
 
-    def _play(self, steps: Steps, until: float) -> None:
+    def tick(self, command: Command | None) -> None:
+        """Send a command, if there is one, and ride on to the next reading."""
         plant, period = self.plant, 1 / self._simulator.rate
+        if command:
+            ahead = still_to_come(command.trajectory, plant.time * command.stamped)
+            plant.command(command._replace(trajectory=ahead))  # as gait_generator sends it
         offsets = np.linspace(0, period, max(1, round(period / TICK)) + 1)
-        for command in steps:
-            if command:
-                ahead = still_to_come(command.trajectory, plant.time * command.stamped)
-                plant.command(command._replace(trajectory=ahead))  # as gait_generator sends it
-            self._rides.append(plant.ride(plant.time + offsets))
-            self._sense()
-            if plant.time >= until:
+        self._rides.append(plant.ride(plant.time + offsets))
+        self._sense()
+
+    def _play(self, controller: GoalController, until: float) -> None:
+        while self.plant.time < until:
+            command = controller.step()
+            if controller.done:
                 return
+            self.tick(command)
 
     def _sense(self) -> None:
         reading, estimator = self.plant.read(), self.pilot.estimator

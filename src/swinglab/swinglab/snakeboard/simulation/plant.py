@@ -23,13 +23,13 @@ _CATCH_UP_TIMES = TICK * 1.3 ** np.arange(15)
 
 
 class Plant:
-    """The joints follow their trajectory and hold at its end; the board rolls on."""
+    """A `swinglab.plant.Plant`. The joints follow their trajectory and hold at its end."""
 
-    def __init__(self, parameters: SimulatorParameters, time: float = 0.0) -> None:
+    def __init__(self, parameters: SimulatorParameters) -> None:
         self._parameters = parameters
         self._engine = _engine(parameters)
         self._sensors = Sensors(parameters.noise, parameters.locator == "odom")
-        self.time = time
+        self.time = 0.0
         self.reset()
 
     def reset(self, state: State | None = None) -> None:
@@ -67,9 +67,10 @@ class Plant:
         self._motion = JointSignal(entered, self._motion.waves)
         return jump
 
-    def advance(self, time: float) -> None:
-        if time > self.time + 1e-6:
-            self._play(np.array([self.time, time]))
+    def advance(self, seconds: float) -> None:
+        """Let this long pass under the last command."""
+        if seconds > 1e-6:
+            self._play(np.array([self.time, self.time + seconds]))
 
     def ride(self, times: Array) -> Ride:
         """Advance to the last of `times`, which start now, and keep a row for each."""

@@ -23,8 +23,9 @@ from swinglab.snakeboard import (
     follow_path,
     plan_distance,
 )
-from swinglab.snakeboard.control.goal_controller import GoalController, at_once
+from swinglab.snakeboard.control.goal_controller import GoalController
 from swinglab.snakeboard.control.path_follower import PathFollower
+from swinglab.snakeboard.control.states.planning import at_once
 from swinglab.snakeboard.planning.path import ReferencePath
 from swinglab.snakeboard.simulation.closed_loop import ClosedLoop
 from swinglab.snakeboard.studies.trial import draw_case, ride_case
@@ -176,15 +177,14 @@ def test_a_new_goal_takes_over_without_a_stop_however_slow_the_planner(readings)
         waiting.append((loop.plant.time + readings / 50, Future(), at_once(function).result()))
         return waiting[-1][1]
 
-    def second(_):
-        for command in GoalController(loop.pilot, slowly).go_to(State(12, 3, 1)):
-            for due, future, plan in waiting:
-                if loop.plant.time >= due and not future.done():
-                    future.set_result(plan)
-            yield command
-
     loop.run(lambda controller: controller.go_to(State(10)), until=2.5)
-    loop.run(second)
+    controller = GoalController(loop.pilot, slowly)
+    controller.go_to(State(12, 3, 1))
+    while not controller.done:
+        loop.tick(controller.step())
+        for due, future, plan in waiting:
+            if loop.plant.time >= due and not future.done():
+                future.set_result(plan)
     ride = loop.ride
     assert ride.speed[(ride.times > 2.5) & (ride.x < 10)].min() > 0.5
     assert_arrived(ride, State(12, 3, 1))

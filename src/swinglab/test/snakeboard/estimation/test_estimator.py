@@ -23,7 +23,7 @@ def watch(moves, gyro_bias=None, **changes):
     plant, estimator, rows = Plant(world.updated(changes)), Estimator(Board(), Limits()), []
     plant.command(Command(moves))
     for time in np.arange(0, moves.end, 1 / changes.get("rate", 50)):
-        plant.advance(time)
+        plant.advance(time - plant.time)
         reading = plant.read()
         if gyro_bias is not None:
             estimator.measure(reading.gyro._replace(turning=reading.gyro.turning + gyro_bias))

@@ -112,7 +112,7 @@ def test_a_cancelled_plan_is_given_up():
     asked = iter([False])
     request = Request(centred(State()), State(100), cancelled=lambda: next(asked, True))
     with pytest.raises(InfeasibleError, match="cancelled"):
-        PLANNERS["fastest"](request)
+        PLANNERS["fastest"].plan(request)
 
 
 def test_a_solver_that_never_returns_is_stopped():

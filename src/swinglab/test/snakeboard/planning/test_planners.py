@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -9,15 +11,15 @@ from swinglab.snakeboard import (
     plan_distance,
     plan_frequency,
     plan_move,
-    plan_pose,
     read_controls,
     simulate,
 )
 
 SMALL = Board(6, 0.2, 0.06, 0.167, 0.00167)
+plan_strokes = partial(plan_move, method="strokes")
 
 
-@pytest.mark.parametrize(("planner", "few"), [(plan_move, 10), (plan_pose, 4)])
+@pytest.mark.parametrize(("planner", "few"), [(plan_move, 10), (plan_strokes, 4)])
 def test_random_poses_are_reached_when_replayed_by_another_integrator(
     replay, full_size, tmp_path, planner, few
 ):
@@ -57,14 +59,14 @@ def test_random_poses_are_reached_when_replayed_by_another_integrator(
     ],
 )
 def test_awkward_poses_and_other_boards(goal, board, limits):
-    ride = plan_pose(State(*goal), board=board, limits=limits).ride
+    ride = plan_strokes(State(*goal), board=board, limits=limits).ride
     assert ride.final.seen_from(State(*goal)) == pytest.approx((0, 0, 0, 0), abs=1e-7)
     assert ride.excess(limits) is None
     assert ride.angles[-1] == pytest.approx([0, 0, 0], abs=1e-12)
 
 
 def test_a_pose_plan_has_continuous_accelerations():
-    trajectory = plan_pose(State(2, 1, 1)).trajectory
+    trajectory = plan_strokes(State(2, 1, 1)).trajectory
     before, after = (trajectory.sample(trajectory.times + nudge, 2) for nudge in (-1e-9, 1e-9))
     assert abs(after - before).max() < 1e-5 < abs(after).max()
 
@@ -112,10 +114,14 @@ def test_the_thesis_s_planner(distance, model, expected):
             InfeasibleError,
             "torque reaches",
         ),
-        (lambda: plan_pose(State(201)), InputError, "<= 200"),
-        (lambda: plan_pose(State(np.nan)), InputError, "goal x is nan"),
-        (lambda: plan_pose(State(9), board=Board(rotor_inertia=1e-4)), InfeasibleError, "strokes"),
-        (lambda: plan_pose(State(9), limits=Limits(rate=0.01)), InfeasibleError, "would take"),
+        (lambda: plan_strokes(State(201)), InputError, "<= 200"),
+        (lambda: plan_strokes(State(np.nan)), InputError, "goal x is nan"),
+        (
+            lambda: plan_strokes(State(9), board=Board(rotor_inertia=1e-4)),
+            InfeasibleError,
+            "strokes",
+        ),
+        (lambda: plan_strokes(State(9), limits=Limits(rate=0.01)), InfeasibleError, "would take"),
     ],
 )
 def test_refusals_give_the_reason(planner, error, cause):

@@ -75,7 +75,7 @@ def test_odometry_is_late_noisy_and_drifts_as_it_is_told():
     noise = Noise(speed=0.02, turn_rate=0.05, delay=0.1, drift=0.01)
     plant, readings = Plant(SimulatorParameters(noise=noise, initial=(0, 0, 0, 1))), []
     for tick in range(501):
-        plant.advance(tick * 0.02)
+        plant.advance(tick * 0.02 - plant.time)
         readings += plant.read().odometry
     assert readings[-1].time == pytest.approx(9.9)
     radius, turn = 1.01 / 0.01, 0.099

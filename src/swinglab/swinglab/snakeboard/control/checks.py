@@ -1,0 +1,129 @@
+"""The controller's checks: whether the board is there, is getting there, and has a clear way."""
+
+import math
+
+import numpy as np
+
+from swinglab.errors import InfeasibleError
+from swinglab.snakeboard.control.legs import Leg
+from swinglab.snakeboard.control.path_follower import PathFollower
+from swinglab.snakeboard.control.pilot import Pilot
+from swinglab.snakeboard.control.references import Frame, PlanReference, placed
+from swinglab.snakeboard.maps.occupancy import Map
+from swinglab.snakeboard.model.board import State
+
+
+class GoalChecker:
+    """Whether the board is at the goal, which is `target` in `frame`."""
+
+    def __init__(self, pilot: Pilot) -> None:
+        self._pilot = pilot
+        self.target: State | None = None
+        self.frame: Frame = State
+
+    @property
+    def pose(self) -> State | None:
+        """The goal in the odometry's frame, as the frames are now."""
+        return self.target and self.frame().then(self.target)
+
+    def miss_from(self, pose: State) -> tuple[float, float]:
+        """The distance (m) and the turn (rad) from a pose to the goal."""
+        x, y, theta, _ = (self.pose or pose).seen_from(pose)
+        return math.hypot(x, y), abs(theta)
+
+    @property
+    def reached(self) -> bool:
+        distance, turn = self.miss_from(self._pilot.estimator.estimate.pose)
+        feedback = self._pilot.parameters.feedback
+        return distance <= feedback.position_tolerance and turn <= feedback.heading_tolerance
+
+
+class ProgressChecker:
+    """The board must get `DISTANCE` nearer within `TIME`, both in its own units."""
+
+    DISTANCE, TIME = 0.1, 12.0
+
+    def __init__(self, pilot: Pilot) -> None:
+        self._pilot, self._nearest, self._since = pilot, math.inf, 0.0
+
+    def excuse(self, seconds: float) -> None:
+        self._since += seconds
+
+    def require(self, remaining: float) -> None:
+        """Raise InfeasibleError if the way that remains (m) has not shrunk for too long."""
+        scale, now = self._pilot.scale, self._pilot.tracker.time
+        if remaining < self._nearest - self.DISTANCE * scale.length:
+            self._nearest, self._since = remaining, now
+        elif (waited := now - self._since) > self.TIME * scale.time:
+            raise InfeasibleError(
+                f"the board has made no headway for {waited:.0f} s, {self._pilot.floor_report}"
+            )
+
+
+class RetryChecker:
+    """Counts a goal's plans against `feedback.max_plans`, and whether its corrections help."""
+
+    LONG_WAY = 2.0
+    """A plan that starts this many lengths nearer than the last did is not a retry."""
+    FRUITLESS_PLANS = 3
+
+    def __init__(self, pilot: Pilot, tries: int = 0) -> None:
+        self._pilot, self._tries = pilot, tries
+        self._remaining = math.inf
+        self._misses: list[float] = []
+
+    @property
+    def exhausted(self) -> bool:
+        return self._tries >= self._pilot.parameters.feedback.max_plans
+
+    def count_plan(self, leg: Leg) -> None:
+        first = self._remaining == math.inf
+        retry = leg.remaining > self._remaining - self.LONG_WAY * self._pilot.scale.length
+        if first or retry:
+            self._tries += 1
+        self._remaining = leg.remaining
+
+    def count_rest(self, leg: Leg, distance: float, turn: float) -> None:
+        """Note the miss after a whole leg. One that was not meant to arrive is not a try."""
+        if not leg.last:
+            self._tries -= 1
+        self._misses.append(distance / self._pilot.scale.length + turn)
+
+    @property
+    def fruitless(self) -> bool:
+        """Whether none of the last few plans has ended nearer than an earlier one."""
+        return len(self._misses) - int(np.argmin(self._misses)) > self.FRUITLESS_PLANS
+
+
+class ObstacleChecker:
+    """Checks a plan or a path against each new map, once."""
+
+    def __init__(self, pilot: Pilot) -> None:
+        self._pilot = pilot
+        self._checked_cells: object = None
+
+    def new_map(self) -> Map | None:
+        """The map, if it has changed since this was last asked."""
+        floor = self._pilot.floor
+        before, self._checked_cells = self._checked_cells, floor and floor.cells
+        return None if self._checked_cells is before else floor
+
+    def newly_blocked(self, plan: PlanReference) -> bool:
+        if (floor := self.new_map()) is None:
+            return False
+        tracker = self._pilot.tracker
+        track = plan.states(np.arange(tracker.time, plan.end + 1, tracker.dt / 2))
+        return bool(floor.clearance(track).min() < self._pilot.parameters.board.footprint)
+
+
+def require_clear(follower: PathFollower, floor: Map | None, radius: float) -> None:
+    """Refuse a path whose remainder runs too near an obstacle."""
+    if floor is None:
+        return
+    path = follower.path
+    marks = np.append(np.arange(follower.fix.along, path.length, radius / 10), path.length)
+    if (tight := floor.clearance(placed(path.poses(marks), follower.frame())) < radius).any():
+        raise InfeasibleError(
+            f"the path is blocked {marks[tight][0]:.1f} m along: an obstacle is nearer than "
+            f"board.radius, {radius:.3g} m"
+        )

@@ -1,0 +1,1 @@
+"""The states that `GoalController` can be in."""

@@ -1,0 +1,151 @@
+"""Making the next plan in the background, while the board stands or rides on."""
+
+import dataclasses
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from swinglab.arrays import Array
+from swinglab.errors import InfeasibleError
+from swinglab.snakeboard.control.checks import GoalChecker, ObstacleChecker
+from swinglab.snakeboard.control.legs import Leg, plan_leg
+from swinglab.snakeboard.control.pilot import Pilot
+from swinglab.snakeboard.control.references import Handover, PlanReference
+from swinglab.snakeboard.control.states.base import ControlState, Outcome, Step
+from swinglab.snakeboard.control.tuning import TUNING
+from swinglab.snakeboard.model.board import State
+from swinglab.snakeboard.model.step import RATES, SPEED, STATES
+from swinglab.snakeboard.planning.plan import Request
+
+Submit = Callable[[Callable[[], Any]], Future[Any]]
+
+_FIRST_HEAD_START, _LONGEST_HEAD_START = 6, TUNING.horizon - 5
+_GRACE = 3
+"""A plan from motion is still used if it comes this many knots after its start."""
+
+
+def at_once(function: Callable[[], Any]) -> Future[Any]:
+    """A `Submit` that takes no simulated time."""
+    future: Future[Any] = Future()
+    try:
+        future.set_result(function())
+    except InfeasibleError as error:
+        future.set_exception(error)
+    return future
+
+
+class PlannerClient:
+    """Asks for one leg at a time, and remembers how the planner has done."""
+
+    def __init__(self, pilot: Pilot, submit: Submit, goal: GoalChecker) -> None:
+        self._pilot, self._submit, self._goal = pilot, submit, goal
+        self.obstacles = ObstacleChecker(pilot)
+        self.plan: PlanReference | None = None
+        self.wanted_by: float | None = None
+        self.head_start = _FIRST_HEAD_START
+        """A plan from motion starts this many knots ahead. It grows when a plan comes too late."""
+        self.failures = 0
+        """How many plans from motion have failed in a row."""
+        self.work: Future[Leg] = Future()
+        self._cancelled, self._origin = threading.Event(), State()
+
+    @property
+    def next_start(self) -> float:
+        return self._pilot.tracker.time + self.head_start * self._pilot.tracker.dt
+
+    def request(self, start: Array, wanted_by: float) -> None:
+        pilot, parameters, goal = self._pilot, self._pilot.parameters, self._goal.pose
+        assert goal is not None
+        ground = dataclasses.replace(pilot.estimator.ground, grip=parameters.ground.grip)
+        parked = tuple(pilot.parked(goal.theta, self.plan.parked if self.plan else np.zeros(3)))
+        known = pilot.estimator.board, parameters.limits, ground, pilot.floor
+        self._cancelled = threading.Event()
+        request = Request(start, goal, *known, parked, cancelled=self._cancelled.is_set)
+        self._origin, self.wanted_by = State().seen_from(self._goal.frame()), wanted_by
+        self.obstacles.new_map()  # The planner avoids this map's obstacles itself.
+        self.work = self._submit(partial(plan_leg, request, pilot.planner))
+
+    def close(self) -> None:
+        """End the request, and cancel it unless it has been answered."""
+        self.wanted_by = None
+        self._cancelled.set()
+        self.work.cancel()
+
+    def adopt(self, start: float) -> PlanReference:
+        """Make the answer the plan, from the time `start` on."""
+        self.plan = PlanReference(self.work.result().plan, start, self._origin, self._goal.frame)
+        self.failures = 0
+        return self.plan
+
+
+class PlanningAtRest(ControlState):
+    """Holds the joints still until the plan comes. It starts again if the board rolls away."""
+
+    def __init__(self, pilot: Pilot, client: PlannerClient) -> None:
+        self._pilot, self._client, self._wanted_by = pilot, client, client.next_start
+        self._start = pilot.tracker.state.copy()
+        self._start[SPEED] = self._start[RATES] = 0
+        self._halted = self._requested = self._answered = False
+
+    def observe(self) -> None:
+        if not self._requested:  # Asking only now lets the halt be sent first.
+            self._requested = True
+            self._client.request(self._start, self._wanted_by)
+            self._check_answer()
+
+    def step(self) -> Step:
+        if not self._halted:
+            self._halted = True
+            return self._pilot.tracker.halt()[0]
+        if self._answered:
+            self._client.adopt(self._pilot.tracker.time)
+            return Outcome.FINISHED
+        if self._pilot.rolling:
+            return Outcome.REPLAN
+        self._check_answer()
+        return None
+
+    def _check_answer(self) -> None:
+        if self._client.work.done():
+            self._client.close()
+            self._client.work.result()  # This raises the planner's error, if it had one.
+            self._answered = True
+
+
+class PlanningInMotion(ControlState):
+    """Rides on, or brakes, and plans from the state that the tracker expects a little ahead."""
+
+    def __init__(self, pilot: Pilot, client: PlannerClient) -> None:
+        self._pilot, self._client, self._start_time = pilot, client, client.next_start
+        self._meanwhile = pilot.reference or pilot.brake()
+        self._predicted = self._requested = False
+
+    def step(self) -> Step:
+        pilot, client = self._pilot, self._client
+        if not self._predicted:
+            self._predicted = True
+            return pilot.track(self._meanwhile)
+        if not self._requested:
+            self._requested = True
+            client.request(pilot.tracker.rows[client.head_start, :STATES], self._start_time)
+        if client.work.done():
+            return self._hand_over()
+        if pilot.tracker.time <= self._start_time + _GRACE * pilot.tracker.dt:
+            return pilot.track(self._meanwhile)
+        if client.head_start == _LONGEST_HEAD_START:
+            return Outcome.STOP_AND_REPLAN
+        client.head_start = min(2 * client.head_start, _LONGEST_HEAD_START)
+        return Outcome.REPLAN
+
+    def _hand_over(self) -> Outcome:
+        """After one failure, the state of a moment later may do. After more, the board stops."""
+        client = self._client
+        if isinstance(client.work.exception(), InfeasibleError):
+            client.failures += 1
+            return Outcome.REPLAN if client.failures == 1 else Outcome.STOP_AND_REPLAN
+        self._pilot.reference = Handover(self._meanwhile, client.adopt(self._start_time))
+        return Outcome.FINISHED

@@ -1,0 +1,91 @@
+"""The tracker's tuning."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Weights(NamedTuple):
+    """For each error, one over the size at which it costs as much as any other."""
+
+    along: float
+    across: float
+    heading: float
+    speed: float
+    angles: float
+    rates: float
+    accelerations: tuple[float, float, float] = (0.04, 0.04, 0.08)
+
+
+@dataclass(frozen=True)
+class TrackerTuning:
+    """Lengths, times and speeds without an SI unit are in the board's own (see `model.scale`)."""
+
+    horizon: int = 30
+    """How many knots ahead it looks."""
+    step: float = 0.1
+    """The time between knots."""
+    sure_steps: int = 7
+    """How many steps of a command follow the reference, before the rest brakes."""
+    crawl_speed: float = 0.05
+    """A command that ends slower than this needs no braking."""
+    least_lead: float = 0.02
+    """How long a command has to arrive before the first knot that it changes (s)."""
+    latency: float = 0.1
+    """The least that this lead and one step add up to (s)."""
+    astray_angle: float = 0.2
+    """Joints this far from their command are led on from where they are (rad)."""
+    ignored_commands: int = 6
+    """After so many such restarts from one place, the joints count as stuck."""
+    lag_forgetting: float = 0.02
+    """The share of the evidence on the servos' lag that is forgotten at each knot."""
+
+    plan_weights: Weights = Weights(5, 5, 2.5, 1, 0.7, 0.15)
+    """The cost of errors from a plan."""
+    path_weights: Weights = Weights(2.5, 10, 1.2, 0.5, 0.4, 0.1)
+    """The cost of errors from a path."""
+    cruise_weights: Weights = Weights(3, 4, 2, 0.5, 0.4, 0.1)
+    """The cost of errors from a commanded speed."""
+    brake_weights: Weights = Weights(0, 0.6, 0.6, 5, 0.3, 0.1)
+    """The cost of errors while braking."""
+    rest_weights: Weights = Weights(30, 30, 25, 40, 2, 2)
+    """The cost of errors once the reference has come to rest."""
+    leash: float = 0.5
+    """How far the target on a path, or at a commanded speed, may run from the board."""
+    leash_angle: float = 0.6
+    """How far a commanded turn may run ahead of the board (rad)."""
+
+    soft_share: float = 0.95
+    """The share of each limit past which the optimiser pays a penalty."""
+    platform_share: float = 0.98
+    """The same for the platforms' angle, nearly all of which parking needs."""
+    grip_share: float = 0.75
+    """The same for the floor's grip."""
+    hard_share: float = 0.995
+    """The share of each limit to which commands are clipped."""
+    limit_penalty: float = 60.0
+    """The weight of an excess, as a share of its limit."""
+    large_error: float = 2.5
+    """Past this, a weighted error of pose or speed costs in proportion, not as its square."""
+    clearances: tuple[float, float] = (0.02, 0.1)
+    """The least and the wanted distance between the board's circle and an obstacle."""
+
+    warm_iterations: int = 4
+    """Iterations from the last solution, while the reference is the same."""
+    cold_iterations: int = 12
+    """Iterations from any other guess."""
+    challenge_every: int = 3
+    """Knots between tries of another guess."""
+
+    open_loop_error: float = 0.003
+    """A plan from rest plays without feedback while the pose and speed are this close to it."""
+    lost_distance: float = 0.3
+    """An error of position that feedback will not make good, so that a new plan is made."""
+    lost_heading: float = 0.6
+    """The same for the heading (rad)."""
+    arriving_share: float = 0.25
+    """The share of those two that is allowed once the plan's end is within the horizon."""
+    lost_time: float = 6.0
+    """How long the board may be `lost_distance` behind its plan before the job fails."""
+
+
+TUNING = TrackerTuning()

@@ -1,0 +1,51 @@
+"""The Kalman filter's tuning."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class FilterTuning:
+    """Values without an SI unit are in the board's own units (see `model.scale`).
+
+    Priors are standard deviations. So are noises and drifts, after one unit of time.
+    """
+
+    state_prior: float = 1.0
+    """The doubt about each of x, y, theta and p, when the board is first located."""
+    friction_prior: float = 0.02
+    """The doubt about the coefficient of rolling friction."""
+    gravity_prior: float = 0.15
+    """The doubt about gravity along x and along y."""
+    shape_prior: tuple[float, float, float] = (0.1, 0.15, 0.15)
+    """The doubt about the logarithms of the length, the rotor's inertia and the rest's."""
+    bias_prior: float = 0.02
+    """The doubt about the gyro's bias."""
+    sensor_prior: float = 0.03
+    """Each sensor's noise, until it has been learned."""
+
+    slip_noise: tuple[float, float] = (0.001, 0.01)
+    """The position's process noise: at rest, and for each unit of speed."""
+    heading_slip: float = 1.5
+    """The heading's process noise, as a multiple of the position's."""
+    momentum_noise: tuple[float, float, float] = (0.005, 0.01, 0.03)
+    """The momentum's: at rest, for each unit of speed, and for each unit of acceleration."""
+    drifts: tuple[float, float, float, float] = (4e-4, 3e-3, 1e-3, 1e-4)
+    """How fast the friction, gravity and shape change at unit speed, and the bias at any."""
+
+    max_age: float = 1.5
+    """How much older than the joints' state a measurement may be (s)."""
+    sensor_memory: int = 50
+    """About how many measurements a sensor's learned noise is the mean of."""
+    outlier: float = 5.0
+    """A larger innovation counts as this many standard deviations."""
+    jump: float = 0.4
+    """A pose that is this far from the last, in lengths or radians, was not ridden to."""
+    rolling_speed: float = 0.01
+    """The least speed at which the board tells of the friction."""
+    max_shape_error: float = 0.7
+    """The bound on each of the shape's logarithms."""
+    negligible: float = 1e-3
+    """Less friction or slope (rad) counts as none, as do shape errors below ten times this."""
+
+
+TUNING = FilterTuning()

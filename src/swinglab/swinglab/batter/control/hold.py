@@ -10,14 +10,24 @@ from swinglab.batter.model.rig import Pair
 from swinglab.parameters import Parameters, parameter
 
 _STILL: Pair = (0.0, 0.0)
-_RATE_FILTER = 70.0
-"""The bandwidth of the rate estimate, in rad/s."""
-_SMOOTHING = 0.04
-"""The time constant of the smoothed angles, in s."""
 _BANDWIDTH = 14.0
 """Of the loop, in rad/s. More lets the encoders' noise shake the arm."""
 _PHASE_LOSS = 0.25
 """The most phase, in rad, that the loop's delay may cost at its bandwidth."""
+
+
+@dataclass(frozen=True)
+class JointFilterTuning:
+    """How the joints are estimated from noisy readings, and when they count as still."""
+
+    bandwidth: float = 70.0  # The quick angles and rates follow up to this frequency (rad/s).
+    smoothing: float = 0.04  # The smoothed angles have this time constant (s).
+    quiet_rate: float = 0.6  # A joint that turns faster is swinging (rad/s).
+    rate_noise: float = 50.0  # Each radian of the encoders' noise adds this to that rate (1/s).
+    quiet_time: float = 0.25  # An arm is still once no joint has swung for this long (s).
+
+
+JOINT_FILTER = JointFilterTuning()
 
 
 @dataclass(frozen=True)
@@ -56,7 +66,8 @@ class JointFilter:
     def update(self, reading: Reading) -> None:
         """One step of a critically damped alpha-beta filter. The stamp must have advanced."""
         dt, self.stamp = reading.stamp - self.stamp, reading.stamp
-        pole, blend = math.exp(-_RATE_FILTER * dt), 1 - math.exp(-dt / _SMOOTHING)
+        pole = math.exp(-JOINT_FILTER.bandwidth * dt)
+        blend = 1 - math.exp(-dt / JOINT_FILTER.smoothing)
         for joint, measured in enumerate(reading.angles):
             expected = self.angles[joint] + dt * self.rates[joint]
             self.angles[joint] = expected + (1 - pole**2) * (measured - expected)

@@ -12,7 +12,7 @@ from swinglab.batter.contract import (
     Swing,
     SwingPhase,
 )
-from swinglab.batter.control.hold import Gains, HoldController, JointFilter, Setpoint
+from swinglab.batter.control.hold import JOINT_FILTER, Gains, HoldController, JointFilter, Setpoint
 from swinglab.batter.control.setpoints import Approach, FrequencySweep, Profile
 from swinglab.batter.model.constants import Constants
 from swinglab.batter.model.rig import JOINTS, Pair
@@ -26,11 +26,6 @@ _NO_BALL = (
     "the beam saw no ball pass, so the swing was called off: load one, keep the beam clear, and "
     "check its wires"
 )
-_QUIET_TIME = 0.25
-"""How long an arm must have been slow before it counts as no longer swinging."""
-_QUIET_RATE = 0.6
-_RATE_NOISE = 50.0
-"""A bound on the estimated rates' noise, in rad/s for each rad of the encoders'."""
 _MAX_ANGLE = 1000.0
 _SAME_STAMP = 1e-7
 _MAX_REPEATS = 100
@@ -208,10 +203,8 @@ class StateMachine:
         elif dt > _SAME_STAMP:
             self._joints.update(reading)
             self._period += 0.1 * (dt - self._period)
-        if (
-            max(map(abs, self._joints.rates))
-            > _QUIET_RATE + _RATE_NOISE * self._parameters.noise.encoder
-        ):
+        noise = JOINT_FILTER.rate_noise * self._parameters.noise.encoder
+        if max(map(abs, self._joints.rates)) > JOINT_FILTER.quiet_rate + noise:
             self._last_fast = self.now
         self._problem = self._parameters.rig.travel_violation(reading.angles)
         if self._problem:
@@ -222,7 +215,7 @@ class StateMachine:
         """Brake a swinging arm, take it to the goal and keep it there; move on when it is."""
         self._check_time()
         if self._move is None:
-            if self.now - self._last_fast < _QUIET_TIME:
+            if self.now - self._last_fast < JOINT_FILTER.quiet_time:
                 return self._controller.brake(self._joints)
             start = self._joints.angles[0], self._joints.angles[1]
             self._begin(Approach(start, self._goal, self._parameters.hold.speed))

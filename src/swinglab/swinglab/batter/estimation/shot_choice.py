@@ -4,7 +4,7 @@ import numpy as np
 
 from swinglab.arrays import Array
 from swinglab.batter.estimation.belief import Belief, shot_deviations
-from swinglab.batter.estimation.shot_filter import REPORT_ERROR
+from swinglab.batter.estimation.shot_filter import TUNING
 from swinglab.batter.planning.table import Plan, Table
 from swinglab.batter.settings import BatterParameters
 from swinglab.errors import InfeasibleError
@@ -27,14 +27,15 @@ def most_informative(
         raise InfeasibleError(f"none of `heights` is in reach, which is {table.describe_reach()}")
     noise = shot_deviations(parameters, table.timing)
     steps = np.maximum(_STEP * np.hypot(belief.deviations, noise), 1e-9)
-    slopes = np.array([_slopes(parameters, belief, table.plan(each), steps) for each in heights])
-    shared = slopes @ belief.covariance @ slopes.T
-    variances = np.diag(shared) + slopes**2 @ noise**2 + REPORT_ERROR**2
+    plans = map(table.plan, heights)
+    jacobian = np.array([_gradient(parameters, belief, plan, steps) for plan in plans])
+    shared = jacobian @ belief.covariance @ jacobian.T
+    variances = np.diag(shared) + jacobian**2 @ noise**2 + TUNING.report_sigma**2
     gains = np.sum(shared**2, axis=0) / variances
     return heights[int(gains.argmax())], float(np.sqrt(np.diag(shared).mean()))
 
 
-def _slopes(parameters: BatterParameters, belief: Belief, plan: Plan, steps: Array) -> Array:
+def _gradient(parameters: BatterParameters, belief: Belief, plan: Plan, steps: Array) -> Array:
     """How the plan's arrival changes with each error; not at all where the ball would be lost."""
     errors = belief.mean + np.vstack((0 * steps, np.diag(steps)))
     heights = plan.stroke.predict(

@@ -1,7 +1,7 @@
 """Learn a rig's errors from where its balls arrive: an iterated extended Kalman filter."""
 
-import dataclasses
 import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,18 +13,24 @@ from swinglab.batter.model.outcome import Outcome
 from swinglab.batter.settings import BatterParameters
 from swinglab.errors import InfeasibleError
 
-_OUTLIER = 4.0
-"""In standard deviations."""
-_LEAST_OUTLIER = 0.2
-"""In m. A smaller miss is never questioned."""
-REPORT_ERROR = 0.015
-"""How well a height is known, in m, counting the model's own flaws."""
-_DRIFT = 0.03
-"""The share of the tolerances by which a rig may change between two shots."""
-_ITERATIONS = 4
-_SAMPLES = 1000
-_ENOUGH_SAMPLES = 25
-_NEAR = 0.1
+
+@dataclass(frozen=True)
+class ShotFilterTuning:
+    """How far reports are trusted, and how a rig that surprises the filter is explained."""
+
+    report_sigma: float = 0.015  # A height is known this well, counting the model's flaws (m).
+    drift: float = 0.03  # A rig may change by this share of its tolerances between two shots.
+    outlier: float = 4.0  # A larger miss is an outlier (standard deviations).
+    least_outlier: float = 0.2  # A smaller miss is never questioned (m).
+    iterations: int = 4  # Each update is linearised so many times.
+    difference_step: float = 0.3  # The Jacobian's finite differences take this step (deviations).
+    inflations: tuple[float, ...] = (0.01, 0.03, 0.1)  # Such timing errors are tried in turn (s).
+    samples: int = 1000  # So many rigs are drawn to explain an outlier or a lost ball.
+    near: float = 0.1  # A drawn rig explains a height if its ball arrives this near (m).
+    enough_samples: int = 25  # An explanation needs so many such rigs.
+
+
+TUNING = ShotFilterTuning()
 
 
 class QuestionedError(InfeasibleError):
@@ -34,7 +40,8 @@ class QuestionedError(InfeasibleError):
 def question(shot: Shot, outcome: Outcome) -> None:
     """Raise a QuestionedError for an outlier. A ball that never arrived counts as at the floor."""
     plan = shot.plan
-    if abs((outcome.height or 0.0) - plan.height) > max(_OUTLIER * plan.spread, _LEAST_OUTLIER):
+    miss = abs((outcome.height or 0.0) - plan.height)
+    if miss > max(TUNING.outlier * plan.spread, TUNING.least_outlier):
         raise QuestionedError(
             f"'{outcome}' is far from the {plan.height:.2f} ± {plan.spread:.2f} m expected of "
             f"shot {shot.number}, so it was not used; if it is right, report it with confirm"
@@ -45,12 +52,12 @@ def learn(parameters: BatterParameters, belief: Belief, shot: Shot) -> Belief:
     """The belief after a shot whose outcome is known; the same one if nothing explains that."""
     experiment = _Experiment(parameters, shot)
     tolerances = deviations(parameters.tolerances)
-    drifted = belief.widened(_DRIFT * tolerances)
+    drifted = belief.widened(TUNING.drift * tolerances)
     if learned := experiment.filter(drifted, drifted.mean):
         return learned
     # The rig is not what was thought: inflate the covariance, the timing's most of all.
     timing = "beam_drop" if shot.plan.from_beam else "release_delay"
-    for sigma in (0.01, 0.03, 0.1):  # in s or in m, as the ball passes the beam at about 1 m/s
+    for sigma in TUNING.inflations:  # A beam's are in m, as the ball passes it at about 1 m/s.
         inflated = belief.widened(np.where(timing == ERROR_NAMES, sigma, tolerances))
         if (guess := experiment.explain(inflated)) is not None:
             return experiment.filter(inflated, guess) or Belief(guess, inflated.covariance)
@@ -63,26 +70,26 @@ class _Experiment:
     def __init__(self, parameters: BatterParameters, shot: Shot) -> None:
         assert shot.outcome is not None
         self._parameters, self._shot, self._outcome = parameters, shot, shot.outcome
-        self._stroke = dataclasses.replace(shot.plan.stroke, pose=shot.pose)
+        self._stroke = replace(shot.plan.stroke, pose=shot.pose)
         self._noise = shot_deviations(parameters, shot.timing)
 
     def filter(self, prior: Belief, start: Array) -> Belief | None:
         """The Kalman update, linearised from `start` on. None if the outcome does not fit it."""
         if self._outcome.height is None:
             return None
-        steps = np.maximum(0.3 * np.hypot(prior.deviations, self._noise), 1e-9)
+        steps = np.maximum(TUNING.difference_step * np.hypot(prior.deviations, self._noise), 1e-9)
         mean = start
-        for _ in range(_ITERATIONS):
+        for _ in range(TUNING.iterations):
             heights = self._heights(mean + np.vstack((0 * steps, np.diag(steps))))
             if not np.isfinite(heights).all():
                 return None
-            slopes = (heights[1:] - heights[0]) / steps
-            innovation = self._outcome.height - heights[0] - slopes @ (prior.mean - mean)
-            cross_covariance = prior.covariance @ slopes
-            variance = slopes @ cross_covariance + np.sum((slopes * self._noise) ** 2)
-            variance += REPORT_ERROR**2 + self._outcome.uncertainty**2
+            jacobian = (heights[1:] - heights[0]) / steps
+            innovation = self._outcome.height - heights[0] - jacobian @ (prior.mean - mean)
+            cross_covariance = prior.covariance @ jacobian
+            variance = jacobian @ cross_covariance + np.sum((jacobian * self._noise) ** 2)
+            variance += TUNING.report_sigma**2 + self._outcome.uncertainty**2
             mean = prior.mean + cross_covariance * innovation / variance
-        if abs(innovation) > _OUTLIER * math.sqrt(variance):
+        if abs(innovation) > TUNING.outlier * math.sqrt(variance):
             return None
         return Belief(
             mean, prior.covariance - np.outer(cross_covariance, cross_covariance) / variance
@@ -91,14 +98,14 @@ class _Experiment:
     def explain(self, prior: Belief) -> Array | None:
         """Likely errors that give the outcome, found by sampling; None if too few samples do."""
         scores = np.random.default_rng(self._shot.number).standard_normal(
-            (_SAMPLES, len(ERROR_NAMES))
+            (TUNING.samples, len(ERROR_NAMES))
         )
         heights = self._heights(prior.at(scores))
         if self._outcome.height is not None:
-            fitting = scores[np.abs(heights - self._outcome.height) < _NEAR]
+            fitting = scores[np.abs(heights - self._outcome.height) < TUNING.near]
         else:
             fitting = scores[heights < 0 if self._outcome.contact else np.isnan(heights)]
-        if len(fitting) < _ENOUGH_SAMPLES:
+        if len(fitting) < TUNING.enough_samples:
             return None
         # Too early and too late both lose the ball, and their mean explains neither: take one side.
         side = fitting @ np.linalg.svd(fitting, full_matrices=False)[2][0] > 0

@@ -8,10 +8,11 @@ from swinglab.batter.settings import TargetRules
 from swinglab.errors import InfeasibleError
 
 _MAX_SIGHTINGS = 2000
+"""This bounds the memory if the clock stands still."""
 
 
 class TargetFilter:
-    """Keeps the latest run of sightings that agree with each other."""
+    """Keeps the latest run of sightings that agree with each other. `rules` is its tuning."""
 
     def __init__(self, rules: TargetRules) -> None:
         self._rules = rules

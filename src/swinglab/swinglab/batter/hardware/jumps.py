@@ -3,14 +3,24 @@
 import itertools
 import math
 from collections import deque
+from dataclasses import dataclass
 
 from swinglab.links.uno_legacy import LegacyFrame
 
 _CLOCK_TICKS = 2**32
-_LONGEST_PERIOD = 0.5
-_MOST_PERIODS = 2.5
-_NOISE = math.radians(4)
-_FRAMES_TO_RESTART = 3
+
+
+@dataclass(frozen=True)
+class JumpFilterTuning:
+    """Which frames can follow each other."""
+
+    noise: float = math.radians(4)  # An angle may jump by this, beyond its joint's speed (rad).
+    most_periods: float = 2.5  # A frame comes at most so many frame periods after the last.
+    frames_to_restart: int = 3  # So many frames in a row that agree make a new start.
+    longest_period: float = 0.5  # Those may be this far apart (s).
+
+
+TUNING = JumpFilterTuning()
 
 
 class JumpFilter:
@@ -26,20 +36,18 @@ class JumpFilter:
         self._tick, self._max_speed = tick, max_speed
         self._last: LegacyFrame | None = None
         self._longest_step = 0.0
-        self._outliers: deque[LegacyFrame] = deque(maxlen=_FRAMES_TO_RESTART)
+        self._outliers: deque[LegacyFrame] = deque(maxlen=TUNING.frames_to_restart)
 
     def accepts(self, frame: LegacyFrame) -> bool:
         last = self._last
         if not (last and self._follows(last, frame, self._longest_step)):
             self._outliers.append(frame)
             steps = list(itertools.pairwise(self._outliers))
-            if (
-                sum(self._follows(*step, _LONGEST_PERIOD) for step in steps)
-                < _FRAMES_TO_RESTART - 1
-            ):
+            agreeing = sum(self._follows(*step, TUNING.longest_period) for step in steps)
+            if agreeing < TUNING.frames_to_restart - 1:
                 self.rejected += last is not None
                 return False
-            self._longest_step = _MOST_PERIODS * min(self._seconds(*step) for step in steps)
+            self._longest_step = TUNING.most_periods * min(self._seconds(*step) for step in steps)
         elapsed = self._seconds(last, frame) if last else math.inf
         self.elapsed = elapsed if elapsed < self._tick * _CLOCK_TICKS / 2 else None
         self._last = frame
@@ -53,4 +61,4 @@ class JumpFilter:
         seconds = self._seconds(before, after)
         turns = after.shoulder_deg - before.shoulder_deg, after.elbow_deg - before.elbow_deg
         jump = math.radians(max(abs(math.remainder(turn, 360)) for turn in turns))
-        return 0 < seconds <= longest and jump <= self._max_speed * seconds + _NOISE
+        return 0 < seconds <= longest and jump <= self._max_speed * seconds + TUNING.noise

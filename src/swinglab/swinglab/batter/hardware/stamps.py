@@ -1,11 +1,20 @@
 """The Uno's time, on the computer's clock."""
 
-_TIME_CONSTANT = 2.0
-_LARGEST_ERROR = 0.25
-_SMALLEST_STEP = 1e-4
-_MOST_PULL = 0.0075
-_SET_BACK = 0.03
-"""Stamps this many seconds ahead of the computer's clock show that it was set back."""
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class StampTuning:
+    """How the stamps are steered toward the computer's clock."""
+
+    time_constant: float = 2.0  # Their error decays with this time constant (s).
+    most_pull: float = 0.0075  # Their pace is changed by at most this share.
+    largest_lag: float = 0.25  # Stamps that are further behind jump ahead (s).
+    largest_lead: float = 0.03  # Stamps further ahead show that the clock was set back (s).
+    smallest_step: float = 1e-4  # Across a jump they advance by at least this (s).
+
+
+TUNING = StampTuning()
 
 
 class Stamps:
@@ -26,12 +35,13 @@ class Stamps:
         When the computer's clock is set back, stamps keep their pace until they `may_go_back` too.
         """
         error = now - self.newest - (elapsed or 0.0)
-        if elapsed is None or (self._steered and error > _LARGEST_ERROR):
-            self.newest = max(now, self.newest + _SMALLEST_STEP)
-        elif self._steered and error < -_SET_BACK and may_go_back:
+        if elapsed is None or (self._steered and error > TUNING.largest_lag):
+            self.newest = max(now, self.newest + TUNING.smallest_step)
+        elif self._steered and error < -TUNING.largest_lead and may_go_back:
             self.newest = now
         else:
-            if self._steered and error >= -_SET_BACK:
-                self._pull = min(max(error / _TIME_CONSTANT, -_MOST_PULL), _MOST_PULL)
+            if self._steered and error >= -TUNING.largest_lead:
+                most = TUNING.most_pull
+                self._pull = min(max(error / TUNING.time_constant, -most), most)
             self.newest += elapsed * (1 + self._pull)
         return self.newest

@@ -14,10 +14,9 @@ from swinglab.batter.vision.exposure import clipped, dimmed, exposure_gains
 from swinglab.batter.vision.field import Field, field_of, shrunk
 from swinglab.batter.vision.landmarks import Landmarks
 from swinglab.batter.vision.settings import MAX_SIDE, MIN_SIDE, DetectorSettings
+from swinglab.batter.vision.tuning import TUNING
 from swinglab.errors import InputError
 
-_RIVAL_SHARE = 0.4
-"""A second candidate of this share of the largest one's diameter could be the target too."""
 _MOVED = Detection(
     Sight.CAMERA_MOVED, "the camera has moved or is covered: put it back, or take a new reference"
 )
@@ -107,8 +106,8 @@ class Detector:
     ) -> bool:
         """Whether the camera is covered or has shifted. The grey images are in the same light."""
         return (
-            not 0.25 < gain < 4
-            or cv2.mean(changed.view(np.uint8), field.watched)[0] > 0.5
+            not TUNING.gains[0] < gain < TUNING.gains[1]
+            or cv2.mean(changed.view(np.uint8), field.watched)[0] > TUNING.most_changed
             or self._landmarks.moved(now, then, settings.moved_limit * len(now) / 480)
         )
 
@@ -122,7 +121,7 @@ def verdict(seen: Sequence[Candidate]) -> Detection:
     if best.doubt:
         message = f"unsure of what is at {best.height:.2f} m: {best.doubt}"
         return Detection(Sight.AMBIGUOUS, message, candidates=ranked)
-    if others and not others[0].doubt and others[0].diameter >= _RIVAL_SHARE * best.diameter:
+    if others and not others[0].doubt and others[0].diameter >= TUNING.rival_share * best.diameter:
         message = (
             f"two things could be the target: at {best.height:.2f} m and {others[0].height:.2f} m; "
             "take one away, or narrow the region"

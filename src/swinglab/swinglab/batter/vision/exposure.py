@@ -1,6 +1,7 @@
 """Exposure: waiting until it has settled, and undoing a change of it."""
 
 from collections import deque
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -8,18 +9,26 @@ import numpy as np
 from swinglab.batter.vision.detection import Image
 from swinglab.batter.vision.field import shrunk
 
-_DARK = 12
-"""Grey levels below this are mostly noise."""
-_CLIPPED = 245
-_SAMPLES_PER_SIDE = 48
-_THUMBNAIL = (16, 12)
-_BRIGHTNESS_TOLERANCE = 0.01
-_MOTION_TOLERANCE = 8.0
+
+@dataclass(frozen=True)
+class ExposureTuning:
+    """How the exposure is measured, and when it has settled."""
+
+    dark: int = 12  # A darker pixel is mostly noise (grey levels).
+    clipped: int = 245  # A pixel this bright may be clipped (grey levels).
+    samples: int = 48  # The gain is measured at so many pixels along each side.
+    least_usable: float = 0.2  # A smaller share of well-exposed pixels may be just the target.
+    thumbnail: tuple[int, int] = (16, 12)  # Frames are compared in so many columns and rows.
+    most_drift: float = 0.01  # A settled exposure varies by no more than this share.
+    most_motion: float = 8.0  # No cell of a still view varies by more (grey levels).
+
+
+TUNING = ExposureTuning()
 
 
 def exposure_gains(image: Image, reference: Image) -> np.ndarray:
     """How much brighter each channel of `image` is, going by the majority of its pixels."""
-    rows, columns = (max(1, side // _SAMPLES_PER_SIDE) for side in image.shape[:2])
+    rows, columns = (max(1, side // TUNING.samples) for side in image.shape[:2])
     now, then = (np.atleast_3d(each[::rows, ::columns]) for each in (image, reference))
     return np.array(
         [_gain(new.ravel(), old.ravel()) for new, old in zip(now.T, then.T, strict=True)]
@@ -28,12 +37,12 @@ def exposure_gains(image: Image, reference: Image) -> np.ndarray:
 
 def _gain(new: Image, old: Image) -> float:
     ratios = (new + 0.5) / (old + 0.5)
-    usable = (old > _DARK) & (old < _CLIPPED)
-    if usable.mean() < 0.2:  # so few pixels may well be the target's
+    usable = (old > TUNING.dark) & (old < TUNING.clipped)
+    if usable.mean() < TUNING.least_usable:
         return float(np.median(ratios))
     # A clipped pixel gives only a lower bound. The median of all bounds is nearest to all ranges.
     lower = ratios[usable]
-    bounds = np.concatenate((lower, np.where(new[usable] < _CLIPPED, lower, np.inf)))
+    bounds = np.concatenate((lower, np.where(new[usable] < TUNING.clipped, lower, np.inf)))
     return float(np.partition(bounds, len(lower) - 1)[len(lower) - 1])
 
 
@@ -80,15 +89,15 @@ class Settler:
         counted = shares >= shares.max() / 4
         cells = np.array(self._thumbnails)[:, counted] / shares[counted, None]
         brightness = cells[-1].mean(axis=0).max()
-        if brightness < _DARK:
+        if brightness < TUNING.dark:
             return "light: the image is black"
         # The median, since something that moves is not a change of exposure.
         drift = np.ptp(np.median(cells - cells[-1], axis=1), axis=0).max() / brightness
-        if len(self._frames) != self._frames.maxlen or drift > _BRIGHTNESS_TOLERANCE:
+        if len(self._frames) != self._frames.maxlen or drift > TUNING.most_drift:
             return "the exposure to settle"
-        return "the view to keep still" if np.ptp(cells, axis=0).max() > _MOTION_TOLERANCE else ""
+        return "the view to keep still" if np.ptp(cells, axis=0).max() > TUNING.most_motion else ""
 
 
 def _thumbnail(image: np.ndarray) -> np.ndarray:
-    cells = cv2.resize(image.astype(np.float32), _THUMBNAIL, interpolation=cv2.INTER_AREA)
+    cells = cv2.resize(image.astype(np.float32), TUNING.thumbnail, interpolation=cv2.INTER_AREA)
     return np.atleast_3d(cells)

@@ -13,13 +13,8 @@ from swinglab.batter.vision.camera.view import CameraView
 from swinglab.batter.vision.changes.blobs import Blob
 from swinglab.batter.vision.detection import Candidate, Image
 from swinglab.batter.vision.settings import DetectorSettings
+from swinglab.batter.vision.tuning import TUNING
 from swinglab.errors import InputError
-
-_WORKING_ROWS = 240
-"""Images are shrunk to about this size, which also averages their noise."""
-_LEAST_SHARE_INSIDE = 0.6
-_MOST_ELONGATION = 3.0
-_RIM = 0.7
 
 
 def shrunk(image: Image) -> Image:
@@ -31,7 +26,7 @@ def shrunk(image: Image) -> Image:
 
 
 def _step(shape: tuple[int, ...]) -> int:
-    return max(1, min(shape[:2]) // _WORKING_ROWS)
+    return max(1, min(shape[:2]) // TUNING.working_rows)
 
 
 class Field:
@@ -77,7 +72,7 @@ class Field:
     def holds(self, blob: Blob) -> bool:
         """Whether a blob is large enough to count, and mostly watched."""
         large = self._diameter(blob.hull) >= self._settings.least_size
-        return large and blob.share_of(self.watched) > _LEAST_SHARE_INSIDE
+        return large and blob.share_of(self.watched) > TUNING.least_share_inside
 
     def exceeded_by(self, blob: Blob) -> bool:
         """Whether a blob is too long for a target, or is cut off by the image's edge."""
@@ -87,9 +82,8 @@ class Field:
     def admits(self, blob: Blob) -> bool:
         """Whether a blob has a target's place, size and proportions."""
         width, length = sorted(self._sides(blob.hull))
-        return (
-            length <= _MOST_ELONGATION * width and not self.exceeded_by(blob) and self.holds(blob)
-        )
+        compact = length <= TUNING.most_elongation * width
+        return compact and not self.exceeded_by(blob) and self.holds(blob)
 
     def candidate(self, hull: np.ndarray, doubt: str = "") -> Candidate:
         """Measure a convex outline in the shrunk image."""
@@ -100,7 +94,8 @@ class Field:
     def _diameter(self, hull: np.ndarray) -> float:
         """An outline runs through the centres of pixels, and a pixel within a blurred edge."""
         inner = math.sqrt(cv2.contourArea(hull.astype(np.float32)) / math.pi)
-        return 2 * math.sqrt(cv2.contourArea(self._metres(hull)) / math.pi) * (1 + _RIM / inner)
+        radius = math.sqrt(cv2.contourArea(self._metres(hull)) / math.pi)
+        return 2 * radius * (1 + TUNING.rim / inner)
 
     def _sides(self, hull: np.ndarray) -> Sequence[float]:
         return cv2.minAreaRect(self._metres(hull))[1]

@@ -8,8 +8,7 @@ from swinglab.batter.vision.detector import Detector, check_image, verdict
 from swinglab.batter.vision.exposure import Settler
 from swinglab.batter.vision.field import field_of
 from swinglab.batter.vision.settings import DetectorSettings
-
-_FRAMES_STILL = 5
+from swinglab.batter.vision.tuning import TUNING
 
 
 class Lookout:
@@ -21,7 +20,7 @@ class Lookout:
     def __init__(self) -> None:
         self._settler: Settler | None = None
         self._detector: Detector | None = None
-        self._earlier: deque[tuple[Candidate, ...]] = deque(maxlen=_FRAMES_STILL)
+        self._earlier: deque[tuple[Candidate, ...]] = deque(maxlen=TUNING.frames_still)
 
     def take_reference(self) -> None:
         """Forget the reference. The next steady frames become the new one."""
@@ -49,4 +48,4 @@ class Lookout:
     def _is_still(self, candidate: Candidate) -> bool:
         """Whether it was in the same place in most of the last frames."""
         times = sum(any(candidate.is_at(other) for other in frame) for frame in self._earlier)
-        return times > _FRAMES_STILL / 2
+        return times > TUNING.frames_still / 2

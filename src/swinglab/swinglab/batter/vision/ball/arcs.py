@@ -8,20 +8,10 @@ import numpy as np
 
 from swinglab.arrays import Array
 from swinglab.batter.vision.ball.sightings import Sighting
+from swinglab.batter.vision.ball.tuning import TUNING
 
 Arc = list[Sighting]
 """One thing's sightings in order of time, between two bounces."""
-
-LEAST_SIGHTINGS = 5
-_MEMORY = 8
-"""The next place is foreseen from this many sightings, so that an arc may be slightly distorted."""
-_LONGEST_GAP = 4
-"""In frames."""
-_STEPS = (0.15, 12.0)
-"""The least and the most that an arc starts with, in diameters a frame."""
-_SIZE_RATIO = 2.0
-_LEAST_SAG = 0.25
-"""How far gravity must bend or hasten a flight, in diameters."""
 
 
 def find_arcs(frames: Sequence[Sequence[Sighting]]) -> list[Arc]:
@@ -32,7 +22,7 @@ def find_arcs(frames: Sequence[Sequence[Sighting]]) -> list[Arc]:
         for pair in itertools.product(these, those):
             if pair not in linked and _may_start(*pair):
                 arc = _grown(list(pair), frames, index + 1, 1)
-                if len(arc) >= LEAST_SIGHTINGS - 1:
+                if len(arc) >= TUNING.least_sightings - 1:
                     arc = _grown(arc[::-1], frames, index, -1)[::-1]
                     linked.update(itertools.pairwise(arc))
                     arcs.append(arc)
@@ -40,7 +30,7 @@ def find_arcs(frames: Sequence[Sequence[Sighting]]) -> list[Arc]:
     flights = []
     for arc in sorted(arcs, key=_length, reverse=True):
         rest = [sighting for sighting in arc if sighting not in taken]
-        if len(rest) >= max(LEAST_SIGHTINGS, len(arc) / 2) and _falls(rest):
+        if len(rest) >= max(TUNING.least_sightings, len(arc) / 2) and _falls(rest):
             taken.update(rest)
             flights.append(rest)
     return flights
@@ -63,20 +53,21 @@ def _length(arc: Arc) -> float:
 
 
 def _is_alike(diameter: float, other: Sighting) -> bool:
-    return 1 / _SIZE_RATIO < other.diameter / diameter < _SIZE_RATIO
+    return 1 / TUNING.size_ratio < other.diameter / diameter < TUNING.size_ratio
 
 
 def _may_start(a: Sighting, b: Sighting) -> bool:
-    return _is_alike(a.diameter, b) and _STEPS[0] < _distance(a, b) / a.diameter < _STEPS[1]
+    least, most = TUNING.first_step
+    return _is_alike(a.diameter, b) and least < _distance(a, b) / a.diameter < most
 
 
 def _grown(arc: Arc, frames: Sequence[Sequence[Sighting]], index: int, direction: int) -> Arc:
     """`arc`, whose last sighting is in frame `index`, continued forward or backward in time."""
     gap = 0
     for seen in frames[index + 1 :] if direction > 0 else frames[:index][::-1]:
-        if found := _next(arc[-_MEMORY:], seen, gap):
+        if found := _next(arc[-TUNING.memory :], seen, gap):
             arc, gap = [*arc, found], 0
-        elif (gap := gap + 1) > (_LONGEST_GAP if len(arc) > 3 else 0):
+        elif (gap := gap + 1) > (TUNING.longest_gap if len(arc) > 3 else 0):
             break
     return arc
 
@@ -88,7 +79,8 @@ def _next(recent: Arc, seen: Sequence[Sighting], gap: int) -> Sighting | None:
         return None
     u, v = parabola(recent, np.array([alike[0].time]))[0]
     miss, nearest = min((math.hypot(each.u - u, each.v - v), each) for each in alike)
-    gate = (0.4 + 0.1 * gap) * diameter + 0.15 * _distance(*recent[-2:])
+    gate = (TUNING.gate + TUNING.gate_per_gap * gap) * diameter
+    gate += TUNING.gate_per_step * _distance(*recent[-2:])
     return nearest if miss < gate else None
 
 
@@ -98,4 +90,5 @@ def _falls(arc: Arc) -> bool:
     sideways, down = first - 2 * middle + last
     diameter = float(np.median([each.diameter for each in arc]))
     extent = np.ptp(np.array(arc)[:, 1:3], axis=0).max()
-    return bool(down > max(_LEAST_SAG * diameter, 0.5 * abs(sideways)) and extent > 2 * diameter)
+    sags = down > max(TUNING.least_sag * diameter, 0.5 * abs(sideways))
+    return bool(sags and extent > 2 * diameter)

@@ -8,19 +8,9 @@ from scipy.optimize import least_squares
 
 from swinglab.arrays import Array
 from swinglab.batter.model.constants import GRAVITY
+from swinglab.batter.vision.ball.tuning import TUNING
 
-_STEP = 0.04
-"""Of the integration, in s."""
-_REACH = (-0.6, 1.6)
-"""The flight is known from this long before its first sighting until this long after, in s."""
-_PRIORS = np.array([0.3, 1.0, 0.4])
-"""σ of the extra accelerations (m/s²) and of the drag's share.
-
-They stand for spin, a camera that is not quite upright, and a ball that leaves the plane.
-"""
-_STAMP_JITTER = 0.002
-"""σ of a frame's time, in s."""
-_NUDGE = 1e-5
+_DIFFERENCE_STEP = 1e-5
 
 
 @dataclass(frozen=True)
@@ -43,12 +33,12 @@ class Flight:
     @property
     def times(self) -> Array:
         """Close times over all that is known of it."""
-        return self.start + np.arange(*_REACH, _STEP / 10)
+        return self.start + np.arange(*TUNING.span, TUNING.integration_step / 10)
 
     @property
     def oddness(self) -> float:
         """How far its acceleration is from a ball's, in standard deviations."""
-        return float(np.abs(self.values[4:] / _PRIORS).max())
+        return float(np.abs(self.values[4:] / TUNING.force_sigmas).max())
 
     def crossing(self, x: float) -> tuple[float, float, float] | None:
         """When it passes `x` going forward, its height there, and that height's deviation."""
@@ -57,10 +47,10 @@ class Flight:
         if not path[0, 0] < x < path[-1, 0]:
             return None
         time = float(np.interp(x, path[:, 0], times))
-        states = _states(_nudged(self.values), self.drag, np.array([time - self.start]))[:, 0]
+        states = _states(_perturbed(self.values), self.drag, np.array([time - self.start]))[:, 0]
         heights = states[:, 1] + (x - states[:, 0]) * states[:, 3] / states[:, 2]
-        slopes = (heights[1:] - heights[0]) / _NUDGE
-        return time, float(heights[0]), math.sqrt(slopes @ self.covariance @ slopes)
+        gradient = (heights[1:] - heights[0]) / _DIFFERENCE_STEP
+        return time, float(heights[0]), math.sqrt(gradient @ self.covariance @ gradient)
 
 
 def fit_flight(times: Array, places: Array, sigma: float, drag: float) -> Flight:
@@ -73,17 +63,17 @@ def fit_flight(times: Array, places: Array, sigma: float, drag: float) -> Flight
     guess = np.array([*origin, *rates, 0, 0, 0])
     velocity = rates - np.outer(since, (0, GRAVITY))
     speed = np.linalg.norm(velocity, axis=1, keepdims=True) + 1e-9
-    along = velocity / speed / np.hypot(sigma, speed * _STAMP_JITTER)
+    along = velocity / speed / np.hypot(sigma, speed * TUNING.stamp_sigma)
     across = velocity[:, ::-1] * (1, -1) / speed / sigma
 
     def residuals(values: Array) -> Array:
         misses = _states(values, drag, since)[..., :2] - places
         scores = (misses * along).sum(axis=2), (misses * across).sum(axis=2)
-        return np.hstack((*scores, values[:, 4:] / _PRIORS))
+        return np.hstack((*scores, values[:, 4:] / TUNING.force_sigmas))
 
     def jacobian(values: Array) -> Array:
-        rows = residuals(_nudged(values))
-        return np.asarray((rows[1:] - rows[0]).T / _NUDGE)
+        rows = residuals(_perturbed(values))
+        return np.asarray((rows[1:] - rows[0]).T / _DIFFERENCE_STEP)
 
     fit = least_squares(
         lambda values: residuals(values[None])[0],
@@ -98,8 +88,9 @@ def fit_flight(times: Array, places: Array, sigma: float, drag: float) -> Flight
     return Flight(float(times[0]), drag, fit.x, scatter * np.linalg.pinv(fit.jac.T @ fit.jac))
 
 
-def _nudged(values: Array) -> Array:
-    return values + np.vstack((0 * values, _NUDGE * np.eye(len(values))))
+def _perturbed(values: Array) -> Array:
+    """The values, and a row for each with that one moved by the finite-difference step."""
+    return values + np.vstack((0 * values, _DIFFERENCE_STEP * np.eye(len(values))))
 
 
 def _states(values: Array, drag: float, times: Array) -> Array:
@@ -114,11 +105,11 @@ def _states(values: Array, drag: float, times: Array) -> Array:
         middle = rate + dt / 2 * (pull - drags * abs(rate) * rate)
         return place + dt * middle, rate + dt * (pull - drags * abs(middle) * middle)
 
-    steps = np.round(np.clip(times, *_REACH) / _STEP).astype(int)
+    steps = np.round(np.clip(times, *TUNING.span) / TUNING.integration_step).astype(int)
     knots = {0: (values[:, 0] + 1j * values[:, 1], values[:, 2] + 1j * values[:, 3])}
     for step in (*range(1, steps.max() + 1), *range(-1, steps.min() - 1, -1)):
         way = 1 if step > 0 else -1
-        knots[step] = advance(*knots[step - way], way * _STEP)
+        knots[step] = advance(*knots[step - way], way * TUNING.integration_step)
     place, rate = np.array([knots[step] for step in steps]).swapaxes(0, 1)
-    place, rate = advance(place, rate, (times - steps * _STEP)[:, None])
+    place, rate = advance(place, rate, (times - steps * TUNING.integration_step)[:, None])
     return np.stack((place.real, place.imag, rate.real, rate.imag), axis=2).swapaxes(0, 1)

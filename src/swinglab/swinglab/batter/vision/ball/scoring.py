@@ -9,23 +9,11 @@ from swinglab.arrays import Array
 from swinglab.batter.model.constants import GRAVITY, build_constants
 from swinglab.batter.model.outcome import MAX_HEIGHT, Outcome
 from swinglab.batter.model.rig import Rig
-from swinglab.batter.vision.ball.arcs import LEAST_SIGHTINGS, Arc, find_arcs
+from swinglab.batter.vision.ball.arcs import Arc, find_arcs
 from swinglab.batter.vision.ball.flight import Flight, fit_flight
 from swinglab.batter.vision.ball.sightings import Sighting
+from swinglab.batter.vision.ball.tuning import TUNING
 from swinglab.batter.vision.camera.view import CameraView
-
-_CENTRE_ERROR = 0.12
-"""σ of a sighting, in the ball's diameters."""
-_SIZES = (0.4, 2.5)
-"""A sighting's least and greatest size, in the ball's diameters."""
-_SLACK = 0.06
-"""How far a flight may start from where it should, in m, beyond the ball's radius."""
-_MOST_ODDNESS = 3.0
-_MOST_ARCS = 6
-_DROP_DRIFT = 0.15
-"""The most sideways speed of a ball that was not touched, in m/s."""
-_LEAST_SLANT = 0.3
-"""The sine of the least angle between the camera's rays and the ball's plane."""
 
 
 def _no_points() -> Array:
@@ -63,11 +51,11 @@ def score_shot(
 ) -> Verdict:
     """Judge one shot from the sightings in each of its frames."""
     middle = np.array([rig.target_distance / 2, 0, rig.shoulder_height]) - view.position
-    if abs(middle[1]) < _LEAST_SLANT * np.linalg.norm(middle):
+    if abs(middle[1]) < TUNING.least_slant * np.linalg.norm(middle):
         return Verdict(None, "the camera sees the flight end-on: stand it further to the side")
     judge = _Judge(frames, view, rig)
     arcs = find_arcs([[each for each in seen if each in judge.places] for seen in frames])
-    tracks = [track for arc in arcs[:_MOST_ARCS] if (track := judge.follow(arc))]
+    tracks = [track for arc in arcs[: TUNING.most_arcs] if (track := judge.follow(arc))]
     if missed := next(filter(judge.is_untouched, tracks), None):
         return judge.verdict(missed, Outcome(contact=False))
     hits = sorted(filter(judge.is_hit, tracks), key=lambda track: -len(track.sightings))
@@ -83,7 +71,7 @@ def _is_rival(best: _Track, other: _Track) -> bool:
     """Whether `other` is something else in the air at the same time."""
     first, last = best.sightings[0].time, best.sightings[-1].time
     apart = {each for each in other.sightings if first <= each.time <= last} - {*best.sightings}
-    return len(apart) >= max(LEAST_SIGHTINGS, len(best.sightings) / 2)
+    return len(apart) >= max(TUNING.least_sightings, len(best.sightings) / 2)
 
 
 class _Judge:
@@ -100,7 +88,7 @@ class _Judge:
             depths = -view.position[1] / np.where(rays[:, 1], rays[:, 1], np.nan)
             places = (view.position + depths[:, None] * rays)[:, ::2]
             sizes = table[:, 3] * depths / view.lens.focal[1] / (2 * self._radius)
-            plausible = np.flatnonzero((_SIZES[0] < sizes) & (sizes < _SIZES[1]))
+            plausible = np.flatnonzero((TUNING.sizes[0] < sizes) & (sizes < TUNING.sizes[1]))
             self.places = {sightings[n]: places[n] for n in plausible}
 
     def follow(self, arc: Arc) -> _Track | None:
@@ -113,10 +101,10 @@ class _Judge:
         in_play = (path[:, 0] < self._rig.target_distance) & (path[:, 1] > self._radius)
         near = np.flatnonzero(in_play & (misses < self._radius + 0.004 * abs(path[:, 2:]).max(1)))
         nearest = {times[n]: everything[n] for n in sorted(near, key=lambda n: -misses[n])}
-        if len(nearest) < LEAST_SIGHTINGS:
+        if len(nearest) < TUNING.least_sightings:
             return None
         track = self._fit(sorted(nearest.values()))
-        return track if track.flight.oddness < _MOST_ODDNESS else None
+        return track if track.flight.oddness < TUNING.most_oddness else None
 
     def is_untouched(self, track: _Track) -> bool:
         """Whether it falls from the gate until the arm can no longer reach it."""
@@ -129,8 +117,8 @@ class _Judge:
         times = track.flight.times
         x, height = track.flight.at(times[times <= track.sightings[1].time])[:, :2].T
         gate_x, gate_height = self._rig.drop_point
-        under_gate = (abs(x - gate_x) < self._radius + _SLACK) & (height < gate_height)
-        in_reach = self._from_shoulder(x, height) < self._reach + _SLACK
+        under_gate = (abs(x - gate_x) < self._radius + TUNING.slack) & (height < gate_height)
+        in_reach = self._from_shoulder(x, height) < self._reach + TUNING.slack
         return bool((under_gate & in_reach).any()) and not self._is_drop(track)
 
     def arrival(self, track: _Track, max_uncertainty: float) -> Verdict:
@@ -156,15 +144,16 @@ class _Judge:
     def _fit(self, arc: Arc) -> _Track:
         times = np.array([each.time for each in arc])
         places = np.array([self.places[each] for each in arc])
-        sigma = _CENTRE_ERROR * 2 * self._radius
+        sigma = TUNING.centre_sigma * 2 * self._radius
         return _Track(fit_flight(times, places, sigma, self._drag), arc, places)
 
     def _is_drop(self, track: _Track) -> bool:
         x, height, forward, upward = track.flight.at(np.array([track.sightings[2].time]))[0]
         gate_x, gate_height = self._rig.drop_point
         fall = upward**2 / (2 * GRAVITY)
-        is_upright = abs(forward) < _DROP_DRIFT and abs(x - gate_x) < self._radius + _SLACK
-        return bool(is_upright and abs(height + fall - gate_height) < _SLACK + 0.25 * fall)
+        under_gate = abs(x - gate_x) < self._radius + TUNING.slack
+        is_upright = under_gate and abs(forward) < TUNING.drop_drift
+        return bool(is_upright and abs(height + fall - gate_height) < TUNING.slack + 0.25 * fall)
 
     def _from_shoulder(self, x: Array, height: Array) -> Array:
         return np.asarray(np.hypot(x, height - self._rig.shoulder_height))

@@ -6,23 +6,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from swinglab.batter.vision.ball.tuning import TUNING
 from swinglab.batter.vision.detection import Image
 
-_WORKING_ROWS = 400
-"""A frame is shrunk by a whole factor, to no fewer rows than this."""
-_MEDIAN_OF = 7
-_THRESHOLD = 14
-"""In grey levels."""
-_NOISE_MARGIN = 4.0
-"""The threshold is at least this many times the median difference."""
-_LEAST_AREA = 8
-_LARGEST_SHARE = 0.35
-"""Of the image's height, for a ball's diameter."""
-_LONGEST_STREAK = 7.0
-"""In diameters."""
-_MOST_IN_A_FRAME = 12
-_DARKEST_SHADOW = 0.4
-_SHADOW_TINT = 0.1
 _GAP = np.ones((3, 3), np.uint8)
 
 
@@ -35,7 +21,7 @@ class Frame(NamedTuple):
 
     @classmethod
     def of(cls, time: float, image: Image) -> "Frame":
-        step = max(1, min(image.shape[:2]) // _WORKING_ROWS)
+        step = max(1, min(image.shape[:2]) // TUNING.working_rows)
         if step > 1:
             image = np.asarray(
                 cv2.resize(image, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
@@ -54,9 +40,9 @@ class Sighting(NamedTuple):
 
 def find_sightings(frames: Sequence[Frame]) -> list[list[Sighting]]:
     """The blobs of each of a second or two of frames, which must all have one format."""
-    if len(frames) < _MEDIAN_OF:
+    if len(frames) < TUNING.background_frames:
         return [[] for _ in frames]
-    picks = np.linspace(0, len(frames) - 1, _MEDIAN_OF).round().astype(int)
+    picks = np.linspace(0, len(frames) - 1, TUNING.background_frames).round().astype(int)
     background = _smoothed(_median([frames[pick].image for pick in picks]))
     return [_blobs(frame, _changes(_smoothed(frame.image), background)) for frame in frames]
 
@@ -82,7 +68,8 @@ def _changes(now: Image, background: Image) -> Image:
     if abs(exposure - 1) > 0.01:
         then = np.asarray(cv2.convertScaleAbs(background, alpha=exposure))
     difference = np.maximum.reduce(cv2.split(cv2.absdiff(now, then)))
-    changed = difference > max(_THRESHOLD, _NOISE_MARGIN * float(np.median(difference[sample])))
+    noise = float(np.median(difference[sample]))
+    changed = difference > max(TUNING.threshold, TUNING.noise_margin * noise)
     where = np.flatnonzero(changed)
     new, old = (image.reshape(changed.size, -1)[where] + np.float32(8) for image in (now, then))
     changed.flat[where[_is_shadow(new / old)]] = False
@@ -92,7 +79,8 @@ def _changes(now: Image, background: Image) -> Image:
 def _is_shadow(ratios: np.ndarray) -> np.ndarray:
     """A shadow dims all three channels alike. In grey, so may a ball: that goes unseen."""
     least, most = np.minimum.reduce(tuple(ratios.T)), np.maximum.reduce(tuple(ratios.T))
-    return np.asarray((least > _DARKEST_SHADOW) & (most < 1) & (most - least < _SHADOW_TINT))
+    dimmed = (least > TUNING.darkest_shadow) & (most < 1)
+    return np.asarray(dimmed & (most - least < TUNING.shadow_tint))
 
 
 def _blobs(frame: Frame, changed: Image) -> list[Sighting]:
@@ -101,16 +89,16 @@ def _blobs(frame: Frame, changed: Image) -> list[Sighting]:
     ranked = []
     for contour in cv2.findContours(changed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         area = cv2.contourArea(contour)
-        if area < _LEAST_AREA:
+        if area < TUNING.least_area:
             continue
         left, top, width, height = cv2.boundingRect(contour)
         if min(left, top, columns - left - width, rows - top - height) <= 0:
             continue
         hull = cv2.convexHull(contour)
         across, along = sorted(cv2.minAreaRect(hull)[1])
-        if across < _LARGEST_SHARE * rows and along < _LONGEST_STREAK * across:
+        if across < TUNING.largest_share * rows and along < TUNING.longest_streak * across:
             moments = cv2.moments(hull)
             u, v = ((moments[m] / moments["m00"] + 0.5) * frame.step - 0.5 for m in ("m10", "m01"))
             roundness = area / moments["m00"] * across / along
             ranked.append((roundness * across, Sighting(frame.time, u, v, across * frame.step)))
-    return [sighting for _, sighting in sorted(ranked, reverse=True)[:_MOST_IN_A_FRAME]]
+    return [sighting for _, sighting in sorted(ranked, reverse=True)[: TUNING.most_in_a_frame]]

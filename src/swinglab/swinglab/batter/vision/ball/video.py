@@ -11,13 +11,12 @@ from swinglab.arrays import Array
 from swinglab.bags.reading import is_bag, open_bag
 from swinglab.batter.vision.ball.arcs import Arc
 from swinglab.batter.vision.ball.sightings import Frame, Sighting, find_sightings
+from swinglab.batter.vision.ball.tuning import TUNING
 from swinglab.batter.vision.camera.encodings import image_from
 from swinglab.batter.vision.camera.video_file import require_decodable
 from swinglab.batter.vision.detection import Image
 from swinglab.errors import InputError
 
-_STRETCH = 60
-"""Frames that share a background. A video's last stretch may be up to twice as long."""
 _MAGENTA, _CYAN = (255, 0, 255), (255, 255, 0)
 
 
@@ -63,9 +62,9 @@ def video_sightings(path: Path) -> list[list[Sighting]]:
     sightings, frames = [], []
     for frame in itertools.starmap(Frame.of, read_frames(path)):
         frames.append(frame)
-        if len(frames) == 2 * _STRETCH:
-            sightings += find_sightings(frames[:_STRETCH])
-            del frames[:_STRETCH]
+        if len(frames) == 2 * TUNING.stretch:
+            sightings += find_sightings(frames[: TUNING.stretch])
+            del frames[: TUNING.stretch]
     return sightings + find_sightings(frames)
 
 

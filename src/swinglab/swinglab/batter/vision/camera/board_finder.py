@@ -7,6 +7,7 @@ from the pattern's top left corner.
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -25,25 +26,32 @@ _WHITE_SQUARES = [
 ]
 """In the order of their markers' numbers."""
 
-_GAMMA = 2.2
-_LEAST_CORRELATION, _CERTAIN = 0.93, 0.97
-_LEAST_SIDE, _LEAST_AREA = 15, 400
-"""In a smaller pattern (px, px²) too little is left to tell it from clutter."""
-_FINE = 4
-"""Samples along a cell, in the alignment."""
-_MARGIN, _SLACK = 2, 16
-"""Samples of white paper that count as pattern, and of the photo beyond those."""
-_BLURS = (1.0, 0.6, 1.6, 2.4)
-"""The photo's, as a Gaussian's deviation (px)."""
 _UNTIL_ALIGNED = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 40, 1e-5)
 
-_SEARCH_HEIGHT = 16
-"""The pattern's, in the shrunken photo that is searched (px)."""
-_SEARCH_STEP = 1.1
-_SEARCH_PIXELS = 1280 * 720
-_LEAST_LIKENESS = 0.65
-_SLANTS = list(itertools.product((1.25, 1, 0.8, 0.62), (-0.3, -0.15, 0, 0.15, 0.3), (-0.2, 0, 0.2)))
-"""How the pattern may be narrowed, how its rows may slope, and how its columns may lean."""
+
+@dataclass(frozen=True)
+class BoardFinderTuning:
+    """How the pattern is searched for, aligned with the photo, and accepted."""
+
+    search_height: int = 16  # The photo is shrunk until the pattern would be this high (px).
+    search_step: float = 1.1  # Each size that is searched is this many times the last.
+    search_pixels: int = 1280 * 720  # No larger picture is searched (px²).
+    narrowings: tuple[float, ...] = (1.25, 1, 0.8, 0.62)  # Templates have these relative widths.
+    row_slopes: tuple[float, ...] = (-0.3, -0.15, 0, 0.15, 0.3)  # Their rows have these slopes.
+    column_leans: tuple[float, ...] = (-0.2, 0, 0.2)  # Their columns lean by these tangents.
+    least_likeness: float = 0.65  # A rough place with a lower correlation is dropped.
+    gamma: float = 2.2  # Light is taken to be the grey level to this power.
+    samples: int = 4  # The alignment takes so many samples along a cell.
+    margin: int = 2  # So much white paper counts as pattern (samples).
+    slack: int = 16  # The pattern may move this far in one alignment (samples).
+    blurs: tuple[float, ...] = (1.0, 0.6, 1.6, 2.4)  # These Gaussian deviations are tried (px).
+    least_correlation: float = 0.93  # An aligned pattern with a lower one is no board.
+    certain: float = 0.97  # A higher correlation ends the search.
+    least_side: int = 15  # A pattern with a shorter side cannot be told from clutter (px).
+    least_area: int = 400  # Nor can one with a smaller area (px²).
+
+
+TUNING = BoardFinderTuning()
 
 
 def find_board(photo: Image, lens: Lens) -> Array:
@@ -60,8 +68,8 @@ def find_board(photo: Image, lens: Lens) -> Array:
         InfeasibleError: If no board is found.
     """
     grey = cv2.cvtColor(photo, cv2.COLOR_BGR2GRAY) if photo.ndim == 3 else photo
-    light = ((grey / 255) ** _GAMMA).astype(np.float32)  # a lens blurs light, not grey levels
-    best: tuple[float, Array | None] = _LEAST_CORRELATION, None
+    light = ((grey / 255) ** TUNING.gamma).astype(np.float32)  # A lens blurs light, not levels.
+    best: tuple[float, Array | None] = TUNING.least_correlation, None
     for rough in itertools.chain(_from_markers(grey, lens), _from_search(grey)):
         try:
             correlation, corners = _aligned(light, lens, rough)
@@ -69,7 +77,7 @@ def find_board(photo: Image, lens: Lens) -> Array:
             continue
         if correlation > best[0] and _usable(corners, lens):
             best = correlation, corners
-        if best[0] > _CERTAIN:
+        if best[0] > TUNING.certain:
             break
     if best[1] is not None:
         return best[1]
@@ -85,8 +93,8 @@ def _usable(corners: Array, lens: Lens) -> bool:
     return bool(
         ((corners > 0) & (corners < lens.size)).all()
         and cv2.isContourConvex(outline)
-        and cv2.contourArea(outline, oriented=True) > _LEAST_AREA
-        and np.linalg.norm(corners - np.roll(corners, 1, axis=0), axis=1).min() > _LEAST_SIDE
+        and cv2.contourArea(outline, oriented=True) > TUNING.least_area
+        and np.linalg.norm(corners - np.roll(corners, 1, axis=0), axis=1).min() > TUNING.least_side
     )
 
 
@@ -108,11 +116,12 @@ def _from_markers(grey: Image, lens: Lens) -> Iterator[Array]:
 
 def _from_search(grey: Image) -> Iterator[Array]:
     """The rough corners of the best likeness at each size, from the largest."""
-    templates = [_slanted(*slant) for slant in _SLANTS]
-    scale = 2 * _SEARCH_HEIGHT / min(grey.shape)
-    while scale < 1 and scale**2 * grey.size < _SEARCH_PIXELS:
+    slants = itertools.product(TUNING.narrowings, TUNING.row_slopes, TUNING.column_leans)
+    templates = list(itertools.starmap(_slanted, slants))
+    scale = 2 * TUNING.search_height / min(grey.shape)
+    while scale < 1 and scale**2 * grey.size < TUNING.search_pixels:
         small = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-        best: tuple[float, Array | None] = _LEAST_LIKENESS, None
+        best: tuple[float, Array | None] = TUNING.least_likeness, None
         for template, corners in templates:
             _, likeness, _, place = cv2.minMaxLoc(
                 cv2.matchTemplate(small, template, cv2.TM_CCOEFF_NORMED)
@@ -121,28 +130,28 @@ def _from_search(grey: Image) -> Iterator[Array]:
                 best = likeness, (corners + place) / scale - 0.5
         if best[1] is not None:
             yield best[1]
-        scale *= _SEARCH_STEP
+        scale *= TUNING.search_step
 
 
 def _slanted(narrowing: float, slope: float, lean: float) -> tuple[Image, Array]:
     """A tiny picture of the pattern as seen at an angle, and its corners in that."""
-    warp = np.array([[narrowing, lean], [slope * narrowing, 1]]) * _SEARCH_HEIGHT / _EXTENT[1]
+    warp = np.array([[narrowing, lean], [slope * narrowing, 1]]) * TUNING.search_height / _EXTENT[1]
     shift = -(_CORNERS @ warp.T).min(axis=0)
     corners = _CORNERS @ warp.T + shift
     size = np.round(corners.max(axis=0)).astype(int)
-    large = cv2.warpAffine(
-        _pattern(0), np.column_stack((warp, _FINE * shift)), _FINE * size, borderValue=1
-    )
+    affine = np.column_stack((warp, TUNING.samples * shift))
+    large = cv2.warpAffine(_pattern(0), affine, TUNING.samples * size, borderValue=1)
     small = cv2.GaussianBlur(cv2.resize(large, size, interpolation=cv2.INTER_AREA), (0, 0), 0.6)
     return (255 * small).astype(np.uint8), corners
 
 
 def _aligned(light: np.ndarray, lens: Lens, corners: Array) -> tuple[float, Array]:
     """The pattern's correlation with the photo, and its corners, for the blur that fits best."""
-    correlation, corners = _align_once(light, lens, corners, _BLURS[0])
-    if correlation < _LEAST_LIKENESS:
+    correlation, corners = _align_once(light, lens, corners, TUNING.blurs[0])
+    if correlation < TUNING.least_likeness:
         return correlation, corners
-    return max((_align_once(light, lens, corners, blur) for blur in _BLURS), key=lambda r: r[0])
+    tries = (_align_once(light, lens, corners, blur) for blur in TUNING.blurs)
+    return max(tries, key=lambda result: result[0])
 
 
 def _align_once(light: Array, lens: Lens, corners: Array, blur: float) -> tuple[float, Array]:
@@ -150,21 +159,22 @@ def _align_once(light: Array, lens: Lens, corners: Array, blur: float) -> tuple[
     homography = cv2.getPerspectiveTransform(
         _CORNERS.astype(np.float32), lens.rays(corners)[:, :2].astype(np.float32)
     )
-    border = _MARGIN + _SLACK
-    columns, rows = _FINE * _EXTENT + 2 * border
-    places = (np.dstack(np.meshgrid(range(columns), range(rows))) - border + 0.5) / _FINE
+    samples, slack = TUNING.samples, TUNING.slack
+    border = TUNING.margin + slack
+    columns, rows = samples * _EXTENT + 2 * border
+    places = (np.dstack(np.meshgrid(range(columns), range(rows))) - border + 0.5) / samples
     pixels = lens.pixels(_mapped(homography, places)).reshape(places.shape).astype(np.float32)
-    steps = np.linalg.norm(corners[[1, 3]] - corners[0], axis=1) / (_FINE * _EXTENT)  # px a sample
-    if not 0.05 < steps.min() <= steps.max() < max(light.shape) / _FINE / CELLS:
+    steps = np.linalg.norm(corners[[1, 3]] - corners[0], axis=1) / (samples * _EXTENT)  # px each
+    if not 0.05 < steps.min() <= steps.max() < max(light.shape) / samples / CELLS:
         return 0.0, corners
     if steps.max() > 1:  # or the samples would skip pixels
         light = cv2.blur(light, (2 * int(steps.max() / 2 + 0.5) + 1,) * 2)
     patch = cv2.remap(light, pixels, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
     across, down = np.hypot(blur / steps, 0.5)
     pattern = cv2.GaussianBlur(_pattern(border), (0, 0), across, sigmaY=down)
-    start = np.array([[1, 0, _SLACK], [0, 1, _SLACK], [0, 0, 1]], np.float32)
+    start = np.array([[1, 0, slack], [0, 1, slack], [0, 0, 1]], np.float32)
     correlation, warp = cv2.findTransformECC(
-        pattern[_SLACK:-_SLACK, _SLACK:-_SLACK],
+        pattern[slack:-slack, slack:-slack],
         patch,
         start,
         cv2.MOTION_HOMOGRAPHY,
@@ -172,13 +182,13 @@ def _align_once(light: Array, lens: Lens, corners: Array, blur: float) -> tuple[
         None,
         3,
     )
-    moved = _mapped(warp, _FINE * _CORNERS + _MARGIN - 0.5)[:, :2]
-    return correlation, lens.pixels(_mapped(homography, (moved - border + 0.5) / _FINE))
+    moved = _mapped(warp, samples * _CORNERS + TUNING.margin - 0.5)[:, :2]
+    return correlation, lens.pixels(_mapped(homography, (moved - border + 0.5) / samples))
 
 
 def _pattern(border: int) -> Array:
     """The pattern in samples, with so many of white around it."""
-    samples = np.kron(pattern_cells(), np.ones((_FINE, _FINE)))
+    samples = np.kron(pattern_cells(), np.ones((TUNING.samples, TUNING.samples)))
     return np.pad(samples, border, constant_values=1).astype(np.float32)
 
 

@@ -6,10 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-_THIN_SHARE = 0.3
-"""A part is thin below this share of the blob's own thickness."""
-_STAND = 3
-"""Half the width of a stand (px)."""
+from swinglab.batter.vision.tuning import TUNING
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +76,7 @@ class Blob:
         shape = cv2.copyMakeBorder(self.filled.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT)
         depth = cv2.distanceTransform(shape, cv2.DIST_L2, 3)
         deepest = float(depth.max())
-        thin = max(_THIN_SHARE * deepest, min(deepest / 2, _STAND))
+        thin = max(TUNING.thin_share * deepest, min(deepest / 2, TUNING.stand_radius))
         from_core = cv2.distanceTransform((depth <= thin).view(np.uint8), cv2.DIST_L2, 3)
         return outlined((from_core <= thin + 1)[1:-1, 1:-1] & self.filled, self.corner)
 
@@ -107,12 +104,13 @@ def without_specks(mask: np.ndarray) -> np.ndarray:
 
 def bulk(mask: np.ndarray) -> np.ndarray:
     """A boolean mask, with its narrow gaps closed, and without what is as thin as a stand."""
-    return grown(grown(grown(without_specks(mask), 3), -3 - _STAND), _STAND)
+    stand = TUNING.stand_radius
+    return grown(grown(grown(without_specks(mask), 3), -3 - stand), stand)
 
 
 def thick(mask: np.ndarray) -> np.ndarray:
     """A boolean mask, without what is speckled or as thin as a stand."""
-    return grown(grown(mask, -_STAND, outside=False), _STAND)
+    return grown(grown(mask, -TUNING.stand_radius, outside=False), TUNING.stand_radius)
 
 
 def grown(mask: np.ndarray, pixels: int, outside: bool = True) -> np.ndarray:

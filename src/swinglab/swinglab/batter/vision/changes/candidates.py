@@ -12,29 +12,20 @@ from swinglab.batter.vision.changes.group import Group
 from swinglab.batter.vision.changes.outline import Kind, Outline
 from swinglab.batter.vision.detection import Candidate
 from swinglab.batter.vision.field import Field
-
-_MOST_GROUPS = 12
-_GAP = 4
-"""Half the distance at which changes still form a group (px)."""
-_SMALL = 45
-"""Up to this area, a blob's shape says little (px²)."""
-_NEARBY = 25
-_LEAST_SOLIDITY = 0.8
-_OVAL = 1.25
-"""A head or a hanging hand is so much taller than it is wide."""
+from swinglab.batter.vision.tuning import TUNING
 
 
 def candidates(comparison: Comparison, field: Field) -> list[Candidate]:
     """Everything new that has a target's size and shape, with any doubt about it."""
-    joined = grown(without_specks(comparison.changed), _GAP)
+    joined = grown(without_specks(comparison.changed), TUNING.group_gap)
     near = [blob for blob in outlined(joined) if field.watched[blob.box].any()]
     outlines = [
         outline
-        for blob in near[:_MOST_GROUPS]
+        for blob in near[: TUNING.most_groups]
         for outline in Group(blob, joined[blob.box] & blob.filled, comparison, field).outlines()
     ]
     people = [each for each in outlines if _is_of_someone(each, comparison)]
-    heads = [each.blob for each in people if each.clean and each.blob.area > _SMALL]
+    heads = [each.blob for each in people if each.clean and each.blob.area > TUNING.small_blob]
     people += [each for each in outlines if any(_is_under(each.blob, head) for head in heads)]
     # What is left of someone in clothes like the wall is a ragged piece, and smaller ones.
     ragged = [each.blob for each in outlines if _is_ragged(each, comparison)]
@@ -77,23 +68,22 @@ def _is_under(body: Blob, head: Blob) -> bool:
 def _goes_with(blob: Blob, larger: Blob) -> bool:
     """Whether a blob is no larger than the other, and in its columns or close beside them."""
     own, other = blob.box[1], larger.box[1]
-    return (
-        blob.area <= larger.area and max(own.start - other.stop, other.start - own.stop) < 2 * _GAP
-    )
+    gap = max(own.start - other.stop, other.start - own.stop)
+    return blob.area <= larger.area and gap < 2 * TUNING.group_gap
 
 
 def _is_scrap(blob: Blob, comparison: Comparison) -> bool:
     """Whether a blob is small, and much more has changed to its left and right."""
-    if blob.area > _SMALL:
+    if blob.area > TUNING.small_blob:
         return False
     rows, columns = blob.box
     changed = comparison.changed if comparison.grey else comparison.solid
-    band = changed[max(0, rows.start - _NEARBY) : rows.stop + _NEARBY]
+    band = changed[max(0, rows.start - TUNING.nearby) : rows.stop + TUNING.nearby]
     counts = np.count_nonzero(band, axis=0)
     beyond = (
         np.abs(np.arange(len(counts)) - blob.hull[:, 0].mean()) - (columns.stop - columns.start) / 2
     )
-    return bool(counts[(beyond > 2) & (beyond < _NEARBY)].sum() > 2.5 * blob.area)
+    return bool(counts[(beyond > 2) & (beyond < TUNING.nearby)].sum() > 2.5 * blob.area)
 
 
 def _is_over_legs(blob: Blob, comparison: Comparison) -> bool:
@@ -103,7 +93,7 @@ def _is_over_legs(blob: Blob, comparison: Comparison) -> bool:
     """
     rows, columns = blob.box
     width, height = columns.stop - columns.start, rows.stop - rows.start
-    oval = height > _OVAL * width
+    oval = height > TUNING.oval * width
     margin = width if oval else width // 4
     strip = np.s_[:, max(0, columns.start - margin) : columns.stop + margin]
 
@@ -118,5 +108,5 @@ def _is_over_legs(blob: Blob, comparison: Comparison) -> bool:
 
 def _is_ragged(outline: Outline, comparison: Comparison) -> bool:
     blob = outline.blob
-    odd = blob.solidity < _LEAST_SOLIDITY or (comparison.grey and blob.elongation > 2)
+    odd = blob.solidity < TUNING.least_solidity or (comparison.grey and blob.elongation > 2)
     return odd and outline.kind is not Kind.LIGHT

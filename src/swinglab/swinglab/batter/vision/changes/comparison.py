@@ -14,23 +14,11 @@ from swinglab.batter.vision.changes.blobs import grown
 from swinglab.batter.vision.changes.light import Lighting, middle
 from swinglab.batter.vision.changes.tone import BLACK, CLIPPED, LOG_LEVELS, ToneCurve
 from swinglab.batter.vision.detection import Image
+from swinglab.batter.vision.tuning import TUNING
 
 UNIT = 1000
 _UNBOUNDED = 12.0
-_CELL = 4
-"""Pixels to a side of the light's grid."""
-_EDGE_SCALE = (5, 5)
-_NOISE_MARGIN = 5.0
-"""A change must exceed the median noise by this factor."""
-_LEAST_CHANGE = round(0.06 * UNIT)
-_LEAST_RECOLOURING = round(0.1 * UNIT)
-_RELIEF_CELLS, _LEAST_RELIEF = (32, 24), round(0.012 * UNIT)
-_TINT = 4
-"""A lamp or a shadow may shift the colour by one part in so many of its change in brightness."""
-_STRONG_COLOUR = round(0.45 * UNIT)
-"""A shadow on what was too bright for the sensor seldom shows more colour than this."""
-_BEYOND_LIGHT = round(0.58 * UNIT)
-"""A sharp change of more than this, about a factor of two, is seldom a shadow or a sunbeam."""
+"""The logarithm of the most light that a clipped pixel may stand for."""
 
 
 class Reference:
@@ -77,9 +65,10 @@ class Comparison:
 
         change, levels = _halved(self.now - unlit), _halved(np.minimum(new, old))
         clipped = _halved(np.maximum(new, old)) >= CLIPPED - 3
-        ripple = np.array([cv2.absdiff(plane, cv2.blur(plane, _EDGE_SCALE)) for plane in change])
+        blur = (TUNING.edge_blur,) * 2
+        ripple = np.array([cv2.absdiff(plane, cv2.blur(plane, blur)) for plane in change])
         self.noise = _noise(ripple, levels, clipped)
-        slack = max(threshold / 3, _NOISE_MARGIN * self.noise)
+        slack = max(threshold / 3, TUNING.noise_margin * self.noise)
         edges = ripple > _looked_up(levels, slack / (np.arange(256) + BLACK))
         light = _light(change, edges, clipped, watched)
         self.then = unlit + light
@@ -89,20 +78,20 @@ class Comparison:
         rise = (self.now - light - _looked_up(old, _ceiling(curve, slack))).max(axis=0)
         fall = (self.then - _looked_up(new, _ceiling(LOG_LEVELS, slack))).max(axis=0)
         strongest = np.maximum(rise, fall)
-        self.brighter = (rise > _LEAST_CHANGE) & ~grown(self.glare, 4)
-        self.recoloured = rise + fall > _LEAST_RECOLOURING + strongest // _TINT
+        self.brighter = (rise > _fixed(TUNING.least_change)) & ~grown(self.glare, 4)
+        self.recoloured = rise + fall > _fixed(TUNING.least_recolouring) + strongest // TUNING.tint
         if reference.white.any() and not self.grey:
-            tinted = self.now.max(axis=0) - self.now.min(axis=0) > _STRONG_COLOUR
+            tinted = self.now.max(axis=0) - self.now.min(axis=0) > _fixed(TUNING.strong_colour)
             self.recoloured |= reference.white & tinted
-        self.painted = self.recoloured & (fall > _LEAST_RECOLOURING)
-        self.solid = self.recoloured | (strongest > _BEYOND_LIGHT)
-        self.changed = self.solid | (strongest > _LEAST_CHANGE)
+        self.painted = self.recoloured & (fall > _fixed(TUNING.least_recolouring))
+        self.solid = self.recoloured | (strongest > _fixed(TUNING.beyond_light))
+        self.changed = self.solid | (strongest > _fixed(TUNING.least_change))
 
     def pattern_is_gone(self) -> bool:
         """Whether most of a soft pattern has vanished, which would otherwise pass for light."""
         now, then = (_relief(each) for each in (self.now[len(self.now) // 2], self.pattern))
-        glare = cv2.resize(self.glare.view(np.uint8), _RELIEF_CELLS, interpolation=cv2.INTER_AREA)
-        marked = (np.abs(then) > _LEAST_RELIEF) & (glare == 0)
+        glare = _cells(self.glare.view(np.uint8))
+        marked = (np.abs(then) > _fixed(TUNING.least_relief)) & (glare == 0)
         return bool(marked.mean() > 0.25 and middle(now[marked] / then[marked]) < 0.3)
 
     def greys(self) -> tuple[Image, Image]:
@@ -113,6 +102,10 @@ class Comparison:
             for each in (self.now, self.then)
         )
         return now, then
+
+
+def _fixed(logarithm: float) -> int:
+    return round(logarithm * UNIT)
 
 
 def _planes(image: Image) -> Image:
@@ -131,12 +124,16 @@ def _halved(planes: np.ndarray) -> np.ndarray:
     )
 
 
+def _cells(plane: np.ndarray) -> np.ndarray:
+    return cv2.resize(plane, TUNING.relief_cells, interpolation=cv2.INTER_AREA)
+
+
 def _relief(plane: np.ndarray) -> np.ndarray:
     """How far each cell of a coarse grid stands out from those around it.
 
     What a whole row shares is left out, since a flickering lamp draws such bands.
     """
-    cells = cv2.resize(plane, _RELIEF_CELLS, interpolation=cv2.INTER_AREA)
+    cells = _cells(plane)
     cells -= cells.mean(axis=1, keepdims=True).astype(cells.dtype)
     return np.asarray(cells - cv2.blur(cells, (5, 5)))
 
@@ -158,7 +155,7 @@ def _light(
 ) -> np.ndarray:
     """The light at the size of `watched`, from halved planes."""
     size = watched.shape[::-1]
-    cells = size[0] // _CELL, size[1] // _CELL
+    cells = size[0] // TUNING.light_cell, size[1] // TUNING.light_cell
 
     def coarse(plane: np.ndarray) -> np.ndarray:
         return cv2.resize(plane, cells, interpolation=cv2.INTER_AREA)

@@ -8,19 +8,13 @@ import numpy as np
 
 from swinglab.batter.vision.changes.blobs import Blob, grown
 from swinglab.batter.vision.changes.comparison import UNIT, Comparison
+from swinglab.batter.vision.tuning import TUNING
 
 _PROBES = (np.arange(40) + 0.5) / 40
 _BEFORE, _AFTER = (np.roll(np.arange(len(_PROBES)), step) for step in (1, -1))
 _ACROSS = np.arange(-6, 8, dtype=np.float32)[:, None] - 0.5
 """Pixels along the outline's normal."""
-_LEAST_STEP = 0.06 * UNIT
-_STRONGER = 1.5
-_ALIKE = 0.93
-"""Edges that correlate by this much with the reference's are the same edges."""
-_SOFT, _SHARP = 0.5, 0.8
-"""The share of its step over nine pixels that an edge makes within three."""
 _AROUND = np.ones((3, 3), np.uint8)
-_FEWEST_PIXELS = 16
 
 
 class Texture(enum.Enum):
@@ -45,14 +39,14 @@ def edge_score(blob: Blob, comparison: Comparison) -> float:
     seen = np.abs(new).max(axis=0)
     change = now - then
     near, far = np.abs(new - old).max(axis=0), np.abs(change[:, 9:] - change[:, :-9]).max(axis=0)
-    sharpness = np.minimum(near, _STRONGER * seen) / (far + 1)
-    sharpness[np.minimum(near, seen) < _LEAST_STEP] = 0
-    return float(np.interp(sharpness.max(axis=0), (_SOFT, _SHARP), (0, 1)).sum()) / len(_PROBES)
+    sharpness = np.minimum(near, TUNING.edge_growth * seen) / (far + 1)
+    sharpness[np.minimum(near, seen) < TUNING.least_change * UNIT] = 0
+    return float(np.interp(sharpness.max(axis=0), TUNING.sharpness, (0, 1)).sum()) / len(_PROBES)
 
 
 def _is_old(new: np.ndarray, old: np.ndarray) -> bool:
     """Whether the steps across an outline are the reference's, or were there and have gone."""
-    if np.vdot(new, old) > _ALIKE * math.sqrt(np.vdot(new, new) * np.vdot(old, old)):
+    if np.vdot(new, old) > TUNING.same_edge * math.sqrt(np.vdot(new, new) * np.vdot(old, old)):
         return True
     # Along an outline, the steps of a pattern cancel, and those of a thing's edge add up.
     after, before = (steps.sum(axis=2) for steps in (new, old))
@@ -85,13 +79,13 @@ def new_edges(comparison: Comparison, box: tuple[slice, slice]) -> np.ndarray:
         np.max([cv2.morphologyEx(plane[box], cv2.MORPH_GRADIENT, _AROUND) for plane in image], 0)
         for image in (comparison.now, comparison.then)
     )
-    return np.asarray(after > _STRONGER * before + _LEAST_STEP)
+    return np.asarray(after > TUNING.edge_growth * before + TUNING.least_change * UNIT)
 
 
 def texture(comparison: Comparison, box: tuple[slice, slice], mask: np.ndarray) -> Texture:
     """Whether the reference shows through the pixels of `box` that are in `mask`."""
     inside = grown(mask & ~comparison.glare[box], -2, outside=False)
-    if np.count_nonzero(inside) < _FEWEST_PIXELS:
+    if np.count_nonzero(inside) < TUNING.least_texture:
         return Texture.PLAIN
     green = len(comparison.now) // 2
     now, then = comparison.now[green][box], comparison.pattern[box]
@@ -105,6 +99,6 @@ def texture(comparison: Comparison, box: tuple[slice, slice], mask: np.ndarray) 
     if np.count_nonzero(marked) < max(10, 0.05 * len(old)):
         return Texture.PLAIN
     contrast = new[marked] / old[marked]
-    if np.mean(np.abs(contrast - 1) < 0.5) > 0.55:
+    if np.mean(np.abs(contrast - 1) < 0.5) > TUNING.kept_share:
         return Texture.KEPT
-    return Texture.HIDDEN if np.mean(contrast < 0.4) > 0.65 else Texture.PLAIN
+    return Texture.HIDDEN if np.mean(contrast < 0.4) > TUNING.hidden_share else Texture.PLAIN

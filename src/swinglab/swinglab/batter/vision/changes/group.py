@@ -12,15 +12,7 @@ from swinglab.batter.vision.changes.comparison import Comparison
 from swinglab.batter.vision.changes.evidence import Texture, new_edges, texture
 from swinglab.batter.vision.changes.outline import Kind, Outline, judged
 from swinglab.batter.vision.field import Field
-
-_MOST_PARTS = 3
-_FEWEST_PIXELS, _LEAST_PART = 12, 40
-_REACH = 8
-"""How far a person extends into changes that might be only shadows (px)."""
-_TOUCHING, _BESIDE = 6, 20
-_CONCLUSIVE_EDGE = 0.88
-_TORSO = 1.2
-"""A torso is at least so much taller than it is wide."""
+from swinglab.batter.vision.tuning import TUNING
 
 
 class Group:
@@ -57,7 +49,7 @@ class Group:
         last = 0
         for layer in self._layers():
             count = int(np.count_nonzero(pixels := layer & free))
-            if count < _FEWEST_PIXELS or abs(count - last) <= count / 20:
+            if count < TUNING.least_layer or abs(count - last) <= count / 20:
                 continue
             last = count
             for outline in self._outlines_of(pixels):
@@ -70,13 +62,13 @@ class Group:
     def _between_edges(self, pixels: np.ndarray) -> Iterator[Outline]:
         """Where only an edge parts a thing from its shadow."""
         inner = grown(grown(pixels & ~new_edges(self._comparison, self._blob.box), -1), 1)
-        for part in outlined(inner, self._blob.corner)[:_MOST_PARTS]:
+        for part in outlined(inner, self._blob.corner)[: TUNING.most_parts]:
             found = self._outlines_of(grown(part.drawn_in(self._blob), 2) & grown(pixels, 1))
-            yield from (each for each in found if each.clean and each.blob.area > _LEAST_PART)
+            yield from (each for each in found if each.clean and each.blob.area > TUNING.least_part)
 
     def _explains(self, outline: Outline, free: np.ndarray) -> bool:
         grey = self._comparison.grey
-        if outline.edge < _CONCLUSIVE_EDGE or not (grey or outline.kind is Kind.THING):
+        if outline.edge < TUNING.conclusive_edge or not (grey or outline.kind is Kind.THING):
             return False
         others = self._changed & (grey | self._opaque | self._comparison.glare[self._blob.box])
         return not grown(others & free & ~grown(outline.blob.drawn_in(self._blob), 2), -1).any()
@@ -94,7 +86,7 @@ class Group:
                 yield from (changed & dark, changed & ~dark)
 
     def _outlines_of(self, pixels: np.ndarray) -> Iterator[Outline]:
-        for blob in blobs(pixels, self._blob.corner)[:_MOST_PARTS]:
+        for blob in blobs(pixels, self._blob.corner)[: TUNING.most_parts]:
             for body in blob.bodies()[:2]:
                 if self._field.admits(body) and (outline := judged(body, self._comparison)):
                     yield outline
@@ -111,7 +103,7 @@ class Group:
     def _without_people(self) -> np.ndarray:
         """The group's area, less what is surely no light and is too large for a target."""
         sure, free = bulk(self._opaque if self._comparison.grey else self._solid), self._area
-        for cluster in outlined(grown(sure, _REACH) & self._area, self._blob.corner):
+        for cluster in outlined(grown(sure, TUNING.person_reach) & self._area, self._blob.corner):
             inside = cluster.drawn_in(self._blob)
             if self._sprawls(sure & inside):
                 free = free & ~inside
@@ -126,10 +118,10 @@ class Group:
         if not self._sprawls(crowd):
             return False
         rows, columns = outline.blob.box
-        if rows.stop - rows.start > _TORSO * (columns.stop - columns.start):
+        if rows.stop - rows.start > TUNING.torso * (columns.stop - columns.start):
             return True
         rest = crowd & ~grown(own, 3)
-        beside = rest & grown(own, _BESIDE)
+        beside = rest & grown(own, TUNING.beside)
         if np.count_nonzero(beside) < min(60, outline.blob.area / 4):
             return comparison.grey and not outline.clean
         pattern = texture(comparison, box, beside)
@@ -142,4 +134,4 @@ class Group:
 
     def _bulk_touching(self, mask: np.ndarray) -> np.ndarray:
         labels = cv2.connectedComponents(self._bulk.view(np.uint8))[1]
-        return np.isin(labels, np.unique(labels[grown(mask, _TOUCHING)])) & self._bulk
+        return np.isin(labels, np.unique(labels[grown(mask, TUNING.touching)])) & self._bulk

@@ -6,9 +6,8 @@ import numpy as np
 from swinglab.batter.vision.changes.blobs import Blob, blobs, grown
 from swinglab.batter.vision.detection import Image
 from swinglab.batter.vision.field import Field
+from swinglab.batter.vision.tuning import TUNING
 
-_NOISE_MARGIN = 3.5
-"""The threshold is at least this many times the median difference."""
 _NEIGHBOURS = np.array([(0, 0), (-2, 0), (2, 0), (0, -2), (0, 2)])
 
 
@@ -17,7 +16,7 @@ def differences(now: Image, then: Image, watched: Image, threshold: float) -> np
     channels = cv2.split(cv2.absdiff(cv2.blur(now, (3, 3)), cv2.blur(then, (3, 3))))
     difference = np.maximum.reduce(channels)
     noise = float(np.median(difference[watched > 0][::7]))
-    return np.asarray(difference > max(threshold, _NOISE_MARGIN * noise))
+    return np.asarray(difference > max(threshold, TUNING.plain_noise_margin * noise))
 
 
 def largest_change(changed: np.ndarray, now: Image, then: Image, field: Field) -> Blob | None:

@@ -11,9 +11,7 @@ import numpy as np
 from scipy import fft
 
 from swinglab.batter.vision.changes.blobs import grown
-
-_BRIDGE = (5, 5)
-_MOST_DRIFT = 0.2
+from swinglab.batter.vision.tuning import TUNING
 
 
 class Lighting:
@@ -38,7 +36,8 @@ class Lighting:
         light += middle((change - light)[watched & smooth if enough else watched])
         # The bridges' errors spread. They can be seen wherever no edge has to be crossed.
         drift = change - light
-        return light + _bridged(drift, self._ground & unclipped & (np.abs(drift) < _MOST_DRIFT))
+        small = np.abs(drift) < TUNING.most_drift
+        return light + _bridged(drift, self._ground & unclipped & small)
 
 
 def _largest_stretch(smooth: np.ndarray) -> np.ndarray:
@@ -54,8 +53,8 @@ def middle(values: np.ndarray) -> float:
 
 def _bridged(values: np.ndarray, known: np.ndarray) -> np.ndarray:
     """`values`, with the mean of their known neighbours in place of those that are not known."""
-    weights = known.astype(np.float32)
-    nearby = cv2.blur(values * weights, _BRIDGE) / (cv2.blur(weights, _BRIDGE) + 1e-3)
+    weights, square = known.astype(np.float32), (TUNING.light_bridge,) * 2
+    nearby = cv2.blur(values * weights, square) / (cv2.blur(weights, square) + 1e-3)
     return np.where(known, values, nearby)
 
 

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from swinglab.batter.vision.changes.blobs import Blob
 from swinglab.batter.vision.changes.comparison import Comparison
 from swinglab.batter.vision.changes.evidence import Texture, edge_score, texture
-
-_SOME_EDGE, _FAIR_EDGE, _GOOD_EDGE, _CLEAN_EDGE = 0.35, 0.6, 0.68, 0.8
+from swinglab.batter.vision.tuning import TUNING
 
 
 class Kind(enum.Enum):
@@ -46,27 +45,29 @@ class Outline:
     @property
     def clean(self) -> bool:
         """Whether it is convex, and sharp nearly all the way round."""
-        return self.edge > _CLEAN_EDGE and self.blob.solidity > 0.85
+        return self.edge > TUNING.clean_edge and self.blob.solidity > TUNING.clean_solidity
 
 
 def judged(blob: Blob, comparison: Comparison) -> Outline | None:
     """Weigh the evidence on a blob. None means that it is light, or nothing new."""
     edge = edge_score(blob, comparison)
-    if edge < _SOME_EDGE:
+    if edge < TUNING.some_edge:
         return None
     pattern = texture(comparison, blob.box, blob.filled)
     recoloured, solid, brighter = map(
         blob.share_of, (comparison.recoloured, comparison.solid, comparison.brighter)
     )
-    if pattern is Texture.KEPT and blob.share_of(comparison.painted) < 0.6:
+    if pattern is Texture.KEPT and blob.share_of(comparison.painted) < TUNING.painted_share:
         return None
     # In colour, light is told by its colour. In grey, a sharp edge is all that there is to go by.
-    beyond_light = solid > 0.4 or (comparison.grey and (brighter > 0.2 or edge > _GOOD_EDGE))
-    gleaming = min(solid, brighter) > 0.5 and blob.solidity > 0.9
-    if recoloured > 0.15 or gleaming or (edge > _FAIR_EDGE and pattern is Texture.HIDDEN):
+    fair, good = edge > TUNING.fair_edge, edge > TUNING.good_edge
+    bright = brighter > TUNING.brighter_share
+    beyond_light = solid > TUNING.solid_share or (comparison.grey and (bright or good))
+    gleaming = min(solid, brighter) > TUNING.gleam_share and blob.solidity > TUNING.gleam_solidity
+    if recoloured > TUNING.recoloured_share or gleaming or (fair and pattern is Texture.HIDDEN):
         kind = Kind.THING
-    elif edge > _FAIR_EDGE and beyond_light:
-        kind = Kind.THING if brighter > 0.2 else Kind.SHADE
+    elif fair and beyond_light:
+        kind = Kind.THING if bright else Kind.SHADE
     else:
         kind = Kind.LIGHT
     unlike_shadow = max(2 * recoloured, 0.8 * brighter, 0.4 * solid)

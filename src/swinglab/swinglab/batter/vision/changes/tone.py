@@ -9,6 +9,7 @@ import numpy as np
 from swinglab.arrays import Array
 from swinglab.batter.vision.changes.light import middle
 from swinglab.batter.vision.detection import Image
+from swinglab.batter.vision.tuning import TUNING
 
 BLACK = 8
 """Added to grey levels before their logarithm is taken, which would otherwise be all noise."""
@@ -16,16 +17,10 @@ CLIPPED = 246
 """From this grey level on, the scene may be any amount brighter."""
 LOG_LEVELS = np.log(np.arange(256.0) + BLACK)
 
-_SPAN = 6
-"""Pixels between the two sides of an edge."""
-_LEAST_STEP = 16
-_FEWEST_PAIRS, _MOST_PAIRS = 30, 900
 _KNOTS = LOG_LEVELS[[0, 15, 35, 60, 90, 125, 165, 205, 255]]
 _BASIS = np.column_stack([np.interp(LOG_LEVELS, _KNOTS, row) for row in np.eye(len(_KNOTS))])
 _BENDS = np.diff(np.diff(np.eye(len(_KNOTS)), axis=0) / np.diff(_KNOTS)[:, None], axis=0)
 _PRIOR = 0.05 * _BENDS.T @ _BENDS + 1e-4 * np.eye(len(_KNOTS))
-_OUTLIER_SCALES = (0.15, 0.06, 0.03)
-"""The misfit at which a pair has a quarter of its weight, in each round of the fit."""
 
 
 class ToneCurve:
@@ -36,13 +31,13 @@ class ToneCurve:
     """
 
     def __init__(self, reference: Image) -> None:
-        index = np.arange(reference.size).reshape(reference.shape)
-        across = index[:, ::3, :-_SPAN:2], index[:, ::3, _SPAN::2]
-        down = index[:, :-_SPAN:2, ::3], index[:, _SPAN::2, ::3]
+        index, span = np.arange(reference.size).reshape(reference.shape), TUNING.tone_span
+        across = index[:, ::3, :-span:2], index[:, ::3, span::2]
+        down = index[:, :-span:2, ::3], index[:, span::2, ::3]
         pairs = np.hstack([np.reshape(ends, (2, -1)) for ends in (across, down)])
         levels = reference.take(pairs)
-        edges = np.flatnonzero((np.ptp(levels, axis=0) > _LEAST_STEP) & _unclipped(levels))
-        chosen = np.random.default_rng(0).permutation(edges)[:_MOST_PAIRS]
+        edges = np.flatnonzero((np.ptp(levels, axis=0) > TUNING.tone_step) & _unclipped(levels))
+        chosen = np.random.default_rng(0).permutation(edges)[: TUNING.tone_pairs[1]]
         first, second = levels[:, chosen]
         self._pairs = pairs[:, chosen]
         self._steps = LOG_LEVELS[first] - LOG_LEVELS[second]
@@ -52,15 +47,15 @@ class ToneCurve:
         """What to add to the logarithm of each of the reference's 256 levels, up to a constant."""
         levels = image.take(self._pairs)
         usable = _unclipped(levels)
-        if np.count_nonzero(usable) < _FEWEST_PAIRS:
+        if np.count_nonzero(usable) < TUNING.tone_pairs[0]:
             return np.zeros(256)
         old, design = self._steps[usable], self._design[usable]
         new = np.subtract(*LOG_LEVELS[levels[:, usable]])
         gamma = middle(new / old)
-        if not 0.4 < gamma < 2.5:  # the edges are gone, which no tone curve explains
+        if not TUNING.gammas[0] < gamma < TUNING.gammas[1]:  # The edges are gone.
             return np.zeros(256)
         knots = (gamma - 1) * _KNOTS
-        for scale in _OUTLIER_SCALES:
+        for scale in TUNING.tone_outliers:
             weighted = design.T / (1 + ((new - old - design @ knots) / scale) ** 2) ** 2
             knots = np.linalg.solve(weighted @ design + _PRIOR, weighted @ (new - old))
         return np.asarray(_BASIS @ knots)

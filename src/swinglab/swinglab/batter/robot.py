@@ -1,8 +1,6 @@
 """The batter's whole controller behind one object, for a ROS node or a plain loop."""
 
-import dataclasses
 import functools
-from collections import deque
 from collections.abc import Callable
 
 import numpy as np
@@ -12,20 +10,19 @@ from swinglab.batter.contract import Reading, RigStatus
 from swinglab.batter.control.state_machine import Command, State, StateMachine
 from swinglab.batter.estimation.calibration import Calibration
 from swinglab.batter.estimation.identification import Identification, identify
-from swinglab.batter.estimation.learner import UNDO_DEPTH, Learner
+from swinglab.batter.estimation.learner import Learner
+from swinglab.batter.estimation.ledger import Ledger
 from swinglab.batter.estimation.shot_choice import most_informative
-from swinglab.batter.estimation.shot_filter import question
 from swinglab.batter.estimation.target_filter import TargetFilter
 from swinglab.batter.logs.joint_log import JointLog
 from swinglab.batter.logs.logbook import SHOTS_PER_FILE, Logbook
+from swinglab.batter.logs.saver import Saver, Work
 from swinglab.batter.logs.shots import Shot
 from swinglab.batter.model.outcome import Outcome
 from swinglab.batter.planning.table import Plan, Table
 from swinglab.batter.settings import BatterParameters
-from swinglab.errors import InfeasibleError, SwinglabError
+from swinglab.errors import InfeasibleError
 from swinglab.files import check_writable
-
-Work = Callable[[], None]
 
 
 class Batter:
@@ -41,10 +38,8 @@ class Batter:
         calibration: What is known of the rig, or None for that in the parameters' file.
 
     Attributes:
-        shots: The latest shots, oldest first.
         sweep_log: The readings of the last identification sweep, or None.
         identification: Its fit; None while that runs, and if it failed.
-        save_error: Why a file is not up to date, or empty text. `save` tries again.
 
     Raises:
         InputError: If the calibration is for another rig, or a file cannot be written.
@@ -59,7 +54,8 @@ class Batter:
     ) -> None:
         if parameters.calibration_file:
             check_writable(parameters.calibration_file)
-        self._parameters, self._submit = parameters, submit or (lambda job: job())
+        self._parameters, self._ledger = parameters, Ledger()
+        self._saver = Saver(submit or (lambda work: work()), self._save_calibration, self._tell)
         self._logbook = Logbook(parameters.log_folder)
         self._learner = Learner(parameters, calibration)
         known = self._learner.cache
@@ -69,11 +65,7 @@ class Batter:
         self._trace: list[Reading] = []
         self._news = ""
         self._inline, self._rehearsal = submit is None, False
-        self._unwritten: dict[str, Work] = {}
-        self.save_error = ""
-        self._jobs_given = self._jobs_done = self._sweeps = 0
-        self._reported: deque[int] = deque(maxlen=UNDO_DEPTH)
-        self.shots: list[Shot] = []
+        self._sweeps = 0
         self.sweep_log: JointLog | None = None
         self.identification: Identification | None = None
         self._prepared_from = self._table
@@ -92,7 +84,17 @@ class Batter:
     @property
     def busy(self) -> bool:
         """Whether slow work is under way. Until it ends, plans come from the old table."""
-        return self._jobs_done < self._jobs_given
+        return self._saver.busy
+
+    @property
+    def save_error(self) -> str:
+        """Why a file is not up to date, or empty text. `save` tries again."""
+        return self._saver.error
+
+    @property
+    def shots(self) -> list[Shot]:
+        """The latest shots, oldest first."""
+        return self._ledger.shots
 
     @property
     def plan(self) -> Plan | None:
@@ -162,8 +164,8 @@ class Batter:
         self._change(lambda: self._machine.see_rig(status))
         if status.rehearsal != self._rehearsal:
             self._rehearsal = status.rehearsal
-            self._reported.clear()
-            self._work(lambda: self._learner.rehearse(status.rehearsal))
+            self._ledger.make_reports_final()
+            self._saver.run(lambda: self._learner.rehearse(status.rehearsal))
 
     def silent_for(self, seconds: float) -> None:
         """Check for lost readings. Call this from a steady timer.
@@ -279,34 +281,15 @@ class Batter:
             InfeasibleError: If there is no full swing to report on, or for an unconfirmed outlier.
                 Without `submit`, also if it was learned but could not be saved.
         """
-        if not self.shots:
-            raise InfeasibleError("there is no shot to report on")
-        last = self.shots[-1].number
-        number, first = shot or last, max(1, last - SHOTS_PER_FILE + 1)
-        if not first <= number <= last:
-            raise InfeasibleError(f"there is no shot {number}: report on {first} to {last}")
-        fired = self.shots[number - last - 1]
-        if not fired.ending:
-            raise InfeasibleError(f"shot {number} is still under way")
-        if not fired.is_complete:
-            raise InfeasibleError(f"shot {number} was no full swing, so it teaches nothing")
-        replaces = fired.tracked and not tracked and number in self._reported
-        if fired.outcome is not None and not replaces:
-            raise InfeasibleError(f"shot {number} is reported already: undo that first")
-        if not confirm:
-            question(fired, outcome)
-        reported = self._amend(number, outcome=outcome, tracked=tracked)
-        if replaces:
-            self._reported.remove(number)
-        self._reported.append(number)
+        reported, replaces = self._ledger.report(outcome, confirm, shot, tracked)
 
         def learn() -> None:
             if replaces:
-                self._learner.forget(number)
+                self._learner.forget(reported.number)
             self._learner.learn(reported)
 
         source = ", by the camera" if tracked else ", in place of the camera's" if replaces else ""
-        return self._record_report(f"shot {number}: {outcome}{source}", learn)
+        return self._record_report(reported, f"shot {reported.number}: {outcome}{source}", learn)
 
     def undo(self) -> str:
         """Take back the latest report that still stands.
@@ -317,12 +300,9 @@ class Batter:
         Raises:
             InfeasibleError: If there is none.
         """
-        if not self._reported or self._reported[-1] <= self.shots[-1].number - SHOTS_PER_FILE:
-            raise InfeasibleError("there is no report to undo")
-        shot = self._amend(self._reported.pop(), outcome=None, tracked=False)
-        return self._record_report(
-            f"the report on shot {shot.number} is undone", lambda: self._learner.forget(shot.number)
-        )
+        shot = self._ledger.undo()
+        news = f"the report on shot {shot.number} is undone"
+        return self._record_report(shot, news, lambda: self._learner.forget(shot.number))
 
     def save(self) -> None:
         """Bring the files up to date, as slow work. Call this now and then.
@@ -330,14 +310,18 @@ class Batter:
         It writes again what could not be written, and takes over a calibration that another
         program has saved in the file.
         """
-        self._submit(self._save)
+        self._saver.retry()
 
-    def _record_report(self, news: str, work: Work) -> str:
-        self._news = news
-        self._work(work, acknowledged=True)
+    def _record_report(self, shot: Shot, news: str, work: Work) -> str:
+        self._log_shot(shot)
+        self._tell(news)
+        self._saver.run(work, is_report=True)
         if self._inline and self.save_error:
             raise InfeasibleError(f"{news}, but {self.save_error}")
         return news
+
+    def _tell(self, news: str) -> None:
+        self._news = news
 
     def _aim(self, height: float | None) -> float:
         return self._watch.height(self._machine.now) if height is None else height
@@ -357,49 +341,25 @@ class Batter:
             return
         if machine.state is State.BATTING:
             assert machine.plan is not None
-            number = self.shots[-1].number + 1 if self.shots else 1
-            shot = Shot(number, machine.now, machine.plan, machine.swing_timing, machine.angles)
-            self.shots, self._trace = [*self.shots[-2 * SHOTS_PER_FILE :], shot], []
+            self._ledger.begin(machine.now, machine.plan, machine.swing_timing, machine.angles)
+            self._trace = []
         elif before is State.BATTING:
             ending = "stop" if machine.state is State.IDLE else machine.message or "DONE"
-            shot = self._amend(self.shots[-1].number, ending=ending)
+            self._log_shot(shot := self._ledger.end(ending))
             if shot.is_complete and trace:
-                name = f"swing-{shot.number:04d}"
-                self._log(name, lambda: self._logbook.save_trace(name, trace))
+                self._log_trace(f"swing-{shot.number:04d}")
         elif before is State.SWEEPING and machine.state is State.DONE:
             self._sweeps += 1
-            self._reported.clear()
-            name = f"sweep-{self._sweeps}"
-            self._log(name, lambda: self._logbook.save_trace(name, trace))
-            self._work(lambda: self._identify(trace))
+            self._ledger.make_reports_final()
+            self._log_trace(f"sweep-{self._sweeps}")
+            self._saver.run(lambda: self._identify(trace))
 
-    def _amend(self, number: int, **changes: Outcome | str | bool | None) -> Shot:
-        index = number - self.shots[0].number
-        self.shots[index] = dataclasses.replace(self.shots[index], **changes)  # type: ignore[arg-type]
-        page = f"shots {(number - 1) // SHOTS_PER_FILE}"
-        self._log(page, functools.partial(self._logbook.save_shots, list(self.shots), number))
-        return self.shots[index]
+    def _log_shot(self, shot: Shot) -> None:
+        write = functools.partial(self._logbook.save_shots, list(self.shots), shot.number)
+        self._saver.write(f"shots {(shot.number - 1) // SHOTS_PER_FILE}", write)
 
-    def _log(self, file: str, write: Work) -> None:
-        self._work(lambda: self._unwritten.update({file: write}))
-
-    def _work(self, job: Work, acknowledged: bool = False) -> None:
-        """The failure of work that is to be `acknowledged` shows as a `save_error` too."""
-
-        def run() -> None:
-            failure = ""
-            try:
-                job()
-            except SwinglabError as error:
-                self._news = failure = str(error)
-            finally:
-                self._save()
-                if failure and acknowledged:
-                    self.save_error = f"nothing could be learned from it: {failure}"
-                self._jobs_done += 1
-
-        self._jobs_given += 1
-        self._submit(run)
+    def _log_trace(self, name: str) -> None:
+        self._saver.write(name, functools.partial(self._logbook.save_trace, name, self._trace))
 
     # What follows runs in the worker.
 
@@ -409,17 +369,10 @@ class Batter:
         self._learner.replace(result.calibration)
         self.identification, self._news = result, str(result)
 
-    def _save(self) -> None:
-        problems = []
-        for file, write in [("calibration", self._learner.save), *self._unwritten.items()]:
-            try:
-                write()
-            except SwinglabError as error:
-                problems.append(str(error))
-            else:
-                self._unwritten.pop(file, None)
-        self.save_error = (
-            f"it is not saved yet, and will be tried again: {problems[0]}" if problems else ""
-        )
-        cache = self._learner.cache
-        self._machine.model, self._machine.gains = cache.model, cache.calibration.gains
+    def _save_calibration(self) -> None:
+        """Save, which may take over another program's calibration, and control by the result."""
+        try:
+            self._learner.save()
+        finally:
+            cache = self._learner.cache
+            self._machine.model, self._machine.gains = cache.model, cache.calibration.gains

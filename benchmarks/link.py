@@ -68,12 +68,13 @@ class PacedDevice(threading.Thread):
     def _send(self) -> None:
         self.sent += 1
         sequence, microseconds = self.sent % SEQUENCE_NUMBERS, round(self.sent * FRAME_PERIOD * 1e6)
-        turns = np.array(self._plant.read_encoders()) / (2 * np.pi) + 0.5
+        turns = np.array(self._plant.read().angles) / (2 * np.pi) + 0.5
         shoulder, elbow = (turns * uno_checked.COUNTS_PER_TURN).astype(int).tolist()
         frame = CheckedFrame(sequence, microseconds % 2**32, (shoulder, elbow), (0, 0), self._mode)
         self._unanswered[sequence] = time.monotonic()
         self._port.write(uno_checked.encode_state(frame))
-        self._plant.advance(FRAME_PERIOD, self._currents, gate=False)
+        self._plant.command(self._currents)
+        self._plant.advance(FRAME_PERIOD)
 
     def _obey(self, body: bytes) -> None:
         if body[0] == Kind.DRIVE:

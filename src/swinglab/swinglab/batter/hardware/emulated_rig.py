@@ -44,7 +44,8 @@ class EmulatedRig:
         closed = min(max(self._gate_opens - plant.time, 0.0), STEP)
         for seconds, gate in ((closed, False), (STEP - closed, True)):
             if seconds > 0:
-                plant.advance(seconds, currents, gate)
+                plant.command(currents, gate)
+                plant.advance(seconds)
         return pins.sent
 
     def close(self) -> None:
@@ -66,7 +67,7 @@ class EmulatedRig:
 
     def _encoders(self) -> Pair:
         mounting = self._mounting
-        angles = _flipped(self.plant.read_encoders(), mounting.reversed_encoders)
+        angles = _flipped(self.plant.read().angles, mounting.reversed_encoders)
         shoulder, elbow = angles[0] + mounting.zeros[0], angles[1] + mounting.zeros[1]
         return (elbow, shoulder) if mounting.swapped_encoders else (shoulder, elbow)
 

@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
+from swinglab.batter.contract import Reading
 from swinglab.batter.model import physics
 from swinglab.batter.model.constants import (
     GRAVITY,
@@ -40,7 +41,7 @@ class PhysicsEngine(Protocol):
 
 
 class Plant:
-    """An arm that takes currents, and a gate that drops a ball.
+    """An arm that takes currents, and a gate that drops a ball. It is a `swinglab.plant.Plant`.
 
     Each opening of the gate drops a new ball, which `drops` counts. `outcome` is that of the last
     ball dropped, and None while it flies. `landed` is that of the last ball that came down, and
@@ -67,8 +68,9 @@ class Plant:
         self._engine(self._model, self._arm, self._ball, False, 0.0, 0.0, 1e-3)  # compile now
 
     def reset(self) -> None:
-        """Let the arm hang still and load a ball. The time goes on."""
+        """Let the arm hang still and load a ball, with no current and the gate closed."""
         self._arm = _AT_REST
+        self.command((0.0, 0.0))
         self.outcome: Outcome | None = None
         self._load()
 
@@ -107,16 +109,22 @@ class Plant:
         passed = math.sqrt(reached**2 + 4 * self._rig.ball.radius / GRAVITY)
         return self._release + reached, self._release + passed
 
-    def read_encoders(self) -> Pair:
-        """The angles as measured: from the rig's own zeros, with noise."""
+    def read(self) -> Reading:
+        """Measure the joints. The angles count from the rig's own zeros, and have noise."""
         sigma, normal = self._noise.encoder, self._encoders.standard_normal
-        return (
-            self._arm[0] - self._zeros[0] + sigma * normal(),
-            self._arm[1] - self._zeros[1] + sigma * normal(),
-        )
+        shoulder = self._arm[0] - self._zeros[0] + sigma * normal()
+        elbow = self._arm[1] - self._zeros[1] + sigma * normal()
+        return Reading(self.time, (shoulder, elbow), self.currents)
 
-    def advance(self, seconds: float, currents: Pair, gate: bool) -> None:
-        """Command `currents` for `seconds`. `gate` is true from the servo pulse that opens it."""
+    def command(self, currents: Pair, gate: bool = False) -> None:
+        """Ask for currents (A). `gate` is true from the servo pulse that opens the gate."""
+        self._command = self._rig.clamp(currents), gate
+
+    def advance(self, seconds: float) -> None:
+        """Let this long pass under the last command."""
+        if seconds <= 0:
+            return
+        (u1, u2), gate = self._command
         if gate and not self.gate and self.in_flight:
             self._finish_flight()
         if self._landed and not (gate and self.gate):
@@ -126,7 +134,6 @@ class Plant:
             self._release = self.time + max(float(self._model.release_delay), 0.0)
             self.outcome = None
             self.drops += 1
-        u1, u2 = self._rig.clamp(currents)
         end = self.time + seconds
         while self.time < end:
             until = min(end, self.time + LONGEST_STEP)

@@ -74,8 +74,9 @@ class SimulatedRig:
         while plant.time < end:
             self._take_commands()
             self._time_swing()
-            plant.advance(self._next_event(end) - plant.time, self._currents(), self._gate_is_open)
-        reading = Reading(plant.time, plant.read_encoders(), plant.currents)
+            plant.command(self._currents(), gate=self._is_due(self._pulse))
+            plant.advance(self._next_event(end) - plant.time)
+        reading = plant.read()
         if any(self._currents()) and (fault := self._rig.travel_violation(reading.angles)):
             self._switch_off()
             self._report(armed=False, fault=fault)
@@ -89,10 +90,6 @@ class SimulatedRig:
 
     def _is_due(self, time: float) -> bool:
         return time <= self.plant.time + 1e-9
-
-    @property
-    def _gate_is_open(self) -> bool:
-        return self._is_due(self._pulse)
 
     def _take_commands(self) -> None:
         while self._under_way and self._is_due(self._under_way[0][0]):
@@ -137,7 +134,7 @@ class SimulatedRig:
                 self._report(phase=SwingPhase.SWINGING)
             elif start == math.inf and self._is_due(self._pulse + BEAM_TIMEOUT):
                 self._report(phase=SwingPhase.NO_BALL)
-        elif self._is_due(start + swing.timeout) or swing.is_past_stop(self.plant.read_encoders()):
+        elif self._is_due(start + swing.timeout) or swing.is_past_stop(self.plant.read().angles):
             self._report(phase=SwingPhase.ENDED)
 
     def _next_event(self, end: float) -> float:

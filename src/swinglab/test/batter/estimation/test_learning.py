@@ -134,6 +134,7 @@ def test_a_beams_height_is_learned_and_forgotten_when_it_is_moved(tmp_path):
     assert moved.covariance[-1].tolist() == [0] * 14 + [0.005**2]
 
 
+@pytest.mark.slow
 def test_identify_finds_torque_friction_and_delay_and_the_planner_uses_them(command, tmp_path):
     (tmp_path / "rig.yaml").write_text(
         "/**/simulator: {ros__parameters: {errors: {torque: [0.4, 0.2], damping: [0.5, 0]}}}"
@@ -169,8 +170,11 @@ def test_a_trial_outlives_a_lesson_that_is_refused(monkeypatch):
     assert len(run_trial(trial, *known).misses) == 3
 
 
-def test_calibrated_rigs_hit_in_mujoco_and_beat_the_sources_method(full_size):
+@pytest.mark.slow
+def test_calibrated_rigs_hit_in_mujoco_and_beat_the_sources_method(full_size, monkeypatch):
     pytest.importorskip("mujoco")
+    if not full_size:  # Starting a worker would cost more than its rig's shots.
+        monkeypatch.setattr("swinglab.parallel.core_count", lambda: 1)
     shots, rigs = (200, 20) if full_size else (20, 2)
     ours, theirs = (
         run_trial(
@@ -184,6 +188,7 @@ def test_calibrated_rigs_hit_in_mujoco_and_beat_the_sources_method(full_size):
     assert ours["rms"] < theirs["rms"]
 
 
+@pytest.mark.slow
 def test_a_misbuilt_rig_learns_from_pixels_alone(full_size):
     pytest.importorskip("mujoco")
     size = (200, 20) if full_size else (8, 1)
@@ -207,6 +212,7 @@ def test_chosen_shots_teach_more_than_the_same_one_again():
     assert chosen < 0.9 * spread_after(lambda _: 1.0)
 
 
+@pytest.mark.slow
 def test_a_rig_with_other_links_and_stronger_motors_hits_after_identify(full_size):
     pytest.importorskip("mujoco")
     links = {"rig.shoulder.length": 0.34, "rig.elbow.length": 0.31}
@@ -253,6 +259,7 @@ def test_a_file_that_cannot_be_read_is_not_overwritten_and_the_report_is_not_los
 def test_a_shot_that_is_fired_while_the_last_ball_flies_has_a_ball_of_its_own():
     plant, landed = Plant(QUIET), []
     for gate, seconds in ((True, 0.1), (False, 0.05), (True, 0.1), (False, 1.0)):
-        plant.advance(seconds, (0.0, 0.0), gate)
+        plant.command((0.0, 0.0), gate)
+        plant.advance(seconds)
         landed.append(plant.outcomes)
     assert landed == [0, 0, 1, 2]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 
-from swinglab.batter import Rig
+from swinglab.batter import Reading, Rig
 from swinglab.batter.model import physics
 from swinglab.batter.model.constants import build_constants
 from swinglab.batter.planning.stroke import Stroke
@@ -110,10 +110,26 @@ def test_a_ball_that_nothing_hits_is_no_contact_and_the_next_is_loaded(engine):
     if engine == "mujoco":
         pytest.importorskip("mujoco")
     plant = Plant(SimulationParameters(plant=engine, noisy=False))
-    plant.advance(0.04 + 0.3, (0.0, 0.0), gate=True)
+    plant.command((0.0, 0.0), gate=True)
+    plant.advance(0.04 + 0.3)
     assert plant.ball == pytest.approx((0.35, 1.3 - 9.81 * 0.3**2 / 2), abs=0.005)
     assert plant.outcome is None
-    plant.advance(0.5, (0.0, 0.0), gate=True)
+    plant.advance(0.5)
     assert (str(plant.outcome), plant.outcomes) == ("no contact", 1)
-    plant.advance(0.01, (0.0, 0.0), gate=False)
+    plant.command((0.0, 0.0), gate=False)
+    plant.advance(0.01)
     assert plant.ball == (0.35, 1.3)
+
+
+def test_the_plant_keeps_its_last_command_until_a_reset_and_its_time_through_one():
+    plant = Plant(SimulationParameters(noisy=False))
+    plant.command((1.0, 0.0), gate=True)
+    for seconds in (0.0, -1.0):
+        plant.advance(seconds)
+    assert (plant.read(), plant.drops) == (Reading(0.0, (0.0, 0.0)), 0)
+    for _ in range(2):
+        plant.advance(0.05)
+    assert (plant.read().currents, plant.drops) == (pytest.approx((1, 0)), 1)
+    plant.reset()
+    plant.advance(0.1)
+    assert (plant.read(), plant.drops) == (Reading(pytest.approx(0.2), (0.0, 0.0)), 1)

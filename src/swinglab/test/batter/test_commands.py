@@ -2,6 +2,7 @@ import pytest
 from PIL import Image
 
 
+@pytest.mark.slow
 def test_a_plan_has_five_values_and_is_drawn(command, tmp_path):
     status, plan, _ = command("batter plan --height 1.3 --pose 0,0.2618 --plot a.svg --film a.gif")
     names = ("shoulder_angle", "elbow_angle", "shoulder_direction", "elbow_direction")

@@ -18,7 +18,10 @@ from swinglab.batter.robot import Batter
 from swinglab.batter.settings import BatterParameters
 from swinglab.errors import InfeasibleError
 
-pytestmark = pytest.mark.skipif(not shutil.which("avr-g++"), reason="gcc-avr is missing")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not shutil.which("avr-g++"), reason="gcc-avr is missing"),
+]
 
 
 both_formats = pytest.mark.parametrize("wire_format", ["checked", "legacy"])
@@ -112,7 +115,6 @@ def test_the_state_machine_lands_balls_within_10_cm(start, wire_format, timing):
         loop.hold(height)
         loop.batter.fire()
         loop.until(lambda: loop.plant.outcomes == balls)  # noqa: B023
-        print(wire_format, timing, height, loop.plant.outcome.height)
         assert loop.batter.state is State.DONE
         assert loop.plant.outcome.height == pytest.approx(height, abs=0.1)
         assert loop.batter.shots[-1].timing == ("computer" if wire_format == "legacy" else timing)

@@ -17,7 +17,10 @@ from swinglab.batter.hardware.emulator import Emulator
 from swinglab.batter.hardware.settings import BridgeSettings, EmulatorSettings
 from swinglab.batter.hardware.wiring import Wiring, commissioned_wiring
 
-pytestmark = pytest.mark.skipif(not shutil.which("avr-g++"), reason="gcc-avr is missing")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not shutil.which("avr-g++"), reason="gcc-avr is missing"),
+]
 
 
 @pytest.fixture

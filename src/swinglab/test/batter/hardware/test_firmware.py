@@ -15,7 +15,10 @@ from swinglab.links import CheckedDecoder, LegacyDecoder, uno_checked as checked
 from swinglab.links.uno_checked import Mode
 from swinglab.links.uno_legacy import encode_command
 
-pytestmark = pytest.mark.skipif(not shutil.which("avr-g++"), reason="gcc-avr is missing")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not shutil.which("avr-g++"), reason="gcc-avr is missing"),
+]
 
 
 DEGREE = 65536 / 360

@@ -1,9 +1,5 @@
 """`batter detect` and `batter fit-heights`, as a user runs them."""
 
-import json
-import subprocess
-import sys
-
 import cv2
 import pytest
 
@@ -27,16 +23,16 @@ def photos(tmp_path_factory):
     return folder
 
 
-def batter(folder, words):
-    command = [sys.executable, "-m", "swinglab", "batter", *words.split(), "--json"]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=120)
-    return done.returncode, json.loads(done.stdout)
+@pytest.fixture
+def batter(command, photos, monkeypatch):
+    """Runs a command among the photos, and gives its status and its JSON."""
+    monkeypatch.chdir(photos)
+    return lambda words: command(f"batter {words}")[:2]
 
 
-def test_a_fitted_map_gives_true_heights_and_keeps_the_other_parameters(photos):
+def test_a_fitted_map_gives_true_heights_and_keeps_the_other_parameters(batter, photos):
     (photos / "rig.yaml").write_text("/**:\n  ros__parameters:\n    rig: {drop_point: [0.3, 1.4]}")
     status, _ = batter(
-        photos,
         "fit-heights low.jpg high.png --heights 0.6,1.5 --reference empty.png "
         "--config rig.yaml --out fitted.yaml",
     )
@@ -45,17 +41,15 @@ def test_a_fitted_map_gives_true_heights_and_keeps_the_other_parameters(photos):
         0.3,
         1.4,
     )
-    _, seen = batter(
-        photos, "detect test.png --reference empty.png --config fitted.yaml --out d.png"
-    )
+    _, seen = batter("detect test.png --reference empty.png --config fitted.yaml --out d.png")
     assert seen["found"]
     assert seen["pixel"] == pytest.approx([319.5, 239.5], abs=1)
     assert seen["height"] == pytest.approx(1.1, abs=0.005)
     assert cv2.imread(str(photos / "d.png"))[479, 320].tolist() == [0, 200, 0]
 
 
-def test_a_target_outside_the_region_is_none(photos):
-    status, seen = batter(photos, "detect test.png --reference empty.png --region 0,0,200,480")
+def test_a_target_outside_the_region_is_none(batter):
+    status, seen = batter("detect test.png --reference empty.png --region 0,0,200,480")
     assert (status, seen["found"], seen["pixel"], seen["height"]) == (0, False, None, None)
 
 
@@ -67,8 +61,8 @@ def test_a_target_outside_the_region_is_none(photos):
         ("fit-heights low.jpg empty.png --heights 0.6,1.5", 1, "empty.png: no target"),
     ],
 )
-def test_bad_input_is_named(photos, words, status, cause):
-    found, result = batter(photos, f"{words} --reference empty.png")
+def test_bad_input_is_named(batter, words, status, cause):
+    found, result = batter(f"{words} --reference empty.png")
     assert found == status
     assert cause in result["error"]
 

@@ -37,6 +37,7 @@ def with_disc(scene, centre, radius=25, colour=GREEN):
     return cv2.circle(scene.copy(), centre, radius, colour, -1)
 
 
+@pytest.mark.slow
 def test_generated_scenes():
     """A fifth of them are rendered by MuJoCo, for a tilted camera with a distorting lens."""
     scores = list(survey(range(20_000, 20_040)))

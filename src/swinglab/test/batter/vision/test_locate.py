@@ -98,6 +98,7 @@ def test_the_board_prints_true_to_scale(command, tmp_path):
     assert [float(side) / 72 * 25.4 for side in page.groups()] == pytest.approx([297, 210])
 
 
+@pytest.mark.slow
 def test_a_shrunken_print_locates_a_tilted_camera_which_then_gives_heights(
     command, tmp_path, sheet
 ):

@@ -27,7 +27,7 @@ class Programs(NamedTuple):
 def build(format: Format, folder: str = "", beam: bool = False) -> Programs:
     """Both programs, from the firmware folder given or else ours. Unchanged sources build once.
 
-    The firmware gets a `beam` only if its format and its sources allow one.
+    The firmware gets a `beam` only in the checked format.
     """
     root = Path(folder).expanduser() if folder else _find_firmware()
     if missing := [name for name in _FOLDERS if not (root / name / "Makefile").is_file()]:
@@ -41,7 +41,7 @@ def build(format: Format, folder: str = "", beam: bool = False) -> Programs:
         if path.suffix in _SOURCE_SUFFIXES or path.name == "Makefile"
     }
     digest = hashlib.sha256(repr(sources).encode()).hexdigest()[:16]
-    beam = beam and format == "checked" and Path("batter_uno/beam.cpp") in sources
+    beam = beam and format == "checked"
     variant = f"{format}_beam" if beam else format
     home = _cache() / f"uno-{variant}-{digest}"
     if not home.exists():

@@ -51,7 +51,7 @@ class Trial(Parameters):
         "exact", "", "Whether targets and outcomes are told to the controller, or seen in pixels"
     )
     release_sensor: bool = parameter(False, "", "Whether a rig that has no beam is given one")
-    unmodelled: bool = parameter(False, "", "Whether what the learning lacks is wrong too")
+    unmodelled: bool = parameter(False, "", "Also add errors that the batter cannot learn")
 
     def check(self) -> None:
         if self.rigs > self.shots:

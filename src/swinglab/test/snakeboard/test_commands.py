@@ -67,6 +67,7 @@ def test_drive_to_a_pose_and_along_a_path(run, tmp_path):
     assert result["final"]["x"] == pytest.approx(2.5, abs=0.03)
 
 
+@pytest.mark.slow
 def test_a_map_a_start_a_plant_and_a_method(run, tmp_path):
     shutil.copytree(Path(__file__).resolve().parents[4] / "config" / "maps", tmp_path / "maps")
     ride = "--start 0.5,3,0 --goal 3.4,1,-1.5 --map maps/yard.yaml"
@@ -89,6 +90,7 @@ def test_a_ride_that_is_given_up_is_still_drawn_and_saved(run, tmp_path):
     assert min((tmp_path / name).stat().st_size for name in ("a.png", "a.csv")) > 10_000
 
 
+@pytest.mark.slow
 def test_a_trial_repeats_from_its_seed(run):
     first, again, other = (run(f"trial --goals 1 --seed {seed}")[1] for seed in (3, 3, 4))
     assert (first["arrived"], first["collisions"]) == (1, 0)

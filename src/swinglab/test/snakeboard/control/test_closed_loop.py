@@ -61,6 +61,7 @@ def assert_within(ride, limits=Limits()):
     assert np.abs(pushes).max() <= 1.01 * limits.platform_acceleration
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("small", "on_map", "seed"), [(0, 0, 1), (0, 0, 2), (1, 0, 3), (0, 1, 4)])
 def test_a_trial_s_goal_is_reached(table_top, yard, small, on_map, seed):
     sizes = table_top if small else {}
@@ -73,6 +74,7 @@ def test_a_trial_s_goal_is_reached(table_top, yard, small, on_map, seed):
     assert outcome.duration < 20
 
 
+@pytest.mark.slow
 def test_a_trial_counts_a_miss_and_a_collision(yard):
     case = draw_case(PlannerParameters(), SimulatorParameters(), yard, (0, 0))
     world = case.simulator.updated({"noise.drift": 0.4, "initial": (0, 0, 0, 0)})
@@ -80,6 +82,7 @@ def test_a_trial_counts_a_miss_and_a_collision(yard):
     assert (outcome.arrived, outcome.collided, outcome.problem) == (False, True, None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PATHS)
 def test_paths_are_followed_to_their_end_and_no_further(name, full_size):
     rows = []
@@ -105,6 +108,7 @@ def test_a_path_that_starts_elsewhere_and_crosses_itself():
     assert_within(trip.ride)
 
 
+@pytest.mark.slow
 def test_a_whole_loop_that_is_sent_every_second_is_ridden_once():
     loop = ClosedLoop(PlannerParameters(), SimulatorParameters(ground=Ground(0.01), rate=20))
     for second in range(1, 16):
@@ -132,6 +136,7 @@ def test_braking_is_hard_and_within_the_limits(speed, seconds):
     assert_within(ride, Limits(speed=2.5))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("noise", [Noise(speed=0.02), Noise(speed=0.03), NOISE])
 def test_noise_neither_starts_a_resting_board_nor_leaves_one_rolling(noise):
     for seed in range(10):
@@ -152,6 +157,7 @@ def test_the_board_parks_on_a_slope_that_friction_alone_would_not_hold():
     assert list(loop.plant.state) == pytest.approx(list(end), abs=2e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "world",
     [
@@ -169,6 +175,7 @@ def test_worlds_that_the_trial_does_not_have(world):
     assert trip.ride.duration < 20
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("readings", [0, 60])
 def test_a_new_goal_takes_over_without_a_stop_however_slow_the_planner(readings):
     loop, waiting = ClosedLoop(PlannerParameters(), SimulatorParameters(ground=Ground(0.01))), []
@@ -191,6 +198,7 @@ def test_a_new_goal_takes_over_without_a_stop_however_slow_the_planner(readings)
     assert_within(ride)
 
 
+@pytest.mark.slow
 def test_a_board_whose_controller_dies_brakes_by_the_last_command():
     loop = ClosedLoop(PlannerParameters(), hidden(3))
     loop.run(lambda controller: controller.go_to(State(12)), until=4)
@@ -200,6 +208,7 @@ def test_a_board_whose_controller_dies_brakes_by_the_last_command():
     assert np.abs(loop.ride.rates[-1]).max() < 1e-3
 
 
+@pytest.mark.slow
 def test_without_odometry_the_board_brakes_on_what_it_has_learned(monkeypatch):
     loop = ClosedLoop(PlannerParameters(), hidden(3))
     loop.run(lambda controller: controller.go_to(State(12)), until=4)

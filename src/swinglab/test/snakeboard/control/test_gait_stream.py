@@ -84,6 +84,7 @@ def test_the_stable_gait_takes_over_from_another_and_holds_its_heading():
     assert ride.final.v > 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("delay", "changes"),
     [(0, {}), (15, {}), (0, {"board.mass": 82, "ground.friction": 0.002, "noise.position": 0.01})],

@@ -28,6 +28,7 @@ def miss(plan, goal):
     return np.abs(plan.ride.final.seen_from(goal)).max()
 
 
+@pytest.mark.slow
 def test_plans_are_near_the_minimum_times():
     ratios = [
         plan_move(State(*goal), limits=Limits(speed=100)).ride.duration / least
@@ -37,6 +38,7 @@ def test_plans_are_near_the_minimum_times():
     assert 0.9 < min(ratios) <= max(ratios) <= 1.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "changes",
     [{}, {"speed": 0.3}, {"platform_acceleration": 4}, {"torque": 0.2, "rotor_angle": 20}],
@@ -57,6 +59,7 @@ def test_another_board_keeps_to_its_limits_between_the_rows(replay, table_top, t
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("speed", [1.5, -1.0])
 def test_a_plan_from_motion(speed):
     start, goal = State(2, 1, 1, speed), State(3, 6, 0)

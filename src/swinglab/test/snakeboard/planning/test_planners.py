@@ -19,6 +19,7 @@ SMALL = Board(6, 0.2, 0.06, 0.167, 0.00167)
 plan_strokes = partial(plan_move, method="strokes")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("planner", "few"), [(plan_move, 10), (plan_strokes, 4)])
 def test_random_poses_are_reached_when_replayed_by_another_integrator(
     replay, full_size, tmp_path, planner, few
@@ -91,6 +92,7 @@ def test_tighter_limits_are_met_with_fewer_cycles():
     assert gentle.ride.peak_torque <= 40 < usual.ride.peak_torque
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("distance", "model", "expected"), [(30, "jamieson2012", 1.555792), (-30, "exact", 0.543953)]
 )

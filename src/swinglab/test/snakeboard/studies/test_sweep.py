@@ -14,6 +14,7 @@ from swinglab.tables import read_table
 UNEVEN = Scenario(Gait((0.4, -0.2, 0.6), (1, 1.3, 0.9), (0.2, 0.5, 1)), 10, initial=State(v=0.1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("model", "widest"), [("exact", 1.2), ("jamieson2012", 0.6)])
 def test_random_gaits_end_where_simulate_ends(model, widest):
     random = np.random.default_rng(0)

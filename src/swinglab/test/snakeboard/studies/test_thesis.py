@@ -28,6 +28,8 @@ CONVERGED = {
 }
 MODELS = ("jamieson2012", "exact")
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):

@@ -134,9 +134,8 @@ class GoalController:
             SwinglabError: If the job fails. Unless `phase` is "stopping", call `stop` next.
         """
         self._state.observe()
-        if self.done or not self.pilot.advance():
-            return None
-        while not self.done:
+        knot_is_due = not self.done and self.pilot.advance()
+        while knot_is_due and not self.done:
             match self._state.step():
                 case Outcome.FINISHED:
                     self._then()

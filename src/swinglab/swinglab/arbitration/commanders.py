@@ -1,0 +1,61 @@
+"""What the arbiter chooses between: goals, and streams such as `cmd_vel`."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from swinglab.arbitration.results import Result
+
+_SLOWEST_PERIOD = 1.5
+"""Messages that are more seconds apart than this are separate commands, and not one stream."""
+
+
+class Commander(Protocol):
+    """A goal, or one spell of a stream. It commands the robot only between `start` and `end`."""
+
+    name: str
+
+    def start(self) -> None:
+        """Take over the robot, or raise a SwinglabError and change nothing."""
+
+    def brake(self, cause: Result) -> Result | None:
+        """Bring the robot to rest. Return how that went, or None to tell `Arbiter.finish` later."""
+
+    def end(self, result: Result) -> None:
+        """Report the result. This is called once, and also for a goal that never started."""
+
+
+@dataclass(eq=False)
+class Stream:
+    """A source of commands that come again and again.
+
+    Attributes:
+        name: Its topic.
+        timeout: The silence that counts as a pause (s).
+        new_commander: Makes what commands the robot, each time the stream takes over.
+        priority: It cannot take over from a stream of higher priority.
+        brakes_on_silence: False if each command ends at rest, and is to be played to that end.
+        must_pause: Whether it is refused until it has paused.
+    """
+
+    name: str
+    timeout: float
+    new_commander: Callable[[], Commander]
+    priority: int = 0
+    brakes_on_silence: bool = True
+    must_pause: bool = False
+    heard_at: float = -math.inf
+    _period: float = 0.0
+
+    def is_flowing(self, now: float) -> bool:
+        """A slow stream has not paused merely because its next message is not yet due."""
+        return now - self.heard_at <= max(self.timeout, 2 * self._period)
+
+    def hear(self, now: float) -> None:
+        self.must_pause &= self.is_flowing(now)
+        gap, self.heard_at = now - self.heard_at, now
+        self._period = gap if gap <= _SLOWEST_PERIOD else 0.0
+
+    def pause(self) -> None:
+        self.heard_at = -math.inf

@@ -77,10 +77,13 @@ def _is_listed(client: Client, node: str) -> bool:
 
 
 def _endpoints(client: Client, robot: str, node: str) -> Promises:
+    """With those of the hidden node that offers its slow services."""
     return {
         f"{robot} {node} {role} {name}": {"type": types[0]}
+        for part in (node, f"_{node}")
+        if _is_listed(client, part)
         for role in ("publisher", "subscriber", "service", "client")
-        for name, types in getattr(client.node, f"get_{role}_names_and_types_by_node")(node, "/own")
+        for name, types in getattr(client.node, f"get_{role}_names_and_types_by_node")(part, "/own")
         if not _ON_EVERY_NODE.search(name)
     }
 

@@ -1,7 +1,8 @@
 """Runs a policy of `TailReach` on a tail's servos: `policy FILE.py --ros-args -r __ns:=/tail`.
 
 The file defines `tail` and `policy(observation)`. The tail follows `target`, in the frame `plane`,
-for as long as that keeps coming. After a stop, it must pause before it moves the tail again.
+for as long as that keeps coming. A stop holds the tail until `resume`, and the target must then
+pause before it moves the tail again.
 """
 
 import contextlib
@@ -9,7 +10,6 @@ import math
 import runpy
 import sys
 import time
-from collections import deque
 
 import numpy as np
 import rclpy
@@ -22,12 +22,10 @@ from trajectory_msgs.msg import JointTrajectory
 
 from swinglab import Trajectory
 from swinglab.envs import reach_observation, servo_targets
-from swinglab_msgs.msg import Stop
+from swinglab_msgs.msg import Alive, Stop
 from swinglab_nodes.trajectories import trajectory_message
 
 PERIOD, FRESH, TIMEOUT = 0.04, 0.25, 1.0
-REPEATS = 5.0
-"""For this many seconds, a stop is sent again whenever a listener joins."""
 
 
 class Policy(Node):
@@ -38,10 +36,11 @@ class Policy(Node):
         self._joints, self._target = JointState(), PointStamped()
         self._joints_at = self._target_at = -math.inf
         self._moving = self._barred = False
-        self._started, self._stops = time.time(), deque[Stop](maxlen=100)
+        self._stop_count = 0
         self._servos = self.create_publisher(JointTrajectory, "joint_trajectory", 10)
         self.create_subscription(JointState, "joint_states", self._on_joints, newest)
         self.create_subscription(PointStamped, "target", self._on_target, newest)
+        self.create_subscription(Alive, "alive", self._on_alive, 100)
         self.create_subscription(Stop, "stops", self._on_stop, 10)
         self.create_timer(PERIOD, self._act)
 
@@ -51,17 +50,20 @@ class Policy(Node):
             self._joints, self._joints_at = message, time.monotonic()
 
     def _on_target(self, message: PointStamped) -> None:
-        self._barred &= time.monotonic() < self._target_at + TIMEOUT
+        has_paused = time.monotonic() > self._target_at + TIMEOUT
+        self._barred = self._stop_count % 2 == 1 or (self._barred and not has_paused)
         self._target, self._target_at = message, time.monotonic()
 
+    def _on_alive(self, sign: Alive) -> None:
+        """Each of the robot's nodes counts its stops and resumes. The highest count is true."""
+        if sign.stop_count > self._stop_count:
+            self._stop_count = sign.stop_count
+            if self._stop_count % 2:
+                self._hold(sign.stop_reason)
+
     def _on_stop(self, stop: Stop) -> None:
-        if sent := stop.stamp.sec + 1e-9 * stop.stamp.nanosec:
-            if stop in self._stops:
-                return
-            self._stops.append(stop)
-            if sent < self._started < time.time() < self._started + REPEATS:
-                return
-        self._hold(stop.reason)
+        if stop.kind == Stop.RESET:
+            self._hold(stop.reason)
 
     def _act(self) -> None:
         if self._barred or time.monotonic() > min(self._joints_at, self._target_at) + TIMEOUT:

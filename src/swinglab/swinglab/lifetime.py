@@ -6,6 +6,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 _POLL_PERIOD = 0.2
 
@@ -27,3 +28,12 @@ def become_worker() -> None:
     """Leave Ctrl-C to the parent, and exit when it does."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     on_parent_death(lambda: os._exit(1))
+
+
+def parent_start() -> float:
+    """When the process that started this one did, in seconds since the boot; 0 if unknown."""
+    try:
+        fields = Path(f"/proc/{os.getppid()}/stat").read_text().rpartition(")")[2].split()
+    except OSError:
+        return 0.0
+    return int(fields[19]) / os.sysconf("SC_CLK_TCK")

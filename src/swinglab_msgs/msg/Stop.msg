@@ -1,11 +1,9 @@
-# Tells a robot's nodes that no request which was sent before `stamp` may start anything.
+# Tells a robot's nodes of a stop, which lasts until `resume`, or of a simulator's reset.
 
 uint8 STOP=0
-uint8 CANCEL=1  # ends no goal by itself: its action does that
-uint8 DISARM=2
-uint8 RESET=3   # of a simulator
+uint8 RESET=3
 
 uint8 kind
-builtin_interfaces/Time stamp  # when it was asked for, in wall time even under use_sim_time
+builtin_interfaces/Time stamp  # when it happened, in ROS time
 string reason
-string process  # of the node that was asked, as in Alive
+uint32 count  # the stop_count that it makes, as in Alive; 0 lets each node count it

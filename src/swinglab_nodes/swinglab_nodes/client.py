@@ -18,10 +18,10 @@ from rclpy.parameter import Parameter, parameter_value_to_python
 from rclpy.qos import QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
+from swinglab.arbitration.results import UnavailableError
 from swinglab.errors import InputError
 from swinglab_nodes.base.declarations import ros_value
 from swinglab_nodes.base.qos import LATCHED, RELIABLE, SENSOR
-from swinglab_nodes.base.results import UnavailableError
 from swinglab_nodes.base.spinning import destroy, new_executor
 from swinglab_nodes.health.presence import Peer, Peers
 

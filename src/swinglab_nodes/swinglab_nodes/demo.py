@@ -11,12 +11,12 @@ from typing import Annotated, Any
 
 import typer
 
+from swinglab.arbitration.results import UnavailableError
 from swinglab.cli.console import note, report, reserve_stdout, run_app
 from swinglab.cli.options import Config, Json
 from swinglab.errors import SwinglabError
 from swinglab.files import check_writable
 from swinglab.robots import ROBOT_CHOICES, ROBOTS, robot_config
-from swinglab_nodes.base.results import UnavailableError
 from swinglab_nodes.launching.graph import Graph
 from swinglab_nodes.launching.processes import Process
 

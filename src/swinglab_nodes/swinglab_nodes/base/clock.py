@@ -1,17 +1,16 @@
 """A simulator's time: the wall's, or its own, which it then publishes on `/clock`."""
 
-import os
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from rosgraph_msgs.msg import Clock
 
 from swinglab.errors import InputError
+from swinglab.lifetime import parent_start
+from swinglab.simulation.pacing import ClockHold
 from swinglab_nodes.base.conversions import to_stamp
 from swinglab_nodes.base.node import RobotNode
-from swinglab_nodes.base.pacing import Paced
 from swinglab_nodes.base.qos import RELIABLE
 
 _MAX_TICK_RATE = 250.0
@@ -31,7 +30,8 @@ class SimulatorClock:
         if node.sim_time:
             self._publisher = node.create_publisher(Clock, "/clock", RELIABLE)
             # No earlier simulator of this launch can have got further, so a respawn is safe.
-            self.time = 1.0 + round(self._speed * _parent_age(), 1)
+            launch_age = time.clock_gettime(time.CLOCK_BOOTTIME) - parent_start()
+            self.time = 1.0 + round(self._speed * launch_age, 1)
         elif self._speed != 1:
             raise InputError(f"speed is {self._speed:g}, but must be 1 without use_sim_time:=true")
         else:
@@ -46,7 +46,7 @@ class SimulatorClock:
         if self._publisher is not None:
             self._publisher.publish(Clock(clock=to_stamp(self.time)))
 
-    def run(self, rate: float, step: Callable[[float], object], paced: Paced | None = None) -> None:
+    def run(self, rate: float, step: Callable[[float], object], hold: ClockHold) -> None:
         """Call `step(time)` about `rate` times in a second of `time`.
 
         On a busy machine a simulated clock slows down, and its steps stay short. A wall clock
@@ -59,7 +59,7 @@ class SimulatorClock:
             nonlocal last
             elapsed, last = time.monotonic() - last, time.monotonic()
             wanted = self.time + self._speed * min(elapsed, 2 * period)
-            if (moment := paced.limit(self.time, wanted) if paced else wanted) > self.time:
+            if (moment := hold.limit(self.time, wanted)) > self.time:
                 self.advance_to(moment)
                 step(self.time)
 
@@ -88,12 +88,3 @@ class SimulatorClock:
     def _take_step(self) -> None:
         self._stepped = self.time
         self._step(self.time)
-
-
-def _parent_age() -> float:
-    """Seconds since the process that started this one did, where Linux tells."""
-    try:
-        fields = Path(f"/proc/{os.getppid()}/stat").read_text().rpartition(")")[2].split()
-    except OSError:
-        return 0.0
-    return time.clock_gettime(time.CLOCK_BOOTTIME) - int(fields[19]) / os.sysconf("SC_CLK_TCK")

@@ -1,57 +1,42 @@
 """Action servers whose goals are ordinary objects, finished from any callback."""
 
 import functools
-import time
-from collections import deque
 from collections.abc import Callable
 from typing import Any
 
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
 
+from swinglab.arbitration.results import Code, Result
 from swinglab.errors import SwinglabError
-from swinglab_msgs.msg import ErrorCode
 from swinglab_nodes.base.node import RobotNode
-from swinglab_nodes.base.results import error_code, fill_outcome
-from swinglab_nodes.base.stops import Kind, Stops
+from swinglab_nodes.base.results import fill_result
 
 _RESULT_LIFETIME = 60.0
-_GOALS_REMEMBERED = 100
-_STAMP_PATIENCE = 0.5
-_RECHECK_PERIOD = 0.02
 
 
 class Job:
-    """One goal. Fill in `result`, then call `finish` or `fail`; only the first such call counts.
+    """One goal. Fill in `result`, and then call `finish`, of which only the first call counts.
 
-    `sent` is the wall time at which its client sent it.
+    `on_cancel` is called if its client cancels it.
     """
 
-    def __init__(self, action: Any, handle: Any, on_end: Callable[[], None]) -> None:
-        self.active = True
-        self.sent = time.time()
+    def __init__(self, name: str, action: Any, handle: Any, on_end: Callable[[], None]) -> None:
+        self.name, self.active = name, True
         self.request = handle.request
         self.result = action.Result()
-        self._action = action
-        self._handle = handle
-        self._on_end = on_end
-
-    @property
-    def cancel_requested(self) -> bool:
-        return bool(self._handle.is_cancel_requested)
+        self.on_cancel: Callable[[], object] = lambda: None
+        self._action, self._handle, self._on_end = action, handle, on_end
 
     def feedback(self, **fields: Any) -> None:
         if self.active:
             self._handle.publish_feedback(self._action.Feedback(**fields))
 
-    def finish(self, code: int = ErrorCode.SUCCESS, message: str = "") -> None:
+    def finish(self, result: Result) -> None:
         if self.active:
             self.active = False
-            fill_outcome(self.result, code, message)
+            fill_result(self.result, result)
             self._on_end()
-
-    def fail(self, error: BaseException) -> None:
-        self.finish(error_code(error), str(error) or repr(error))
 
 
 class _DeferringServer(ActionServer):
@@ -71,39 +56,15 @@ class JobServer:
     """Serves an action whose result has `error_code` and `message`.
 
     Every goal is accepted, so that a refusal can carry its reason: a SwinglabError from `start`
-    fails the job. `start` and `cancel` return at once, and the job is finished later.
-
-    rclpy does not tell an action server when a goal or a cancel was sent. So a second server, which
-    never answers, takes each of those requests too.
+    fails the job. `start` returns at once, and the job is finished later.
     """
 
     def __init__(
-        self,
-        node: RobotNode[Any],
-        stops: Stops,
-        action: Any,
-        name: str,
-        start: Callable[[Job], None],
-        cancel: Callable[[Job], None],
+        self, node: RobotNode[Any], action: Any, name: str, start: Callable[[Job], None]
     ) -> None:
-        self._node = node
-        self._action = action
-        self._start = start
-        self._cancel = cancel
+        self._node, self._action, self._name, self._start = node, action, name, start
         self._jobs: dict[bytes, Job] = {}
         self._closed = False
-        self._stops, self._name = stops, name
-        self._stamps: deque[tuple[bytes, float]] = deque(maxlen=_GOALS_REMEMBERED)
-        self._unstamped: dict[bytes, Job] = {}
-        self._ended: deque[bytes] = deque(maxlen=_GOALS_REMEMBERED)  # and not by a cancel
-        node.take_requests(
-            action.Impl.SendGoalService, f"{name}/_action/send_goal", self._overhear_goal
-        )
-        node.take_requests(
-            action.Impl.CancelGoalService, f"{name}/_action/cancel_goal", self._overhear_cancel
-        )
-        self._all_cancelled_at: float | None = None
-        self._timer = node.every(_RECHECK_PERIOD, self._recheck)
         self._server = _DeferringServer(
             node,
             action,
@@ -117,51 +78,19 @@ class JobServer:
         node.at_exit(self._close)
 
     def _accept(self, handle: Any) -> None:
-        on_end = functools.partial(self._server.conclude, handle)
-        goal = bytes(handle.goal_id.uuid)
-        self._jobs[goal] = self._unstamped[goal] = Job(self._action, handle, on_end)
+        job = Job(
+            self._name, self._action, handle, functools.partial(self._server.conclude, handle)
+        )
+        self._jobs[bytes(handle.goal_id.uuid)] = job
         handle.execute()
-        if self._closed:
-            self._close()
-        else:
-            self._start_stamped()
-
-    def _overhear_goal(self, request: Any, *_: Any) -> None:
-        self._stamps.append((bytes(request.goal_id.uuid), self._node.sent))
-        self._start_stamped()
-
-    def _start_stamped(self) -> None:
-        """Start each goal whose time is known. One whose time is not keeps that of its arrival."""
-        for goal, job in list(self._unstamped.items()):
-            sent = dict(self._stamps).get(goal)
-            if sent is None and 0 <= time.time() - job.sent < _STAMP_PATIENCE:
-                self._timer.reset()
-                return
-            del self._unstamped[goal]
-            self._node.sent = job.sent = sent or job.sent
-            self._call(self._start, job)
-
-    def _overhear_cancel(self, request: Any, *_: Any) -> None:
-        if bytes(request.goal_info.goal_id.uuid) not in self._ended:
-            self._stops.announce(Kind.CANCEL, f"{self._name} was cancelled")
-        if request == type(request)():
-            self._all_cancelled_at = self._node.sent
-            self._timer.reset()
-
-    def _recheck(self) -> None:
-        """A goal can slip in between the two servers' copies of a request to cancel all."""
-        self._timer.cancel()
-        cancelled_at, self._all_cancelled_at = self._all_cancelled_at, None
-        self._start_stamped()
-        for job in list(self._jobs.values()):
-            if cancelled_at and job.sent <= cancelled_at and not job.cancel_requested:
-                self._call(self._cancel, job)
+        try:
+            self._close() if self._closed else self._start(job)
+        except SwinglabError as error:
+            job.finish(Result.of(error))
 
     def _conclude(self, handle: Any) -> Any:
-        result = self._jobs.pop(goal := bytes(handle.goal_id.uuid)).result
-        if not handle.is_cancel_requested:
-            self._ended.append(goal)
-        if result.error_code == ErrorCode.SUCCESS:
+        result = self._jobs.pop(bytes(handle.goal_id.uuid)).result
+        if result.error_code == Code.SUCCESS:
             handle.succeed()
         elif handle.is_cancel_requested:
             handle.canceled()
@@ -171,25 +100,11 @@ class JobServer:
 
     def _on_cancel(self, handle: Any) -> CancelResponse:
         if job := self._jobs.get(bytes(handle.goal_id.uuid)):
-            # Deferred, because the goal is marked as cancelling only once this has returned.
-            cancel = (
-                _drop if self._unstamped.pop(bytes(handle.goal_id.uuid), None) else self._cancel
-            )
-            self._node.executor.create_task(self._call, cancel, job)
+            # This is deferred, because the goal is marked as cancelling only after this returns.
+            self._node.executor.create_task(job.on_cancel)
         return CancelResponse.ACCEPT
-
-    def _call(self, callback: Callable[[Job], None], job: Job) -> None:
-        try:
-            if job.active:
-                callback(job)
-        except SwinglabError as error:
-            job.fail(error)
 
     def _close(self) -> None:
         self._closed = True
         for job in self._jobs.values():
-            job.finish(ErrorCode.UNAVAILABLE, f"{self._node.get_name()} is shutting down")
-
-
-def _drop(job: Job) -> None:
-    job.finish(ErrorCode.CANCELLED, "cancelled before it began")
+            job.finish(Result(Code.UNAVAILABLE, f"{self._node.get_name()} is shutting down"))

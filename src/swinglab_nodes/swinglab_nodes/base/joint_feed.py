@@ -49,6 +49,8 @@ class JointFeed:
         node.subscribe(JointState, "joint_states", self._hear, qos)
 
     def _hear(self, message: JointState) -> None:
+        if not self._node.peers.knows_stop:  # Nothing moves without joint states.
+            return
         if (values := read_joint_state(message, self._names)) is None:
             return
         state = Joints(to_seconds(message.header.stamp) or self._node.now(), *values)

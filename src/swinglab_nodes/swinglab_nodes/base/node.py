@@ -1,10 +1,8 @@
 """The base of every robot's node."""
 
-import inspect
 import time
 import traceback
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future
 from typing import Any, Generic
 
 from rcl_interfaces.msg import SetParametersResult
@@ -13,27 +11,21 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile
 
+from swinglab.arbitration.results import Code, Result
 from swinglab.config import LaunchSettings, RobotConfig
 from swinglab.errors import InputError, SwinglabError
 from swinglab.parameters import P
 from swinglab_nodes.base.declarations import declare, ros_value, take_overrides
 from swinglab_nodes.base.qos import RELIABLE
-from swinglab_nodes.base.results import error_code, fill_outcome
+from swinglab_nodes.base.results import fill_result
 from swinglab_nodes.health.diagnostics import PERIOD, Diagnostics
 from swinglab_nodes.health.presence import BEAT_PERIOD, Beacon, Peers
 
-Answer = str | Future[str] | None
-
 _REPEAT_PERIOD = 5.0
-_WITH_MESSAGE_INFO = inspect.signature(lambda message, info: None)
-"""rclpy gives a message's time of sending only to a callback that seems to need it."""
 
 
 class RobotNode(Node, Generic[P]):
-    """A node whose parameters are the dataclass `settings`; `config` gives its name.
-
-    In a callback, `sent` is the wall time at which its message or request was sent.
-    """
+    """A node whose parameters are the dataclass `settings`; `config` gives its name."""
 
     def __init__(self, config: RobotConfig, parameters: type[P]) -> None:
         super().__init__(
@@ -52,10 +44,11 @@ class RobotNode(Node, Generic[P]):
         declare(self, self.launch_settings)
         declare(self, self.settings)
         self.add_on_set_parameters_callback(self._on_set_parameters)
-        self._last_warning = ("", 0.0)
+        self._warned_at: dict[str, float] = {}
         self._finalisers: list[Callable[[], None]] = []
-        self.sent = time.time()
-        self.beacon, self.peers = Beacon(self), Peers(self)
+        self._starters: list[Callable[[], object]] = []
+        self.peers = Peers(self)
+        self.beacon = Beacon(self, self.peers.latch)
         self.peers.on_death.append(lambda peer: self.get_logger().error(peer.fate))
         self.diagnostics = Diagnostics(self, self.peers)
         self.every(BEAT_PERIOD / 2, self.peers.check)
@@ -74,85 +67,41 @@ class RobotNode(Node, Generic[P]):
 
     def every(self, period: float, callback: Callable[[], object]) -> Any:
         """A timer on steady time, which runs on when ROS time stalls."""
-
-        def tick() -> None:
-            self.sent = time.time()
-            self._guard(callback)
-
-        # A clock each, since the events executor warns of one that has many timers.
-        return self.create_timer(period, tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        # Each has its own clock, since the events executor warns of one that has many timers.
+        clock = Clock(clock_type=ClockType.STEADY_TIME)
+        return self.create_timer(period, lambda: self._guard(callback), clock=clock)
 
     def subscribe(
         self, kind: type, topic: str, callback: Callable[[Any], object], qos: QoSProfile = RELIABLE
     ) -> Any:
         """Subscribe. A SwinglabError from `callback` is logged, and the node carries on."""
 
-        def receive(*taken: Any) -> None:
-            message, info = taken if len(taken) == 2 else taken[0]  # the events executor's form
-            self.sent = info["source_timestamp"] * 1e-9 or time.time()
+        def receive(message: Any) -> None:
             self._guard(lambda: callback(message), f"ignoring a message on {topic}: ")
 
-        receive.__signature__ = _WITH_MESSAGE_INFO  # type: ignore[attr-defined]
         return self.create_subscription(kind, topic, receive, qos)
 
-    def serve(self, kind: Any, name: str, callback: Callable[[Any, Any], Answer]) -> Any:
+    def serve(self, kind: Any, name: str, callback: Callable[[Any, Any], str | None]) -> Any:
         """Offer a service. `callback(request, response)` returns a message, or raises.
 
-        The response's `success`, `error_code` and `message` are filled in from that. To answer
-        later it returns a future of either, as `Worker.promise` gives.
+        The response's `success`, `error_code` and `message` are filled in from that.
         """
 
-        def respond(request: Any, response: Any, send: Callable[[Any], None]) -> None:
-            def conclude(message: str | None, error: BaseException | None = None) -> None:
-                send(fill_outcome(response, error_code(error), str(error or message or "")))
-
+        def respond(request: Any, response: Any) -> Any:
             try:
-                answer = callback(request, response)
+                result = Result(Code.SUCCESS, callback(request, response) or "")
             except SwinglabError as error:
-                conclude(None, error)
-                return
-            if isinstance(answer, Future):
-                answer.add_done_callback(
-                    lambda done: conclude(
-                        None if done.exception() else done.result(), done.exception()
-                    )
-                )
-            else:
-                conclude(answer)
+                result = Result.of(error)
+            return fill_result(response, result)
 
-        return self.take_requests(kind, name, respond)
-
-    def create_service(self, srv_type: Any, srv_name: str, callback: Any, **options: Any) -> Any:
-        """As rclpy's, but with `sent`, which the parameter services get in this way too."""
-
-        def respond(request: Any, response: Any, send: Callable[[Any], None]) -> None:
-            send(callback(request, response))
-
-        return self.take_requests(srv_type, srv_name, respond, **options)
-
-    def take_requests(
-        self, kind: Any, name: str, respond: Callable[..., None], **options: Any
-    ) -> Any:
-        """A service whose `respond(request, response, send)` may answer now, later or never.
-
-        rclpy shows a request's header only to `send_response`, so the work is done from there.
-        """
-        service = super().create_service(kind, name, lambda *pair: pair, **options)
-        send = service.send_response
-
-        def handle(pair: tuple[Any, Any], header: Any) -> None:
-            self.sent = header.source_timestamp * 1e-9 or time.time()
-            respond(*pair, lambda response: send(response, header))
-
-        service.send_response = handle
-        return service
+        return self.create_service(kind, name, respond)
 
     def complain(self, message: str) -> None:
         """Log a warning, but the same one only every few seconds."""
         now = time.monotonic()
-        last, then = self._last_warning
-        if message != last or now - then > _REPEAT_PERIOD:
-            self._last_warning = (message, now)
+        self._warned_at = {k: at for k, at in self._warned_at.items() if now < at + _REPEAT_PERIOD}
+        if message not in self._warned_at:
+            self._warned_at[message] = now
             self.get_logger().warning(message)
 
     def apply_settings(self, settings: P, changed: set[str]) -> None:
@@ -171,9 +120,18 @@ class RobotNode(Node, Generic[P]):
     def stop(self) -> None:
         """Override to leave the motors off. Called once at the end, after a crash too."""
 
+    def at_start(self, starter: Callable[[], object]) -> None:
+        """Have `starter` called once the node is complete, before any message is handled."""
+        self._starters.append(starter)
+
     def at_exit(self, finaliser: Callable[[], None]) -> None:
         """Have `finaliser` called after `stop`, while the node can still publish."""
         self._finalisers.append(finaliser)
+
+    def start(self) -> None:
+        for starter in self._starters:
+            self._guard(starter)
+        self.beacon.start()
 
     def finish(self) -> None:
         try:

@@ -1,43 +1,22 @@
-"""How an outcome is written into a service's response or an action's result."""
+"""How a result is written into a service's response or an action's result."""
 
 from typing import Any
 
-from swinglab.errors import InfeasibleError, InputError, SwinglabError
-from swinglab_msgs.msg import ErrorCode
+from swinglab.arbitration.results import Code, Result
+from swinglab.errors import InfeasibleError
 
 
-class UnavailableError(SwinglabError):
-    """A node, topic or service is missing or silent."""
-
-
-class CancelledError(SwinglabError):
-    """The robot was told to stop."""
-
-
-_CODES = {
-    CancelledError: ErrorCode.CANCELLED,
-    InputError: ErrorCode.INVALID,
-    InfeasibleError: ErrorCode.INFEASIBLE,
-    UnavailableError: ErrorCode.UNAVAILABLE,
-    BaseException: ErrorCode.FAILED,
-}
-
-
-def error_code(error: BaseException | None) -> int:
-    codes = (code for kind, code in _CODES.items() if isinstance(error, kind))
-    return int(next(codes, ErrorCode.SUCCESS))
-
-
-def fill_outcome(result: Any, code: int, message: str) -> Any:
-    """Set whichever of `success`, `error_code` and `message` the result has."""
-    outcome = {"success": code == ErrorCode.SUCCESS, "error_code": code, "message": message}
-    for field in outcome.keys() & result.get_fields_and_field_types():
-        setattr(result, field, outcome[field])
-    return result
+def fill_result(message: Any, result: Result) -> Any:
+    """Set whichever of `success`, `error_code` and `message` the message has."""
+    code = int(result.code)
+    values = {"success": code == Code.SUCCESS, "error_code": code, "message": result.message}
+    for field in values.keys() & message.get_fields_and_field_types():
+        setattr(message, field, values[field])
+    return message
 
 
 def successful(result: Any) -> Any:
     """An action's result, or an InfeasibleError with its message if it is no success."""
-    if result.error_code != ErrorCode.SUCCESS:
+    if result.error_code != Code.SUCCESS:
         raise InfeasibleError(result.message)
     return result

@@ -91,7 +91,7 @@ def _spin(node: RobotNode[Any], stopping: threading.Event) -> None:
     executor = new_executor()
     executor.add_node(node)
     gc.freeze()  # a full collection over all that is imported would stall the node for 0.1 s
-    node.beacon.start()
+    node.start()
     try:
         while not stopping.is_set():
             executor.spin_once(timeout_sec=_SPIN_TIMEOUT)

@@ -50,19 +50,6 @@ class Worker:
         self._waiting.put((function, future))
         return future
 
-    def promise(self, function: Callable[[], T]) -> Future[T]:
-        """Queue `function`. The future ends on the node's thread, so a service may return it."""
-        promised: Future[T] = Future()
-
-        def keep(done: Future[T]) -> None:
-            if error := done.exception():
-                promised.set_exception(error)
-            else:
-                promised.set_result(done.result())
-
-        self.submit(function, keep)
-        return promised
-
     def drain(self, timeout: float) -> bool:
         """Wait for all that is queued, and say whether it ended within `timeout` seconds."""
         ended = bool(wait([self.submit(lambda: None)], timeout).done)

@@ -19,7 +19,6 @@ from swinglab_nodes.base.conversions import to_stamp
 from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.base.qos import LATCHED, RELIABLE
 from swinglab_nodes.base.spinning import run_node
-from swinglab_nodes.base.stops import Stops
 from swinglab_nodes.batter.arming import serve_arming
 from swinglab_nodes.batter.messages import rig as rig_messages
 from swinglab_nodes.health.link_diagnostics import LinkDiagnostics
@@ -55,7 +54,7 @@ class ArduinoBridge(RobotNode[BridgeSettings]):
         self._drives = SilenceWatch(self, "drive", _DRIVE_PATIENCE)
         self.subscribe(msg.Drive, "drive", self._on_drive)
         self.subscribe(msg.Swing, "swing", lambda m: bridge.swing(rig_messages.swing_from(m)))
-        serve_arming(self, Stops(self), self._arm)
+        serve_arming(self, self._arm)
         LinkDiagnostics(self, bridge.listener.link, self._values, self._problem)
         self._announce()
         self.every(_POLL_PERIOD, self._poll)

@@ -5,19 +5,18 @@ from typing import Any
 
 from std_srvs.srv import SetBool
 
+from swinglab_nodes.base.arbitration import NodeArbiter
 from swinglab_nodes.base.node import RobotNode
-from swinglab_nodes.base.stops import Kind, Stops
 
 
-def serve_arming(node: RobotNode[Any], stops: Stops, arm: Callable[[bool], object]) -> None:
-    """Disarming is a stop: no request that was sent before it arms or moves the rig after it."""
+def serve_arming(node: RobotNode[Any], arm: Callable[[bool], object]) -> None:
+    """Arming is refused whenever a motion would be. Disarming never is."""
+    arbiter = NodeArbiter(node)
 
     def respond(request: Any, _: Any) -> str:
         if request.data:
-            stops.admit()
+            arbiter.require_may_move()
         arm(request.data)
-        if not request.data:
-            stops.announce(Kind.DISARM, "the rig was disarmed")
         node.get_logger().info(news := "armed" if request.data else "disarmed")
         return news
 

@@ -7,10 +7,10 @@ from std_srvs.srv import Trigger
 from swinglab.batter.config import CONFIG
 from swinglab.batter.hardware.emulator import Emulator
 from swinglab.batter.hardware.settings import EmulatorSettings
+from swinglab_nodes.base.arbitration import ResetAnnouncer
 from swinglab_nodes.base.clock import SimulatorClock
 from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.base.spinning import run_node
-from swinglab_nodes.base.stops import Kind, Stops
 from swinglab_nodes.batter.arduino_bridge import emulated_port
 from swinglab_nodes.batter.stage import Stage
 
@@ -28,7 +28,7 @@ class EmulatorNode(RobotNode[EmulatorSettings]):
         settings = dataclasses.replace(self.settings, emulated_port=emulated_port(self))
         self._emulator = Emulator(settings)
         self.at_exit(self._emulator.close)
-        self._stops = Stops(self)
+        self._resets = ResetAnnouncer(self)
         self.serve(Trigger, "reset", self._reset)
         self.every(_TICK, self._tick)
         self.get_logger().info(
@@ -37,7 +37,7 @@ class EmulatorNode(RobotNode[EmulatorSettings]):
 
     def _reset(self, *_: object) -> None:
         self._emulator.rig.plant.reset()
-        self._stops.announce(Kind.RESET, "the emulator was reset")
+        self._resets.announce(self._time.time)
 
     def _tick(self) -> None:
         emulator, plant = self._emulator, self._emulator.rig.plant

@@ -19,7 +19,6 @@ from swinglab_nodes.base.spinning import run_node
 from swinglab_nodes.batter.messages.camera import CameraDescription
 from swinglab_nodes.batter.messages.images import image_message
 from swinglab_nodes.batter.messages.scene import check_scene, motion_from
-from swinglab_nodes.health.silence import PublisherWatch
 
 _MOTION_PATIENCE = 0.5
 
@@ -37,7 +36,6 @@ class SimulatedCameraNode(RobotNode[SimulatedCameraSettings]):
         self._motion, self._moved_at, self._frame = Motion(), -math.inf, 0
         qos = RELIABLE if settings.tracking else NEWEST
         self._publisher = self.create_publisher(Image, "image_raw", qos)
-        PublisherWatch(self, "scene")
         self.subscribe(BatterScene, "scene", self._on_scene, LATCHED)
         if settings.camera_pose:
             self.subscribe(BatterMotion, "motion", self._on_motion, QoSProfile(depth=50))

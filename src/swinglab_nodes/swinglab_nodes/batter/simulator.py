@@ -1,5 +1,6 @@
 """The `simulator` node: a simulated rig behind the hardware contract."""
 
+import math
 import time
 from typing import Any
 
@@ -12,13 +13,14 @@ from swinglab.batter.contract import RigStatus
 from swinglab.batter.settings import SimulatorSettings
 from swinglab.batter.simulation.random_rig import with_seeded_errors
 from swinglab.batter.simulation.simulated_rig import SimulatedRig
+from swinglab.simulation.pacing import ClockHold
 from swinglab_msgs import msg
+from swinglab_nodes.base.arbitration import ResetAnnouncer
 from swinglab_nodes.base.clock import SimulatorClock
-from swinglab_nodes.base.conversions import to_stamp
+from swinglab_nodes.base.conversions import to_seconds, to_stamp
 from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.base.qos import LATCHED, RELIABLE
 from swinglab_nodes.base.spinning import run_node
-from swinglab_nodes.base.stops import Kind, Stops
 from swinglab_nodes.batter.arming import serve_arming
 from swinglab_nodes.batter.messages import rig as rig_messages
 from swinglab_nodes.batter.stage import Stage
@@ -45,7 +47,7 @@ class Simulator(RobotNode[SimulatorSettings]):
         self._origin = self._time.time
         self._period = 1 / (self.settings.rate * self.launch_settings.speed)
         self._due = time.monotonic()
-        self._unanswered: JointState | None = None
+        self._hold, self._latest = ClockHold(time.monotonic, lockstep=True), JointState()
         self._powered = False
         self._status: RigStatus | None = None
         self._joint_states = self.create_publisher(JointState, "joint_states", RELIABLE)
@@ -53,8 +55,8 @@ class Simulator(RobotNode[SimulatorSettings]):
         self._drives = SilenceWatch(self, "drive", _DRIVE_PATIENCE)
         self.subscribe(msg.Drive, "drive", self._on_drive)
         self.subscribe(msg.Swing, "swing", lambda m: self._rig.swing(rig_messages.swing_from(m)))
-        self._stops = Stops(self)
-        serve_arming(self, self._stops, self._arm)
+        self._resets = ResetAnnouncer(self)
+        serve_arming(self, self._arm)
         self.serve(Trigger, "reset", self._reset)
         self.diagnostics.describe("rig", "simulated", self._diagnose)
         self._announce()
@@ -68,7 +70,7 @@ class Simulator(RobotNode[SimulatorSettings]):
 
     def _step(self) -> None:
         now = time.monotonic()
-        if self._unanswered is not None or now < self._due:
+        if self._hold.is_held or now < self._due:
             return
         self._due = max(self._due, now - _MOST_BACKLOG) + self._period
         reading = self._rig.step()
@@ -79,7 +81,9 @@ class Simulator(RobotNode[SimulatorSettings]):
         )
         self._announce()
         self._joint_states.publish(message)
-        self._unanswered = message if settings.lockstep else None
+        self._latest = message
+        if settings.lockstep:
+            self._hold.allow(math.inf, after=to_seconds(stamp))
         self._stage.show(self._rig.plant)
 
     def _moment(self, rig_time: float) -> float:
@@ -96,16 +100,16 @@ class Simulator(RobotNode[SimulatorSettings]):
         return moment
 
     def _resend(self) -> None:
-        if self._unanswered is not None and time.monotonic() > self._due + _RESEND_PERIOD:
-            self._joint_states.publish(self._unanswered)
+        if self._hold.is_held and time.monotonic() > self._due + _RESEND_PERIOD:
+            self._joint_states.publish(self._latest)
 
     def _on_drive(self, message: msg.Drive) -> None:
         drive = rig_messages.drive_from(message)
         self._drives.heard()
         self._rig.drive(drive)
         self._powered = drive.gate or any(drive.currents)
-        if self._unanswered is not None and message.stamp == self._unanswered.header.stamp:
-            self._unanswered = None
+        if self.settings.lockstep:
+            self._hold.note_command(to_seconds(message.stamp))
             self._step()
 
     def _arm(self, on: bool) -> None:
@@ -114,7 +118,7 @@ class Simulator(RobotNode[SimulatorSettings]):
 
     def _reset(self, *_: Any) -> None:
         self._rig.reset()
-        self._stops.announce(Kind.RESET, "the simulator was reset")
+        self._resets.announce(self.now())
 
     def _announce(self) -> None:
         if self._rig.status != self._status:

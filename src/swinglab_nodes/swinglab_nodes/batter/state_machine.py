@@ -11,22 +11,25 @@ from rclpy.logging import get_logging_directory
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
+from swinglab.arbitration.arbiter import Event
+from swinglab.arbitration.results import Code, Result
 from swinglab.batter.config import CONFIG
-from swinglab.batter.control.state_machine import UNPOWERED, State
+from swinglab.batter.control.jobs import Calibrating, Preparing
+from swinglab.batter.control.state_machine import State
 from swinglab.batter.estimation.shot_filter import QuestionedError
 from swinglab.batter.robot import Batter
 from swinglab.batter.settings import StateMachineSettings
 from swinglab.errors import InfeasibleError
-from swinglab_msgs.msg import Drive, ErrorCode, Flight, RigStatus, Swing, Target
+from swinglab_msgs.msg import Drive, Flight, RigStatus, Swing, Target
 from swinglab_msgs.srv import PrepareShot, ReportHit
+from swinglab_nodes.base.arbitration import NodeArbiter, on_reset
 from swinglab_nodes.base.conversions import to_seconds
 from swinglab_nodes.base.node import RobotNode
-from swinglab_nodes.base.qos import LATCHED, RELIABLE, SENSOR
-from swinglab_nodes.base.results import error_code
+from swinglab_nodes.base.qos import LATCHED_EVERY, RELIABLE, SENSOR
+from swinglab_nodes.base.slow_services import SlowServices
 from swinglab_nodes.base.spinning import run_node
-from swinglab_nodes.base.stops import Kind, Stop, Stops, Ticket
 from swinglab_nodes.base.worker import Worker
-from swinglab_nodes.batter.control.bat_runner import BatRunner
+from swinglab_nodes.batter.control.actions import Actions
 from swinglab_nodes.batter.control.operator_guard import OperatorGuard
 from swinglab_nodes.batter.control.state_publisher import StatePublisher
 from swinglab_nodes.batter.messages import rig as rig_messages
@@ -54,8 +57,10 @@ class StateMachineNode(RobotNode[StateMachineSettings]):
         self._drives = self.create_publisher(Drive, "drive", RELIABLE)
         self._swings = self.create_publisher(Swing, "swing", RELIABLE)
         self._publisher = StatePublisher(self, batter)
-        self._stops = Stops(self, self._on_stop)
-        self._runner = BatRunner(self, self._stops, worker, batter, self._admit)
+        self._arbiter = arbiter = NodeArbiter(self, self._veto, self._on_event)
+        self._actions = Actions(self, arbiter, batter, worker)
+        arbiter.serve_stop(lambda: "the motors are off")
+        on_reset(self, lambda cause, _: arbiter.fault(cause))
         patience = _LOCKSTEP_PATIENCE if settings.lockstep else settings.timeouts.reading
         self._joints = SilenceWatch(self, "joint_states", patience, self._on_silence)
         self._targets = SilenceWatch(self, "target", _TARGET_PATIENCE)
@@ -64,15 +69,15 @@ class StateMachineNode(RobotNode[StateMachineSettings]):
             timeout = settings.operator_timeout
             self._operator = OperatorGuard(self, timeout, lambda: self._rig_armed, self._on_cut)
         self.subscribe(JointState, "joint_states", self._on_joint_state, SENSOR)
-        self.subscribe(RigStatus, "rig_status", self._on_rig_status, LATCHED)
+        self.subscribe(RigStatus, "rig_status", self._on_rig_status, LATCHED_EVERY)
         self.subscribe(Target, "target", self._on_target, SENSOR)
         self.subscribe(Flight, "flight", self._on_flight)
         self.serve(PrepareShot, "prepare", self._prepare)
         self.serve(Trigger, "fire", self._fire)
-        self.serve(Trigger, "stop", self._stop)
         self.serve(Trigger, "clear_fault", lambda *_: batter.clear_fault())
-        self.serve(ReportHit, "report_hit", self._report_hit)
-        self.serve(Trigger, "undo_report", lambda *_: self._once_saved(batter.undo()))
+        slow = SlowServices(self)
+        slow.serve(ReportHit, "report_hit", self._report_hit)
+        slow.serve(Trigger, "undo_report", lambda *_: self._once_saved(batter.undo()))
         self.every(_TICK, self._tick)
         self.every(_SAVE_PERIOD, batter.save)
         self.diagnostics.describe("controller", "batter", self._diagnose)
@@ -96,9 +101,9 @@ class StateMachineNode(RobotNode[StateMachineSettings]):
 
     def _on_joint_state(self, message: JointState) -> None:
         reading = rig_messages.reading_from(message, self.settings.rig, self.settings.joint_names)
-        if reading is None:
+        if reading is None or not self.peers.knows_stop:
             return
-        self._stops.check_for_stall()
+        self._arbiter.tick()
         before = self._batter.state
         drive, swing = self._batter.step(reading)
         if swing is not None:
@@ -119,7 +124,7 @@ class StateMachineNode(RobotNode[StateMachineSettings]):
         if settings.rehearsal_lockstep:
             waits = message.rehearsal
             self._joints.timeout = _LOCKSTEP_PATIENCE if waits else settings.timeouts.reading
-        self._runner.calibrator.loads_itself = message.loads_itself
+        self._actions.loads_itself = message.loads_itself
         self._batter.see_rig(rig_messages.status_from(message))
 
     def _on_target(self, message: Target) -> None:
@@ -132,65 +137,46 @@ class StateMachineNode(RobotNode[StateMachineSettings]):
 
     def _on_flight(self, flight: Flight) -> None:
         """An outlier is believed only while calibrating, when the rig may be far from its model."""
-        calibrator, shot = self._runner.calibrator, flight.outcome.shot
+        running, shot = self._actions.running, flight.outcome.shot
+        calibration = running if isinstance(running, Calibrating) else None
         if not flight.sure:
-            calibrator.unscored(shot, flight.message)
+            if calibration and (result := calibration.skip(shot, flight.message)):
+                self._arbiter.finish(calibration, result)
         elif all(each.outcome is None for each in self._batter.shots if each.number == shot):
             outcome = outcome_from(flight.outcome)
-            self._batter.report_hit(outcome, calibrator.running, shot, tracked=True)
+            self._batter.report_hit(outcome, bool(calibration), shot, tracked=True)
         self._announce()
 
-    def _stop(self, *_: Any) -> str:
-        self._halt(ErrorCode.CANCELLED, "stopped")
-        self._stops.announce(Kind.STOP, "the batter was stopped")
-        return "stopped"
+    def _veto(self) -> str:
+        if self._operator and self._operator.problem:
+            return self._operator.problem
+        return "" if self._joints.fresh else self._joints.reason
 
-    def _on_stop(self, stop: Stop) -> None:
-        calibrator = self._runner.calibrator
-        if stop.kind in (Kind.STOP, Kind.RESET) and calibrator.ticket.stop is stop:
-            calibrator.end(error_code(stop.error), stop.reason)
-        is_moving = self._batter.state not in UNPOWERED
-        if not (is_moving and stop.ends_goals and self._runner.ticket.stop is stop):
-            return
-        if stop.kind in (Kind.STOP, Kind.RESET):
-            self._halt(error_code(stop.error), stop.reason)
-        else:
-            self._batter.fail(stop.reason)
+    def _on_event(self, event: Event, cause: Result) -> None:
+        if event is Event.STOP:
+            self._batter.stop()
+        if event in (Event.STOP, Event.FAULT, Event.CANCEL):
             self._drives.publish(self._off)
             self._announce()
 
     def _on_cut(self, reason: str) -> None:
-        self._halt(ErrorCode.UNAVAILABLE, reason)
-
-    def _halt(self, code: int, reason: str) -> None:
         self._batter.stop()
-        self._drives.publish(self._off)
-        self._runner.end(code, reason)
-        self._announce()
-
-    def _admit(self) -> Ticket:
-        ticket = self._stops.admit()
-        if self._operator is not None:
-            self._operator.require_operator()
-        self._joints.require_fresh()
-        return ticket
+        self._arbiter.fault(Result(Code.UNAVAILABLE, reason))
 
     def _prepare(self, request: Any, response: Any) -> str:
-        ticket = self._admit()
-        plan = self._batter.prepare(request.height or None)
-        self._runner.ticket = ticket
-        self._runner.end(ErrorCode.REPLACED, "replaced by a call to prepare")
-        response.plan = plan_message(plan)
+        self._arbiter.run(preparing := Preparing(self._batter, request.height or None))
+        assert preparing.plan is not None
+        response.plan = plan_message(preparing.plan)
         self._announce()
-        return f"going to the pose for {plan.height:.3f} m"
+        return f"going to the pose for {preparing.plan.height:.3f} m"
 
     def _fire(self, *_: Any) -> str:
-        ticket = self._admit()
-        if self._runner.calibrator.running:
-            return self._runner.calibrator.ask(ticket)
-        plan = self._batter.fire()
+        self._arbiter.require_may_move()
+        if (running := self._actions.running) is None:
+            raise InfeasibleError(f"cannot fire in state {self._batter.state.name}")
+        news = running.fire()
         self._announce()
-        return f"firing at {plan.height:.3f} m"
+        return news
 
     def _report_hit(self, request: Any, response: Any) -> Future[str]:
         outcome = request.outcome
@@ -207,7 +193,7 @@ class StateMachineNode(RobotNode[StateMachineSettings]):
                 raise InfeasibleError(f"{news}, but {problem}")
             return news
 
-        return self._worker.promise(conclude)
+        return self._worker.submit(conclude)
 
     def _diagnose(self) -> Report:
         batter = self._batter
@@ -219,14 +205,14 @@ class StateMachineNode(RobotNode[StateMachineSettings]):
         return DiagnosticStatus.OK, batter.state.name, values
 
     def _tick(self) -> None:
-        self._runner.fire_when_ready()
+        self._actions.tick()
         self._announce()
 
     def _announce(self) -> None:
         problems = [watch.reason for watch in (self._joints, self._targets) if watch.silent]
         problem = (self._operator and self._operator.problem) or "; ".join(problems)
         self._publisher.update(self._rig_armed and self._joints.fresh, problem)
-        self._runner.follow()
+        self._actions.follow()
 
 
 def _check(job: Any) -> None:

@@ -1,8 +1,8 @@
-"""The node's side of the bar that stays in view: Stop, each node's health, and the last answer."""
+"""The node's side of the bar that stays in view: Stop, Resume, the nodes' health and the news."""
 
 import http
 import json
-import threading
+import queue
 from collections.abc import Mapping
 from importlib import resources
 from typing import Any
@@ -20,28 +20,40 @@ class Bar:
 
     def __init__(self) -> None:
         self.html = resources.files(__package__).joinpath("bar.html").read_bytes()
-        self.pressed = threading.Event()
+        self._presses: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._news, self._good, self._ticks = "", True, 0
         self._state = "null"
+
+    def take_presses(self) -> set[str]:
+        """Which of "stop" and "resume" have been pressed since the last call."""
+        return {self._presses.get() for _ in range(self._presses.qsize())}
 
     def say(self, news: str, good: bool) -> None:
         self._news, self._good = news, good
 
-    def show(self, nodes: Mapping[str, Health], problems: list[str], remarks: list[str]) -> None:
+    def show(
+        self, robot: str, nodes: Mapping[str, Health], problems: list[str], remarks: list[str]
+    ) -> None:
         """Call this on every tick, by which the page knows that the node runs."""
         self._ticks += 1
         words = "; ".join(dict.fromkeys("; ".join(problems or remarks).split("; ")))
-        state = {"news": self._news, "good": self._good, "nodes": nodes, "tick": self._ticks}
+        state = {
+            "robot": robot,
+            "news": self._news,
+            "good": self._good,
+            "nodes": nodes,
+            "tick": self._ticks,
+        }
         self._state = json.dumps(state | {"problems": words, "serious": bool(problems)})
 
     def serve(self, connection: Any, request: Request) -> Response | None:
         """Answer the bar's own requests."""
-        if request.path not in ("/bar", "/stop"):
+        if request.path not in ("/bar", "/stop", "/resume"):
             return None
         if _OWN_HEADER not in request.headers:
             refusal: Response = connection.respond(http.HTTPStatus.FORBIDDEN, "Use the page.\n")
             return refusal
-        if request.path == "/stop":
-            self.pressed.set()
+        if request.path != "/bar":
+            self._presses.put(request.path[1:])
         answer: Response = connection.respond(http.HTTPStatus.OK, self._state)
         return answer

@@ -49,7 +49,7 @@ class Page(abc.ABC):
     ) -> None:
         self.node, self.scene, self.gui, self._bar = node, server.scene, server.gui, server.bar
         self.remote = Remote(node, node.peers)
-        self.remote.add_service(Trigger, "reset")
+        self.remote.add_service(Trigger, "reset", "resume")
         self._overview = Overview(node, node.peers)
         self._health: dict[str, Health] = {}
         self._events: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
@@ -94,6 +94,10 @@ class Page(abc.ABC):
         if not self.may_move:
             raise InfeasibleError(LOCKED)
 
+    def require_not_stopped(self) -> None:
+        if self.node.peers.latch.stopped:
+            raise InfeasibleError("The robot is stopped: press Resume first.")
+
     def runs(self, node: str) -> bool:
         return node in self._health and not self.lost(node)
 
@@ -103,9 +107,11 @@ class Page(abc.ABC):
 
     def tick(self) -> None:
         self._health = self._overview.nodes()
-        if stopping := self._bar.pressed.is_set():
-            self._bar.pressed.clear()
+        presses = self._bar.take_presses()
+        if stopping := "stop" in presses:
             self._stop()
+        elif presses:
+            self._attempt(self._resume)
         while not self._events.empty():
             event = self._events.get()
             if not stopping:  # it may have been meant for before the stop
@@ -190,12 +196,17 @@ class Page(abc.ABC):
         self._stop_round, self._stop_news = self._round, ""
         self.on_stop()
 
+    def _resume(self) -> None:
+        self.require_may_move()
+        self.begin()
+        self.remote.call("resume", self.tell)
+
     def _follow_stop(self) -> None:
         self._attempt(self.stopper.tick)
         if self._round == self._stop_round:
             answers = "; ".join(f"{name}: {words}" for name, words in self.stopper.answers.items())
             good = self.stopper.stopped or self.stopper.waiting
-            news = f"Stop. {answers}" if good else f"Nothing took the stop. {answers}"
+            news = f"Stop. {answers}" if good else f"The robot may not be stopping. {answers}"
             if news != self._stop_news:
                 self._stop_news = news
                 self.say(news, good)
@@ -230,7 +241,8 @@ class Page(abc.ABC):
             said[level].append(message if name in message else f"{name}: {message}")
         silence = [] if self.joint_watch.fresh else [self.joint_watch.reason]
         remarks = said["warning"] + ([] if self.may_move else [LOCKED])
-        self._bar.show(self._health, said["dead"] + said["error"] + silence, remarks)
+        problems = said["dead"] + said["error"] + silence
+        self._bar.show(self._overview.state(), self._health, problems, remarks)
 
     def _scene_path(self, frame: str) -> str:
         return self.model.paths.get(

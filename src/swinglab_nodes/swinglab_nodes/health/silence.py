@@ -4,14 +4,11 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from swinglab.arbitration.results import UnavailableError
 from swinglab_nodes.base.node import RobotNode
-from swinglab_nodes.base.results import UnavailableError
-
-START_UP_TIMEOUT = 20.0
-"""Seconds that a peer may take to start, before its absence is reported."""
+from swinglab_nodes.health.presence import START_UP_TIMEOUT
 
 _CHECKS_PER_TIMEOUT = 4
-_PUBLISHER_TIMEOUT = 2.0
 
 
 class SilenceWatch:
@@ -37,7 +34,7 @@ class SilenceWatch:
         self._checked = time.monotonic()
         self._period = timeout / _CHECKS_PER_TIMEOUT
         node.every(self._period, self._check)
-        node.diagnostics.warnings.append(lambda: self.reason if self.silent else "")
+        node.diagnostics.warnings.append(lambda: self.problem)
 
     @property
     def fresh(self) -> bool:
@@ -48,6 +45,11 @@ class SilenceWatch:
         if self.ever_heard:
             return f"{self._topic} has been silent for over {self.timeout:g} s"
         return f"nothing has been heard on {self._topic}; is its publisher running?"
+
+    @property
+    def problem(self) -> str:
+        """The reason if it is silent, and empty text if it is heard or may still be starting."""
+        return self.reason if self.silent else ""
 
     def heard(self) -> None:
         if self.silent:
@@ -68,22 +70,3 @@ class SilenceWatch:
             self.silent = True
             self._node.get_logger().warning(self.reason)
             self._on_silence(self.reason)
-
-
-class PublisherWatch(SilenceWatch):
-    """For a topic that is quiet while all is well: reports when nobody offers it.
-
-    That is for a publisher that never started. One of ours that dies is reported by `Peers`.
-    """
-
-    def __init__(self, node: RobotNode[Any], topic: str) -> None:
-        super().__init__(node, topic, _PUBLISHER_TIMEOUT)
-
-    @property
-    def reason(self) -> str:
-        return f"no node publishes {self._topic}; is it running?"
-
-    def _check(self) -> None:
-        if self._node.count_publishers(self._topic):
-            self.heard()
-        super()._check()

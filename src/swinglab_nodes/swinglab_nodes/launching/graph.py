@@ -5,12 +5,13 @@ import os
 import random
 import shlex
 import socket
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 from ament_index_python.packages import get_package_prefix
 
-from swinglab_nodes.base.results import UnavailableError
+from swinglab.arbitration.results import UnavailableError
 from swinglab_nodes.base.transport import announce_often
 from swinglab_nodes.client import Client
 from swinglab_nodes.launching.processes import Process
@@ -28,7 +29,8 @@ class Graph(contextlib.ExitStack):
         os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"  # for our clients too
         os.environ.pop("ROS_STATIC_PEERS", None)
         announce_often()
-        self.environment = os.environ | {"ROS_DOMAIN_ID": str(self.domain_id)}
+        scratch = self.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
+        self.environment = os.environ | {"ROS_DOMAIN_ID": str(self.domain_id), "TMPDIR": scratch}
         self.launcher = shlex.split(os.environ.get("SWINGLAB_LAUNCHER", "ros2 launch"))
 
     def start(self, *command: str | Path) -> Process:

@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 
-from swinglab_nodes.base.results import UnavailableError
+from swinglab.arbitration.results import UnavailableError
 
 _STOP_TIMEOUT = 20.0
 _PR_SET_PDEATHSIG = 1

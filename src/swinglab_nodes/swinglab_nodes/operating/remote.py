@@ -4,14 +4,13 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from action_msgs.srv import CancelGoal
 from rclpy.action import ActionClient
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message
 
+from swinglab.arbitration.results import UnavailableError
 from swinglab_nodes.base.qos import SENSOR
-from swinglab_nodes.base.results import UnavailableError
 from swinglab_nodes.health.presence import Peers
 
 ANSWER_TIMEOUT = 20.0
@@ -52,7 +51,6 @@ class Remote:
 
     def add_action(self, kind: Any, name: str) -> None:
         self._clients[name] = ActionClient(self._node, kind, name)
-        self.add_service(CancelGoal, f"{name}/_action/cancel_goal")
 
     def offers(self, name: str) -> bool:
         client = self._clients[name]
@@ -69,27 +67,15 @@ class Remote:
         client = self._ready(name)
         self._await(name, client.call_async(client.srv_type.Request(**fields)), then)
 
-    def send(
-        self,
-        name: str,
-        goal: Any,
-        then: Handler,
-        on_feedback: Handler,
-        on_taken: Callable[[], object] = lambda: None,
-    ) -> None:
+    def send(self, name: str, goal: Any, then: Handler, on_feedback: Handler) -> None:
         def taken(handle: Any) -> None:
             if not handle.accepted:
                 raise UnavailableError(f"{self._full(name)} did not take the goal")
             result = handle.get_result_async()
             self._await(name, result, lambda answer: then(answer.result), float("inf"))
-            on_taken()
 
         sent = self._ready(name).send_goal_async(goal, lambda news: on_feedback(news.feedback))
         self._await(name, sent, taken)
-
-    def cancel_all(self, name: str, then: Handler) -> None:
-        """Cancel an action's goals, whoever sent them."""
-        self.call(f"{name}/_action/cancel_goal", then)
 
     def deliver(self) -> None:
         for entry in list(self._waiting):

@@ -10,11 +10,13 @@ from typing import Annotated, Any
 
 import typer
 from rclpy.exceptions import InvalidNamespaceException
+from std_srvs.srv import Trigger
 
+from swinglab.arbitration.arbiter import DDS_DELAY
+from swinglab.arbitration.results import UnavailableError
 from swinglab.cli.console import INTERRUPTED, note, report
 from swinglab.errors import InputError
 from swinglab_msgs.msg import ErrorCode
-from swinglab_nodes.base.results import UnavailableError
 from swinglab_nodes.client import Client
 from swinglab_nodes.operating.overview import Overview
 from swinglab_nodes.operating.stopping import Stopper
@@ -22,9 +24,6 @@ from swinglab_nodes.operating.stopping import Stopper
 Namespace = Annotated[str, typer.Option(help="The robot's namespace.")]
 
 _SEARCH_TIME = 10.0
-_DISCOVERY_TIME = 3.5
-"""DDS finds a node that it missed at first within this many seconds."""
-_LINK_TIME = 0.5
 _LONGEST_GOAL = 7200.0
 _BRAKING_TIME = 120.0
 
@@ -59,7 +58,7 @@ def runs(client: Client, *nodes: str) -> bool:
     def heard() -> bool:
         return any(map(client.peers.living, nodes))
 
-    listen(client, _DISCOVERY_TIME, heard)
+    listen(client, DDS_DELAY, heard)
     return heard()
 
 
@@ -110,13 +109,16 @@ def show_status(
 ) -> None:
     """Each node's health, after the robot's `own` values and words. A fault exits with 1."""
     overview = Overview(client.node, client.peers)
-    listen(client, _DISCOVERY_TIME)
-    listen(client, _DISCOVERY_TIME, lambda: all(each.message for each in overview.nodes().values()))
+    listen(client, DDS_DELAY)
+    listen(client, DDS_DELAY, lambda: all(each.message for each in overview.nodes().values()))
     nodes, (values, text) = overview.nodes(), own()
     success = not any(each.level in ("error", "dead") for each in nodes.values())
     lines = [f"{name:<17} {each.level:<8} {each.message}" for name, each in nodes.items()]
     health = {name: each._asdict() for name, each in nodes.items()}
-    report({"success": success, **values, "nodes": health}, "\n".join([text, *lines]), as_json)
+    latch = client.peers.latch
+    text += f"\nStopped until resume: {latch.reason}." if latch.stopped else ""
+    result = {"success": success, **values, "stopped": latch.stopped, "nodes": health}
+    report(result, "\n".join([text, *lines]), as_json)
     raise typer.Exit(0 if success else 1)
 
 
@@ -125,20 +127,22 @@ def press_stop(client: Client, stopper: Stopper, as_json: bool) -> None:
         stopper.tick()
         return not stopper.waiting
 
-    def linked() -> bool:
-        stopper.tick()
-        return stopper.remote.offers(stopper.request)
-
-    listen(client, _LINK_TIME, linked)
-    if not linked():  # do what can be done now, and again if the node in charge turns up
-        stopper.press()
-        listen(client, _DISCOVERY_TIME, linked)
-    if linked() or not stopper.stopped:
-        stopper.press()
+    stopper.press()
     client.wait_until(over, "the robot to stop", _BRAKING_TIME)
     lines = "\n".join(f"{name}: {words}" for name, words in stopper.answers.items())
     report({"success": stopper.stopped, "answers": stopper.answers}, lines, as_json)
     if not stopper.stopped:
-        note("error: nothing took the stop; use the emergency stop")
-    listen(client, _DISCOVERY_TIME, stopper.tick)  # to tell the nodes that have yet to be found
+        note("error: the robot may not be stopping; use the emergency stop")
     raise typer.Exit(0 if stopper.stopped else 1)
+
+
+def resume(namespace: str, as_json: bool) -> None:
+    """Lift the stop, and wait until each node that has been heard knows that."""
+    with connected(namespace) as client:
+        answer, peers = client.call(Trigger, "resume"), client.peers
+
+        def all_know() -> bool:
+            return not any(sign.stop_count % 2 for sign in map(peers.sign, peers.names) if sign)
+
+        listen(client, DDS_DELAY, all_know)
+        conclude(answer, as_json)

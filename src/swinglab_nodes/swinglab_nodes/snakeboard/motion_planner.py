@@ -1,20 +1,18 @@
 """Estimates where the board is, plans its moves and steers them."""
 
-import math
-import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Path
-from trajectory_msgs.msg import JointTrajectory
 
+from swinglab.arbitration.arbiter import Event
+from swinglab.arbitration.results import Code, Result, UnavailableError
 from swinglab.arrays import Array
-from swinglab.errors import InputError, SwinglabError
+from swinglab.errors import SwinglabError
 from swinglab.snakeboard.config import CONFIG
 from swinglab.snakeboard.contract import Command
 from swinglab.snakeboard.control.goal_controller import GoalController
@@ -25,22 +23,27 @@ from swinglab.snakeboard.planning.transcription import prepare
 from swinglab.snakeboard.settings import PlannerParameters
 from swinglab.snakeboard.simulation.closed_loop import warm_up
 from swinglab_msgs.action import FollowPath, Move
-from swinglab_msgs.msg import ErrorCode, Gait
+from swinglab_msgs.msg import Handover, MoveCommand
 from swinglab_msgs.srv import PlanMove
+from swinglab_nodes.base.arbitration import NodeArbiter, on_reset
 from swinglab_nodes.base.conversions import header
 from swinglab_nodes.base.jobs import Job, JobServer
 from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.base.pacing import Pacer
-from swinglab_nodes.base.qos import LATCHED, RELIABLE
-from swinglab_nodes.base.results import error_code
+from swinglab_nodes.base.qos import LATCHED, LATCHED_EVERY, RELIABLE
+from swinglab_nodes.base.slow_services import SlowServices
 from swinglab_nodes.base.spinning import run_node
-from swinglab_nodes.base.stops import Kind, Stop, Stops, Ticket
 from swinglab_nodes.base.worker import Worker
-from swinglab_nodes.health.presence import Peer
-from swinglab_nodes.health.silence import SilenceWatch
 from swinglab_nodes.snakeboard.map_feed import MapFeed
 from swinglab_nodes.snakeboard.move_runner import MoveRunner
-from swinglab_nodes.snakeboard.orders import Order, Situation, is_stop, read_order
+from swinglab_nodes.snakeboard.orders import (
+    BRAKE,
+    EMPTY_GOAL,
+    Order,
+    Situation,
+    is_empty,
+    read_order,
+)
 from swinglab_nodes.snakeboard.poses import path_message
 from swinglab_nodes.snakeboard.sensing import Sensing
 from swinglab_nodes.snakeboard.teleop import Teleop
@@ -48,77 +51,86 @@ from swinglab_nodes.trajectories import trajectory_message
 
 _TICK = 0.1
 _PATH_POSES = 200
-_TAKEOVER_TIME = 2.0
-"""Seconds after a move's first command by which `active_gait` must no longer show a gait."""
-_NEEDED = ("gait_generator", "simulator")
-
-
-@dataclass
-class _Request:
-    """A goal that has not taken over yet: one that is refused leaves the running move alone."""
-
-    goal: Any
-    job: Job | None
-    ticket: Ticket
-    work: Future[Order] | None = None
+_GENERATOR = "gait_generator"
+_BLIND = Result(Code.UNAVAILABLE, "without odometry the board could only be braked blind")
 
 
 class MotionPlanner(RobotNode[PlannerParameters]):
+    """Its arbiter chooses among its goals and streams. `gait_generator` has the last word."""
+
     def __init__(self) -> None:
         super().__init__(CONFIG, PlannerParameters)
         warm_up()
-        self._commands = self.create_publisher(JointTrajectory, "planned_trajectory", RELIABLE)
+        self._commands = self.create_publisher(MoveCommand, "move_command", RELIABLE)
         self._paths = self.create_publisher(Path, "planned_path", LATCHED)
-        self._request: _Request | None = None
-        self._runner: MoveRunner | None = None
-        self._in_charge, self._commanding_since = False, math.inf
+        self._turn: int | None = None
+        self._goal: Any = None
+        """The request of the pending goal."""
         self._shown: object = None
-        self._ticket = Ticket(0.0)
-        self._worker, self._planner, self._previewer = Worker(self), Worker(self), Worker(self)
+        self._was_cut_off = self._was_ready = False
+        self._checker, self._planner, self._previewer = Worker(self), Worker(self), Worker(self)
         self._planner.submit(prepare)
         self._pilot, self._pacer = Pilot(self.settings), Pacer(self)
-        self._stops = Stops(self, self._on_stop)
-        self.peers.on_death.append(self._on_death)
-        self.peers.on_restart.append(self._on_restart)
-        self._sensing = Sensing(self, self._pilot, self._step, self._on_loss, self._on_blindness)
+        self._arbiter = arbiter = NodeArbiter(self, self._veto, self._on_event)
+        self._sensing = Sensing(
+            self,
+            self._pilot,
+            self._step,
+            lambda reason: arbiter.lose(Result(Code.UNAVAILABLE, reason)),
+            lambda reason: arbiter.fault(Result(Code.UNAVAILABLE, reason)),
+        )
         self._maps = MapFeed(self, self._sensing.frames)
-        self._teleop = Teleop(self, self._pilot, self._drive, self._let_go)
-        timeout = self.settings.peer_timeout
-        self._generator = SilenceWatch(self, "active_gait", timeout, self._on_loss)
-        self.subscribe(Gait, "active_gait", self._on_active_gait, LATCHED)
+        self._teleop = Teleop(self, self._pilot, arbiter, self._runner_of)
+        on_reset(self, self._on_reset)
+        self.diagnostics.warnings.append(lambda: self.peers.absence(_GENERATOR))
+        self.subscribe(Handover, "handover", self._on_handover, LATCHED_EVERY)
         self.subscribe(PoseStamped, "goal_pose", self._on_goal_pose)
-        self.serve(PlanMove, "plan", self._plan)
+        SlowServices(self).serve(PlanMove, "plan", self._plan)
         for action, name in ((Move, "move"), (FollowPath, "follow_path")):
-            JobServer(
-                self,
-                self._stops,
-                action,
-                name,
-                lambda job: self._take(job.request, job),
-                self._cancel,
-            )
+            JobServer(self, action, name, lambda job: self._take(job.name, job.request, job))
         self.every(_TICK, self._tick)
 
     def stop(self) -> None:
-        reason, pilot = "motion_planner is shutting down", self._pilot
+        """Leave the joints with a whole braking, which is played without feedback."""
+        pilot = self._pilot
         if self._runner and pilot.reference:
             brake = pilot.tracker.track(pilot.brake(), pilot.floor, self.settings.limits.speed)
-            self._send(brake, self._runner)
-            self._end(ErrorCode.UNAVAILABLE, reason)
-        self._on_loss(reason)
+            self._send(brake, self._runner.name, braking=True)
+            self._turn = None
+        self._arbiter.lose(Result(Code.UNAVAILABLE, "motion_planner is shutting down"))
+
+    @property
+    def _runner(self) -> MoveRunner | None:
+        runner = self._arbiter.commander
+        return runner if isinstance(runner, MoveRunner) else None
+
+    @property
+    def _ready(self) -> bool:
+        """Whether the board has been located, and the generator has said whose turn it is."""
+        return self._turn is not None and self._pilot.estimator.ready
+
+    def _cut_off(self) -> str:
+        """Why not even braking is possible, if it is not."""
+        sensing, peers = self._sensing, self.peers
+        dead = peers.absence("simulator") if "simulator" in peers.names else ""
+        unlocated = "" if self._pilot.estimator.ready else sensing.located.problem
+        return sensing.jointed.problem or dead or peers.absence(_GENERATOR) or unlocated
+
+    def _veto(self) -> str:
+        return self._cut_off() or self._sensing.located.problem
 
     def _read(self, request: Any) -> Callable[[], Order]:
         situation = Situation(self.settings, self._sensing.pose, self._maps.floor)
         return read_order(request, situation, self._sensing.frames)
 
     def _plan(self, request: Any, response: Any) -> Future[str]:
-        return self._previewer.promise(
+        return self._previewer.submit(
             partial(self._preview, self._read(request), self._sensing.pose, response)
         )
 
     def _preview(self, check: Callable[[], Order], start: State, response: Any) -> str:
-        if (preview := check().preview) is None:
-            raise InputError("give a distance and a duration, or a pose")
+        preview = check().preview
+        assert preview is not None
         ride = (plan := preview()).ride
         response.trajectory = trajectory_message(plan.trajectory, self.settings.joints)
         rows = np.unique(np.linspace(0, len(ride.times) - 1, _PATH_POSES).astype(int))
@@ -128,195 +140,159 @@ class MotionPlanner(RobotNode[PlannerParameters]):
 
     def _on_goal_pose(self, message: PoseStamped) -> None:
         message.header.frame_id = message.header.frame_id or self._sensing.frames.odom
-        self._take(Move.Goal(pose=message), None)
+        self._take("goal_pose", Move.Goal(pose=message), None)
 
-    def _drive(self, order: Order) -> None:
-        if self._runner and self._runner.order is order and not self._runner.giving_up:
+    def _take(self, name: str, goal: Any, job: Job | None) -> None:
+        if is_empty(goal):
+            self._arbiter.halt(self._runner_of(name, EMPTY_GOAL, job))
             return
-        ticket = self._stops.admit()
-        self._generator.require_fresh()
-        self._sensing.require_ready()
-        self._drop_request(ErrorCode.REPLACED, "cmd_vel or joy took over")
-        self._run(order, None, ticket, "cmd_vel or joy took over")
+        runner = MoveRunner(name, job, self._take_over, self._on_end)
+        self._arbiter.propose(runner)
+        self._goal = goal
+        if job:
+            job.on_cancel = partial(self._arbiter.cancel, runner)
+        self._check_pending()
 
-    def _let_go(self, order: Order, reason: str) -> None:
-        if self._runner and self._runner.order is order:
-            self._runner.give_up(ErrorCode.SUCCESS, f"{reason}, and the board is at rest")
+    def _runner_of(self, name: str, order: Order, job: Job | None = None) -> MoveRunner:
+        """A commander whose order needs no check. One that only brakes waits to be ready."""
+        brakes = order in (BRAKE, EMPTY_GOAL)
+        runner = MoveRunner(
+            name, job, self._controller if brakes else self._take_over, self._on_end
+        )
+        runner.order = Future()
+        runner.order.set_result(order)
+        return runner
 
-    def _take(self, goal: Any, job: Job | None) -> None:
-        if is_stop(goal):  # which is never refused, however old
-            self._stops.announce(Kind.CANCEL, "the board was told to stop")
-            ticket = self._stops.issue()
-        else:
-            ticket = self._stops.admit()
-        self._drop_request(ErrorCode.REPLACED, "a newer goal took over")
-        self._request = _Request(goal, job, ticket)
-        self._consider()
-
-    def _consider(self) -> None:
-        """Check the waiting request in the worker, once the other nodes have been heard from."""
-        request = self._request
-        watches = (self._sensing.located, self._sensing.jointed, self._generator)
-        if request is None or request.work:
+    def _check_pending(self) -> None:
+        """Check the pending goal in the worker, once the other nodes have been heard from."""
+        runner = self._arbiter.pending
+        if not isinstance(runner, MoveRunner) or runner.order:
             return
-        if lost := [watch.reason for watch in watches if watch.silent]:
-            self._drop_request(ErrorCode.UNAVAILABLE, "; ".join(lost))
-        elif not all(watch.fresh for watch in watches) or not self._pilot.estimator.ready:
-            return
-        elif is_stop(request.goal):  # it must not wait for the worker to finish an older plan
-            request.work = Future()
-            request.work.set_result(self._read(request.goal)())
-            self._begin(request.work)
-        elif not self._maps.pending:
+
+        def conclude(order: Future[Order]) -> None:
+            if not order.cancelled() and (error := order.exception()):
+                self._arbiter.finish(runner, Result.of(error))
+            self._arbiter.approve(runner)
+
+        if self._was_ready and self._ready and not self._maps.pending:
             try:
-                request.work = self._worker.submit(self._read(request.goal), self._begin)
+                runner.order = self._checker.submit(self._read(self._goal), conclude)
             except SwinglabError as error:
-                self._drop_request(error_code(error), str(error))
+                self._arbiter.finish(runner, Result.of(error))
 
-    def _begin(self, work: Future[Order]) -> None:
-        if (request := self._request) is None or request.work is not work:
-            return
-        try:
-            self._stops.check_for_stall()
-            if not is_stop(request.goal):
-                request.ticket.require_valid()
-            order = work.result()
-            self._sensing.require_ready()
-        except Exception as error:  # the worker has logged one that is a bug
-            self._drop_request(error_code(error), str(error))
-            return
-        self._request = None
-        self._run(order, request.job, request.ticket, "a newer goal took over")
+    def _take_over(self) -> GoalController:
+        self._sensing.require_ready()
+        if not self._was_ready:
+            raise UnavailableError("motion_planner is still starting")
+        return self._controller()
 
-    def _run(self, order: Order, job: Job | None, ticket: Ticket, news: str) -> None:
+    def _controller(self) -> GoalController:
         """The pilot carries on with what it was doing, until the new order has something better."""
-        if self._runner:
-            self._runner.report(ErrorCode.REPLACED, news)
         self._pilot.parameters = self.settings
-        self._runner = MoveRunner(order, job, GoalController(self._pilot, self._planner.submit))
-        self._ticket, self._in_charge, self._commanding_since = ticket, False, math.inf
+        return GoalController(self._pilot, self._planner.submit)
+
+    def _on_end(self, runner: MoveRunner, result: Result) -> None:
+        if runner.controller and not self._runner:
+            self._pilot.release()
+            if self._turn is not None:
+                self._commands.publish(MoveCommand(turn=self._turn))
+            self.get_logger().info(f"the move is over: {result.message}")
+        elif not (runner.controller or runner.job or result.code is Code.REPLACED):
+            self.get_logger().warning(f"ignoring the goal on goal_pose: {result.message}")
+
+    def _on_event(self, event: Event, cause: Result) -> None:
+        if event is Event.STOP and not self._runner:  # The board may be coasting.
+            self._arbiter.halt(self._runner_of("stop", BRAKE))
         self._allow_time()
 
-    def _drop_request(self, code: int, message: str) -> None:
-        request, self._request = self._request, None
-        if request and request.work:
-            request.work.cancel()
-        if request and request.job:
-            request.job.finish(code, message)
-        elif request and code != ErrorCode.REPLACED:
-            self.get_logger().warning(f"ignoring the goal on goal_pose: {message}")
+    def _on_handover(self, message: Handover) -> None:
+        before, self._turn = self._turn, message.turn
+        cause = Result(Code(min(message.error_code, max(Code))), message.message)
+        if before not in (None, self._turn):
+            self._arbiter.fault(cause) if message.brake else self._arbiter.lose(cause)
 
-    def _cancel(self, job: Job) -> None:
-        if self._request and self._request.job is job:
-            self._drop_request(ErrorCode.CANCELLED, "cancelled before it started")
-        elif self._runner and self._runner.job is job:
-            self._runner.give_up(ErrorCode.CANCELLED, "cancelled, and the board is at rest")
+    def _on_reset(self, cause: Result, stamp: float) -> None:
+        self._arbiter.lose(cause)
+        self._sensing.start_again(stamp)
 
     def _step(self) -> None:
-        if (runner := self._runner) is None or self._stops.waited_out_a_stall():
+        self._arbiter.tick()
+        self._notice_readiness()
+        if (runner := self._runner) is None or not self._ready:
             return
+        controller = runner.controller
+        assert controller is not None
         self._pilot.floor, due = self._maps.floor, self._pilot.tracker.time
-        if command := runner.step():
-            self._send(command, runner)
-            self._show(runner)
-        if runner.outcome:
-            self._end(*runner.outcome)
+        runner.see(self._pilot.estimator.estimate)
+        try:
+            command = controller.step()
+        except SwinglabError as error:
+            failed_to_brake = self._arbiter.braking or controller.phase == "stopping"
+            end = self._arbiter.finish if failed_to_brake else self._arbiter.cancel
+            end(runner, Result(Code.FAILED, str(error)))
+            return
+        if command:
+            self._send(command, runner.name, self._arbiter.braking)
+            self._show(runner, controller)
+        if controller.done:
+            self._arbiter.finish(runner, _BLIND if self._sensing.located.silent else runner.success)
         elif command or self._pilot.tracker.time != due:
             self._allow_time()
 
+    def _notice_readiness(self) -> None:
+        """On a robot that has been commanded before this node, a stream may have been stopped."""
+        if not self._was_ready and self._ready and (generator := self.peers.sign(_GENERATOR)):
+            self._was_ready = True
+            if generator.commander or generator.message:
+                for stream in self._teleop.streams:
+                    self._arbiter.distrust(stream)
+
     def _allow_time(self) -> None:
         """A simulated clock may run until the next command is due, or a plan that is being made."""
-        if self._runner is None or not self._pilot.estimator.ready:
+        controller = self._runner and self._runner.controller
+        if not (controller and self._ready):
             self._pacer.allow(0.0)
             return
         tracker, now = self._pilot.tracker, self._pilot.estimator.estimate.time
         until = max(tracker.time, now) + tracker.dt
-        if (needed := self._runner.controller.planning_until) is not None:
+        if (needed := controller.planning_until) is not None:
             until = min(until, needed)
         self._pacer.allow(self._sensing.origin + until)
 
-    def _on_active_gait(self, message: Gait) -> None:
-        self._generator.heard()
-        # A generator that has only just started says stop until a command reaches it.
-        overdue = (
-            message.mode != "stop" and time.monotonic() > self._commanding_since + _TAKEOVER_TIME
-        )
-        if message.mode != "plan" and (self._in_charge or overdue):
-            self._end(ErrorCode.REPLACED, f"gait_generator's mode became {message.mode}")
-        self._in_charge = message.mode == "plan" and self._commanding_since < math.inf
-
-    def _on_stop(self, stop: Stop) -> None:
-        runner = self._runner
-        if runner and not runner.giving_up and stop.kind in (Kind.STOP, Kind.CANCEL):
-            self._teleop.bar(runner.order)
-        if not stop.ends_goals:
-            return
-        code = ErrorCode.REPLACED if stop.kind is Kind.STOP else error_code(stop.error)
-        if self._request and self._request.ticket.stop is stop:
-            self._drop_request(code, stop.reason)
-        if self._runner and self._ticket.stop is stop:
-            if stop.kind is Kind.FREEZE:
-                self._runner.give_up(code, f"{stop.reason}, and has brought the board to rest")
-            else:
-                self._abandon(code, stop.reason)
-        if stop.kind is Kind.RESET:
-            self._sensing.start_again()
-
-    def _on_death(self, peer: Peer) -> None:
-        if peer.sign.node in _NEEDED and not self.peers.living(peer.sign.node):
-            self._on_loss(peer.fate)
-
-    def _on_restart(self, node: str) -> None:
-        if node == "gait_generator" and self._in_charge:
-            self._on_loss("gait_generator was started again")
-
-    def _on_loss(self, reason: str) -> None:
-        self._drop_request(ErrorCode.UNAVAILABLE, reason)
-        self._abandon(ErrorCode.UNAVAILABLE, reason)
-
-    def _on_blindness(self, reason: str) -> None:
-        self._drop_request(ErrorCode.UNAVAILABLE, reason)
-        if self._runner:
-            self._runner.give_up(ErrorCode.UNAVAILABLE, f"{reason}, so the board was braked blind")
-
-    def _abandon(self, code: int, reason: str) -> None:
-        if self._runner:
-            self._commands.publish(JointTrajectory())
-            self._end(code, reason)
-
-    def _end(self, code: int, message: str) -> None:
-        runner, self._runner = self._runner, None
-        if runner:
-            runner.report(code, message)
-            self._pilot.release()
-            self._allow_time()
-            self.get_logger().info(f"the move is over: {message}")
-
     def _tick(self) -> None:
-        self._consider()
-        if self._request and self._request.job:
-            self._request.job.feedback(phase="planning")
-        if self._runner:
-            self._runner.send_feedback()
-            self._allow_time()
+        arbiter, reason = self._arbiter, self._cut_off()
+        if reason and (arbiter.commander or arbiter.pending):
+            arbiter.lose(Result(Code.UNAVAILABLE, reason))
+        elif self._was_cut_off and not reason and self.peers.latch.stopped:
+            arbiter.halt(self._runner_of("stop", BRAKE))
+        self._was_cut_off = bool(reason)
+        self._check_pending()
+        for runner in (arbiter.pending, arbiter.commander):
+            if isinstance(runner, MoveRunner):
+                runner.send_feedback()
+        self._allow_time()
 
-    def _send(self, command: Command, runner: MoveRunner) -> None:
+    def _send(self, command: Command, commander: str, braking: bool) -> None:
         start = float(command.trajectory.times[0])
-        trajectory = command.trajectory.shifted(-start)
-        message = trajectory_message(trajectory, self.settings.joints, self._sensing.origin + start)
-        message.header.frame_id = runner.name + ("+" if self._in_charge else "")
-        self._commanding_since = min(self._commanding_since, time.monotonic())
-        self._pacer.note_command()
-        self._commands.publish(message)
+        stamp = self._sensing.origin + start
+        trajectory = trajectory_message(
+            command.trajectory.shifted(-start), self.settings.joints, stamp
+        )
+        self._pacer.note_command(stamp)
+        self._commands.publish(
+            MoveCommand(
+                turn=self._turn, commander=commander, braking=braking, trajectory=trajectory
+            )
+        )
 
-    def _show(self, runner: MoveRunner) -> None:
+    def _show(self, runner: MoveRunner, controller: GoalController) -> None:
         """Publish the plan or the path that the board is on, when that has changed."""
-        plan, follower = runner.controller.plan, runner.order.follower
+        plan, follower = controller.plan, runner.follower
         if plan and plan is not self._shown:
             self._shown, poses = plan, plan.states(np.linspace(plan.start, plan.end, _PATH_POSES))
             if plan.plan.notice:
                 self.complain(plan.plan.notice)
-        elif follower and runner.controller.phase == "following" and follower is not self._shown:
+        elif follower and controller.phase == "following" and follower is not self._shown:
             marks = np.linspace(0, follower.path.length, _PATH_POSES)
             self._shown, poses = follower, placed(follower.path.poses(marks), follower.frame())
         else:

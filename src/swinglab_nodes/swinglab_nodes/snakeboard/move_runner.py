@@ -1,81 +1,101 @@
-"""One order under way, and what its action's client is told about it."""
+"""One of the planner's commanders, and what its action's client is told about it."""
 
-import secrets
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any
 
-from swinglab.errors import SwinglabError
-from swinglab.snakeboard.contract import Command
+from swinglab.arbitration.results import Code, Result
 from swinglab.snakeboard.control.goal_controller import GoalController
-from swinglab_msgs.msg import ErrorCode
+from swinglab.snakeboard.estimation.estimator import Estimate
 from swinglab_nodes.base.jobs import Job
-from swinglab_nodes.snakeboard.orders import Order
+from swinglab_nodes.snakeboard.orders import AT_REST, Order
 from swinglab_nodes.snakeboard.poses import pose_message
 
 
 class MoveRunner:
-    """`outcome` is an error code and a message, once it is over. A topic's goal has no `job`."""
+    """A goal, a spell of `cmd_vel` or `joy`, or a stop. Only an action's goal has a `job`.
 
-    def __init__(self, order: Order, job: Job | None, controller: GoalController) -> None:
-        self.order, self.job, self.controller = order, job, controller
-        self.name = f"move_{secrets.token_hex(4)}"
-        self.outcome: tuple[int, str] | None = None
-        self._steps = order.job(controller)
-        self._estimate = controller.pilot.estimator.estimate
-        self._start = self._estimate.time
-        self._verdict: tuple[int, str] | None = None
+    Args:
+        name: What it is called on `alive`.
+        job: Its action's goal.
+        take_over: Gives the controller that it is to run on, or raises.
+        on_end: Hears of its end.
+
+    Attributes:
+        order: The future of what it is to do, once that is being checked.
+        controller: What does it, once it has started.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        job: Job | None,
+        take_over: Callable[[], GoalController],
+        on_end: Callable[["MoveRunner", Result], None],
+    ) -> None:
+        self.name, self.job, self._take_over, self._on_end = name, job, take_over, on_end
+        self.order: Future[Order] | None = None
+        self.controller: GoalController | None = None
+        self._first: Estimate | None = None
+        self._latest: Estimate | None = None
+        self._braking = False
+
+    def start(self) -> None:
+        assert self.order is not None
+        order, self.controller = self.order.result(), self._take_over()
+        self.follower, self._done = order.follower, order.done
+        order.job(self.controller)
+
+    def brake(self, cause: Result) -> None:
+        assert self.controller is not None
+        self._braking = True
+        self.controller.stop()
+
+    def end(self, result: Result) -> None:
+        if self.order:
+            self.order.cancel()
+        if self.controller:
+            self.controller.close()
+        if self.job:
+            self._fill_result(self.job.result)
+            self.job.finish(result)
+        self._on_end(self, result)
+
+    def see(self, estimate: Estimate) -> None:
+        self._first, self._latest = self._first or estimate, estimate
 
     @property
-    def giving_up(self) -> bool:
-        return self._verdict is not None
-
-    def step(self) -> Command | None:
-        if not (estimator := self.controller.pilot.estimator).ready:
-            return None
-        self._estimate = estimator.estimate
-        try:
-            return next(self._steps)
-        except StopIteration:
-            self.outcome = self._verdict or (ErrorCode.SUCCESS, self._summary())
-        except SwinglabError as error:
-            if self._verdict:
-                self.outcome = (ErrorCode.FAILED, f"{self._verdict[1]}; but {error}")
-            elif self.controller.phase == "stopping":
-                self.outcome = (ErrorCode.FAILED, str(error))
-            else:
-                self.give_up(ErrorCode.FAILED, str(error))
-        return None
-
-    def give_up(self, code: int, message: str) -> None:
-        """Bring the board to rest, and then end with this outcome."""
-        if self._verdict is None:
-            self._verdict, self._steps = (code, message), self.controller.stop()
+    def success(self) -> Result:
+        """What to report when the controller is done."""
+        controller = self.controller
+        assert controller is not None
+        if self._braking or controller.goal is None:
+            return Result(Code.SUCCESS, AT_REST if self._braking else self._done)
+        summary = "at rest {:.3f} m and {:.3f} rad from the goal".format(*controller.miss)
+        return Result(Code.SUCCESS, "; ".join(filter(None, (summary, controller.notice))))
 
     def send_feedback(self) -> None:
-        state, follower = self._estimate.pose, self.order.follower
-        remaining = self.controller.miss_from(state)[0]
-        if follower and self.controller.phase == "following":
-            remaining = follower.path.length - follower.fix.along
-        if self.job:
-            pose = pose_message(state)
-            self.job.feedback(
-                phase=self.controller.phase, pose=pose, speed=state.v, remaining=remaining
-            )
-
-    def report(self, code: int, message: str) -> None:
-        self._steps = iter(())  # which cancels a plan that is being made
+        controller = self.controller
         if self.job is None:
             return
-        controller, result, state = self.controller, self.job.result, self._estimate.pose
-        result.pose = pose_message(state)
-        if follower := self.order.follower:
-            result.rms_error, result.mean_speed = follower.rms_error, follower.mean_speed
-        else:
-            result.position_error, result.heading_error = controller.miss_from(state)
-            result.speed, result.plans = state.v, controller.plans
-            result.duration = self._estimate.time - self._start
-        self.job.finish(code, message)
+        if controller is None or self._latest is None:
+            self.job.feedback(phase="planning")
+            return
+        state = self._latest.pose
+        remaining = controller.miss_from(state)[0]
+        if self.follower and controller.phase == "following":
+            remaining = self.follower.path.length - self.follower.fix.along
+        pose = pose_message(state)
+        self.job.feedback(phase=controller.phase, pose=pose, speed=state.v, remaining=remaining)
 
-    def _summary(self) -> str:
-        if self.controller.goal is None:
-            return self.order.done
-        summary = "at rest {:.3f} m and {:.3f} rad from the goal".format(*self.controller.miss)
-        return "; ".join(filter(None, (summary, self.controller.notice)))
+    def _fill_result(self, result: Any) -> None:
+        if not (self.controller and self._first and self._latest):
+            return
+        state = self._latest.pose
+        result.pose = pose_message(state)
+        if self.follower:
+            result.rms_error, result.mean_speed = self.follower.rms_error, self.follower.mean_speed
+        else:
+            result.position_error, result.heading_error = self.controller.miss_from(state)
+            result.speed, result.plans = state.v, self.controller.plans
+            result.duration = self._latest.time - self._first.time

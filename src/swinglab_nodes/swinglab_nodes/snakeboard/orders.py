@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from geometry_msgs.msg import PoseStamped
 
 from swinglab.errors import InputError
-from swinglab.snakeboard.control.goal_controller import GoalController, require_clear
+from swinglab.snakeboard.control.checks import require_clear
+from swinglab.snakeboard.control.goal_controller import GoalController
 from swinglab.snakeboard.control.path_follower import PathFollower
-from swinglab.snakeboard.control.pilot import Steps
 from swinglab.snakeboard.control.references import Frame
 from swinglab.snakeboard.maps.occupancy import Map
 from swinglab.snakeboard.model.board import State
@@ -35,13 +35,19 @@ class Situation(NamedTuple):
 class Order(NamedTuple):
     """`preview` makes its plan from rest. `done` is what to say at the end, if it has no goal."""
 
-    job: Callable[[GoalController], Steps]
+    job: Callable[[GoalController], None]
     preview: Callable[[], Plan] | None = None
     follower: PathFollower | None = None
     done: str = AT_REST
 
 
-def is_stop(request: Any) -> bool:
+BRAKE = Order(GoalController.stop)
+EMPTY_GOAL = BRAKE._replace(
+    done=f"{AT_REST} (the goal was empty, so it was read as a stop; to go to (0, 0), name a frame)"
+)
+
+
+def is_empty(request: Any) -> bool:
     """Whether this is the empty goal, which only brings the board to rest."""
     return bool(request == Move.Goal())
 
@@ -59,8 +65,7 @@ def read_order(request: Any, situation: Situation, frames: Frames) -> Callable[[
             raise InputError("give a distance and a duration, or a pose, but not both")
         return partial(_go, request.distance, request.duration, situation.settings)
     if not has_pose:
-        hint = "the goal was empty, so it was read as a stop; to go to (0, 0), name a frame"
-        return partial(Order, GoalController.stop, done=f"{AT_REST} ({hint})")
+        raise InputError("give a distance and a duration, or a pose")
     goal, frame = frames.locate(request.pose.pose, request.pose.header.frame_id, "the goal's")
     return partial(_go_to, goal, frame, situation)
 

@@ -1,23 +1,21 @@
 """The hand controller's knobs, as the snakeboard's `joint_trajectory`."""
 
 import math
-from typing import Any
 
-from std_srvs.srv import SetBool
 from trajectory_msgs.msg import JointTrajectory
 
 from swinglab.links.picaxe import PicaxeDecoder
 from swinglab.links.port import SerialLink
 from swinglab.snakeboard.config import CONFIG
-from swinglab.snakeboard.handheld.knob_follower import KnobFollower
+from swinglab.snakeboard.handheld.knobs import Knobs
 from swinglab.snakeboard.handheld.recording import Recording
 from swinglab.snakeboard.handheld.settings import VIRTUAL_PORT, PicaxeBridgeParameters
 from swinglab.snakeboard.model.board import OVERSPEED
+from swinglab_nodes.base.arbitration import NodeArbiter, on_reset
 from swinglab_nodes.base.joint_feed import JointFeed, Joints
 from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.base.qos import EVERY, RELIABLE
 from swinglab_nodes.base.spinning import run_node
-from swinglab_nodes.base.stops import Kind, Stop, Stops
 from swinglab_nodes.health.link_diagnostics import LinkDiagnostics
 from swinglab_nodes.health.silence import SilenceWatch
 from swinglab_nodes.trajectories import trajectory_message
@@ -28,7 +26,6 @@ _FRESH = 0.1
 """A joint state that is older than this many seconds is no place to start from."""
 _CLOCK_CREEP = 0.001
 """Seconds by which the joints' clock may fall behind ours from one state to the next."""
-_HELD = "the knobs are ignored until you resume"
 
 
 class PicaxeBridge(RobotNode[PicaxeBridgeParameters]):
@@ -39,7 +36,6 @@ class PicaxeBridge(RobotNode[PicaxeBridgeParameters]):
         settings = self.settings
         self._recording = Recording(settings.record) if settings.record else None
         self._link = SerialLink(settings.port, settings.baud, PicaxeDecoder)
-        self._follower: KnobFollower | None = None
         self._state: Joints | None = None
         self._spacing, self._clock_offset, self._complete = 0.0, math.inf, False
         self._stepped_at = self.now()
@@ -49,10 +45,10 @@ class PicaxeBridge(RobotNode[PicaxeBridgeParameters]):
         JointFeed(self, settings.joints, max_rate, self._on_joints)
         if settings.record:
             JointFeed(self, settings.joints, max_rate, self._on_every_state, EVERY)
-        self._stops = Stops(self, self._on_stop)
-        self._held = False
-        self.serve(SetBool, "hold", self._hold)
-        self.diagnostics.warnings.append(lambda: _HELD * self._held)
+        self._arbiter = NodeArbiter(self)
+        self._arbiter.serve_stop(lambda: "the knobs are ignored, but a board that rolls coasts on")
+        self._knobs = Knobs(settings, self._arbiter)
+        on_reset(self, lambda cause, _: self._arbiter.lose(cause))
         self.every(PERIOD, self._step)
         LinkDiagnostics(self, self._link)
         if settings.port == VIRTUAL_PORT:
@@ -69,31 +65,19 @@ class PicaxeBridge(RobotNode[PicaxeBridgeParameters]):
         frames = self._link.poll()
         now = self.now()
         elapsed, self._stepped_at = now - self._stepped_at, now
-        self._stops.check_for_stall()
-        receiving = self._link.state == "receiving" and not self._held
-        if not receiving or self._state is None or not self._joints.fresh:
-            self._follower = None
+        if self._link.state != "receiving" or self._state is None or not self._joints.fresh:
+            self._knobs.disconnect()
             return
+        self._knobs.hear(frames)
         age = now - self._clock_offset - self._state.stamp
         if age > max(_FRESH * self.launch_settings.speed, 2 * self._spacing):
             return
         angles = self._state.angles + age * self._state.rates
-        self._follower = self._follower or KnobFollower(self.settings, angles)
-        self._follower.hear(frames)
-        trajectory = self._follower.step(elapsed, angles, self._state.rates)
+        if (trajectory := self._knobs.step(elapsed, angles, self._state.rates)) is None:
+            return
         # Stamped, so that one which has waited out a stall does not send the joints back.
         start = 0.0 if self.launch_settings.speed > 1 else now - self._clock_offset
         self._publisher.publish(trajectory_message(trajectory, self.settings.joints, start))
-
-    def _hold(self, request: Any, _: Any) -> str:
-        if not request.data:
-            self._stops.admit()
-        self._held = request.data
-        return _HELD if self._held else "following the knobs"
-
-    def _on_stop(self, stop: Stop) -> None:
-        self._held |= stop.kind in (Kind.STOP, Kind.CANCEL)
-        self._follower = self._state = None
 
     def _on_joints(self, state: Joints) -> None:
         """A state's age goes by its stamp, since those that a stall held up all come at once."""
@@ -112,7 +96,7 @@ class PicaxeBridge(RobotNode[PicaxeBridgeParameters]):
         self._record(state)
 
     def _record(self, state: Joints) -> None:
-        if self._recording is not None and (self._follower or self._recording.duration):
+        if self._recording is not None and (self._arbiter.commander or self._recording.duration):
             self._recording.add(*state)
             if self._recording.full:
                 self.get_logger().warning("the recording has reached its limit, and ends here")

@@ -12,18 +12,18 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Imu
 from std_msgs.msg import Header
 
+from swinglab.arbitration.results import UnavailableError
 from swinglab.errors import InputError
 from swinglab.parameters import checked
 from swinglab.snakeboard.contract import Gyro, Joints, Odometry
 from swinglab.snakeboard.control.pilot import Pilot
-from swinglab.snakeboard.estimation.estimator import MAX_AGE
+from swinglab.snakeboard.estimation.tuning import TUNING
 from swinglab.snakeboard.model.board import MAX_SPEED, OVERSPEED, State
 from swinglab.snakeboard.settings import PlannerParameters
 from swinglab_nodes.base import joint_feed
 from swinglab_nodes.base.conversions import header, to_seconds
 from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.base.qos import RELIABLE
-from swinglab_nodes.base.results import UnavailableError
 from swinglab_nodes.base.transforms import TransformTree, frame_name
 from swinglab_nodes.health.silence import SilenceWatch
 from swinglab_nodes.snakeboard import poses
@@ -48,7 +48,7 @@ class Sensing:
         on_blindness: Callable[[str], None],
     ) -> None:
         self._node, self._pilot, self._on_joints, self._on_loss = node, pilot, on_joints, on_loss
-        self.origin = self._deaf_until = self._published_at = 0.0
+        self.origin = self._reset_at = self._published_at = 0.0
         self._odometry_at, self._other_tf_at = -math.inf, time.monotonic()
         self._joints: joint_feed.Joints | None = None
         self._own_tf: deque[TransformStamped] = deque(maxlen=200)
@@ -56,7 +56,7 @@ class Sensing:
         self.frames = Frames(tree, node.frame("odom"), node.frame("base_link"), lambda: self.pose)
         timeout = node.settings.peer_timeout
         self.located = SilenceWatch(node, "odom", timeout, on_blindness)
-        self.jointed = SilenceWatch(node, "joint_states", timeout, on_loss)
+        self.jointed = SilenceWatch(node, "joint_states", timeout)
         self._estimates = node.create_publisher(msg.Odometry, "estimate", RELIABLE)
         self._tf = node.launch_settings.publish_tf and node.create_publisher(
             TFMessage, "/tf", RELIABLE
@@ -78,18 +78,17 @@ class Sensing:
         if not self._pilot.estimator.ready:
             raise UnavailableError("the board has not been located since it was reset")
 
-    def start_again(self) -> None:
-        """The board has been put somewhere else, and messages under way are of the old place."""
+    def start_again(self, reset_at: float) -> None:
+        """The board was put somewhere else at this ROS time, so older readings no longer hold."""
         self._pilot.forget()
-        self._deaf_until = time.time()
+        self._reset_at = reset_at
 
-    @property
-    def _outdated(self) -> bool:
-        return self._node.sent < self._deaf_until and abs(time.time() - self._deaf_until) < 0.5
+    def _is_outdated(self, stamp: float) -> bool:
+        return self._reset_at - 1 < stamp <= self._reset_at
 
     def _hear_joints(self, joints: joint_feed.Joints) -> None:
         self.jointed.heard()
-        if self._outdated:
+        if self._is_outdated(joints.stamp):
             return
         last, self._joints, rates = self._joints, joints, joints.rates
         if last and joints.stamp < last.stamp - 1:
@@ -139,10 +138,10 @@ class Sensing:
             self._pilot.estimator.measure(Gyro(moment, _speed("the IMU's turning rate", turning)))
 
     def _time(self, stamped: Header) -> float | None:
-        if self._joints is None or self._outdated:
-            return None
         stamp = to_seconds(stamped.stamp) or self._node.now()
-        if abs(gap := stamp - self._joints.stamp) > MAX_AGE * max(
+        if self._joints is None or self._is_outdated(stamp):
+            return None
+        if abs(gap := stamp - self._joints.stamp) > TUNING.max_age * max(
             1, self._node.launch_settings.speed
         ):
             raise InputError(

@@ -19,16 +19,15 @@ from swinglab.snakeboard.contract import Command, Gyro, Odometry
 from swinglab.snakeboard.model.board import State
 from swinglab.snakeboard.settings import SimulatorParameters
 from swinglab.snakeboard.simulation.plant import Plant
+from swinglab_nodes.base.arbitration import ResetAnnouncer
 from swinglab_nodes.base.clock import SimulatorClock
-from swinglab_nodes.base.conversions import header, joint_state_message, without_rates
+from swinglab_nodes.base.conversions import header, joint_state_message, to_seconds, without_rates
 from swinglab_nodes.base.node import RobotNode
-from swinglab_nodes.base.pacing import Paced
+from swinglab_nodes.base.pacing import paced_hold
 from swinglab_nodes.base.qos import EVERY, LATCHED, RELIABLE
 from swinglab_nodes.base.spinning import run_node
-from swinglab_nodes.base.stops import Kind, Stops
 from swinglab_nodes.base.transforms import TransformTree
 from swinglab_nodes.health.diagnostics import Report
-from swinglab_nodes.health.silence import PublisherWatch
 from swinglab_nodes.snakeboard import poses
 from swinglab_nodes.snakeboard.frames import Frames
 from swinglab_nodes.trajectories import read_waypoints
@@ -65,18 +64,18 @@ class Simulator(RobotNode[SimulatorParameters]):
 
         self.subscribe(PoseWithCovarianceStamped, "initialpose", self._on_initial_pose)
         self.subscribe(JointTrajectory, "joint_trajectory", self._on_trajectory)
-        PublisherWatch(self, "joint_trajectory")
         self.serve(Trigger, "reset", self._reset)
-        self._stops = Stops(self)
+        self._resets = ResetAnnouncer(self, "gait_generator", "picaxe_bridge")
         self.every(_TRAIL_PERIOD, self._publish_trail)
         self.diagnostics.describe("board", "simulated", self._diagnose)
         self._ticker = SimulatorClock(self)
-        self._paced = Paced(self)
-        self._ticker.run(self.settings.rate, self._step, self._paced)
+        self._hold = paced_hold(self)
+        self._ticker.run(self.settings.rate, self._step, self._hold)
 
     def _on_trajectory(self, message: JointTrajectory) -> None:
-        self._paced.note_command()
-        self._stops.require_after(Kind.RESET)
+        self._hold.note_command(to_seconds(message.header.stamp))
+        if self._resets.is_unheard:
+            return
         clock = self._ticker
         clock.catch_up()
         points = read_waypoints(message, self.settings.joints, clock.time, clock.origin)
@@ -100,11 +99,11 @@ class Simulator(RobotNode[SimulatorParameters]):
     def _place(self, state: State | None) -> None:
         self._plant.reset(state)
         self._trail.clear()
-        self._stops.announce(Kind.RESET, "the simulator was reset")
+        self._resets.announce(self._ticker.time)
 
     def _advance(self, now: float) -> None:
         try:
-            self._plant.advance(now - self._ticker.origin)
+            self._plant.advance(now - self._ticker.origin - self._plant.time)
         except InfeasibleError as error:
             self.get_logger().error(f"resetting the board: {error}")
             self._plant.time = now - self._ticker.origin

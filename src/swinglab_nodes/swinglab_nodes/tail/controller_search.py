@@ -1,5 +1,11 @@
 """Searches for controllers from the measured joint angles, and moves the tail."""
 
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+
+from swinglab.arbitration.arbiter import Event
+from swinglab.arbitration.results import Code, Result
 from swinglab.errors import InputError
 from swinglab.parameters import checked
 from swinglab.tail.config import CONFIG
@@ -8,16 +14,17 @@ from swinglab.tail.control.objectives import objective_of
 from swinglab.tail.planning.controller import Controller
 from swinglab.tail.settings import ControllerSearchParameters
 from swinglab_msgs.action import PerformTail, SearchTail, TrackTail
-from swinglab_msgs.msg import ErrorCode
+from swinglab_nodes.base.arbitration import NodeArbiter, on_reset
 from swinglab_nodes.base.jobs import Job, JobServer
 from swinglab_nodes.base.joint_feed import JointFeed, Joints
 from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.base.spinning import run_node
-from swinglab_nodes.base.stops import Stops
+from swinglab_nodes.base.worker import Worker
 from swinglab_nodes.health.silence import SilenceWatch
-from swinglab_nodes.tail.perform_runner import PerformRunner
+from swinglab_nodes.tail.performance import Performance
 from swinglab_nodes.tail.players import Chase, Feedback, OpenLoop, Player
 from swinglab_nodes.tail.search_runner import SearchRunner
+from swinglab_nodes.tail.servo_link import ServoLink
 from swinglab_nodes.tail.target_feed import TargetFeed
 
 _MAX_RATE = 500.0
@@ -29,30 +36,34 @@ _RATE_WINDOW = 0.3
 class ControllerSearch(RobotNode[ControllerSearchParameters]):
     def __init__(self) -> None:
         super().__init__(CONFIG, ControllerSearchParameters)
-        self._search_runner, self._perform_runner = SearchRunner(self), PerformRunner(self)
+        self._searches, self._link, self._worker = SearchRunner(self), ServoLink(self), Worker(self)
+        self._targets = TargetFeed(self)
         self._watch = SilenceWatch(
             self, "joint_states", self.settings.state_timeout, self._on_silence
         )
-        self._stops = Stops(self, self._perform_runner.on_stop)
+        self._arbiter = NodeArbiter(self, lambda: self._watch.problem, self._on_event)
+        self._arbiter.serve_stop(lambda: "the tail is held")
+        on_reset(self, self._on_reset)
         JointFeed(self, self.settings.joint_names, _MAX_RATE, self._on_state, window=_RATE_WINDOW)
-        JobServer(self, self._stops, SearchTail, "search", self._search, self._search_runner.cancel)
-        cancel, self._targets = self._perform_runner.cancel, TargetFeed(self)
-        JobServer(self, self._stops, PerformTail, "perform", self._perform, cancel)
-        JobServer(self, self._stops, TrackTail, "track", self._track, cancel)
+        JobServer(self, SearchTail, "search", self._search)
+        JobServer(self, PerformTail, "perform", self._perform)
+        JobServer(self, TrackTail, "track", self._track)
 
     def stop(self) -> None:
-        self._perform_runner.abort("controller_search is shutting down")
-        self._search_runner.stop(ErrorCode.UNAVAILABLE, "controller_search is shutting down")
+        cause = Result(Code.UNAVAILABLE, "controller_search is shutting down")
+        self._arbiter.fault(cause)
+        self._searches.stop(cause)
 
     def _search(self, job: Job) -> None:
-        self._refuse_if_silent()
-        self._stops.admit()
-        self._search_runner.start(job)
+        """A search moves nothing, so the arbiter has no say. It waits for the first joint state."""
+        if self._watch.silent:
+            self._watch.require_fresh()
+        self._searches.start(job)
 
     def _perform(self, job: Job) -> None:
-        self._refuse_if_silent()
-        ticket, settings = self._stops.admit(), self.settings
-        if not (text := job.request.controller or self._search_runner.found):
+        self._arbiter.require_may_move()
+        settings = self.settings
+        if not (text := job.request.controller or self._searches.found):
             raise InputError("there is no controller: give one, or search first")
 
         def prepare() -> Player:
@@ -61,36 +72,50 @@ class ControllerSearch(RobotNode[ControllerSearchParameters]):
                 return Feedback(objective_of(controller), settings, execution)
             return OpenLoop(execution, settings)
 
-        self._perform_runner.start(job, ticket, prepare)
+        self._propose(job, prepare)
 
     def _track(self, job: Job) -> None:
-        self._refuse_if_silent()
-        duration, settings = (
-            checked("duration", job.request.duration, "s", at_least=0),
-            self.settings,
-        )
-        self._perform_runner.start(
-            job, self._stops.admit(), lambda: Chase(duration, settings, self._targets)
-        )
+        duration = checked("duration", job.request.duration, "s", at_least=0)
+        self._propose(job, partial(Chase, duration, self.settings, self._targets))
 
-    def _refuse_if_silent(self) -> None:
-        """Until the first state is overdue, a goal waits for it."""
-        if self._watch.silent:
-            self._watch.require_fresh()
+    def _propose(self, job: Job, prepare: Callable[[], Player]) -> None:
+        goal = Performance(job, self._arbiter, self._link)
+
+        def conclude(player: Future[Player]) -> None:
+            if error := player.exception():
+                self._arbiter.finish(goal, Result.of(error))
+            else:
+                goal.take_player(player.result())
+
+        self._arbiter.propose(goal)
+        self._worker.submit(prepare, conclude)
 
     def _on_state(self, joints: Joints) -> None:
-        self._stops.check_for_stall()
+        self._arbiter.tick()
         now, limit = self.now(), self.settings.state_timeout * self.launch_settings.speed
         if now - joints.stamp > limit:
             raise InputError(f"it is stale: its stamp is over {limit:g} s old")
         self._watch.heard()
-        if now:  # simulated time is zero until /clock is heard
-            self._search_runner.on_state(joints.angles)
-            self._perform_runner.on_state(joints)
+        if not now:  # Simulated time is zero until /clock is heard.
+            return
+        self._link.joints = joints
+        self._searches.on_state(joints.angles)
+        if isinstance(playing := self._arbiter.commander, Performance):
+            playing.watch()
+        if isinstance(pending := self._arbiter.pending, Performance):
+            pending.try_to_start()
+
+    def _on_event(self, event: Event, cause: Result) -> None:
+        if event is Event.STOP:
+            self._searches.stop(cause)
+
+    def _on_reset(self, cause: Result, _: float) -> None:
+        self._arbiter.lose(cause)
+        self._link.note_reset()
 
     def _on_silence(self, reason: str) -> None:
-        self._search_runner.on_silence(reason)
-        self._perform_runner.abort(reason)
+        self._searches.on_silence(cause := Result(Code.UNAVAILABLE, reason))
+        self._arbiter.fault(cause)
 
 
 def main() -> None:

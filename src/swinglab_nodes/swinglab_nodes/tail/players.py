@@ -2,15 +2,14 @@
 
 import functools
 import math
-import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
 import numpy as np
-from trajectory_msgs.msg import JointTrajectory
 
+from swinglab.arbitration.results import UnavailableError
 from swinglab.arrays import Array
 from swinglab.errors import InputError, SwinglabError
 from swinglab.tail.control.execution import Execution, carried_on
@@ -18,16 +17,11 @@ from swinglab.tail.control.live import LATENCY, PERIOD, LiveController, Predicti
 from swinglab.tail.control.objectives import Objective, Tracking
 from swinglab.tail.settings import ControllerSearchParameters
 from swinglab_nodes.base.joint_feed import Joints
-from swinglab_nodes.base.node import RobotNode
-from swinglab_nodes.base.pacing import Pacer
-from swinglab_nodes.base.qos import RELIABLE
-from swinglab_nodes.base.results import UnavailableError
-from swinglab_nodes.base.worker import Worker
-from swinglab_nodes.tail.messages import command_message, has_only_efforts
+from swinglab_nodes.tail.messages import command_message
+from swinglab_nodes.tail.servo_link import ServoLink
 from swinglab_nodes.tail.target_feed import TargetFeed
-from swinglab_nodes.trajectories import read_trajectory, trajectory_message
+from swinglab_nodes.trajectories import trajectory_message
 
-_REPLAN_POLL = 0.003
 _LONGEST_LATENCY = 0.25
 _TOO_LATE = 0.05
 """Seconds after its start at which a command is dropped, since the targets would jump."""
@@ -49,32 +43,6 @@ def _strayed(elapsed: float, error: float, limit: float) -> StrayedError:
     return StrayedError(f"{where}, past the tracking_limit of {limit:g} rad", error)
 
 
-class Outlet:
-    """Where commands go, and what feedback needs to make them in time."""
-
-    def __init__(self, node: RobotNode[ControllerSearchParameters]) -> None:
-        self.node, self.worker, self.pacer = node, Worker(node, _REPLAN_POLL), Pacer(node)
-        self.publisher = node.create_publisher(JointTrajectory, "joint_trajectory", RELIABLE)
-        self.sent_at = 0.0  # in wall time
-        self._last: tuple[JointTrajectory, float] | None = None
-
-    def send(self, message: JointTrajectory) -> None:
-        self.sent_at, self._last = time.time(), (message, self.node.now())
-        self.publisher.publish(message)
-
-    def forget(self) -> None:
-        """Note that what was sent is no longer in force."""
-        self._last = None
-
-    def targets(self, now: float) -> Array | None:
-        """The servos' present targets, if this node set them."""
-        if self._last is None or has_only_efforts(self._last[0]):
-            return None
-        return read_trajectory(
-            self._last[0], self.node.settings.joint_names, self._last[1], now
-        ).sample(0.0)
-
-
 class Player:
     """Made on a worker, and then used on the node's thread. Times count from `origin`."""
 
@@ -87,7 +55,7 @@ class Player:
         """What keeps it from beginning, if anything."""
         return ""
 
-    def begin(self, outlet: Outlet, joints: Joints) -> None:
+    def begin(self, link: ServoLink, joints: Joints) -> None:
         raise NotImplementedError
 
     def step(self, elapsed: float, joints: Joints) -> float:
@@ -117,9 +85,9 @@ class OpenLoop(Player):
         self.execution, self.duration = execution, execution.duration
         self._message = command_message(execution.command, settings.joint_names)
 
-    def begin(self, outlet: Outlet, joints: Joints) -> None:
-        self._node, self.origin = outlet.node, outlet.node.now()
-        outlet.send(self._message)
+    def begin(self, link: ServoLink, joints: Joints) -> None:
+        self._node, self.origin = link.node, link.node.now()
+        link.send(self._message)
 
     def step(self, elapsed: float, joints: Joints) -> float:
         settings = self._node.settings
@@ -158,13 +126,13 @@ class Feedback(Player):
     @property
     def _allowance(self) -> float:
         """How far ahead a replan starts. A simulated clock waits for it instead."""
-        if self._outlet.node.sim_time:
+        if self._link.node.sim_time:
             return LATENCY
         return min(max(1.2 * max(self._latencies), LATENCY), _LONGEST_LATENCY)
 
-    def begin(self, outlet: Outlet, joints: Joints) -> None:
-        self._outlet, settings = outlet, outlet.node.settings
-        self.origin = max(joints.stamp, outlet.node.now()) + self._allowance
+    def begin(self, link: ServoLink, joints: Joints) -> None:
+        self._link, settings = link, link.node.settings
+        self.origin = max(joints.stamp, link.node.now()) + self._allowance
         now = self._on_course_at = self._in_time_at = joints.stamp - self.origin
         self._live = LiveController(
             settings.tail,
@@ -172,7 +140,7 @@ class Feedback(Player):
             settings.angle_noise,
             now,
             joints.angles,
-            outlet.targets(joints.stamp),
+            link.targets(joints.stamp),
         )
         self._replan(now, 0.0)
 
@@ -185,7 +153,7 @@ class Feedback(Player):
         self._unread.append(functools.partial(self._live.observe, elapsed, joints.angles))
         if not self._busy and elapsed >= self._due:
             self._replan(elapsed, elapsed + self._allowance)
-        settings = self._outlet.node.settings
+        settings = self._link.node.settings
         error = self._predictions.error(elapsed, joints.angles)
         if error <= settings.tracking_limit:
             self._on_course_at = elapsed
@@ -210,32 +178,32 @@ class Feedback(Player):
                 each()
             return self._live.replan(start)
 
-        self._outlet.pacer.allow(self.origin + start)
-        self._outlet.worker.submit(work, functools.partial(self._on_replan, now))
+        self._link.pacer.allow(self.origin + start)
+        self._link.worker.submit(work, functools.partial(self._on_replan, now))
 
     def _on_replan(self, measured_at: float, future: Future[Replan | None]) -> None:
-        self._busy, outlet = False, self._outlet
+        self._busy, link = False, self._link
         if self._closed:
             return
         if error := future.exception():
             self._error = error if isinstance(error, SwinglabError) else SwinglabError(repr(error))
             return
-        now, replan = outlet.node.now() - self.origin, future.result()
+        now, replan = link.node.now() - self.origin, future.result()
         self._latencies.append(now - measured_at)
         self._overloaded = replan is not None and self._live.estimator.overloaded
         if replan is None:
             self._due = self._in_time_at = math.inf
-            outlet.pacer.allow(0.0)
+            link.pacer.allow(0.0)
             return
         if now <= replan.start + _TOO_LATE:
             self._in_time_at = now
-            outlet.pacer.note_command()
-            first, joints = replan.command.times[0], outlet.node.settings.joint_names
+            first, joints = replan.command.times[0], link.node.settings.joint_names
+            link.pacer.note_command(self.origin + first)
             command = replan.command.shifted(-first)
-            outlet.send(trajectory_message(command, joints, self.origin + first))
+            link.send(trajectory_message(command, joints, self.origin + first))
             self._live.commit(replan)
             self._predictions.add(replan)
-        outlet.pacer.allow(self.origin + max(self._due, now) + LATENCY)
+        link.pacer.allow(self.origin + max(self._due, now) + LATENCY)
 
     def expected(self, time: float, seen_at: float, seen: Array) -> Array:
         motion = self._predictions.latest
@@ -243,7 +211,6 @@ class Feedback(Player):
 
     def close(self) -> None:
         self._closed = True
-        self._outlet.pacer.allow(0.0)
 
     @property
     def summary(self) -> str:
@@ -282,7 +249,7 @@ class Chase(Feedback):
         return super().step(elapsed, joints)
 
     def news(self) -> dict[str, Any]:
-        tip = self._outlet.node.settings.tail.places(self._angles)[-1]
+        tip = self._link.node.settings.tail.places(self._angles)[-1]
         return {"distance": float(np.linalg.norm(tip - self._place))}
 
     @property

@@ -4,18 +4,19 @@ import functools
 from concurrent.futures import Future
 from dataclasses import dataclass
 
+from swinglab.arbitration.results import Code, Result
 from swinglab.arrays import Array
 from swinglab.tail.model.scene import Obstacle
 from swinglab.tail.planning.searching import SearchResult, search
 from swinglab.tail.planning.tasks import Task
 from swinglab.tail.settings import ControllerSearchParameters
-from swinglab_msgs.msg import ErrorCode
 from swinglab_nodes.base.jobs import Job
 from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.base.worker import Worker
 from swinglab_nodes.tail.messages import read_obstacles, read_task
 
 _FEEDBACK_PERIOD = 0.05
+_CANCELLED = Result(Code.CANCELLED, "cancelled")
 
 
 @dataclass
@@ -25,7 +26,7 @@ class _Search:
     obstacles: tuple[Obstacle, ...]
     started: bool = False
     news: SearchResult | None = None  # written by the worker
-    stopped_as: tuple[int, str] | None = None  # read by the worker
+    stopped_by: Result | None = None  # read by the worker
 
 
 class SearchRunner:
@@ -41,24 +42,21 @@ class SearchRunner:
     def start(self, job: Job) -> None:
         task = read_task(job.request.task, self._node.settings.tail, job.request.method)
         obstacles = read_obstacles(job.request.task.obstacles)
-        self.stop(ErrorCode.REPLACED, "a newer search took over")
-        self._current = _Search(job, task, obstacles)
+        self.stop(Result(Code.REPLACED, "a newer search took over"))
+        self._current = current = _Search(job, task, obstacles)
+        job.on_cancel = lambda: self.stop(_CANCELLED) if self._current is current else None
 
-    def cancel(self, job: Job) -> None:
-        if self._current and self._current.job is job:
-            self.stop(ErrorCode.CANCELLED, "")
-
-    def stop(self, code: int, reason: str) -> None:
+    def stop(self, cause: Result) -> None:
         """End the search. If it has begun, it answers with its best after the present batch."""
         current, self._current = self._current, None
         if current and current.started:
-            current.stopped_as = code, reason
+            current.stopped_by = cause
         elif current:
-            current.job.finish(code, reason or "cancelled before it began")
+            current.job.finish(cause)
 
-    def on_silence(self, reason: str) -> None:
+    def on_silence(self, cause: Result) -> None:
         if self._current and not self._current.started:
-            self.stop(ErrorCode.UNAVAILABLE, reason)
+            self.stop(cause)
 
     def on_state(self, angles: Array) -> None:
         current, settings = self._current, self._node.settings
@@ -77,7 +75,7 @@ class SearchRunner:
             max_evaluations=goal.max_evaluations or None,
             workers=settings.workers or None,
             progress=functools.partial(setattr, current, "news"),
-            cancelled=lambda: current.stopped_as is not None,
+            cancelled=lambda: current.stopped_by is not None,
         )
         self._worker.submit(run, functools.partial(self._finish, current))
 
@@ -91,20 +89,19 @@ class SearchRunner:
         if self._current is ended:
             self._current = None
         if error := future.exception():
-            job.fail(error)
+            job.finish(Result.of(error))
             return
         best = future.result()
         _feed_back(job, best)
         job.result.controller = best.controller.to_json()
         job.result.evaluations, job.result.cost = best.evaluations, best.cost
-        if ended.stopped_as:
-            code, reason = ended.stopped_as
-            job.finish(code, f"{reason}; {best.message}" if reason else best.message)
+        if cause := ended.stopped_by:
+            job.finish(Result(cause.code, f"{cause.message}; {best.message}"))
         elif best.success:
             self.found = job.result.controller
-            job.finish(ErrorCode.SUCCESS, best.message)
+            job.finish(Result(Code.SUCCESS, best.message))
         else:
-            job.finish(ErrorCode.FAILED, best.message)
+            job.finish(Result(Code.FAILED, best.message))
 
 
 def _feed_back(job: Job, best: SearchResult) -> None:

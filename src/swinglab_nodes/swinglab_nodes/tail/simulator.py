@@ -13,24 +13,24 @@ from visualization_msgs.msg import MarkerArray
 from swinglab.tail.config import CONFIG
 from swinglab.tail.settings import SimulatorParameters
 from swinglab.tail.simulation.motion import DivergedError
-from swinglab.tail.simulation.plant import Plant
+from swinglab.tail.simulation.plant import Plant, Torques
 from swinglab_msgs.msg import TailOutcome, TailTask
 from swinglab_msgs.srv import PushTail, SetTailScene
+from swinglab_nodes.base.arbitration import ResetAnnouncer
 from swinglab_nodes.base.clock import SimulatorClock
 from swinglab_nodes.base.conversions import (
     floats,
     header,
     joint_state_message,
+    to_seconds,
     to_stamp,
     transform_of,
     without_rates,
 )
 from swinglab_nodes.base.node import RobotNode
-from swinglab_nodes.base.pacing import Paced
+from swinglab_nodes.base.pacing import paced_hold
 from swinglab_nodes.base.qos import LATCHED, RELIABLE, SENSOR
 from swinglab_nodes.base.spinning import run_node
-from swinglab_nodes.base.stops import Kind, Stops
-from swinglab_nodes.health.silence import PublisherWatch
 from swinglab_nodes.tail.markers import SceneMarkers, point
 from swinglab_nodes.tail.messages import (
     has_only_efforts,
@@ -44,6 +44,8 @@ from tf2_msgs.msg import TFMessage
 
 _MARKER_PERIOD = 0.05
 _SIGHTING_LIFETIME = 1.0
+_LONGEST_GAP = 10.0
+"""Of a longer stretch, as after the computer has slept, only this many seconds are simulated."""
 
 
 class Simulator(RobotNode[SimulatorParameters]):
@@ -67,18 +69,17 @@ class Simulator(RobotNode[SimulatorParameters]):
         self.subscribe(JointTrajectory, "joint_trajectory", self._on_trajectory)
         self.serve(Trigger, "reset", self._reset)
         self.serve(SetTailScene, "set_scene", self._set_scene)
-        PublisherWatch(self, "joint_trajectory")
-        self._stops = Stops(self)
+        self._resets = ResetAnnouncer(self, "controller_search")
         self._ticker = SimulatorClock(self)
         self._simulated = 0.0
-        self._paced = Paced(self)
-        self._ticker.run(self.settings.rate, self._step, self._paced)
+        self._hold = paced_hold(self)
+        self._ticker.run(self.settings.rate, self._step, self._hold)
         self.every(_MARKER_PERIOD, self._draw)
 
     def _step(self, now: float) -> None:
         self._advance(now)
         plant = self._plant
-        stamp, state = now - plant.age, (*plant.measure(), plant.latest.torques[-1])
+        stamp, state = now - plant.age, (*plant.read(), plant.latest.torques[-1])
         message = joint_state_message(stamp, self._joints, *state)
         self._states.publish(without_rates(message) if self.settings.positions_only else message)
         if self._tf or self._poses.get_subscription_count():
@@ -102,14 +103,15 @@ class Simulator(RobotNode[SimulatorParameters]):
     def _advance(self, now: float) -> None:
         elapsed = max(0.0, now - self._ticker.origin - self._simulated)
         self._simulated += elapsed
+        judged = self._plant.verdict
         try:
-            verdict = self._plant.advance(elapsed)
+            self._plant.advance(min(elapsed, _LONGEST_GAP))
         except DivergedError as error:
             self.complain(f"{error}; the tail has been reset")
             self._publish_outcome(False, str(error), {})
             self._reset()
             return
-        if verdict:
+        if not judged and (verdict := self._plant.verdict):
             self._publish_outcome(verdict.success, str(verdict), verdict.values)
         if self._plant.fallen:
             self.complain("the body has fallen; the tail has been reset")
@@ -121,20 +123,21 @@ class Simulator(RobotNode[SimulatorParameters]):
         self._outcomes.publish(outcome)
 
     def _on_trajectory(self, message: JointTrajectory) -> None:
-        self._paced.note_command()
-        self._stops.require_after(Kind.RESET)
+        self._hold.note_command(to_seconds(message.header.stamp))
+        if self._resets.is_unheard:
+            return
         self._ticker.catch_up()
         self._advance(now := self._ticker.time)
         if has_only_efforts(message):
-            self._plant.apply_torques(*read_efforts(message, self._joints, now))
+            self._plant.command(Torques(*read_efforts(message, self._joints, now)))
         else:
             points = read_waypoints(message, self._joints, now, now)
-            self._plant.follow(points.led_in(0.0, self._plant.playing).trajectory())
+            self._plant.command(points.led_in(0.0, self._plant.playing).trajectory())
 
     def _reset(self, *_: Any) -> str:
         had_obstacles = bool(self._plant.scene.obstacles)
         self._plant.reset()
-        self._stops.announce(Kind.RESET, "the simulator was reset")
+        self._resets.announce(self._ticker.time)
         if had_obstacles and not self._plant.scene.obstacles:
             self._show_scene(TailTask())
             return "the tail hangs at rest; the scene was in its way, and is gone"

@@ -24,7 +24,6 @@ from swinglab.snakeboard.control.checks import (
     GoalChecker,
     ProgressChecker,
     RetryChecker,
-    require_clear as require_clear,
 )
 from swinglab.snakeboard.control.legs import Leg
 from swinglab.snakeboard.control.path_follower import PathFollower

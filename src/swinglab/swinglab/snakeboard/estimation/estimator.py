@@ -17,8 +17,6 @@ from swinglab.snakeboard.model.equations import Constants, direction
 from swinglab.snakeboard.model.scale import Scale
 from swinglab.snakeboard.model.step import ANGLES, POSE, RATES, SPEED
 
-MAX_AGE = TUNING.max_age
-
 
 class Estimate(NamedTuple):
     """`state` is that of `model.step`. `covariance` is of its first four values."""

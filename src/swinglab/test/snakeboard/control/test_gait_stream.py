@@ -6,7 +6,7 @@ import pytest
 from swinglab.errors import InputError
 from swinglab.snakeboard import Gait, Limits, Ride, SimulatorParameters, State
 from swinglab.snakeboard.contract import Command
-from swinglab.snakeboard.control.gait_stream import GaitStream
+from swinglab.snakeboard.control.gaits.gait_stream import GaitStream
 from swinglab.snakeboard.settings import GeneratorParameters, wave_values
 from swinglab.snakeboard.simulation.plant import Plant
 from swinglab.trajectory import Trajectory

@@ -8,7 +8,6 @@ from std_srvs.srv import SetBool
 
 from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.base.qos import SENSOR
-from swinglab_nodes.base.results import UnavailableError
 from swinglab_nodes.health.silence import SilenceWatch
 
 _RETRY_PERIOD = 0.2
@@ -36,10 +35,6 @@ class OperatorGuard:
     @property
     def problem(self) -> str:
         return "" if self._watch.fresh else f"no link to the operator: {self._watch.reason}"
-
-    def require_operator(self) -> None:
-        if self.problem:
-            raise UnavailableError(self.problem)
 
     def _on_silence(self, _: str) -> None:
         self._halt(self.problem)

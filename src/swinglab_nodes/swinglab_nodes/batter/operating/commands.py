@@ -44,9 +44,15 @@ def status(namespace: Namespace = _OWN, as_json: Json = False) -> None:
 
 @app.command()
 def stop(namespace: Namespace = _OWN, as_json: Json = False) -> None:
-    """Switch the motors off. Without its state machine, the rig is disarmed."""
+    """Switch the motors off, and refuse every motion until `resume`."""
     with connected(namespace) as client:
         session.press_stop(client, BatterStopper(client.node, client.peers), as_json)
+
+
+@app.command()
+def resume(namespace: Namespace = _OWN, as_json: Json = False) -> None:
+    """Lift the stop. That starts nothing."""
+    session.resume(namespace, as_json)
 
 
 @app.command()

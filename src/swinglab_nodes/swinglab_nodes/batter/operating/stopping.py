@@ -2,24 +2,28 @@
 
 from typing import Any
 
-from std_srvs.srv import SetBool, Trigger
+from std_srvs.srv import SetBool
 
 from swinglab_nodes.operating.stopping import Stopper
 
 
 class BatterStopper(Stopper):
-    """Without an answer from the state machine, the rig is disarmed."""
+    """Without a word from the state machine, the rig is disarmed."""
 
-    request = "stop"
+    in_charge = ("state_machine",)
 
     def __init__(self, *parts: Any) -> None:
         super().__init__(*parts)
-        self.remote.add_service(Trigger, "stop")
-        self.remote.add_service(SetBool, "arm")
+        self._arm = self.node.create_client(SetBool, "arm")
+        self._disarming: Any = None
 
-    def ask(self) -> None:
-        answered = self.noting("state_machine")
-        self.expect("state_machine", lambda: self.remote.call("stop", answered), self._disarm)
+    def press(self) -> None:
+        self._disarming = None
+        super().press()
 
-    def _disarm(self) -> None:
-        self.expect("rig", lambda: self.remote.call("arm", self.noting("rig"), data=False))
+    def go_around(self) -> bool:
+        if self._disarming is None and self._arm.service_is_ready():
+            self._disarming = self._arm.call_async(SetBool.Request(data=False))
+        answer = self._disarming and self._disarming.result()
+        self.answers["rig"] = answer.message if answer else "no answer"
+        return bool(answer and answer.success)

@@ -4,7 +4,6 @@ from typing import Annotated, Any
 
 import typer
 from nav_msgs.msg import Odometry
-from std_srvs.srv import SetBool
 
 from swinglab.cli.options import Config, Json, numbers
 from swinglab.errors import InputError
@@ -43,7 +42,7 @@ def status(namespace: Namespace = _OWN, as_json: Json = False) -> None:
 
 @app.command()
 def stop(namespace: Namespace = _OWN, config: Config = None, as_json: Json = False) -> None:
-    """Brake the board to rest or, without its planner, stop its joints."""
+    """Brake the board to rest, and refuse every motion until `resume`."""
     joints = CONFIG.load_for(namespace, GeneratorParameters, config).joints
     with connected(namespace) as client:
         session.press_stop(client, SnakeboardStopper(client.node, client.peers, joints), as_json)
@@ -51,9 +50,8 @@ def stop(namespace: Namespace = _OWN, config: Config = None, as_json: Json = Fal
 
 @app.command()
 def resume(namespace: Namespace = _OWN, as_json: Json = False) -> None:
-    """Follow the hand controller's knobs again, after a stop."""
-    with connected(namespace) as client:
-        session.conclude(client.call(SetBool, "hold", SetBool.Request(data=False)), as_json)
+    """Lift the stop. That starts nothing."""
+    session.resume(namespace, as_json)
 
 
 @app.command()

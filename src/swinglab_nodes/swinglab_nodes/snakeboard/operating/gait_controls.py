@@ -16,9 +16,9 @@ from swinglab_msgs.msg import Gait
 from swinglab_nodes.base.qos import LATCHED
 from swinglab_nodes.dashboard.page import Page
 from swinglab_nodes.dashboard.widgets import move_slider
-from swinglab_nodes.operating.remote import Handler, Newest
-from swinglab_nodes.snakeboard.operating.stopping import SET_GAIT
+from swinglab_nodes.operating.remote import Newest
 
+SET_GAIT = "gait_generator/set_parameters_atomically"
 TOP_FREQUENCY = 5.0
 _HANDS_OFF = 1.0
 """Seconds after a slider was last dragged until the sliders follow the active gait again."""
@@ -60,10 +60,6 @@ class GaitControls:
                     joint, quantity = name.split(".")
                     move_slider(slider, float(getattr(gait, quantity)[JOINTS.index(joint)]))
 
-    def request(self, values: dict[str, Any], then: Handler) -> None:
-        changes = [Parameter(k, value=v).to_parameter_msg() for k, v in values.items()]
-        self._page.remote.call(SET_GAIT, then, parameters=changes)
-
     def _note_drag(self) -> None:
         self.moved, self._dragged_at = True, time.monotonic()
 
@@ -76,4 +72,5 @@ class GaitControls:
             self._page.say(answer.result.reason or news, answer.result.successful)
 
         self._page.begin()
-        self.request(values, self._page.current(answered))
+        changes = [Parameter(k, value=v).to_parameter_msg() for k, v in values.items()]
+        self._page.remote.call(SET_GAIT, self._page.current(answered), parameters=changes)

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from geometry_msgs.msg import Twist, TwistStamped
 from nav_msgs.msg import Odometry, Path
-from std_srvs.srv import SetBool
 from viser.transforms import SE3
 
 from swinglab.errors import InfeasibleError
@@ -26,7 +25,7 @@ from swinglab_nodes.dashboard.widgets import Plot, Text
 from swinglab_nodes.operating.remote import Newest
 from swinglab_nodes.snakeboard.operating.gait_controls import GaitControls
 from swinglab_nodes.snakeboard.operating.map_controls import MapControls
-from swinglab_nodes.snakeboard.operating.stopping import SET_GAIT, SnakeboardStopper
+from swinglab_nodes.snakeboard.operating.stopping import SnakeboardStopper
 from swinglab_nodes.snakeboard.poses import stamped_pose
 
 MAX_CRUMBS = 2000
@@ -48,11 +47,9 @@ class SnakeboardPage(Page):
         node, self._settings = self.node, self.load(CONFIG, PlannerParameters)
         self.stopper = SnakeboardStopper(node, node.peers, self._settings.joints)
         self.remote.add_action(Move, "move")
-        self.remote.add_service(SetBool, "hold")
         self._odometry = Newest(node, Odometry, "odom")
         self._estimate = Newest(node, Odometry, "estimate")
         self._planned_path = Newest(node, Path, "planned_path", LATCHED)
-        self._stops: deque[Stop] = deque(maxlen=100)
         node.subscribe(Stop, "stops", self._hear_stop)
         self._crumbs: deque[np.ndarray] = deque(maxlen=MAX_CRUMBS)
         self._odometry_heard = False
@@ -62,7 +59,6 @@ class SnakeboardPage(Page):
         self.say("Pick a gait, or click the floor to set a goal.")
         self._readout = Text(self.gui, "Waiting for odometry.")
         self.simulator_only(self.button("Reset", self._reset, color="gray"))
-        self._resume = self.button("Resume", self._follow_knobs, moves=True, visible=False)
         self._gaits = GaitControls(self)
         self._commanding = [self._gaits.folder, self._add_goal_controls(), self._add_driving()]
         self._add_view()
@@ -79,9 +75,8 @@ class SnakeboardPage(Page):
         elif not self._odometry_heard and (estimate := self._estimate.take()):
             self._show_board(estimate)
         self._readout.stale = time.monotonic() > self._located_at + _STALE_AFTER
-        if (handheld := self._handheld) and not self._resume.visible:
+        if (handheld := self._handheld) and self._gaits.folder.visible:
             self.say(_HANDHELD)
-        self._resume.visible = handheld
         for folder in self._commanding:
             folder.visible = not handheld
         if path := self._planned_path.take():
@@ -113,6 +108,7 @@ class SnakeboardPage(Page):
         publisher = self.node.create_publisher(kind, "cmd_vel", RELIABLE)
 
         def drive(forward: int, left: int) -> None:
+            self.require_not_stopped()
             twist = Twist()
             twist.linear.x, twist.angular.z = forward * float(speed.value), left * float(turn.value)
             stamped = TwistStamped(header=header(self.node.now()), twist=twist)
@@ -203,26 +199,11 @@ class SnakeboardPage(Page):
         self._goal.visible, self._plan.points = False, np.zeros((0, 2, 3), np.float32)
 
     def _hear_stop(self, stop: Stop) -> None:
-        if stop in self._stops:  # it is sent again for each new listener
-            return
-        self._stops.append(stop)
         self._forget_goal()
         if stop.kind == Stop.RESET:
             self._reset_at = time.monotonic()
 
-    def _follow_knobs(self) -> None:
-        self.begin()
-        self.remote.call("hold", self.tell, data=False)
-
     def _reset(self) -> None:
-        """Stop the joints first: a halt that arrived after the reset would move the board."""
-
-        def stopped(_: Any) -> None:
-            self.remote.call("reset", self.tell)
-
         self.begin()
         self.on_stop()
-        if self.remote.offers(SET_GAIT):
-            self._gaits.request({"mode": "stop"}, stopped)
-        else:
-            stopped(None)
+        self.remote.call("reset", self.tell)

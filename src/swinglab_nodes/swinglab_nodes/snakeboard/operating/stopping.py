@@ -2,65 +2,48 @@
 
 from typing import Any
 
-from rcl_interfaces.srv import SetParametersAtomically
-from rclpy.parameter import Parameter
-from std_srvs.srv import SetBool
+import numpy as np
+from nav_msgs.msg import Odometry
 
-from swinglab_msgs.action import Move
-from swinglab_msgs.msg import ErrorCode
-from swinglab_nodes.base.stops import Kind
-from swinglab_nodes.operating.stopping import Stopper
+from swinglab_nodes.operating.stopping import Stopper, fresh_messages
 
-SET_GAIT = "gait_generator/set_parameters_atomically"
+_PLANNER = "motion_planner"
+_STILL = 0.004
+"""A board that moves by fewer metres or radians in its fresh odometry is at rest."""
 
 
 class SnakeboardStopper(Stopper):
     """Only the planner can brake the board. Without it the joints stop, and the board coasts."""
 
-    kind = Kind.CANCEL  # which ends a gait at once, but leaves the joints to the planner
-    request = "move"
+    in_charge = ("gait_generator", "picaxe_bridge")
 
     def __init__(self, *parts: Any) -> None:
         super().__init__(*parts)
-        self.remote.add_action(Move, "move")
-        self.remote.add_service(SetParametersAtomically, SET_GAIT)
-        self.remote.add_service(SetBool, "hold")
+        self._odometry = fresh_messages(self.node, Odometry, "odom")
+        self._held = False
 
-    @property
-    def waiting(self) -> bool:
-        return super().waiting or self.remote.awaits("move")
+    def press(self) -> None:
+        self._held = False
+        super().press()
 
-    def ask(self) -> None:
-        if "picaxe_bridge" in self.peers.names and not self.remote.offers(SET_GAIT):
-            held = self.noting("picaxe_bridge")
-            self.expect(
-                "picaxe_bridge", lambda: self.remote.call("hold", held, data=True), self.hold
-            )
-            return
-        self.expect("motion_planner", self._brake, self._stop_joints)
-        if "gait_generator" in self.peers.quiet():
-            self._stop_joints()
+    def conclude(self) -> None:
+        if planner := self.confirmation(_PLANNER):
+            self.waiting = bool(planner.commander)
+            self.stopped = self.waiting or not planner.error_code
+            self.answers = {_PLANNER: "braking" if self.waiting else planner.message.split(" (")[0]}
+        else:
+            self.answers = dict.fromkeys(self.answers, "the joints have stopped")
+            self.stopped = self._is_at_rest()
+            self.waiting = not self.gave_up_on(_PLANNER)
 
-    def _brake(self) -> None:
-        def taken() -> None:
-            self.answered("motion_planner", "braking")
+    def go_around(self) -> bool:
+        self._held = self._held or self.hold()
+        return self._is_at_rest() and self._held and self.joints_are_still
 
-        def done(result: Any) -> None:
-            self.answers["motion_planner"] = result.message.partition(" (")[0]
-            if result.error_code in (ErrorCode.UNAVAILABLE, ErrorCode.FAILED, ErrorCode.INFEASIBLE):
-                self.stopped = False
-                self._stop_joints()
-
-        self.remote.send("move", Move.Goal(), done, lambda _: None, taken)
-
-    def _stop_joints(self) -> None:
-        def answered(answer: Any) -> None:
-            words = answer.result.reason or "the joints have stopped, and the board coasts"
-            self.answered("gait_generator", words, answer.result.successful)
-
-        mode = [Parameter("mode", value="stop").to_parameter_msg()]
-        self.expect(
-            "gait_generator",
-            lambda: self.remote.call(SET_GAIT, answered, parameters=mode),
-            self.hold,
-        )
+    def _is_at_rest(self) -> bool:
+        poses = [each.pose.pose for each in self._odometry()]
+        rows = [(p.position.x, p.position.y, p.orientation.z, p.orientation.w) for p in poses]
+        at_rest = len(rows) > 1 and bool(np.ptp(rows, axis=0).max() < _STILL)
+        unbraked = "nothing brakes it, so it " + ("coasts" if rows else "may coast")
+        self.answers["the board"] = "at rest" if at_rest else unbraked
+        return at_rest

@@ -39,10 +39,16 @@ def status(namespace: Namespace = _OWN, as_json: Json = False) -> None:
 
 @app.command()
 def stop(namespace: Namespace = _OWN, config: Config = None, as_json: Json = False) -> None:
-    """Hold the tail still, and end every search."""
+    """Hold the tail still, end every search, and refuse every motion until `resume`."""
     joints = CONFIG.load_for(namespace, ControllerSearchParameters, config).joint_names
     with connected(namespace) as client:
         session.press_stop(client, TailStopper(client.node, client.peers, joints), as_json)
+
+
+@app.command()
+def resume(namespace: Namespace = _OWN, as_json: Json = False) -> None:
+    """Lift the stop. That starts nothing."""
+    session.resume(namespace, as_json)
 
 
 @app.command()

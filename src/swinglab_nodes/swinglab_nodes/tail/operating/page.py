@@ -23,7 +23,7 @@ from swinglab_nodes.dashboard.page import Page
 from swinglab_nodes.dashboard.widgets import GREEN, RED, Plot, Text, move_slider
 from swinglab_nodes.operating.remote import Newest
 from swinglab_nodes.tail.markers import point
-from swinglab_nodes.tail.operating.stopping import ACTIONS, TailStopper
+from swinglab_nodes.tail.operating.stopping import TailStopper
 
 PLACES = {"reach": (0.8, 0.3), "strike": (0.5, 1.1), "wrap": (0.85, -0.1), "suspend": (0.5, 0.65)}
 """Where each task's target or branch starts, for the default tail."""
@@ -45,7 +45,11 @@ class TailPage(Page):
         self.stopper = TailStopper(node, node.peers, settings.joint_names)
         self.remote.add_service(SetTailScene, "set_scene")
         self.remote.add_service(PushTail, "push")
-        for name, action in ACTIONS.items():
+        for name, action in (
+            ("perform", PerformTail),
+            ("track", TrackTail),
+            ("search", SearchTail),
+        ):
             self.remote.add_action(action, name)
         node.subscribe(TailOutcome, "outcome", self._show_outcome)
         self._targets = node.create_publisher(PointStamped, "target", RELIABLE)

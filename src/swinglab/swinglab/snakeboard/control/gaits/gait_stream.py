@@ -6,7 +6,7 @@ import numpy as np
 
 from swinglab.arrays import Array
 from swinglab.snakeboard.contract import Command
-from swinglab.snakeboard.control.stable_gait import StableGait
+from swinglab.snakeboard.control.gaits.stable_gait import StableGait
 from swinglab.snakeboard.model.board import State
 from swinglab.snakeboard.planning.shaping import (
     between_knots,

@@ -1,0 +1,1 @@
+"""Gaits that go on until they are stopped."""

@@ -1,0 +1,92 @@
+"""The state machine's actions, `bat`, `identify` and `calibrate`, between ROS and the arbiter."""
+
+from collections.abc import Callable
+from typing import Any
+
+from swinglab.arbitration.arbiter import Arbiter
+from swinglab.arbitration.results import Result
+from swinglab.batter.control.jobs import Batting, Calibrating, Identifying, Preparing
+from swinglab.batter.robot import Batter
+from swinglab.errors import SwinglabError
+from swinglab_msgs.action import Bat, Calibrate, Identify
+from swinglab_nodes.base.jobs import Job, JobServer
+from swinglab_nodes.base.node import RobotNode
+from swinglab_nodes.base.worker import Worker
+from swinglab_nodes.batter.messages.shots import plan_message
+
+_TRACKER = "ball_tracker"
+
+
+class Actions:
+    """Starts each goal, follows whatever is in charge, and gives a goal its feedback and result."""
+
+    def __init__(
+        self, node: RobotNode[Any], arbiter: Arbiter, batter: Batter, worker: Worker
+    ) -> None:
+        self._arbiter, self._batter, self._peers = arbiter, batter, node.peers
+        self.loads_itself = False
+        self._job: Job | None = None
+        self._told: dict[str, Any] = {}
+
+        def calibrate(job: Job) -> None:
+            limits = job.request.spread, job.request.max_shots
+            self._run(job, Calibrating(batter, worker.submit, *limits, lambda: self.loads_itself))
+
+        JobServer(
+            node,
+            Bat,
+            "bat",
+            lambda job: self._run(job, Batting(batter, job.request.height or None)),
+        )
+        JobServer(node, Identify, "identify", lambda job: self._run(job, Identifying(batter)))
+        JobServer(node, Calibrate, "calibrate", calibrate)
+        node.peers.on_restart.append(self._on_restart)
+
+    @property
+    def running(self) -> Preparing | None:
+        commander = self._arbiter.commander
+        return commander if isinstance(commander, Preparing) else None
+
+    def tick(self) -> None:
+        if isinstance(running := self.running, Calibrating) and _TRACKER in self._peers.names:
+            running.scorer_fault = running.scorer_fault or self._peers.absence(_TRACKER)
+        self._attempt(lambda running: running.tick())
+
+    def follow(self) -> None:
+        """Call this whenever the batter's state may have changed."""
+        self._feed_back()
+        self._attempt(lambda running: running.follow())
+        self._feed_back()
+
+    def _attempt(self, step: Callable[[Preparing], Result | None]) -> None:
+        if running := self.running:
+            try:
+                if result := step(running):
+                    self._arbiter.finish(running, result)
+            except SwinglabError as error:
+                self._arbiter.cancel(running, Result.of(error))
+
+    def _run(self, job: Job, commander: Preparing) -> None:
+        def report(result: Result) -> None:
+            if isinstance(commander, Calibrating):
+                job.result.shots, job.result.spread = commander.shots, commander.spread
+            elif commander.plan:
+                job.result.shot, job.result.plan = commander.shot, plan_message(commander.plan)
+            job.finish(result)
+
+        commander.report, job.on_cancel = report, lambda: self._arbiter.cancel(commander)
+        self._arbiter.run(commander)
+        self._job, self._told = job, {}
+        self.follow()
+
+    def _feed_back(self) -> None:
+        news: dict[str, Any] = {"state": self._batter.state.name}
+        if isinstance(running := self.running, Calibrating):
+            news |= {"message": running.step, "shots": running.shots, "spread": running.spread}
+        if self._job and news != self._told:
+            self._told = news
+            self._job.feedback(**news)
+
+    def _on_restart(self, node: str) -> None:
+        if node == _TRACKER and isinstance(running := self.running, Calibrating):
+            running.scorer_fault = f"{_TRACKER} was started again"

@@ -1,0 +1,61 @@
+"""The controller's link to the tail's servos, which outlasts each goal."""
+
+import math
+import time
+
+import numpy as np
+from trajectory_msgs.msg import JointTrajectory
+
+from swinglab.arrays import Array
+from swinglab.tail.control.execution import hold
+from swinglab.tail.settings import ControllerSearchParameters
+from swinglab_nodes.base.joint_feed import Joints
+from swinglab_nodes.base.node import RobotNode
+from swinglab_nodes.base.pacing import Pacer
+from swinglab_nodes.base.qos import RELIABLE
+from swinglab_nodes.base.worker import Worker
+from swinglab_nodes.tail.messages import has_only_efforts
+from swinglab_nodes.trajectories import read_trajectory, trajectory_message
+
+_REPLAN_POLL = 0.003
+_IN_TRANSIT = 0.25
+"""A command of the last so many seconds may have reached a simulator only after its reset."""
+
+
+class ServoLink:
+    """Where commands go, the latest `joints`, and what feedback needs to be in time."""
+
+    def __init__(self, node: RobotNode[ControllerSearchParameters]) -> None:
+        self.node, self.worker, self.pacer = node, Worker(node, _REPLAN_POLL), Pacer(node)
+        self.joints = Joints(0.0, node.settings.tail.hanging, np.zeros(node.settings.tail.dof))
+        self._publisher = node.create_publisher(JointTrajectory, "joint_trajectory", RELIABLE)
+        self._last: tuple[JointTrajectory, float] | None = None
+        self._sent_at = -math.inf
+
+    @property
+    def absence(self) -> str:
+        """Why a command would reach no servo, if it would not."""
+        if self._publisher.get_subscription_count():
+            return ""
+        return f"no node subscribes to {self._publisher.topic_name}"
+
+    def send(self, message: JointTrajectory) -> None:
+        self._sent_at, self._last = time.monotonic(), (message, self.node.now())
+        self._publisher.publish(message)
+
+    def hold(self, angles: Array) -> None:
+        settings = self.node.settings
+        self.send(trajectory_message(hold(settings, angles), settings.joint_names))
+
+    def note_reset(self) -> None:
+        """What was sent is no longer in force, unless it was still on its way."""
+        self._last = None
+        if time.monotonic() < self._sent_at + _IN_TRANSIT:
+            self.hold(self.node.settings.tail.hanging)
+
+    def targets(self, now: float) -> Array | None:
+        """The servos' present targets, if this node set them."""
+        if self._last is None or has_only_efforts(self._last[0]):
+            return None
+        message, sent = self._last
+        return read_trajectory(message, self.node.settings.joint_names, sent, now).sample(0.0)

@@ -1,9 +1,6 @@
 import contextlib
 import os
-import platform
 import signal
-import time
-from pathlib import Path
 
 import pytest
 from rclpy.action import ActionClient
@@ -34,35 +31,9 @@ def pytest_runtest_makereport(item):
     return report
 
 
-def _stops_while_idle(pid):
-    """A video node that is stopped inside Fast DDS's shared-memory lock may stay deaf for good."""
-    os.kill(pid, signal.SIGSTOP)
-    futex = {"x86_64": "202"}.get(platform.machine(), "98")
-    for thread in Path(f"/proc/{pid}/task").iterdir():
-        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-            while "T (stopped)" not in (thread / "status").read_text():
-                time.sleep(0)
-            call, _, operation, *_ = (thread / "syscall").read_text().split()
-            if call == "-1" or (call == futex and int(operation, 16) & 0x7F not in (0, 9)):
-                return False  # it was computing, or waking another thread and not waiting
-    return True
-
-
-def _freeze(pid):
-    while not _stops_while_idle(pid):
-        os.kill(pid, signal.SIGCONT)
-        time.sleep(0.001)
-
-
 @pytest.fixture
 def kill():
-    """`kill(pid)` is SIGKILL, but never inside that lock."""
-
-    def kill(pid):
-        _freeze(pid)
-        os.kill(pid, signal.SIGKILL)
-
-    return kill
+    return lambda pid: os.kill(pid, signal.SIGKILL)
 
 
 @pytest.fixture
@@ -71,7 +42,7 @@ def frozen():
 
     @contextlib.contextmanager
     def freeze(pid):
-        _freeze(pid)
+        os.kill(pid, signal.SIGSTOP)
         try:
             yield
         finally:
@@ -81,8 +52,8 @@ def frozen():
 
 
 @pytest.fixture
-def hasty():
-    """`hasty(client, kind, name)` gives a function that sends a request and does not wait."""
+def sender():
+    """`sender(client, kind, name)` gives a function that sends a request and does not wait."""
 
     def connect(client, kind, name):
         if hasattr(kind, "Goal"):

@@ -12,6 +12,7 @@ string stop_reason
 
 # Its arbiter, if it commands the robot.
 string state      # idle, running, braking or stopped
+bool recovering   # whether it still refuses motion after a stall
 string commander  # what is in charge, if anything; when stopped, what is still braking
 uint8 error_code  # how the last commander's motion ended: see ErrorCode
 string message

@@ -64,6 +64,7 @@ def without_our_workspace(variables):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(1200)
 def test_the_example_runs_from_a_read_only_install(install, read_only, tmp_path):
     sourced = [*read_only(install), "sh", "-c", '. "$0" && exec "$@"', install / "local_setup.sh"]

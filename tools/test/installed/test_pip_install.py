@@ -19,11 +19,13 @@ def installed_files(folder):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(900)
 def test_a_wheel_and_a_git_url_give_the_same_working_command(tmp_path, clone, read_only, bare):
     source, home = clone(tmp_path / "source"), tmp_path / "venv"
     venv.create(home, symlinks=True)
     site = home / "lib" / "python{}.{}".format(*sys.version_info) / "site-packages"
+    pip = sys.executable, "-m", "pip", "--python", home / "bin/python"
 
     def run(*words, **options):
         done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, **options)
@@ -31,15 +33,18 @@ def test_a_wheel_and_a_git_url_give_the_same_working_command(tmp_path, clone, re
         return done.stdout
 
     def pip_install(*words):
-        run(sys.executable, "-m", "pip", "--python", home / "bin/python", "install", *words)
+        run(*pip, "install", "--no-compile", *words)
 
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", source)
     (wheel,) = tmp_path.glob("swinglab-*.whl")
     # Jazzy's versions have no wheels for later Pythons.
     jazzy = ["-c", REQUIREMENTS / "jazzy.txt"] if sys.version_info < (3, 12) else []
-    pip_install("--ignore-installed", "--no-compile", *jazzy, f"git+{source.as_uri()}")
+    # uv links the dependencies from its cache, where pip would unpack each of them again.
+    run("uv", "pip", "install", "--python", home / "bin/python", *jazzy, wheel)
+    pip_install("--force-reinstall", "--no-deps", f"git+{source.as_uri()}")
     from_git = installed_files(site / "swinglab")
     pip_install("--force-reinstall", "--no-deps", wheel)
+    run(*pip, "check", env=bare)
     assert installed_files(site / "swinglab") == from_git
     assert from_git == installed_files(source / "src/swinglab/swinglab")
     shutil.rmtree(source)

@@ -133,16 +133,20 @@ class Arbiter:
             return State.IDLE
         return State.BRAKING if self.braking else State.RUNNING
 
+    @property
+    def recovering(self) -> bool:
+        """Whether requests that were sent during a stall of this node may still be arriving."""
+        return self._uptime < self._stalled_at + DDS_DELAY
+
     def require_may_move(self, event: Event = Event.START) -> None:
         """Raise the reason why no motion may start now, if there is one."""
         self.tick()
         if REFUSE in self._actions(event):
             assert self._stop is not None
             raise CancelledError(f"the robot is stopped until `resume`: {self._stop.message}")
-        if (left := self._stalled_at + DDS_DELAY - self._uptime) > 0:
+        if self.recovering:
             raise UnavailableError(
-                f"{self._stall}, and refuses what may have waited for it: "
-                f"ask again in {math.ceil(left)} s"
+                f"{self._stall}, so for {DDS_DELAY:g} s it refuses what may have waited for it"
             )
         if reason := self._veto():
             raise UnavailableError(reason)
@@ -178,7 +182,7 @@ class Arbiter:
         stream.hear(self._uptime)
         if stream is self._driving:
             return
-        stream.must_pause |= self._uptime < self._stalled_at + DDS_DELAY
+        stream.must_pause |= self.recovering
         self.require_may_move()
         if stream.must_pause:
             raise CancelledError(

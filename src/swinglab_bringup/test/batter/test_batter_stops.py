@@ -97,9 +97,9 @@ STOPS = {
     ("start", "stop"),
     [*(("bat", stop) for stop in STOPS), ("identify", "stop"), ("prepare", "stop")],
 )
-def test_nothing_that_was_sent_before_a_stop_starts_after_it(rig, hasty, start, stop):
+def test_nothing_that_was_sent_before_a_stop_starts_after_it(rig, sender, start, stop):
     client = rig.client
-    begin, end = hasty(client, STARTS[start][0], start), hasty(client, STOPS[stop][0], stop)
+    begin, end = sender(client, STARTS[start][0], start), sender(client, STOPS[stop][0], stop)
     shots = rig.state.wait().shots
     for _ in range(5):
         answers = [begin(STARTS[start][1]), end(STOPS[stop][1])]

@@ -99,9 +99,9 @@ STOPS = {
 @pytest.mark.parametrize(
     ("start", "stop"), [*(("move", stop) for stop in STOPS), (SET, "reset"), (SET, "move")]
 )
-def test_nothing_that_was_sent_before_a_stop_starts_after_it(board, hasty, frozen, start, stop):
+def test_nothing_that_was_sent_before_a_stop_starts_after_it(board, sender, frozen, start, stop):
     client = board.client
-    begin, end = hasty(client, STARTS[start][0], start), hasty(client, STOPS[stop][0], stop)
+    begin, end = sender(client, STARTS[start][0], start), sender(client, STOPS[stop][0], stop)
     with frozen(board.pid("motion_planner" if start == "move" else "gait_generator")):
         answers = [begin(STARTS[start][1]), end(STOPS[stop][1])]
         if stop == "reset" or (start == "move") == (stop == SET):  # its server is not frozen
@@ -114,8 +114,8 @@ def test_nothing_that_was_sent_before_a_stop_starts_after_it(board, hasty, froze
     board.swing()
 
 
-def test_a_stop_ends_a_gait_although_its_braking_plan_comes_too_late(board, hasty, frozen):
-    stop = hasty(board.client, Move, "move")
+def test_a_stop_ends_a_gait_although_its_braking_plan_comes_too_late(board, sender, frozen):
+    stop = sender(board.client, Move, "move")
     board.swing()
     with frozen(board.pid("gait_generator")):
         board.client.wait_until(stop(Move.Goal()).done, "the stop's answer")
@@ -130,8 +130,8 @@ def test_a_cancel_ends_a_gait(board):
     assert board.is_still()
 
 
-def test_a_gait_on_its_topic_does_not_outlive_a_later_stop_by_parameter(board, hasty, frozen):
-    stop = hasty(board.client, SetParametersAtomically, SET)
+def test_a_gait_on_its_topic_does_not_outlive_a_later_stop_by_parameter(board, sender, frozen):
+    stop = sender(board.client, SetParametersAtomically, SET)
     board.client.publish("gait", Gait(mode="stop"))
     for _ in range(5):
         with frozen(board.pid("gait_generator")):
@@ -233,8 +233,8 @@ def test_one_absurd_joint_state_neither_jerks_a_gait_nor_keeps_it_going(board, o
     assert board.fastest() < 1.5
 
 
-def test_a_cancel_does_not_wait_for_the_plan_service(board, hasty):
-    plan = hasty(board.client, PlanMove, "plan")
+def test_a_cancel_does_not_wait_for_the_plan_service(board, sender):
+    plan = sender(board.client, PlanMove, "plan")
     goal = board.client.send(Move, "move", FAR)
     board.joints.wait(lambda joints: any(joints.velocity), LONG)
     slow = PlanMove.Request(distance=1000.0, duration=3600.0)
@@ -276,9 +276,9 @@ def test_the_soak_does_not_take_a_moment_of_quiet_for_rest(board, monkeypatch):
         require_rest(board.client, "snakeboard", 1)
 
 
-def test_ctrl_c_in_the_middle_of_the_solver_is_a_clean_exit(board, hasty):
+def test_ctrl_c_in_the_middle_of_the_solver_is_a_clean_exit(board, sender):
     """It comes last, since it ends the launch."""
-    plan = hasty(board.client, PlanMove, "plan")
+    plan = sender(board.client, PlanMove, "plan")
     goals = [stamped_pose(State(9, y, 2), Header(frame_id="odom")) for y in range(3, 9)]
     answers = [plan(PlanMove.Request(pose=goal)) for goal in goals]
     board.client.wait_until(answers[0].done, "the first plan", LONG)

@@ -55,10 +55,10 @@ def simulated(shared_graph):
     ("kind", "stop"), [(Trigger, "reset"), (CancelGoal, "perform/_action/cancel_goal")]
 )
 def test_nothing_that_was_sent_before_a_stop_starts_after_it(
-    simulated, goal, hasty, frozen, kind, stop
+    simulated, goal, sender, frozen, kind, stop
 ):
     client, pid, hangs_still = simulated
-    begin, end = hasty(client, PerformTail, "perform"), hasty(client, kind, stop)
+    begin, end = sender(client, PerformTail, "perform"), sender(client, kind, stop)
     with frozen(pid):
         answers = [begin(goal), end(kind.Request())]
     client.wait_until(lambda: all(each.done() for each in answers), "both answers")

@@ -53,6 +53,15 @@ class NodeArbiter(Arbiter):
         self._latch.listeners.insert(0, self._follow_latch)  # before `alive` confirms the stop
         node.at_start(self._restore)
         node.every(_TICK, self.tick)
+        self._was_recovering = False
+
+    def tick(self) -> None:
+        super().tick()
+        if self.recovering != self._was_recovering:
+            self._was_recovering = self.recovering
+            self._node.beacon.show(self)
+            if not self.recovering:
+                self._node.get_logger().info("it takes requests again after its stall")
 
     def serve_stop(self, describe: Callable[[], str]) -> None:
         """Offer `stop` and `resume`. `describe` says what a stop has done to the robot."""

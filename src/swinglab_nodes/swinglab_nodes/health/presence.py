@@ -45,9 +45,8 @@ class Beacon:
     def show(self, arbiter: Arbiter) -> None:
         code, message = arbiter.result
         commander = arbiter.commander.name if arbiter.commander else ""
-        self._update(
-            state=arbiter.state.value, commander=commander, error_code=int(code), message=message
-        )
+        state = {"state": arbiter.state.value, "recovering": arbiter.recovering}
+        self._update(**state, commander=commander, error_code=int(code), message=message)
 
     def end(self) -> None:
         self._ended.set()

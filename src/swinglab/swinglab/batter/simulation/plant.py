@@ -41,7 +41,7 @@ class PhysicsEngine(Protocol):
 
 
 class Plant:
-    """An arm that takes currents, and a gate that drops a ball. It is a `swinglab.simulation.plant.Plant`.
+    """An arm that takes currents, and a gate that drops a ball.
 
     Each opening of the gate drops a new ball, which `drops` counts. `outcome` is that of the last
     ball dropped, and None while it flies. `landed` is that of the last ball that came down, and

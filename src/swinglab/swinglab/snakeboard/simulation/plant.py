@@ -23,7 +23,7 @@ _CATCH_UP_TIMES = TICK * 1.3 ** np.arange(15)
 
 
 class Plant:
-    """A `swinglab.simulation.plant.Plant`. The joints follow their trajectory and hold at its end."""
+    """The simulated board, whose joints follow their trajectory and hold at its end."""
 
     def __init__(self, parameters: SimulatorParameters) -> None:
         self._parameters = parameters

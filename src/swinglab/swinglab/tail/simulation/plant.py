@@ -32,7 +32,7 @@ class Torques(NamedTuple):
 
 
 class Plant:
-    """A `swinglab.simulation.plant.Plant`, whose servos hold the tail hanging until the first command.
+    """The simulated tail, whose servos hold the tail hanging until the first command.
 
     `tail` is the true tail, and `latest` is its last stretch of motion. `verdict` is None until the
     task's time has run out, and again after a reset or a new scene.

@@ -1,8 +1,9 @@
 """The one interface of the three simulated robots."""
 
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 
+@runtime_checkable
 class Plant(Protocol):
     """A simulated robot that moves only when time is let pass. It has no clock of its own."""
 

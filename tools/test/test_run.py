@@ -10,6 +10,7 @@ import sys
 import pytest
 
 from workspace import building, installed_ros, prerequisites
+from workspace.commands import command_for
 from workspace.dependencies import additions, localise_includes
 from workspace.kernels import clear_stale_kernels
 from workspace.layout import ROOT
@@ -40,6 +41,25 @@ def test_a_wrong_command_line_exits_with_2(words, message):
     done = run(*words)
     assert done.returncode == 2
     assert message in done.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("words", "parallel", "passed"),
+    [([], True, 3), (["-n0"], False, 3), (["--fast", "-n0"], False, 1)],
+)
+def test_a_path_is_tested_in_parallel_and_fast_leaves_out_the_slow_and_the_live(
+    tmp_path, words, parallel, passed
+):
+    for name in ("conftest.py", "pyproject.toml"):
+        shutil.copy(ROOT / name, tmp_path)
+    (live := tmp_path / "src/swinglab_bringup/test").mkdir(parents=True)
+    test = f"def test_it(worker_id): assert (worker_id != 'master') is {parallel}"
+    (live / "test_live.py").write_text(test)
+    (tmp_path / "src/test_quick.py").write_text(test)
+    (tmp_path / "src/test_slow.py").write_text(f"import pytest\n@pytest.mark.slow\n{test}")
+    command = command_for("test", ["src", *words])
+    assert f"= {passed} passed" in subprocess.check_output(command, cwd=tmp_path, text=True)
 
 
 def test_a_step_runs_again_only_when_its_inputs_change_or_it_was_cut_short(tmp_path):
@@ -92,6 +112,7 @@ def test_patching_a_wheel_leaves_the_cache_that_it_is_linked_to(tmp_path):
     assert (tmp_path / "cache").read_text() == text
 
 
+@pytest.mark.slow
 def test_a_kernel_is_compiled_again_only_when_something_that_it_imports_changes(tmp_path):
     package = tmp_path / "swinglab"
     package.mkdir()
@@ -171,6 +192,7 @@ def test_an_older_ros_gives_way_to_the_wheels(tmp_path):
     assert "humble is sourced, but is too old" in done.stderr
 
 
+@pytest.mark.slow
 def test_ubuntus_coverage_breaks_numba_and_ours_mends_it(tmp_path):
     def imports_numba_beside(requirement):
         install = ["uv", "pip", "install", "-q", "--target", tmp_path, requirement]

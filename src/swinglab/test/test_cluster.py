@@ -11,6 +11,7 @@ import pytest
 from swinglab import InfeasibleError, InputError, parallel
 
 distributed = pytest.importorskip("distributed")
+pytestmark = pytest.mark.slow
 
 DASK = [sys.executable, "-m", "dask"]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -70,23 +71,23 @@ def untimed(text):
     ],
     ids=lambda line: line.split()[1],
 )
-def test_a_cluster_that_loses_a_worker_gives_the_local_result(line, client, workers, tmp_path):
-    command = [sys.executable, "-m", "swinglab", *line.split(), "--json"]
-    here, there = tmp_path / "here", tmp_path / "there"
-    here.mkdir()
-    there.mkdir()
-    local = subprocess.check_output(command, cwd=here)
+def test_a_cluster_that_loses_a_worker_gives_the_local_result(
+    line, client, workers, command, tmp_path, tmp_path_factory
+):
+    here, there = tmp_path, tmp_path_factory.mktemp("there")
+    status, local, _ = command(line)
 
     described = client.scheduler_info()["workers"]
     (doomed,) = (address for address, worker in described.items() if worker["name"] == "doomed")
-    on_cluster = [*command, "--scheduler", client.scheduler.address]
+    on_cluster = [sys.executable, "-m", "swinglab", *line.split(), "--json"]
+    on_cluster += ["--scheduler", client.scheduler.address]
     with running(*on_cluster, cwd=there, stdout=subprocess.PIPE) as job:
         wait_until(lambda: client.processing()[doomed], "the worker to be in mid-job")
         workers["doomed"].kill()
         remote, _ = job.communicate(timeout=240)
 
-    assert job.returncode == 0
-    assert untimed(remote) == untimed(local)
+    assert status == job.returncode == 0
+    assert untimed(remote) == untimed(json.dumps(local))
     assert [f.read_text() for f in there.iterdir()] == [f.read_text() for f in here.iterdir()]
 
 

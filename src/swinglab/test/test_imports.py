@@ -5,6 +5,7 @@ import importlib.util
 import subprocess
 import sys
 from collections import Counter
+from functools import cache
 from pathlib import Path
 
 import swinglab
@@ -14,13 +15,18 @@ PACKAGE = Path(swinglab.__file__).parent
 ROS = ("rclpy", "ament_", "cv_bridge", "swinglab_nodes", "launch")
 
 
+@cache
+def imported_by(file):
+    return [
+        f"{node.module}.{alias.name}" if isinstance(node, ast.ImportFrom) else alias.name
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Import | ast.ImportFrom)
+        for alias in node.names
+    ]
+
+
 def imports(folder):
-    for file in folder.rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                yield from (f"{node.module}.{alias.name}" for alias in node.names)
+    return [name for file in folder.rglob("*.py") for name in imported_by(file)]
 
 
 def test_the_library_never_imports_ros():

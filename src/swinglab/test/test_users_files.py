@@ -59,6 +59,7 @@ def fitted(log):
     return np.array([(each.torque_per_amp, each.viscous_friction) for each in joints])
 
 
+@pytest.mark.slow
 def test_a_sweep_from_plotjuggler_gives_the_same_fit(sweep, tmp_path):
     columns = {"__time": 1.76e9 + sweep.times}
     for j, (name, link) in enumerate(zip(("shoulder", "elbow"), PARAMETERS.rig.links, strict=True)):
@@ -68,6 +69,7 @@ def test_a_sweep_from_plotjuggler_gives_the_same_fit(sweep, tmp_path):
     assert fitted(JointLog.load(tmp_path / "a.csv")) == pytest.approx(fitted(sweep), rel=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("gap", "period"), [(0.3, 3), (2, 7)])
 def test_a_sweep_is_fitted_around_its_gaps(sweep, gap, period):
     kept = sweep.times % period < period - gap

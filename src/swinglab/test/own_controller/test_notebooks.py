@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +35,7 @@ def identification():
     return batter.identify(parameters, log)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("plot", "result"),
     [
@@ -102,7 +104,10 @@ def test_an_error_never_prints_a_long_value_whole(misuse):
     assert len(str(refusal.value)) < 300
 
 
-@pytest.mark.parametrize("plan", [snakeboard.plan_pose, snakeboard.plan_move, snakeboard.drive_to])
+@pytest.mark.parametrize(
+    "plan",
+    [partial(snakeboard.plan_move, method="strokes"), snakeboard.plan_move, snakeboard.drive_to],
+)
 def test_a_goals_speed_is_refused_and_not_dropped(plan):
     with pytest.raises(InputError, match=r"speed is 0\.5"):
         plan(State(x=1, v=0.5))

@@ -21,6 +21,7 @@ def test_a_clamped_torque_is_mentioned(command):
     assert "joint 6: 5 N m is held to its torque limit of 0.2 N m" in err
 
 
+@pytest.mark.slow
 def test_a_search_is_saved_drawn_and_replayed(command, tmp_path):
     pytest.importorskip("mujoco")
     status, result, _ = command("tail search reach --target 0.6,-0.8 --out a.json --plot a.svg")
@@ -40,6 +41,7 @@ def test_a_failed_search_keeps_its_best_attempt(command, tmp_path):
     assert command("tail replay a")[1]["measured"] == result["measured"]
 
 
+@pytest.mark.slow
 def test_damping_brings_the_two_models_together(command, tmp_path):
     _, result, _ = command("tail compare --dampings 0.01,1 --targets 1 --plot a.png")
     loose, stiff = result["dampings"]

@@ -49,12 +49,14 @@ def passes(kind, count, control, axes=1):
     return [each.passed for each in outcomes]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "count"), [("reach", 4), ("track", 2)])
 def test_feedback_does_what_open_loop_cannot(kind, count):
     assert all(passes(kind, count, "live"))
     assert sum(passes(kind, count, "open")) <= count / 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "axes"), [("wrap", 1), ("reach", 2), ("wrap", 2)])
 def test_other_tasks_pass_with_feedback(kind, axes):
     assert passes(kind, 2, "live", axes) == [True, True]
@@ -121,6 +123,7 @@ def test_a_tail_whose_controller_falls_silent_in_a_strike_comes_to_rest():
     assert abs(plant.rates).max() < 0.01
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("target", "nearest"), [((-0.6, 0.7, 0), (-0.6, 0.7, 0)), ((30, 0, 5), (1.372, 0, 0))]
 )

@@ -35,6 +35,7 @@ HEAVY = Tail(
 SPRINGY = Tail(torque_limits=(2, 1.5, 0, 0.6, 0.4, 0.2), springs=(0, 0, 2, 0, 0, 0), speed_limit=6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["reach", "strike", "wrap"])
 @pytest.mark.parametrize("tail", [SPATIAL, SMALL, HEAVY], ids=["spatial", "small", "heavy"])
 def test_random_tasks_are_solved_and_hold_in_mujoco(tail, kind):
@@ -116,6 +117,7 @@ def test_a_body_hangs_by_the_tail_and_falls_without_its_grip(tail, target):
     assert motion.base[-1, 1] == pytest.approx(-9.81 * 4**2 / 2, rel=1e-3)
 
 
+@pytest.mark.slow
 def test_a_search_allows_for_obstacles_and_saves_them(tmp_path):
     pytest.importorskip("mujoco")
     task, obstacles = (

@@ -14,6 +14,7 @@ from swinglab.tail.studies.surveys import survey
 REACH = Reach((0.6, -0.8))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["reach", "strike", "wrap"])
 def test_random_targets_are_solved_and_hold_in_mujoco(kind, full_size):
     pytest.importorskip("mujoco")
@@ -56,7 +57,7 @@ def test_crossed_links_are_measured_and_touching_ones_are_not():
     assert depth(0, 2, 1 + 1j, 1) == depth(0, 1, 2, 3) == 0
 
 
-@pytest.mark.parametrize("method", ["spline", "on-off"])
+@pytest.mark.parametrize("method", ["spline", pytest.param("on-off", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("preset", PRESETS)
 def test_each_preset_pose_is_reached(preset, method):
     task = pose_task(Tail(), (), preset, method)

@@ -14,7 +14,7 @@ from std_srvs.srv import Trigger
 from swinglab.arbitration.arbiter import Event
 from swinglab.arbitration.results import Code, Result
 from swinglab.batter.config import CONFIG
-from swinglab.batter.control.jobs import Calibrating, Preparing
+from swinglab.batter.control.jobs import Preparing
 from swinglab.batter.control.state_machine import State
 from swinglab.batter.estimation.shot_filter import QuestionedError
 from swinglab.batter.robot import Batter
@@ -74,7 +74,7 @@ class StateMachineNode(RobotNode[StateMachineSettings]):
         self.subscribe(Flight, "flight", self._on_flight)
         self.serve(PrepareShot, "prepare", self._prepare)
         self.serve(Trigger, "fire", self._fire)
-        self.serve(Trigger, "clear_fault", lambda *_: batter.clear_fault())
+        self.serve(Trigger, "clear_fault", lambda *_: self._actions.clear_fault())
         slow = SlowServices(self)
         slow.serve(ReportHit, "report_hit", self._report_hit)
         slow.serve(Trigger, "undo_report", lambda *_: self._once_saved(batter.undo()))
@@ -136,15 +136,10 @@ class StateMachineNode(RobotNode[StateMachineSettings]):
         self._batter.see_target(message.height if found else None, message.diameter, age, problem)
 
     def _on_flight(self, flight: Flight) -> None:
-        """An outlier is believed only while calibrating, when the rig may be far from its model."""
-        running, shot = self._actions.running, flight.outcome.shot
-        calibration = running if isinstance(running, Calibrating) else None
-        if not flight.sure:
-            if calibration and (result := calibration.skip(shot, flight.message)):
-                self._arbiter.finish(calibration, result)
-        elif all(each.outcome is None for each in self._batter.shots if each.number == shot):
-            outcome = outcome_from(flight.outcome)
-            self._batter.report_hit(outcome, bool(calibration), shot, tracked=True)
+        if flight.sure:
+            self._actions.score(flight.outcome.shot, outcome_from(flight.outcome))
+        else:
+            self._actions.skip(flight.outcome.shot, flight.message)
         self._announce()
 
     def _veto(self) -> str:
@@ -171,10 +166,7 @@ class StateMachineNode(RobotNode[StateMachineSettings]):
         return f"going to the pose for {preparing.plan.height:.3f} m"
 
     def _fire(self, *_: Any) -> str:
-        self._arbiter.require_may_move()
-        if (running := self._actions.running) is None:
-            raise InfeasibleError(f"cannot fire in state {self._batter.state.name}")
-        news = running.fire()
+        news = self._actions.fire()
         self._announce()
         return news
 

@@ -4,11 +4,13 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
+from swinglab.arbitration.arbiter import Arbiter
 from swinglab.arbitration.results import Code, Result
 from swinglab.batter.control.state_machine import UNPOWERED, State
+from swinglab.batter.model.outcome import Outcome
 from swinglab.batter.planning.table import Plan
 from swinglab.batter.robot import Batter
-from swinglab.errors import InfeasibleError
+from swinglab.errors import InfeasibleError, SwinglabError
 from swinglab.parameters import checked
 
 _MOST_SHOTS = 1000
@@ -193,3 +195,55 @@ class Calibrating(Batting):
     def _shoot(self) -> Plan:
         plan, self.step = self._batter.prepare(self._height), SHOOTING
         return plan
+
+
+class JobRunner:
+    """Passes events to whichever job the arbiter has put in charge, and its result back."""
+
+    def __init__(self, arbiter: Arbiter, batter: Batter) -> None:
+        self._arbiter, self._batter = arbiter, batter
+
+    @property
+    def running(self) -> Preparing | None:
+        commander = self._arbiter.commander
+        return commander if isinstance(commander, Preparing) else None
+
+    def tick(self) -> None:
+        """Call this from a timer."""
+        self._attempt(lambda job: job.tick())
+
+    def follow(self) -> None:
+        """Call this whenever the batter's state may have changed."""
+        self._attempt(lambda job: job.follow())
+
+    def fire(self) -> str:
+        self._arbiter.require_may_move()
+        if self.running is None:
+            raise InfeasibleError(f"cannot fire in state {self._batter.state.name}")
+        return self.running.fire()
+
+    def clear_fault(self) -> None:
+        """The job hears of the fault first, or it would wait for ever for an arm that is idle."""
+        self.follow()
+        self._batter.clear_fault()
+
+    def score(self, shot: int, outcome: Outcome) -> None:
+        """Take the camera's score of a shot that nobody has reported on.
+
+        An outlier is believed only while calibrating, when the rig may be far from its model.
+        """
+        if all(each.outcome is None for each in self._batter.shots if each.number == shot):
+            calibrating = isinstance(self.running, Calibrating)
+            self._batter.report_hit(outcome, calibrating, shot, tracked=True)
+
+    def skip(self, shot: int, reason: str) -> None:
+        """Take the news that the camera could not score a shot."""
+        self._attempt(lambda job: job.skip(shot, reason) if isinstance(job, Calibrating) else None)
+
+    def _attempt(self, step: Callable[[Preparing], Result | None]) -> None:
+        if job := self.running:
+            try:
+                if result := step(job):
+                    self._arbiter.finish(job, result)
+            except SwinglabError as error:
+                self._arbiter.cancel(job, Result.of(error))

@@ -1,13 +1,11 @@
 """The state machine's actions, `bat`, `identify` and `calibrate`, between ROS and the arbiter."""
 
-from collections.abc import Callable
 from typing import Any
 
 from swinglab.arbitration.arbiter import Arbiter
 from swinglab.arbitration.results import Result
-from swinglab.batter.control.jobs import Batting, Calibrating, Identifying, Preparing
+from swinglab.batter.control.jobs import Batting, Calibrating, Identifying, JobRunner, Preparing
 from swinglab.batter.robot import Batter
-from swinglab.errors import SwinglabError
 from swinglab_msgs.action import Bat, Calibrate, Identify
 from swinglab_nodes.base.jobs import Job, JobServer
 from swinglab_nodes.base.node import RobotNode
@@ -17,13 +15,14 @@ from swinglab_nodes.batter.messages.shots import plan_message
 _TRACKER = "ball_tracker"
 
 
-class Actions:
-    """Starts each goal, follows whatever is in charge, and gives a goal its feedback and result."""
+class Actions(JobRunner):
+    """Starts a job for each goal, and gives the goal its feedback and result."""
 
     def __init__(
         self, node: RobotNode[Any], arbiter: Arbiter, batter: Batter, worker: Worker
     ) -> None:
-        self._arbiter, self._batter, self._peers = arbiter, batter, node.peers
+        super().__init__(arbiter, batter)
+        self._peers = node.peers
         self.loads_itself = False
         self._job: Job | None = None
         self._told: dict[str, Any] = {}
@@ -42,29 +41,15 @@ class Actions:
         JobServer(node, Calibrate, "calibrate", calibrate)
         node.peers.on_restart.append(self._on_restart)
 
-    @property
-    def running(self) -> Preparing | None:
-        commander = self._arbiter.commander
-        return commander if isinstance(commander, Preparing) else None
-
     def tick(self) -> None:
         if isinstance(running := self.running, Calibrating) and _TRACKER in self._peers.names:
             running.scorer_fault = running.scorer_fault or self._peers.absence(_TRACKER)
-        self._attempt(lambda running: running.tick())
+        super().tick()
 
     def follow(self) -> None:
-        """Call this whenever the batter's state may have changed."""
         self._feed_back()
-        self._attempt(lambda running: running.follow())
+        super().follow()
         self._feed_back()
-
-    def _attempt(self, step: Callable[[Preparing], Result | None]) -> None:
-        if running := self.running:
-            try:
-                if result := step(running):
-                    self._arbiter.finish(running, result)
-            except SwinglabError as error:
-                self._arbiter.cancel(running, Result.of(error))
 
     def _run(self, job: Job, commander: Preparing) -> None:
         def report(result: Result) -> None:

@@ -2,6 +2,7 @@ import contextlib
 import os
 import signal
 
+import psutil
 import pytest
 from rclpy.action import ActionClient
 
@@ -44,6 +45,8 @@ def frozen():
     def freeze(pid):
         os.kill(pid, signal.SIGSTOP)
         try:
+            while psutil.Process(pid).status() != psutil.STATUS_STOPPED:
+                os.sched_yield()  # On a busy machine it runs on for a moment after the signal.
             yield
         finally:
             os.kill(pid, signal.SIGCONT)

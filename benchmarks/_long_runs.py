@@ -18,7 +18,7 @@ from swinglab.snakeboard import State
 from swinglab_msgs.action import Move, PerformTail, SearchTail
 from swinglab_msgs.msg import TailOutcome
 from swinglab_msgs.srv import ReportHit, SetBatterScene, SetTailScene
-from swinglab_nodes.base.results import successful
+from swinglab_nodes.base.conversions import successful
 from swinglab_nodes.batter.demo import Range
 from swinglab_nodes.client import RELIABLE, Client
 from swinglab_nodes.snakeboard.poses import stamped_pose

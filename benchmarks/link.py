@@ -32,7 +32,7 @@ from swinglab.parameters import checked
 from swinglab_msgs.action import Bat
 from swinglab_msgs.msg import BatterState, ShotOutcome
 from swinglab_msgs.srv import PrepareShot, ReportHit
-from swinglab_nodes.base.results import successful
+from swinglab_nodes.base.conversions import successful
 from swinglab_nodes.client import LATCHED, Client, Watch
 from swinglab_nodes.launching.graph import Graph
 

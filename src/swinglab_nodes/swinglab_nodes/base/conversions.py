@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
 
-from swinglab.errors import InputError, brief
+from swinglab.arbitration.results import Code, Result
+from swinglab.errors import InfeasibleError, InputError, brief
 
 
 def to_seconds(stamp: Time | Duration) -> float:
@@ -89,3 +90,19 @@ def read_joint_state(
             f"positions and velocities must be finite, but are {brief(state.tolist())}"
         )
     return state[0], state[1]
+
+
+def fill_result(message: Any, result: Result) -> Any:
+    """Set whichever of `success`, `error_code` and `message` the message has."""
+    code = int(result.code)
+    values = {"success": code == Code.SUCCESS, "error_code": code, "message": result.message}
+    for field in values.keys() & message.get_fields_and_field_types():
+        setattr(message, field, values[field])
+    return message
+
+
+def successful(result: Any) -> Any:
+    """An action's result, or an InfeasibleError with its message if it is no success."""
+    if result.error_code != Code.SUCCESS:
+        raise InfeasibleError(result.message)
+    return result

@@ -9,8 +9,8 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 
 from swinglab.arbitration.results import Code, Result
 from swinglab.errors import SwinglabError
+from swinglab_nodes.base.conversions import fill_result
 from swinglab_nodes.base.node import RobotNode
-from swinglab_nodes.base.results import fill_result
 
 _RESULT_LIFETIME = 60.0
 
@@ -75,6 +75,7 @@ class JobServer:
             callback_group=ReentrantCallbackGroup(),
             result_timeout=round(_RESULT_LIFETIME * max(1.0, node.launch_settings.speed)),
         )
+        node.beacon.also_serves.append(node.resolve_service_name(f"{name}/_action/send_goal"))
         node.at_exit(self._close)
 
     def _accept(self, handle: Any) -> None:

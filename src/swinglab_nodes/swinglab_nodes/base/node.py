@@ -15,9 +15,9 @@ from swinglab.arbitration.results import Code, Result
 from swinglab.config import LaunchSettings, RobotConfig
 from swinglab.errors import InputError, SwinglabError
 from swinglab.parameters import P
+from swinglab_nodes.base.conversions import fill_result
 from swinglab_nodes.base.declarations import declare, ros_value, take_overrides
 from swinglab_nodes.base.qos import RELIABLE
-from swinglab_nodes.base.results import fill_result
 from swinglab_nodes.health.diagnostics import PERIOD, Diagnostics
 from swinglab_nodes.health.presence import BEAT_PERIOD, Beacon, Peers
 

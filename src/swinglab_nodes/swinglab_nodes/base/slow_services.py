@@ -10,8 +10,8 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
 from swinglab.arbitration.results import Code, Result, UnavailableError
+from swinglab_nodes.base.conversions import fill_result
 from swinglab_nodes.base.node import RobotNode
-from swinglab_nodes.base.results import fill_result
 
 _POLL_PERIOD = 0.1
 

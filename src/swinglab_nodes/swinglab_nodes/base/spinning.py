@@ -21,7 +21,7 @@ from rclpy.signals import SignalHandlerOptions
 from swinglab.errors import InputError, SwinglabError
 from swinglab.lifetime import on_parent_death
 from swinglab_nodes.base.node import RobotNode
-from swinglab_nodes.base.transport import announce_often, avoid_shared_memory
+from swinglab_nodes.base.transport import avoid_shared_memory
 from swinglab_nodes.base.worker import work_remains
 
 _SPIN_TIMEOUT = 0.1  # the events executor hangs in a spin that has none
@@ -46,14 +46,9 @@ def destroy(node: Any) -> None:
     node.destroy_node()
 
 
-def run_node(create: Callable[[], RobotNode[Any]], *, carries_video: bool = False) -> None:
-    """Spin a node until a signal comes or the parent dies. A failed start exits with 1 or 2.
-
-    Only a node that `carries_video` uses shared memory, since UDP can lose half of its frames.
-    """
-    announce_often()
-    if not carries_video:
-        avoid_shared_memory()
+def run_node(create: Callable[[], RobotNode[Any]]) -> None:
+    """Spin a node until a signal comes or the parent dies. A failed start exits with 1 or 2."""
+    avoid_shared_memory()
     stopping = threading.Event()
     signals = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     for number in signals:

@@ -18,10 +18,14 @@ def announce_often() -> None:
 
 
 def avoid_shared_memory() -> None:
-    """A process that is frozen or killed while it holds the lock there stalls its peers."""
+    """Use UDP alone, and announce often.
+
+    A process that is frozen or killed while it holds shared memory's lock stalls its peers.
+    """
     variables = os.environ
     if not _is_ours_to_set():
         return
+    announce_often()
     if variables.get(_RANGE) != "LOCALHOST":
         variables[_TRANSPORTS] = "UDPv4"
     elif not variables.get("ROS_STATIC_PEERS") and variables.get("ROS_DISTRO", "jazzy") == "jazzy":

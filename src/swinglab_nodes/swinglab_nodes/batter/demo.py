@@ -10,8 +10,8 @@ from swinglab.cli.console import note
 from swinglab_msgs.action import Bat, Calibrate
 from swinglab_msgs.msg import BatterScene, BatterState, Flight, ShotOutcome, Target
 from swinglab_msgs.srv import SetBatterScene
+from swinglab_nodes.base.conversions import successful
 from swinglab_nodes.base.qos import NEWEST, RELIABLE
-from swinglab_nodes.base.results import successful
 from swinglab_nodes.batter.messages.images import image_from
 from swinglab_nodes.batter.messages.shots import outcome_from
 from swinglab_nodes.client import LATCHED, Client

@@ -24,6 +24,7 @@ from swinglab_nodes.operating.stopping import Stopper
 Namespace = Annotated[str, typer.Option(help="The robot's namespace.")]
 
 _SEARCH_TIME = 10.0
+_ANSWER_TIME = 2.0
 _LONGEST_GOAL = 7200.0
 _BRAKING_TIME = 120.0
 
@@ -137,12 +138,15 @@ def press_stop(client: Client, stopper: Stopper, as_json: bool) -> None:
 
 
 def resume(namespace: str, as_json: bool) -> None:
-    """Lift the stop, and wait until each node that has been heard knows that."""
+    """The nodes' signs show that the stop is lifted, since DDS can lose a new client's answer."""
     with connected(namespace) as client:
-        answer, peers = client.call(Trigger, "resume"), client.peers
+        service, peers = client.node.create_client(Trigger, "resume"), client.peers
+        client.wait_until(service.service_is_ready, "the service resume", _SEARCH_TIME)
+        answer = service.call_async(Trigger.Request())
+        listen(client, _ANSWER_TIME, answer.done)
 
-        def all_know() -> bool:
+        def is_lifted() -> bool:
             return not any(sign.stop_count % 2 for sign in map(peers.sign, peers.names) if sign)
 
-        listen(client, DDS_DELAY, all_know)
-        conclude(answer, as_json)
+        client.wait_until(is_lifted, "the stop to be lifted", _SEARCH_TIME)
+        conclude(answer.result() or Trigger.Response(success=True, message="resumed"), as_json)

@@ -1,5 +1,6 @@
 """One press of Stop, which tells every node, and says whether the robot is stopping."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -7,6 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from builtin_interfaces.msg import Duration
+from numpy.typing import ArrayLike
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import JointState
@@ -15,7 +17,7 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 from swinglab.arbitration.arbiter import DDS_DELAY
 from swinglab.arrays import Array
 from swinglab_msgs.msg import Alive, Stop
-from swinglab_nodes.base.conversions import floats, read_joint_state, to_stamp
+from swinglab_nodes.base.conversions import floats, read_joint_state, to_seconds, to_stamp
 from swinglab_nodes.base.qos import RELIABLE, SENSOR
 from swinglab_nodes.health.presence import Peers
 
@@ -25,7 +27,8 @@ FRESH = 0.4
 """Seconds for which a reading counts: to hold at an older one would send the joints back."""
 _REPEAT_PERIOD = 0.1
 _HOLD_TIME = to_stamp(0.3, Duration)
-_STILL = 0.01
+_STILL = 0.025
+"""Joints that turn at fewer rad/s are still."""
 
 
 class Stopper:
@@ -84,8 +87,9 @@ class Stopper:
         return sign if sign and sign.stop_count >= self._stop.count else None
 
     def gave_up_on(self, node: str) -> bool:
-        """Whether DDS has had its time to find a node, and it is still not there."""
-        return time.monotonic() > self._pressed_at + DDS_DELAY and not self.peers.sign(node)
+        """Whether DDS has had its time to find a node. One that is alive gets longer to confirm."""
+        patience = 3 * DDS_DELAY if self.peers.sign(node) else DDS_DELAY
+        return time.monotonic() > self._pressed_at + patience
 
     def conclude(self) -> None:
         """Is called, while `waiting`, once the node in charge has confirmed."""
@@ -103,7 +107,7 @@ class Stopper:
         if not (angles and self._holder.get_subscription_count()):
             self.answers["servos"] = "no answer"
             return False
-        still = JointTrajectoryPoint(positions=floats(angles[-1]))
+        still = JointTrajectoryPoint(positions=floats(angles[-1][1]))
         still.velocities, still.time_from_start = [0.0] * len(self._joints), _HOLD_TIME
         self._holder.publish(JointTrajectory(joint_names=list(self._joints), points=[still]))
         self.answers["servos"] = "told to hold still"
@@ -111,16 +115,28 @@ class Stopper:
 
     @property
     def joints_are_still(self) -> bool:
-        return len(angles := self._angles()) > 1 and np.ptp(angles, axis=0).max() < _STILL
+        return mean_rate(self._angles()) < _STILL
 
-    def _angles(self) -> list[Array]:
+    def _angles(self) -> list[tuple[float, Array]]:
         messages = self._states() if self._states else []
-        return [state[0] for m in messages if (state := read_joint_state(m, self._joints))]
+        return [
+            (to_seconds(m.header.stamp), state[0])
+            for m in messages
+            if (state := read_joint_state(m, self._joints))
+        ]
+
+
+def mean_rate(readings: Sequence[tuple[float, ArrayLike]]) -> float:
+    """The fastest mean change among stamped values, or infinity if they are too few to tell."""
+    span = readings[-1][0] - readings[0][0] if readings else 0.0
+    if span < FRESH / 4:
+        return math.inf
+    return float(np.ptp([values for _, values in readings], axis=0).max() / span)
 
 
 def fresh_messages(node: Node, kind: type, topic: str) -> Callable[[], list[Any]]:
     """A function that gives a topic's fresh messages. Only those get decoded."""
-    kept: deque[tuple[float, bytes]] = deque(maxlen=50)
+    kept: deque[tuple[float, bytes]] = deque(maxlen=200)
     node.create_subscription(
         kind, topic, lambda data: kept.append((time.monotonic(), data)), SENSOR, raw=True
     )

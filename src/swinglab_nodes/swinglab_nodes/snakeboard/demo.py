@@ -15,9 +15,8 @@ from swinglab import snakeboard
 from swinglab.cli.console import progress
 from swinglab_msgs.action import Move
 from swinglab_msgs.srv import PlanMove
-from swinglab_nodes.base.conversions import header, to_seconds
+from swinglab_nodes.base.conversions import header, successful, to_seconds
 from swinglab_nodes.base.qos import LATCHED
-from swinglab_nodes.base.results import successful
 from swinglab_nodes.client import Client
 from swinglab_nodes.snakeboard.poses import grid_message, read_pose, stamped_pose
 

@@ -23,9 +23,8 @@ from swinglab.tail.studies.trial import HIDDEN
 from swinglab_msgs.action import PerformTail, SearchTail, TrackTail
 from swinglab_msgs.msg import TailOutcome, TailTask
 from swinglab_msgs.srv import SetTailScene
-from swinglab_nodes.base.conversions import to_seconds
+from swinglab_nodes.base.conversions import successful, to_seconds
 from swinglab_nodes.base.qos import RELIABLE
-from swinglab_nodes.base.results import successful
 from swinglab_nodes.client import Client
 from swinglab_nodes.launching.graph import Graph
 from swinglab_nodes.tail.markers import point

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-import numpy as np
 from nav_msgs.msg import Odometry
 
-from swinglab_nodes.operating.stopping import Stopper, fresh_messages
+from swinglab_nodes.base.conversions import to_seconds
+from swinglab_nodes.operating.stopping import Stopper, fresh_messages, mean_rate
 
 _PLANNER = "motion_planner"
-_STILL = 0.004
-"""A board that moves by fewer metres or radians in its fresh odometry is at rest."""
+_STILL = 0.01
+"""A board whose odometry changes by fewer m/s is at rest."""
 
 
 class SnakeboardStopper(Stopper):
@@ -41,9 +41,13 @@ class SnakeboardStopper(Stopper):
         return self._is_at_rest() and self._held and self.joints_are_still
 
     def _is_at_rest(self) -> bool:
-        poses = [each.pose.pose for each in self._odometry()]
-        rows = [(p.position.x, p.position.y, p.orientation.z, p.orientation.w) for p in poses]
-        at_rest = len(rows) > 1 and bool(np.ptp(rows, axis=0).max() < _STILL)
+        rows = [(to_seconds(each.header.stamp), _pose(each)) for each in self._odometry()]
+        at_rest = mean_rate(rows) < _STILL
         unbraked = "nothing brakes it, so it " + ("coasts" if rows else "may coast")
         self.answers["the board"] = "at rest" if at_rest else unbraked
         return at_rest
+
+
+def _pose(odometry: Odometry) -> tuple[float, ...]:
+    place, turn = odometry.pose.pose.position, odometry.pose.pose.orientation
+    return place.x, place.y, turn.z, turn.w

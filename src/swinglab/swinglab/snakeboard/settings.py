@@ -64,7 +64,7 @@ class ControlParameters(JointParameters):
 
     board: Board = Board()
     peer_timeout: float = parameter(
-        3.0, "s", "How long another node may be silent before it counts as lost", at_least=1
+        3.0, "s", "How long odom or joint_states may be silent before it counts as lost", at_least=1
     )
 
 

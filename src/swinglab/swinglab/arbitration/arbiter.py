@@ -1,7 +1,6 @@
 """Decides who commands a robot. Nodes turn messages into its events, and act on its decisions."""
 
 import enum
-import math
 from collections.abc import Callable
 
 from swinglab.arbitration.commanders import Commander, Stream
@@ -14,6 +13,9 @@ FREEZE = 1.5
 """After this many seconds its clients may have given it up, so it also brakes."""
 DDS_DELAY = 3.5
 """The seconds that DDS may take to find a new node, or to send again what a frozen one lost."""
+_BUSY, _QUEUE_DELAY = 0.15, 0.5
+"""A process that used `_BUSY` seconds of processor time in a stall was not frozen, so DDS has lost
+nothing, and what waited arrives within `_QUEUE_DELAY` seconds."""
 _LONGEST_TICK = 0.25
 """Of a longer gap between two events, only this many seconds count as a stream's silence."""
 
@@ -96,6 +98,7 @@ class Arbiter:
         clock: Gives a steady time (s).
         veto: Gives the reason why nothing may start now, or empty text.
         on_event: Hears of each event and its cause, once it has been dealt with.
+        processor_time: Gives the processor time that this process has used (s).
 
     Attributes:
         pending: The goal that is being checked. The commander carries on meanwhile.
@@ -110,7 +113,9 @@ class Arbiter:
         clock: Callable[[], float],
         veto: Callable[[], str] = str,
         on_event: Callable[[Event, Result], object] = lambda event, cause: None,
+        processor_time: Callable[[], float] = float,
     ) -> None:
+        self._processor_time, self._used = processor_time, 0.0
         self._name, self._clock, self._veto, self._on_event = name, clock, veto, on_event
         self.pending: Commander | None = None
         self.commander: Commander | None = None
@@ -123,7 +128,7 @@ class Arbiter:
         self._ticked_at: float | None = None
         self._uptime = 0.0
         """The seconds for which this node has run, without its stalls."""
-        self._stall, self._stalled_at = "", -math.inf
+        self._stall, self._recovered_at = "", 0.0
 
     @property
     def state(self) -> State:
@@ -136,7 +141,7 @@ class Arbiter:
     @property
     def recovering(self) -> bool:
         """Whether requests that were sent during a stall of this node may still be arriving."""
-        return self._uptime < self._stalled_at + DDS_DELAY
+        return self._uptime < self._recovered_at
 
     def require_may_move(self, event: Event = Event.START) -> None:
         """Raise the reason why no motion may start now, if there is one."""
@@ -145,9 +150,7 @@ class Arbiter:
             assert self._stop is not None
             raise CancelledError(f"the robot is stopped until `resume`: {self._stop.message}")
         if self.recovering:
-            raise UnavailableError(
-                f"{self._stall}, so for {DDS_DELAY:g} s it refuses what may have waited for it"
-            )
+            raise UnavailableError(f"{self._stall}, and refuses what may have waited for it")
         if reason := self._veto():
             raise UnavailableError(reason)
 
@@ -234,10 +237,12 @@ class Arbiter:
         now = self._clock()
         gap, self._ticked_at = 0.0 if self._ticked_at is None else now - self._ticked_at, now
         self._uptime += min(gap, _LONGEST_TICK)
+        before, self._used = self._used, self._processor_time()
         if gap > STALL:
+            delay = _QUEUE_DELAY if self._used - before > _BUSY else DDS_DELAY
+            self._recovered_at = max(self._recovered_at, self._uptime + delay)
             self._stall = f"{self._name} was stalled for {gap:.1f} s"
-            self._stalled_at, cause = self._uptime, Result(Code.UNAVAILABLE, self._stall)
-            self._handle(Event.STALL, cause)
+            self._handle(Event.STALL, cause := Result(Code.UNAVAILABLE, self._stall))
             if gap > FREEZE:
                 self.fault(cause)
         stream = self._driving

@@ -365,6 +365,20 @@ def test_a_slow_stream_drives_but_has_not_paused_between_its_messages(rig, perio
     assert all(stream(2))
 
 
+@pytest.mark.parametrize(("used", "refuses_for"), [(0.0, 3.5), (1.0, 0.5)])
+def test_a_node_that_was_only_busy_recovers_sooner_than_one_that_was_frozen(rig, used, refuses_for):
+    rig.arbiter = Arbiter("node", lambda: rig.now, processor_time=lambda: used * rig.now)
+    rig.arbiter.tick()
+    rig.now += 2
+    rig.arbiter.tick()
+    rig.wait(refuses_for - TICK)
+    with pytest.raises(UnavailableError, match=r"node was stalled for 2\.0 s"):
+        rig.arbiter.run(Commander())
+    rig.wait(2 * TICK)
+    rig.arbiter.run(goal := Commander())
+    assert goal.drives
+
+
 def test_a_stop_that_a_new_node_takes_outlives_a_resume_that_came_before_it():
     old, new = StopLatch(), StopLatch()
     for _ in range(2):

@@ -44,7 +44,11 @@ class NodeArbiter(Arbiter):
 
         name = node.get_name()
         super().__init__(
-            name, time.monotonic, lambda: node.peers.twins().get(name) or veto(), dispatch
+            name,
+            time.monotonic,
+            lambda: node.peers.twins().get(name) or veto(),
+            dispatch,
+            time.process_time,
         )
         self._node, self._latch = node, node.peers.latch
         robot = f"{node.context.get_domain_id()}{node.get_namespace().replace('/', '-')}"

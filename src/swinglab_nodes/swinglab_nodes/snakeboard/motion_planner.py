@@ -61,6 +61,7 @@ class MotionPlanner(RobotNode[PlannerParameters]):
     def __init__(self) -> None:
         super().__init__(CONFIG, PlannerParameters)
         warm_up()
+        prepare()
         self._commands = self.create_publisher(MoveCommand, "move_command", RELIABLE)
         self._paths = self.create_publisher(Path, "planned_path", LATCHED)
         self._turn: int | None = None
@@ -69,7 +70,6 @@ class MotionPlanner(RobotNode[PlannerParameters]):
         self._shown: object = None
         self._was_cut_off = self._was_ready = False
         self._checker, self._planner, self._previewer = Worker(self), Worker(self), Worker(self)
-        self._planner.submit(prepare)
         self._pilot, self._pacer = Pilot(self.settings), Pacer(self)
         self._arbiter = arbiter = NodeArbiter(self, self._veto, self._on_event)
         self._sensing = Sensing(

@@ -1,4 +1,4 @@
-"""Which nodes use Fast DDS's shared memory, as their processes show from outside."""
+"""The nodes keep out of Fast DDS's shared memory, as their processes show from outside."""
 
 import shutil
 import sys
@@ -6,6 +6,8 @@ from pathlib import Path
 
 import psutil
 import pytest
+
+from swinglab_msgs.msg import Target
 
 LONG = 120
 SCRIPT = (
@@ -18,15 +20,14 @@ def shares_memory(process):
     return "/dev/shm/fastrtps_" in Path(f"/proc/{process.pid}/maps").read_text()
 
 
-def test_only_video_goes_through_shared_memory_and_the_rest_stays_on_loopback(graph):
-    simulator, detector = graph.node("batter_simulator"), graph.node("batter_target_detector")
-    client = graph.client("batter")
-    for name in ("simulator", "target_detector"):
-        client.get_parameter(name, "use_sim_time", LONG)
-    assert (shares_memory(simulator), shares_memory(detector)) == (False, True)
-    sockets = psutil.Process(simulator.pid).net_connections("udp")
-    assert {each.laddr.ip for each in sockets} == {"127.0.0.1"}
-    assert "XMLPARSER" not in simulator.output + detector.output
+def test_even_video_goes_by_udp_on_loopback(graph):
+    nodes = [graph.node(f"batter_{name}") for name in ("simulated_camera", "target_detector")]
+    graph.client("batter").watch(Target, "target").wait(lambda t: t.status == t.NO_TARGET, LONG)
+    for node in nodes:
+        assert not shares_memory(node)
+        sockets = psutil.Process(node.pid).net_connections("udp")
+        assert {each.laddr.ip for each in sockets} == {"127.0.0.1"}
+        assert "XMLPARSER" not in node.output
 
 
 @pytest.mark.skipif(not shutil.which("ip"), reason="iproute2 is missing")
@@ -38,3 +39,4 @@ def test_stock_discovery_avoids_it_too_unless_the_user_has_chosen(graph, transpo
     node = graph.start(*private, sys.executable, "-c", SCRIPT)
     node.wait_for("started", timeout=LONG)
     assert shares_memory(node) == shared
+    assert "XMLPARSER" not in node.output

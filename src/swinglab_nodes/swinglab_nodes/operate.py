@@ -8,6 +8,7 @@ import typer
 
 from swinglab.cli.console import reserve_stdout, run_app
 from swinglab.robots import ROBOTS
+from swinglab_nodes.base.transport import avoid_shared_memory
 
 
 def build_app(robots: Sequence[str] = ROBOTS) -> typer.Typer:
@@ -21,6 +22,7 @@ def build_app(robots: Sequence[str] = ROBOTS) -> typer.Typer:
 def main() -> None:
     named = [robot for robot in ROBOTS if [robot] == sys.argv[1:2]]  # a stop must start quickly
     reserve_stdout()
+    avoid_shared_memory()
     run_app(lambda: build_app(named or ROBOTS), "operate")
 
 

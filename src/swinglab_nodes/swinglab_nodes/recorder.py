@@ -105,4 +105,4 @@ def _definition(kind: str) -> str:
 
 
 def main() -> None:
-    run_node(Recorder, carries_video=True)
+    run_node(Recorder)

@@ -133,4 +133,4 @@ class BallTracker(RobotNode[TrackerSettings]):
 
 
 def main() -> None:
-    run_node(BallTracker, carries_video=True)
+    run_node(BallTracker)

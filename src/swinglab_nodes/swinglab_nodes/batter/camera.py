@@ -65,4 +65,4 @@ class Camera(RobotNode[CameraSettings]):
 
 
 def main() -> None:
-    run_node(Camera, carries_video=True)
+    run_node(Camera)

@@ -67,4 +67,4 @@ class SimulatedCameraNode(RobotNode[SimulatedCameraSettings]):
 
 
 def main() -> None:
-    run_node(SimulatedCameraNode, carries_video=True)
+    run_node(SimulatedCameraNode)

@@ -79,4 +79,4 @@ class TargetDetector(RobotNode[TargetDetectorSettings]):
 
 
 def main() -> None:
-    run_node(TargetDetector, carries_video=True)
+    run_node(TargetDetector)

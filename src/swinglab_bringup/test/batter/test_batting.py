@@ -6,21 +6,20 @@ import os
 import signal
 
 import pytest
-from diagnostic_msgs.msg import DiagnosticArray
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
-from std_srvs.srv import SetBool, Trigger
+from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
-from swinglab_msgs.action import Bat, Identify
-from swinglab_msgs.msg import BatterScene, Drive, ErrorCode, ShotOutcome, Target
+from swinglab_msgs.action import Bat, Calibrate
+from swinglab_msgs.msg import BatterScene, Drive, ErrorCode, RigStatus, ShotOutcome, Target
 from swinglab_msgs.srv import PrepareShot, ReportHit, SetBatterScene
 from swinglab_nodes.base.conversions import to_seconds
-from swinglab_nodes.base.qos import RELIABLE
+from swinglab_nodes.base.qos import LATCHED, RELIABLE
 from swinglab_nodes.batter import demo
 
 STATES = ["SET_START_ANGLE", "WAITING_FOR_DROP", "WAITING_FOR_POS", "BATTING", "DONE"]
-LONG = 240
+LONG = 120
 
 
 @pytest.fixture(scope="module")
@@ -31,14 +30,14 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def launch(shared_graph, folder):
     values = {"log_folder": str(folder), "calibration_file": str(folder / "calibration.json")}
-    nodes = {"/**/state_machine": values, "/**/simulator": {"noisy": False}}
+    nodes = {"/**/state_machine": values, "/**/simulator": {"noisy": False, "rate": 200}}
     parameters = {node: {"ros__parameters": each} for node, each in nodes.items()}
     (folder / "rig.yaml").write_text(json.dumps(parameters))
     return shared_graph.launch(
         "batter",
         use_sim_time=True,
         lockstep=True,
-        speed=2,
+        scoring="camera",
         respawn=True,
         namespace="left",
         frame_prefix="left/",
@@ -49,10 +48,7 @@ def launch(shared_graph, folder):
 @pytest.fixture
 def place(shared_graph, launch):
     with shared_graph.client("left") as client:
-        place = demo.Range(client)
-        yield place
-        if launch.status is None:
-            client.call(Trigger, "stop")
+        yield demo.Range(client)
 
 
 def reach(place, name):
@@ -79,7 +75,16 @@ def report(place, height, confirm=False):
     return place.client.call(ReportHit, "report_hit", request)
 
 
-def test_nothing_moves_unasked_and_bad_requests_are_refused(place):
+def scored(place, shot):
+    """The state, once the camera's score of that shot has been learned."""
+
+    def is_scored(state):
+        return any(each.number == shot and each.tracked for each in state.shots) and not state.busy
+
+    return place.state.wait(is_scored, LONG)
+
+
+def test_it_moves_only_when_asked_and_hits_by_the_action_and_by_the_services(place, folder):
     client = place.client
     refusal = client.send(Bat, "bat", Bat.Goal()).result(LONG)
     assert (refusal.error_code, "no target" in refusal.message) == (ErrorCode.INFEASIBLE, True)
@@ -89,28 +94,20 @@ def test_nothing_moves_unasked_and_bad_requests_are_refused(place):
     assert "no shot" in report(place, 1.0).message
     scene = SetBatterScene.Request(scene=BatterScene(has_target=True, target_height=math.inf))
     assert "target_height is inf" in client.call(SetBatterScene, "set_scene", scene).message
-    place.place_target(1.1)
+    assert place.place_target(0.95) == pytest.approx(0.95, abs=0.01)
     assert all(map(is_off, latest(client, Drive, "drive", 100)))
     assert place.state.wait().state == "IDLE"
 
-
-def test_it_hits_two_targets_through_the_five_states(place, folder):
-    for height in (0.95, 1.3):
-        assert place.place_target(height) == pytest.approx(height, abs=0.01)
-        outcome, states = place.shoot()
-        assert outcome.height == pytest.approx(height, abs=0.05)
-        assert states == STATES
-        assert place.client.call(
-            ReportHit, "report_hit", ReportHit.Request(outcome=outcome)
-        ).success
-    assert all(map(is_off, latest(place.client, Drive, "drive", 20)))
-    (log,) = folder.glob("*/shots-0001.csv")
-    assert len(log.read_text().splitlines()) == 3
+    outcome, states = place.shoot()
+    assert (outcome.height, states) == (pytest.approx(0.95, abs=0.05), STATES)
+    assert all(map(is_off, latest(client, Drive, "drive", 20)))
+    scored(place, outcome.shot)
+    assert "in place of the camera's" in report(place, outcome.height).message
+    shot = place.state.wait(lambda state: not state.shots[-1].tracked, LONG).shots[-1]
+    assert (shot.outcome.height, shot.outcome.uncertainty) == (outcome.height, 0)
+    assert not report(place, outcome.height).success
     assert (folder / "calibration.json").exists()
 
-
-def test_a_shot_by_services_its_markers_and_its_report(place):
-    client = place.client
     place.place_target(0.7)
     assert client.call(PrepareShot, "prepare").plan.height == pytest.approx(0.7, abs=0.01)
     reach(place, "WAITING_FOR_DROP")
@@ -126,39 +123,99 @@ def test_a_shot_by_services_its_markers_and_its_report(place):
     end = drawn["predicted_flight"].points[-1]
     assert (end.x, end.z) == pytest.approx((2.0, 0.7), abs=0.03)
     assert client.call(Trigger, "fire").success
-    arrived = place.outcomes.wait(timeout=LONG).height
+    arrived = place.outcomes.wait(lambda each: each.shot == 2, LONG).height
     assert arrived == pytest.approx(0.7, abs=0.1)
-    reach(place, "DONE")
+    assert scored(place, 2).state == "DONE"
     assert not report(place, math.nan).success
     assert report(place, 7.0).questioned
     assert report(place, 7.0, confirm=True).success
     assert client.call(Trigger, "undo_report").success
     assert report(place, arrived).success
     place.state.wait(lambda s: s.shots[-1].outcome.height == arrived and not s.busy, LONG)
+    (log,) = folder.glob("*/shots-0001.csv")
+    assert len(log.read_text().splitlines()) == 3
 
 
-def test_goals_end_when_replaced_cancelled_stopped_or_disarmed(place):
-    client, before = place.client, len(place.state.wait().shots)
-    sweep = client.send(Identify, "identify", Identify.Goal())
-    reach(place, "SWEEPING")
-    assert "SWEEPING" in client.send(Bat, "bat", Bat.Goal(height=1.0)).result(LONG).message
-    assert sweep.cancel().error_code == ErrorCode.CANCELLED
-    first = client.send(Bat, "bat", Bat.Goal(height=1.0))
-    second = client.send(Bat, "bat", Bat.Goal(height=1.4))
-    client.call(Trigger, "stop")
-    assert first.result(LONG).error_code == ErrorCode.REPLACED
-    assert second.result(LONG).error_code == ErrorCode.CANCELLED
-    sweep = client.send(Identify, "identify", Identify.Goal())
-    client.call(SetBool, "arm", SetBool.Request(data=False))
-    assert "disarmed" in sweep.result(LONG).message
+def test_a_calibration_waits_for_a_real_rigs_ball_but_not_for_a_frozen_tracker(
+    place, launch, frozen
+):
+    client = place.client
+    statuses = client.node.create_publisher(RigStatus, "rig_status", LATCHED)
+    client.wait_until(statuses.get_subscription_count, "the state machine", LONG)
+
+    def calibrate():
+        """The test says for the simulator that a person loads it."""
+        for armed in (False, True):
+            statuses.publish(RigStatus(armed=armed, times_swings=True))
+            place.state.wait(lambda state, armed=armed: state.armed == armed, LONG)
+        news, wish = [], Calibrate.Goal(spread=0.001, max_shots=1)
+        goal = client.send(Calibrate, "calibrate", wish, on_feedback=news.append)
+        client.wait_until(lambda: any("load" in each.message for each in news), "its request", LONG)
+        return goal
+
+    refusal = client.send(Calibrate, "calibrate", Calibrate.Goal(spread=0.0)).result(LONG)
+    assert refusal.error_code == ErrorCode.INVALID
+    goal, before = calibrate(), len(place.state.wait().shots)
+    assert all(map(is_off, latest(client, Drive, "drive", 50)))
+    assert client.call(Trigger, "fire").success
+    assert "shooting" in client.call(Trigger, "fire").message
+    result = goal.result(LONG)
+    assert (result.error_code, result.shots) == (ErrorCode.FAILED, 1)
+    assert "not by 0.001 m" in result.message
+    assert len(scored(place, before + 1).shots) == before + 1
+
+    goal = calibrate()
+    with frozen(launch.pids["batter_ball_tracker"]):
+        result = goal.result(LONG)
+    assert result.error_code == ErrorCode.UNAVAILABLE
+    assert "ball_tracker is dead or frozen" in result.message
+
+
+def test_each_killed_node_is_reported_and_the_graph_carries_on(launch, place):
+    client = place.client
+
+    def freeze(name, complaint):
+        """A node that was killed at once could be back before its peer had complained."""
+        count = launch.output.count(complaint)
+        os.kill(launch.pids[f"batter_{name}"], signal.SIGSTOP)
+        launch.wait_for(complaint, count + 1)
+
+    def kill(*names):
+        for name in names:
+            os.kill(launch.pids[f"batter_{name}"], signal.SIGKILL)
+
+    place.place_target(1.0)
+    freeze("simulated_camera", "/left/image_raw has been silent")
+    place.state.wait(lambda state: not state.has_target)
+    hold_pose(place)
+    kill("simulated_camera", "state_machine")
+    place.state.wait(lambda state: state.state == "IDLE" and state.armed and state.has_target, LONG)
+    assert client.call(Trigger, "reset").success
+
+    freeze("target_detector", "/left/target has been silent")
+    place.state.wait(lambda state: not state.has_target)
+    assert not client.call(PrepareShot, "prepare").success
+    client.call(SetBatterScene, "set_scene")
+    hold_pose(place)
+    before = to_seconds(latest(client, Clock, "/clock", 1)[0].clock)
+    kill("target_detector")
+    freeze("simulator", "FAULT: the joint data is stale")
+    kill("simulator")
+    place.state.wait(lambda state: state.state == "FAULT" and not state.armed)
+    place.state.wait(lambda state: state.armed, LONG)
     assert all(map(is_off, latest(client, Drive, "drive", 20)))
-    client.call(SetBool, "arm", SetBool.Request(data=True))
-    assert place.state.wait(lambda state: state.armed and state.state == "FAULT")
+    assert to_seconds(latest(client, JointState, "joint_states", 1)[0].header.stamp) > before
     assert client.call(Trigger, "clear_fault").success
-    assert len(reach(place, "IDLE").shots) == before
+
+    place.target.wait(lambda seen: seen.status == Target.NO_TARGET, LONG)
+    assert place.place_target(1.3) == pytest.approx(1.3, abs=0.01)
+    outcome, states = place.shoot()
+    assert (outcome.height, states) == (pytest.approx(1.3, abs=0.05), STATES)
 
 
-def test_a_second_copy_keeps_to_itself(shared_graph, place):
+def test_a_second_copy_keeps_to_itself_and_ctrl_c_leaves_the_motors_off(
+    shared_graph, launch, place
+):
     other = shared_graph.launch("batter", namespace="right", frame_prefix="right/", lockstep=True)
     with shared_graph.client("right") as client:
         right = demo.Range(client)
@@ -181,59 +238,6 @@ def test_a_second_copy_keeps_to_itself(shared_graph, place):
         }
     assert (other.stop(), other.deaths) == (0, [])
 
-
-def test_the_sweep_fits_the_rig(place, folder):
-    result = place.client.send(Identify, "identify", Identify.Goal()).result(LONG)
-    assert result.error_code == ErrorCode.SUCCESS, result.message
-    assert "shoulder" in result.message
-    assert len(list(folder.glob("*/sweep-1.csv"))) == 1
-
-
-def test_each_killed_node_is_reported_and_the_graph_carries_on(launch, place):
-    client = place.client
-
-    def kill(name, complaint):
-        """Keep it down until its peer has complained, by pausing it before the kill."""
-        count = launch.output.count(complaint)
-        os.kill(pid := launch.pids[f"batter_{name}"], signal.SIGSTOP)
-        launch.wait_for(complaint, count + 1)
-        os.kill(pid, signal.SIGKILL)
-
-    place.place_target(1.0)
-    kill("simulated_camera", "/left/image_raw has been silent")
-    place.state.wait(lambda state: not state.has_target)
-    place.state.wait(lambda state: state.has_target, LONG)
-
-    kill("target_detector", "/left/target has been silent")
-    assert not client.call(PrepareShot, "prepare").success
-    client.call(SetBatterScene, "set_scene")
-    place.target.wait(lambda seen: seen.status == Target.NO_TARGET, LONG)
-
-    hold_pose(place)
-    health = client.watch(DiagnosticArray, "/diagnostics", RELIABLE)
-    kill("state_machine", "/left/drive has been silent")
-    health.wait(lambda array: "drive has been silent" in array.status[0].message)
-    reach(place, "IDLE")
-    place.state.wait(lambda state: state.armed, LONG)
-    assert client.call(Trigger, "reset").success
-
-    hold_pose(place)
-    before = latest(client, Clock, "/clock", 1)[0].clock
-    kill("simulator", "FAULT: the joint data is stale")
-    place.state.wait(lambda state: state.state == "FAULT" and not state.armed)
-    place.state.wait(lambda state: state.armed, LONG)
-    assert all(map(is_off, latest(client, Drive, "drive", 20)))
-    assert to_seconds(latest(client, JointState, "joint_states", 1)[0].header.stamp) > to_seconds(
-        before
-    )
-    assert client.call(Trigger, "clear_fault").success
-
-    place.place_target(1.2)
-    assert place.shoot()[0].height == pytest.approx(1.2, abs=0.1)
-
-
-def test_ctrl_c_leaves_the_motors_off(launch, place):
-    hold_pose(place)
     drives, deaths = place.client.watch(Drive, "drive", RELIABLE), launch.deaths
     drives.wait(lambda drive: not is_off(drive))
     os.kill(launch.pid, signal.SIGINT)

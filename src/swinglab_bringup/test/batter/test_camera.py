@@ -22,29 +22,22 @@ from tf2_msgs.msg import TFMessage
 SMALL = SimulatedCameraSettings(resolution=(160, 120))
 
 
-@pytest.fixture(scope="module")
-def client(shared_graph):
-    shared_graph.node("batter_target_detector")
-    return shared_graph.client("batter")
-
-
-def test_a_reliable_camera_needs_no_second_subscription(client):
-    """Changing it while images arrive can hang Fast DDS."""
+def test_a_video_file_that_comes_late_and_then_a_best_effort_camera(graph, tmp_path):
+    graph.node("batter_target_detector")
+    client = graph.client("batter")
+    path, draft = tmp_path / "film.avi", tmp_path / "draft.avi"
+    node = graph.node("batter_camera", device=path, frame_rate=30)
+    # A reliable camera needs no second subscription. Changing it under way can hang Fast DDS.
     readers = partial(client.node.get_subscriptions_info_by_topic, "/batter/image_raw")
     (reader,) = client.wait_until(readers, "the detector", 90)
     assert reader.qos_profile.reliability == RELIABLE.reliability
-
-
-def test_a_video_file_that_comes_late_shows_its_target(shared_graph, client, tmp_path):
-    path, draft = tmp_path / "film.avi", tmp_path / "draft.avi"
-    node = shared_graph.node("batter_camera", device=path, frame_rate=30)
     health = client.watch(DiagnosticArray, "/diagnostics", RELIABLE)
     health.wait(lambda report: "does not exist" in report.status[0].message, 90)
     targets = client.watch(Target, "target", RELIABLE)
     camera = SimulatedCamera(SMALL)
     writer = cv2.VideoWriter(str(draft), cv2.VideoWriter.fourcc(*"MJPG"), 30, SMALL.resolution)
-    for frame in range(70):
-        if frame == 55:
+    for number in range(70):
+        if number == 55:
             camera.place_target(0.8, 0.2)
         writer.write(camera.frame())
     writer.release()
@@ -57,11 +50,8 @@ def test_a_video_file_that_comes_late_shows_its_target(shared_graph, client, tmp
     assert node.stop() == 0
     assert "image_raw has been silent" in targets.wait(lambda t: t.status == t.NO_IMAGE).message
 
-
-def test_a_best_effort_camera_with_bad_and_changed_images(client):
     camera = SimulatedCamera(SimulatedCameraSettings(resolution=(200, 150), backdrop=3))
     publisher = client.node.create_publisher(Image, "image_raw", SENSOR)
-    targets = client.watch(Target, "target", RELIABLE)
 
     def show(make, status, words=""):
         timer = client.node.create_timer(0.03, lambda: publisher.publish(make()))

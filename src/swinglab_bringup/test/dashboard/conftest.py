@@ -1,6 +1,5 @@
 import re
 import shutil
-import time
 
 import pytest
 
@@ -27,16 +26,6 @@ SCENE_NODE = """([name, field]) => {
     const node = window.__viserSceneTree.getState()[name];
     return node[field] ?? node.message.props[field].length;
 }"""
-WATCH = """words => {
-    window.noticed = 0;
-    const bar = document.getElementById("problems");
-    const watch = new MutationObserver(() => {
-        if (!RegExp(words).test(bar.textContent)) return;
-        window.noticed = Date.now() / 1000;
-        watch.disconnect();
-    });
-    watch.observe(bar, {childList: true});
-}"""
 
 
 @pytest.fixture(scope="module")
@@ -49,26 +38,50 @@ def browser():
         yield driver.chromium.launch(executable_path=chromium, args=OFFLINE)
 
 
-@pytest.fixture
-def page(browser, request):
-    """A tab that fails its test if it throws, or tries to load from anywhere but this machine.
+class Tab:
+    """Notes each error of its page, and each attempt to load from anywhere but this machine."""
 
-    Its size may be a parameter, and an upright one is a touch screen.
-    """
-    problems = []
-    width, height = getattr(request, "param", (1366, 768))
-    size = {"viewport": {"width": width, "height": height}, "device_scale_factor": 0.25}
-    size["has_touch"] = width < height
-    with browser.new_context(**size) as context:
-        context.add_init_script(FEW_FRAMES)
-        page = context.new_page()
+    def __init__(self, browser, size):
+        width, height = self.size = size
+        self.problems, self.dashboard = [], None
+        self.context = browser.new_context(
+            viewport={"width": width, "height": height},
+            device_scale_factor=0.25,
+            has_touch=width < height,
+        )
+        self.context.add_init_script(FEW_FRAMES)
+        self.page = page = self.context.new_page()
         page.set_default_timeout(PATIENCE)
-        local = re.compile(r"data:|(blob:)?http://127\.0\.0\.1:")
-        context.on("request", lambda r: local.match(r.url) or problems.append(r.url))
-        page.on("console", lambda m: "Content Security" in m.text and problems.append(m.text))
-        page.on("pageerror", lambda error: problems.append(error))
-        yield page
-    assert not problems
+        local, note = re.compile(r"data:|(blob:)?http://127\.0\.0\.1:"), self.problems.append
+        self.context.on("request", lambda r: local.match(r.url) or note(r.url))
+        page.on("console", lambda m: "Content Security" in m.text and note(m.text))
+        page.on("pageerror", lambda error: note(error))
+
+
+@pytest.fixture(scope="module")
+def open_tabs():
+    return []
+
+
+@pytest.fixture
+def tab(browser, open_tabs, request):
+    """The last test's tab, as a page takes seconds to load, unless this test needs another size.
+
+    The size may be a parameter, and an upright one is a touch screen.
+    """
+    size = getattr(request, "param", (1366, 768))
+    if open_tabs and open_tabs[0].size != size:
+        open_tabs.pop().context.close()
+    if not open_tabs:
+        open_tabs.append(Tab(browser, size))
+    open_tabs[0].problems.clear()
+    yield open_tabs[0]
+    assert not open_tabs[0].problems
+
+
+@pytest.fixture
+def page(tab):
+    return tab.page
 
 
 class Screen:
@@ -89,15 +102,8 @@ class Screen:
         return self.page.locator(beside).first
 
     def type(self, label, text):
-        """As a person would, who sees each key drawn. A busy page can drop the selection."""
-        field = self.field(label)
-        for _ in range(3):
-            for key in ("Control+a", *text):
-                field.press(key)
-                self.page.evaluate("() => new Promise(requestAnimationFrame)")
-            if field.input_value() == text:
-                return
-        pytest.fail(f"typing {text} in {label} gives {field.input_value()}")
+        self.field(label).press("Control+a")
+        self.page.keyboard.type(text + "\n")
 
     def choose(self, label, option):
         self.field(label).click()
@@ -109,8 +115,10 @@ class Screen:
         return text
 
     def hear(self, pattern, good=True):
+        """`good` is None where the news may be either, as of a board that may still roll."""
         playwright.expect(self.news).to_contain_text(re.compile(pattern))
-        playwright.expect(self.news).to_have_class("" if good else "bad")
+        if good is not None:
+            playwright.expect(self.news).to_have_class("" if good else "bad")
 
     def is_grey(self, pattern):
         playwright.expect(self.see(pattern)).to_have_css("opacity", "0.35")
@@ -125,14 +133,22 @@ class Screen:
         on_top = self.page.evaluate("([x, y]) => document.elementFromPoint(x, y).id", centre)
         return on_top == "stop" and box["height"] >= 44 and centre[1] < size["height"]
 
-    def notices(self, node, cause):
-        """Call `cause`, and require the bar to name `node` as lost within 3 s of it."""
+    def misses(self, node):
+        """Wait until the bar names a node as lost. `test_bar.py` checks how soon it does."""
         words = "node does not" if node == "dashboard" else rf"\b{node} (has fallen|is dead)"
-        self.page.evaluate(WATCH, words)
-        cause()
-        caused = time.time()
-        assert self.page.wait_for_function("() => window.noticed").json_value() - caused < 3
         playwright.expect(self.problems).to_contain_text(re.compile(words))
+
+    def shows_state(self, state):
+        playwright.expect(self.page.locator("#state")).to_have_text(state)
+
+    def stop(self, answer, good=True):
+        self.press("Stop")
+        self.hear(answer, good)
+        self.shows_state("stopped")
+
+    def resume(self):
+        self.press("Resume")
+        self.hear("^Resumed")
 
 
 @pytest.fixture
@@ -141,13 +157,15 @@ def screen(page):
 
 
 @pytest.fixture
-def open_dashboard(page):
+def open_dashboard(tab, page):
     def open_dashboard(process):
+        if tab.dashboard is process:
+            return
         process.wait_for("dashboard is at", timeout=120)
         url = re.search(r"dashboard is at (http://[\d.:]+)", process.output)[1]
         page.goto(f"{url}/?fixedDpr=0.1")  # a coarse 3D view costs a hundredth of the time
         page.locator("#root input").first.wait_for(state="attached")
         page.add_style_tag(content=".mantine-Notifications-root {display: none}")  # of the slow 3D
-        return url
+        tab.dashboard = process
 
     return open_dashboard

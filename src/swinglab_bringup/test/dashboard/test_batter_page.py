@@ -2,7 +2,6 @@
 
 import pytest
 from playwright.sync_api import expect
-from std_srvs.srv import SetBool, Trigger
 
 from swinglab_msgs.msg import BatterState, RigStatus, ShotOutcome, Target
 from swinglab_msgs.srv import PrepareShot
@@ -26,15 +25,42 @@ def start(graph, screen, open_dashboard, **arguments):
 
 
 def hold_a_pose(client, state):
-    client.call(SetBool, "arm", SetBool.Request(data=True))  # a stall after a kill may disarm it
-    state.wait(lambda s: s.armed, WAIT)
-    client.call(Trigger, "clear_fault")
     assert client.call(PrepareShot, "prepare", PrepareShot.Request(height=1.0)).success
     state.wait(lambda s: s.state in (s.SET_START_ANGLE, s.WAITING_FOR_DROP), WAIT)
 
 
-def test_shots_reports_and_each_nodes_death(graph, page, screen, open_dashboard, kill):
-    launch, client, state = start(graph, screen, open_dashboard, speed=3)
+def stop_and_resume(screen, client, state):
+    screen.stop("Stop. state_machine: stopped")
+    state.wait(lambda s: s.state in RESTING, WAIT)
+    screen.resume()
+    client.wait_until(lambda: client.peers.sign("state_machine").state == "idle", "the resume")
+
+
+def test_shots_reports_a_locked_page_and_each_nodes_death(
+    graph, page, screen, open_dashboard, kill
+):
+    # This one is not told that the rig is simulated.
+    locked = graph.node("dashboard", "--", "batter", "--ros-args", dashboard_port=0)
+    launch, client, state = start(graph, screen, lambda _: open_dashboard(locked), speed=3)
+    expect(screen.button("Fire")).to_be_disabled()
+    hold_a_pose(client, state)
+    screen.stop("Stop. state_machine: stopped")
+    state.wait(lambda s: s.state == s.IDLE, WAIT)
+    screen.press("Resume")
+    screen.hear("needs dashboard_may_move:=true", good=False)
+    screen.press("Disarm")
+    screen.see("IDLE, disarmed")
+    expect(screen.button("Arm")).to_be_disabled()
+    assert locked.stop() == 0
+    open_dashboard(launch)
+    screen.press("Arm")
+    screen.hear("Press Resume first", good=False)
+    screen.resume()
+    client.wait_until(lambda: client.peers.sign("simulator").state == "idle", "the resume")
+    state.wait(lambda s: not s.armed, WAIT)
+    screen.press("Arm")
+    state.wait(lambda s: s.armed, WAIT)
+
     outcomes = client.watch(ShotOutcome, "outcome", RELIABLE)
     screen.press("Take reference")
     screen.hear("The reference photo is taken")
@@ -75,69 +101,59 @@ def test_shots_reports_and_each_nodes_death(graph, page, screen, open_dashboard,
     state.wait(lambda s: not s.busy, WAIT)
     screen.press("Identify")
     screen.see("SWEEPING, armed")
-    screen.press("Stop")
-    screen.hear("Stop. state_machine: stopped")
+    stop_and_resume(screen, client, state)
     state.wait(lambda s: s.state == s.IDLE and len(s.shots) == 2, WAIT)
 
     for node in ("simulated_camera", "target_detector"):
         hold_a_pose(client, state)
-        screen.notices(node, lambda node=node: kill(launch.pids[f"batter_{node}"]))
-        screen.press("Stop")
-        screen.hear("Stop. state_machine: stopped")
-        state.wait(lambda s: s.state in (s.IDLE, s.FAULT), WAIT)
+        kill(launch.pids[f"batter_{node}"])
+        screen.misses(node)
+        stop_and_resume(screen, client, state)
     screen.is_grey("Target at|image_raw")
     hold_a_pose(client, state)
-    screen.notices("state_machine", lambda: kill(launch.pids["batter_state_machine"]))
-    screen.press("Stop")
-    screen.hear("rig: disarmed")
+    kill(launch.pids["batter_state_machine"])
+    screen.misses("state_machine")
+    screen.stop("rig: disarmed")
     client.watch(RigStatus, "rig_status", LATCHED).wait(lambda rig: not rig.armed, WAIT)
     screen.see("The state is unknown")
-    screen.notices("simulator", lambda: kill(launch.pids["batter_simulator"]))
-    screen.press("Stop")
-    screen.hear("Nothing took the stop", good=False)
+    kill(launch.pids["batter_simulator"])
+    screen.misses("simulator")
+    screen.stop("may not be stopping.* rig: no answer", good=False)
 
 
-def test_it_calibrates_itself_by_camera(graph, screen, open_dashboard, kill):
-    launch, _, state = start(graph, screen, open_dashboard, scoring="camera")
+def test_by_leave_a_real_rig_calibrates_itself_by_camera(graph, screen, open_dashboard, kill):
+    graph.node("batter_simulator", **LOCKSTEP)
+    arguments = {"hardware": "external", "dashboard_may_move": True, "scoring": "camera"}
+    launch, client, state = start(graph, screen, open_dashboard, **arguments)
+    expect(screen.button("Fire")).to_be_enabled()
     screen.press("Calibrate itself")
     screen.see(r"The camera saw shot 1 in \d+ frames: arrived")
     screen.hear("Calibrating, after 1 shots")
-    screen.notices("ball_tracker", lambda: kill(launch.pids["batter_ball_tracker"]))
-    screen.press("Stop")
-    screen.hear("state_machine: stopped")
+    kill(launch.pids["batter_ball_tracker"])
+    screen.misses("ball_tracker")
+    stop_and_resume(screen, client, state)
     ended = state.wait(lambda s: s.shots and s.shots[0].reported and s.state in RESTING, WAIT)
     assert ended.shots[0].tracked  # and not replaced by the simulator's truth
     screen.is_grey("The camera saw")
+    screen.press("Disarm")
+    screen.see("disarmed")
+    expect(screen.button("Arm")).to_be_enabled()
 
 
 def test_the_death_of_a_real_rigs_nodes(graph, screen, open_dashboard, kill, tmp_path):
-    launch, client, state = start(graph, screen, open_dashboard, hardware="emulated")
     others = {"operator_link": {}, "camera": {"device": tmp_path / "unplugged"}}
     pids = {node: graph.node(f"batter_{node}", **own).pid for node, own in others.items()}
+    launch, client, state = start(graph, screen, open_dashboard, hardware="emulated")
     pids |= {node: launch.pids[f"batter_{node}"] for node in ("emulator", "arduino_bridge")}
     for node, pid in pids.items():
         expect(screen.page.locator("#nodes").get_by_text(node, exact=True)).to_be_visible()
         if node != "arduino_bridge":
             hold_a_pose(client, state)
-        screen.notices(node, lambda pid=pid: kill(pid))
-        screen.press("Stop")
-        screen.hear("state_machine: stopped")
-        state.wait(lambda s: s.state in (s.IDLE, s.FAULT), WAIT)
+        kill(pid)
+        screen.misses(node)
+        if node in others:
+            stop_and_resume(screen, client, state)
+        else:
+            screen.stop("Stop. state_machine: stopped")
+            state.wait(lambda s: s.state in (s.IDLE, s.FAULT), WAIT)
     screen.see(", disarmed")
-
-
-@pytest.mark.parametrize("may_move", [False, True])
-def test_a_real_rig_can_always_be_stopped_but_moved_only_by_leave(
-    graph, screen, open_dashboard, may_move
-):
-    graph.node("batter_simulator", **LOCKSTEP)
-    _, client, state = start(
-        graph, screen, open_dashboard, hardware="external", dashboard_may_move=may_move
-    )
-    expect(screen.button("Fire")).to_be_enabled(enabled=may_move)
-    hold_a_pose(client, state)
-    screen.press("Stop")
-    state.wait(lambda s: s.state == s.IDLE, WAIT)
-    screen.press("Disarm")
-    screen.see("disarmed")
-    expect(screen.button("Arm")).to_be_enabled(enabled=may_move)

@@ -49,13 +49,15 @@ def test_only_its_own_page_may_connect(server, page, other_site):
     assert page.evaluate(CONNECT, address) == "refused"
     for headers in ({}, {"X-Swinglab": "1"}):
         attempt = "([url, headers]) => fetch(url, {headers}).catch(() => null)"
-        page.evaluate(attempt, [f"{server.url}/stop", headers])
-    assert not server.bar.pressed.is_set()
+        for press in ("stop", "resume?1"):
+            page.evaluate(attempt, [f"{server.url}/{press}", headers])
+    assert not server.bar.take_presses()
     page.goto(f"{server.url}/?fixedDpr=0.1")
     expect(page.get_by_role("button", name="Fire")).to_be_visible()
     assert page.evaluate(CONNECT, address) == "open"
-    page.get_by_role("button", name="Stop").press("Enter")
-    assert server.bar.pressed.wait(60)
+    with page.expect_response("**/stop"):
+        page.get_by_role("button", name="Stop").press("Enter")
+    assert set(server.bar.take_presses()) == {"stop"}
     assert page.locator(".tabler-icon-adjustments").count() == 1
     assert page.locator(".tabler-icon-share").count() == 0
 

@@ -3,22 +3,31 @@
 import math
 import re
 import sys
+from urllib.parse import urlsplit
 
 import pytest
 from ament_index_python.packages import get_package_share_path
+from geometry_msgs.msg import Twist, Vector3
 from nav_msgs.msg import OccupancyGrid, Odometry
 from playwright.sync_api import expect
 from sensor_msgs.msg import JointState
+from std_srvs.srv import Trigger
+from trajectory_msgs.msg import JointTrajectory
 
 from swinglab_msgs.msg import Gait
+from swinglab_nodes.base.conversions import to_seconds
 from swinglab_nodes.base.qos import RELIABLE
 from swinglab_nodes.client import LATCHED
 from swinglab_nodes.snakeboard.poses import read_grid
 
 SERVED = {"dashboard": True, "dashboard_port": 0}
 YARD = get_package_share_path("swinglab_bringup") / "config" / "maps" / "yard.yaml"
-FLOOR = {"x": 650, "y": 400}
+FLOOR = {"x": 480, "y": 290}
 WAIT = 120
+SIMULATED = {"use_sim_time": True, "speed": 2, "frame_prefix": "a/"}
+ALONE = ("dashboard", "--", "snakeboard", "--ros-args")
+STUTTER = "() => { for (const end = Date.now() + 1600; Date.now() < end; ); }"
+"""Freezes the page for longer than any pause that the planner asks of a stream."""
 
 
 class Board:
@@ -36,65 +45,93 @@ class Board:
         self.odometry.messages.clear()
         return values(self.odometry.wait(lambda o: wanted(*values(o)), WAIT))
 
-    def wait_for_joints(self, moving, timeout=WAIT):
+    def wait_for_joints(self, moving):
         self.joints.messages.clear()
-        self.joints.wait(lambda state: any(state.velocity) == moving, timeout)
+        self.joints.wait(lambda state: any(state.velocity) == moving, WAIT)
+
+    def stays_at_rest(self, seconds, meanwhile=lambda: None):
+        self.odometry.messages.clear()
+        end = to_seconds(self.odometry.wait().header.stamp) + seconds
+
+        def is_over(odometry):
+            meanwhile()
+            assert abs(odometry.twist.twist.linear.x) < 0.005
+            return to_seconds(odometry.header.stamp) > end
+
+        self.odometry.wait(is_over, WAIT)
+
+    def is_resumed(self, *nodes):
+        """Wait until these nodes take motion."""
+
+        def ready():
+            signs = [self.client.peers.sign(node) for node in nodes]
+            return all(sign and sign.state == "idle" and not sign.recovering for sign in signs)
+
+        self.client.wait_until(ready, f"{nodes} to be idle", WAIT)
 
 
-def test_gaits_goals_driving_and_reset(graph, page, screen, open_dashboard):
-    board = Board(graph, use_sim_time=True, speed=2, frame_prefix="a/")
-    open_dashboard(board.launch)
+@pytest.fixture(scope="module")
+def launched(shared_graph):
+    return Board(shared_graph, map=YARD, **SIMULATED)
+
+
+@pytest.fixture
+def board(shared_graph, launched, screen, open_dashboard):
+    """The shared board, at its start and with its page open. The last test kills its nodes."""
+    open_dashboard(launched.launch)
     expect(screen.button("Go")).to_be_enabled()
-    expect(page.get_by_role("slider")).to_have_count(9)
-    screen.type("Back", "-0.4")
-    board.gait.wait(lambda g: g.amplitude.tolist() == [0.3, -0.4, 0.7], WAIT)
-    assert screen.stop_is_in_view()
-    screen.press("resonance")
-    board.place(lambda x, y, speed: speed > 0.3)
-    screen.press("Stop")
-    screen.hear("Stop. motion_planner: the board is at rest$")
-    assert abs(board.place()[2]) < 0.005
+    for service in ("resume", "reset"):
+        assert launched.client.call(Trigger, service, timeout=WAIT).success
+    launched.is_resumed("gait_generator", "motion_planner")
+    screen.shows_state("idle")
+    return launched
 
-    screen.choose("Camera", "fixed")
-    screen.type("x (m)", "9")
-    screen.press("Go")
-    screen.press("Reset")  # while it plans
-    screen.hear("initial state")
-    since = board.odometry.wait().header.stamp.sec
-    board.odometry.wait(lambda o: o.header.stamp.sec > since + 5, WAIT)
-    assert board.place() == pytest.approx((0, 0, 0), abs=1e-3)
-    assert screen.in_scene("/world", "position") == pytest.approx([0, 0, 0], abs=1e-3)
 
+def resume(screen, board):
+    screen.resume()
+    board.is_resumed("gait_generator", "motion_planner")
+
+
+def test_a_locked_page_can_stop_but_neither_move_nor_resume(graph, page, screen, open_dashboard):
+    """It is told that the board is simulated, but no simulator is in the graph."""
+    open_dashboard(dashboard := graph.node(*ALONE, hardware="sim", dashboard_port=0))
+    screen.see("nothing has been heard on /snakeboard/joint_states")
     page.mouse.click(**FLOOR)
-    screen.hear("Moving: .* m to go")
-    page.wait_for_function("() => window.__viserSceneTree.getState()['/world/goal'].visibility")
-    screen.press("Stop")
-    screen.hear("at rest")
-    assert (screen.in_scene("/world/goal"), screen.in_scene("/world/plan", "points")) == (False, 0)
-
-    for label, text in (("x (m)", "0.8"), ("y (m)", "-0.3"), ("Heading (rad)", "-0.5")):
-        screen.type(label, text)
-    screen.press("Go")
-    screen.hear("from the goal")
-    assert board.place()[:2] == pytest.approx((0.8, -0.3), abs=0.05)
-    assert board.odometry.wait().pose.pose.orientation.z == pytest.approx(-0.247, abs=0.03)
-
-    page.get_by_text("Drive", exact=True).click()
-    screen.button("Back").hover()
-    page.mouse.down()
-    board.place(lambda x, y, speed: speed < -0.2)
-    page.mouse.up()
-    board.place(lambda x, y, speed: abs(speed) < 0.005)
-    assert board.launch.stop() == 0
-    assert not board.launch.deaths
+    screen.hear("needs dashboard_may_move:=true", good=False)
+    screen.stop("may not be stopping. gait_generator: no answer", good=False)
+    screen.press("Resume")
+    screen.hear("resuming a real rig from here needs dashboard_may_move:=true", good=False)
+    screen.shows_state("stopped")
+    assert dashboard.stop() == 0
 
 
-@pytest.mark.parametrize("page", [(390, 720)], indirect=True)
-def test_on_a_phone_a_tap_places_an_obstacle_and_a_goal(graph, page, screen, open_dashboard):
-    board = Board(graph, map=YARD, use_sim_time=True, speed=2)
-    maps = board.client.watch(OccupancyGrid, "map", RELIABLE)
+def test_a_hand_controller_hides_the_controls_and_obeys_stop(
+    graph, screen, open_dashboard, kill, tmp_path
+):
+    port = tmp_path / "knobs"
+    graph.start(
+        sys.executable, "-m", "swinglab", "snakeboard", "handheld", "virtual", "--port", port
+    )
+    board = Board(graph, input="handheld", port=port)
     open_dashboard(board.launch)
-    expect(screen.button("Go")).to_be_enabled()
+    screen.hear("The hand controller commands")
+    for name in ("resonance", "Go"):
+        expect(screen.button(name)).to_be_hidden()
+    board.wait_for_joints(moving=True)
+    screen.press("Stop")
+    screen.hear("picaxe_bridge: the joints have stopped", good=None)
+    board.wait_for_joints(moving=False)
+    screen.resume()
+    board.wait_for_joints(moving=True)
+    kill(board.launch.pids["snakeboard_picaxe_bridge"])
+    screen.misses("picaxe_bridge")
+    screen.stop("servos: told to hold still", good=None)
+    board.wait_for_joints(moving=False)
+
+
+@pytest.mark.parametrize("tab", [(390, 720)], indirect=True)
+def test_on_a_phone_a_tap_places_an_obstacle_and_a_goal(board, page, screen):
+    maps = board.client.watch(OccupancyGrid, "map", RELIABLE)
     screen.see("Map: 10 m by 6 m")
     assert screen.stop_is_in_view()
     scene = page.locator("canvas").first.bounding_box()
@@ -122,66 +159,120 @@ def test_on_a_phone_a_tap_places_an_obstacle_and_a_goal(graph, page, screen, ope
     assert math.dist(board.place()[:2], place) < 0.05
 
 
-def test_each_killed_node_is_named_and_stop_takes_another_way(graph, screen, open_dashboard, kill):
-    board = Board(graph)
-    open_dashboard(board.launch)
-    expect(screen.button("Go")).to_be_enabled()
+def test_gaits_goals_and_reset(board, page, screen):
+    expect(page.get_by_role("slider")).to_have_count(9)
+    screen.type("Back", "-0.4")
+    board.gait.wait(lambda g: g.amplitude.tolist() == [0.3, -0.4, 0.7], WAIT)
+    assert screen.stop_is_in_view()
+    screen.press("resonance")
+    board.place(lambda x, y, speed: speed > 0.3)
+    screen.shows_state("running")
+    screen.stop("Stop. motion_planner: the board is at rest$")
+    assert abs(board.place()[2]) < 0.005
+    screen.press("resonance")
+    screen.hear("Press Resume first. .* the operator pressed Stop", good=False)
+    resume(screen, board)
 
-    def play_and_kill(node, pid):
-        expect(screen.page.get_by_role("slider").first).not_to_have_attribute(
-            "data-disabled", "true"
-        )
+    screen.choose("Camera", "fixed")
+    screen.type("x (m)", "7")
+    screen.press("Go")
+    screen.press("Reset")  # while it plans
+    screen.hear("initial state")
+    since = board.odometry.wait().header.stamp.sec
+    board.odometry.wait(lambda o: o.header.stamp.sec > since + 5, WAIT)
+    assert board.place() == pytest.approx((0, 0, 0), abs=1e-3)
+    assert screen.in_scene("/world", "position") == pytest.approx([0, 0, 0], abs=1e-3)
+
+    page.mouse.click(**FLOOR)
+    screen.hear("Moving: .* m to go")
+    page.wait_for_function("() => window.__viserSceneTree.getState()['/world/goal'].visibility")
+    screen.stop("at rest")
+    assert (screen.in_scene("/world/goal"), screen.in_scene("/world/plan", "points")) == (False, 0)
+
+    screen.press("Reset")
+    screen.hear("initial state")
+    resume(screen, board)
+    for label, text in (("x (m)", "0.8"), ("y (m)", "-0.3"), ("Heading (rad)", "-0.5")):
+        screen.type(label, text)
+    screen.press("Go")
+    screen.hear("from the goal")
+    assert board.place()[:2] == pytest.approx((0.8, -0.3), abs=0.05)
+    assert board.odometry.wait().pose.pose.orientation.z == pytest.approx(-0.247, abs=0.03)
+
+
+def test_a_stop_holds_against_a_drive_button_and_a_stream(board, page, screen):
+    def drive_back():
+        screen.button("Back").hover()
+        page.mouse.down()
+        board.place(lambda x, y, speed: speed < -0.2)
+
+    page.get_by_text("Drive", exact=True).click()
+    drive_back()
+    page.mouse.up()
+    board.place(lambda x, y, speed: abs(speed) < 0.005)
+
+    drive_back()
+    screen.button("Stop").dispatch_event("pointerdown")  # by a second finger
+    screen.shows_state("stopped")
+    page.evaluate(STUTTER)
+    board.place(lambda x, y, speed: abs(speed) < 0.005)
+    board.stays_at_rest(1)
+    screen.button("Resume").dispatch_event("click")
+    screen.hear("Let go of Back, and press it again", good=False)
+    page.evaluate(STUTTER)
+    board.stays_at_rest(2)
+    page.mouse.up()
+
+    forward = Twist(linear=Vector3(x=0.3))
+    board.place(lambda x, y, speed: board.client.publish("cmd_vel", forward) or speed > 0.2)
+    screen.stop("motion_planner: ")
+    board.place(lambda x, y, speed: board.client.publish("cmd_vel", forward) or abs(speed) < 0.002)
+    board.stays_at_rest(2, lambda: board.client.publish("cmd_vel", forward))
+    resume(screen, board)
+    drive_back()
+    page.mouse.up()
+
+
+def test_a_stop_from_elsewhere_is_shown_also_by_a_new_dashboard(shared_graph, board, screen, kill):
+    assert board.client.call(Trigger, "stop").success
+    screen.hear("Stopped until Resume: the service stop was called")
+    assert board.client.call(Trigger, "resume").success
+    screen.hear("^Resumed")
+    expect(screen.button("Resume")).to_be_disabled()
+    screen.stop("Stop. motion_planner")
+    kill(board.launch.pids["dashboard"])
+    screen.misses("dashboard")
+    port = urlsplit(screen.page.url).port
+    shared_graph.node(*ALONE, hardware="sim", dashboard_port=port, **SIMULATED)
+    screen.hear("Stopped until Resume: the operator pressed Stop")
+    screen.shows_state("stopped")
+    expect(screen.button("Resume")).not_to_have_class("locked")
+    resume(screen, board)
+
+
+def test_each_killed_node_is_named_and_stop_takes_another_way(shared_graph, board, screen, kill):
+    def play_and_kill(node):
+        board.is_resumed("gait_generator")
+        expect(screen.problems).not_to_contain_text("gait_generator")
         screen.press("resonance")
         board.wait_for_joints(moving=True)
-        screen.notices(node, lambda: kill(pid))
-        screen.press("Stop")
+        kill(board.launch.pids[f"snakeboard_{node}"])
+        screen.misses(node)
 
-    play_and_kill("gait_generator", board.launch.pids["snakeboard_gait_generator"])
-    screen.hear("servos: told to hold still")
-    board.wait_for_joints(moving=False, timeout=4)  # the gait would have played on for longer
-    graph.node("snakeboard_gait_generator")
+    commands = board.client.watch(JointTrajectory, "joint_trajectory", RELIABLE)
+    play_and_kill("gait_generator")
+    screen.stop("servos: told to hold still", good=None)
+    commands.wait(lambda command: len(command.points) == 1, WAIT)
+    board.wait_for_joints(moving=False)
+    shared_graph.node("snakeboard_gait_generator", **SIMULATED)
+    screen.resume()
 
-    play_and_kill("motion_planner", board.launch.pids["snakeboard_motion_planner"])
-    screen.hear("gait_generator: the joints have stopped")
+    play_and_kill("motion_planner")
+    screen.stop("gait_generator: the joints have stopped", good=None)
     board.wait_for_joints(moving=False)
     expect(screen.button("Go")).to_be_disabled()
+    screen.resume()
 
-    play_and_kill("simulator", board.launch.pids["snakeboard_simulator"])
-    screen.hear("gait_generator: the joints have stopped")
+    play_and_kill("simulator")
+    screen.stop("gait_generator: the joints have stopped.* may coast", good=False)
     screen.is_grey("speed .* m/s")
-    screen.notices("dashboard", lambda: kill(board.launch.pids["dashboard"]))
-
-
-def test_a_hand_controller_hides_the_controls_and_obeys_stop(
-    graph, screen, open_dashboard, kill, tmp_path
-):
-    port = tmp_path / "knobs"
-    graph.start(
-        sys.executable, "-m", "swinglab", "snakeboard", "handheld", "virtual", "--port", port
-    )
-    board = Board(graph, input="handheld", port=port)
-    open_dashboard(board.launch)
-    screen.hear("The hand controller commands")
-    for name in ("resonance", "Go"):
-        expect(screen.button(name)).to_be_hidden()
-    board.wait_for_joints(moving=True)
-    screen.press("Stop")
-    screen.hear("the knobs are ignored")
-    board.wait_for_joints(moving=False)
-    screen.press("Resume")
-    board.wait_for_joints(moving=True)
-    screen.notices("picaxe_bridge", lambda: kill(board.launch.pids["snakeboard_picaxe_bridge"]))
-    screen.press("Stop")
-    screen.hear("servos: told to hold still")
-    board.wait_for_joints(moving=False)
-
-
-def test_the_server_refuses_what_a_locked_page_still_sends(graph, page, screen, open_dashboard):
-    """Told that the board is simulated, but with no simulator in the graph."""
-    arguments = ("--", "snakeboard", "--ros-args")
-    open_dashboard(graph.node("dashboard", *arguments, hardware="sim", dashboard_port=0))
-    screen.see("nothing has been heard on /snakeboard/joint_states")
-    page.mouse.click(**FLOOR)
-    screen.hear("needs dashboard_may_move:=true", good=False)
-    screen.press("Stop")
-    screen.hear("Nothing took the stop", good=False)

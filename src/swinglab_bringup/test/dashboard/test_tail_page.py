@@ -25,18 +25,46 @@ ON_SCREEN = """name => {
 }"""
 
 
-def start(graph, screen, open_dashboard, **arguments):
-    launch = graph.launch("tail", use_sim_time=True, **SERVED, **arguments)
-    client = graph.client("tail")
-    outcomes = client.watch(TailOutcome, "outcome", RELIABLE)
-    client.get_parameter("controller_search", "use_sim_time", WAIT)
-    open_dashboard(launch)
-    expect(screen.button("Play")).to_be_enabled()
-    return launch, client, outcomes
+def launch_tail(graph, **arguments):
+    launch = graph.launch("tail", use_sim_time=True, speed=3, **SERVED, **arguments)
+    return launch, graph.client("tail")
 
 
-def test_search_play_follow_and_each_nodes_death(graph, page, screen, open_dashboard, kill):
-    launch, client, outcomes = start(graph, screen, open_dashboard)
+@pytest.fixture(scope="module")
+def planar(shared_graph):
+    """One launch for the tests of the default tail. The last of them kills its nodes."""
+    return launch_tail(shared_graph)
+
+
+@pytest.fixture
+def start(screen, open_dashboard):
+    def start(launch, client):
+        outcomes = client.watch(TailOutcome, "outcome", RELIABLE)
+        open_dashboard(launch)
+        expect(screen.button("Play")).to_be_enabled()
+        screen.shows_state("idle")
+        expect(screen.button("Reset")).to_be_visible()
+        return launch, client, outcomes
+
+    return start
+
+
+def test_a_spatial_target_with_feedback(graph, start, page, screen, tmp_path):
+    file = tmp_path / "tail.yaml"
+    file.write_text("/**: {ros__parameters: {tail: {axes: 2}, errors: {mass: 0.3}}}")
+    launch, _, outcomes = start(*launch_tail(graph, params_file=file))
+    screen.type("Sideways (m)", "-0.05")
+    page.get_by_role("checkbox").last.check()
+    screen.press("Search")
+    outcome = outcomes.wait(timeout=WAIT)
+    assert (outcome.success, outcome.task.z) == (True, -0.05)
+    screen.hear("with feedback")
+    assert launch.stop() == 0
+    assert not launch.deaths
+
+
+def test_search_play_and_follow(planar, start, page, screen):
+    _, client, outcomes = start(*planar)
     joints = client.watch(JointState, "joint_states")
     assert screen.in_scene(GOAL, "position") == [0.8, 0.3, 0]
 
@@ -75,45 +103,43 @@ def test_search_play_follow_and_each_nodes_death(graph, page, screen, open_dashb
     dragged = screen.in_scene(GOAL, "position")
     assert dragged[0] > 0.7
     joints.wait(tip_is_near(*dragged[:2]), WAIT)
-
-    screen.notices("simulator", lambda: kill(launch.pids["tail_simulator"]))
-    screen.press("Stop")
-    screen.hear("controller_search: stopped")
-
-    graph.node("tail_simulator")
-    expect(screen.problems).not_to_contain_text("simulator")
-    hanging = Tail().hanging
-    long = Trajectory(
-        np.arange(600.0), hanging + np.arange(600)[:, None] % 2 * 0.2, np.zeros((600, 6))
-    )
-    client.publish("joint_trajectory", trajectory_message(long, joints.wait().name))
-    joints.wait(lambda state: max(state.velocity) > 0.1, WAIT)
-    screen.notices("controller_search", lambda: kill(launch.pids["tail_controller_search"]))
-    screen.press("Stop")
-    screen.hear("servos: told to hold still")
-    lately = client.watch(JointState, "joint_states", keep=200)
-    lately.wait(lambda _: len(lately.messages) == 200, WAIT)
-    lately.wait(lambda _: np.ptp([m.position for m in lately.messages], 0).max() < 0.005, WAIT)
-    expect(screen.button("Play")).to_be_disabled()
+    screen.stop("controller_search: stopped")
+    screen.press("Play")
+    screen.hear("Press Resume first", good=False)
+    screen.resume()
 
 
-def test_a_spatial_target_with_feedback(graph, page, screen, open_dashboard, tmp_path):
-    file = tmp_path / "tail.yaml"
-    file.write_text("/**: {ros__parameters: {tail: {axes: 2}, errors: {mass: 0.3}}}")
-    _, _, outcomes = start(graph, screen, open_dashboard, params_file=file)
-    screen.type("Sideways (m)", "-0.05")
-    page.get_by_role("checkbox").last.check()
-    screen.press("Search")
-    outcome = outcomes.wait(timeout=WAIT)
-    assert (outcome.success, outcome.task.z) == (True, -0.05)
-    screen.hear("with feedback")
-
-
-def test_it_hangs_from_a_branch(graph, screen, open_dashboard):
-    _, _, outcomes = start(graph, screen, open_dashboard, speed=3)
+def test_it_hangs_from_a_branch(planar, start, screen):
+    _, _, outcomes = start(*planar)
     screen.choose("Task", "suspend")
     screen.type("Body (kg)", "0.2")
     screen.press("Search")
     outcome = outcomes.wait(timeout=WAIT)
     assert (outcome.success, outcome.task.body_mass) == (True, pytest.approx(0.2))
     screen.see("The suspend succeeded")
+
+
+def test_each_nodes_death(shared_graph, planar, start, screen, kill):
+    launch, client, _ = start(*planar)
+    kill(launch.pids["tail_simulator"])
+    screen.misses("simulator")
+    screen.stop("controller_search: stopped")
+
+    shared_graph.node("tail_simulator", use_sim_time=True, speed=3)
+    expect(screen.problems).not_to_contain_text("simulator")
+    expect(screen.button("Resume")).not_to_have_class("locked")
+    screen.resume()
+    joints = client.watch(JointState, "joint_states")
+    hanging = Tail().hanging
+    long = Trajectory(
+        np.arange(600.0), hanging + np.arange(600)[:, None] % 2 * 0.2, np.zeros((600, 6))
+    )
+    client.publish("joint_trajectory", trajectory_message(long, joints.wait().name))
+    joints.wait(lambda state: max(state.velocity) > 0.1, WAIT)
+    kill(launch.pids["tail_controller_search"])
+    screen.misses("controller_search")
+    screen.stop("servos: told to hold still")
+    lately = client.watch(JointState, "joint_states", keep=200)
+    lately.wait(lambda _: len(lately.messages) == 200, WAIT)
+    lately.wait(lambda _: np.ptp([m.position for m in lately.messages], 0).max() < 0.005, WAIT)
+    expect(screen.button("Play")).to_be_disabled()

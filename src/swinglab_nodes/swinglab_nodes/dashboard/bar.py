@@ -3,13 +3,10 @@
 import http
 import json
 import queue
-from collections.abc import Mapping
 from importlib import resources
 from typing import Any
 
 from websockets.http11 import Request, Response
-
-from swinglab_nodes.operating.overview import Health
 
 _OWN_HEADER = "X-Swinglab"
 """Another site's page cannot send a header of its own choice without the server's leave."""
@@ -19,41 +16,35 @@ class Bar:
     """`serve` runs on the server's thread, and all else on the node's."""
 
     def __init__(self) -> None:
-        self.html = resources.files(__package__).joinpath("bar.html").read_bytes()
-        self._presses: queue.SimpleQueue[str] = queue.SimpleQueue()
+        files = resources.files(__package__)
+        self.html = b"".join(files.joinpath(n).read_bytes() for n in ("bar.html", "inputs.html"))
+        self._presses: queue.SimpleQueue[tuple[str, str]] = queue.SimpleQueue()
         self._news, self._good, self._ticks = "", True, 0
         self._state = "null"
 
-    def take_presses(self) -> set[str]:
-        """Which of "stop" and "resume" have been pressed since the last call."""
-        return {self._presses.get() for _ in range(self._presses.qsize())}
+    def take_presses(self) -> dict[str, str]:
+        """The presses of "stop" and "resume" since the last call, each with its request's query."""
+        return dict(self._presses.get() for _ in range(self._presses.qsize()))
 
     def say(self, news: str, good: bool) -> None:
         self._news, self._good = news, good
 
-    def show(
-        self, robot: str, nodes: Mapping[str, Health], problems: list[str], remarks: list[str]
-    ) -> None:
+    def show(self, problems: list[str], remarks: list[str], **state: object) -> None:
         """Call this on every tick, by which the page knows that the node runs."""
         self._ticks += 1
         words = "; ".join(dict.fromkeys("; ".join(problems or remarks).split("; ")))
-        state = {
-            "robot": robot,
-            "news": self._news,
-            "good": self._good,
-            "nodes": nodes,
-            "tick": self._ticks,
-        }
+        state |= {"news": self._news, "good": self._good, "tick": self._ticks}
         self._state = json.dumps(state | {"problems": words, "serious": bool(problems)})
 
     def serve(self, connection: Any, request: Request) -> Response | None:
         """Answer the bar's own requests."""
-        if request.path not in ("/bar", "/stop", "/resume"):
+        name, _, query = request.path[1:].partition("?")
+        if name not in ("bar", "stop", "resume"):
             return None
         if _OWN_HEADER not in request.headers:
             refusal: Response = connection.respond(http.HTTPStatus.FORBIDDEN, "Use the page.\n")
             return refusal
-        if request.path != "/bar":
-            self._presses.put(request.path[1:])
+        if name != "bar":
+            self._presses.put((name, query))
         answer: Response = connection.respond(http.HTTPStatus.OK, self._state)
         return answer

@@ -27,8 +27,10 @@ from swinglab_nodes.operating.remote import Handler, Newest, Remote
 from swinglab_nodes.operating.stopping import Stopper
 
 WORLD = "/world"
-LOCKED = "Arming or moving a real rig from here needs dashboard_may_move:=true."
+LOCKED = "Arming, moving or resuming a real rig from here needs dashboard_may_move:=true."
 _JOINT_TIMEOUT = 1.5
+_ONLY_AT_PRESS = 1e-5
+"""viser calls back as a button goes down, and then at a given rate (Hz). This one is never due."""
 _NO_FAULT = (ErrorCode.SUCCESS, ErrorCode.CANCELLED, ErrorCode.REPLACED)
 
 Point = tuple[float, float, float]
@@ -49,7 +51,7 @@ class Page(abc.ABC):
     ) -> None:
         self.node, self.scene, self.gui, self._bar = node, server.scene, server.gui, server.bar
         self.remote = Remote(node, node.peers)
-        self.remote.add_service(Trigger, "reset", "resume")
+        self.remote.add_service(Trigger, "reset")
         self._overview = Overview(node, node.peers)
         self._health: dict[str, Health] = {}
         self._events: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
@@ -57,6 +59,9 @@ class Page(abc.ABC):
         self._simulator_controls: list[Any] = []
         self._was_simulated = False
         self._round, self._stop_round, self._stop_news = 0, -1, ""
+        self._stop_count = 0
+        self._holders: set[int | None] = set()
+        """The browsers that have pressed a button to hold since the last stop, resume or reset."""
 
         server.initial_camera.position, server.initial_camera.look_at = self.camera
         self.gui.main_panel.dock_right()
@@ -70,7 +75,7 @@ class Page(abc.ABC):
 
     @abc.abstractmethod
     def on_stop(self) -> None:
-        """Forget what was under way when Stop was pressed."""
+        """Forget what was under way when the robot was stopped."""
 
     @abc.abstractmethod
     def update(self) -> None:
@@ -90,13 +95,14 @@ class Page(abc.ABC):
     def may_move(self) -> bool:
         return self.node.settings.dashboard_may_move or self.simulated
 
-    def require_may_move(self) -> None:
+    def require_unlocked(self) -> None:
         if not self.may_move:
             raise InfeasibleError(LOCKED)
 
-    def require_not_stopped(self) -> None:
-        if self.node.peers.latch.stopped:
-            raise InfeasibleError("The robot is stopped: press Resume first.")
+    def require_may_move(self) -> None:
+        self.require_unlocked()
+        if (latch := self.node.peers.latch).stopped:
+            raise InfeasibleError(f"Press Resume first. The robot is stopped: {latch.reason}.")
 
     def runs(self, node: str) -> bool:
         return node in self._health and not self.lost(node)
@@ -107,11 +113,12 @@ class Page(abc.ABC):
 
     def tick(self) -> None:
         self._health = self._overview.nodes()
+        self._follow_latch()
         presses = self._bar.take_presses()
         if stopping := "stop" in presses:
             self._stop()
         elif presses:
-            self._attempt(self._resume)
+            self._attempt(lambda: self._resume(presses["resume"]))
         while not self._events.empty():
             event = self._events.get()
             if not stopping:  # it may have been meant for before the stop
@@ -163,9 +170,24 @@ class Page(abc.ABC):
         register(self._queued(lambda _: action(), moves))
 
     def on_hold(self, button: viser.GuiButtonHandle, action: Callable[[], object]) -> None:
-        """Run `action`, which moves the robot, again and again while `button` is held down."""
+        """Run `action`, which moves the robot, again and again while `button` is held down.
+
+        After a stop it must be pressed anew. A pause proves nothing, as a browser can stutter.
+        """
+
+        def hold(event: Any) -> None:
+            if event.client_id not in self._holders:
+                raise InfeasibleError(f"Let go of {button.label}, and press it again.")
+            action()
+
         self.usable_if(lambda: self.may_move, button)
-        button.on_hold(self._queued(lambda _: action(), moves=True))
+        press = self._queued(lambda event: self._holders.add(event.client_id), moves=True)
+        button.on_hold(callback_hz=_ONLY_AT_PRESS)(press)
+        button.on_hold(self._queued(hold, moves=True))
+
+    def end_holds(self) -> None:
+        """Ignore each button that is held down, until it is pressed again."""
+        self._holders.clear()
 
     def on_click(self, plane: Callable[[], SE3], action: Callable[[float, float], object]) -> None:
         """Run `action(x, y)` for a click in the scene, on the x-y plane of a pose in the world."""
@@ -192,14 +214,32 @@ class Page(abc.ABC):
 
     def _stop(self) -> None:
         self.stopper.press()
-        self.begin()
+        self._follow_latch()
         self._stop_round, self._stop_news = self._round, ""
-        self.on_stop()
 
-    def _resume(self) -> None:
-        self.require_may_move()
-        self.begin()
-        self.remote.call("resume", self.tell)
+    def _resume(self, shown_count: str) -> None:
+        """This node's `alive` tells the others. A service's request could overtake a later Stop."""
+        self.require_unlocked()
+        latch = self.node.peers.latch
+        if latch.stopped and shown_count != str(latch.count):
+            raise InfeasibleError("It was stopped again meanwhile: press Resume once more.")
+        latch.resume()
+        self._follow_latch()
+
+    def _follow_latch(self) -> None:
+        """Act on a stop or a resume, whether it was made here or elsewhere."""
+        latch = self.node.peers.latch
+        if latch.count == self._stop_count:
+            return
+        self._stop_count = latch.count
+        self.end_holds()
+        if latch.stopped:
+            self.begin()
+            self.on_stop()
+            self.say(f"Stopped until Resume: {latch.reason}.")
+        else:
+            self._stop_round = -1
+            self.say("Resumed. Nothing moves until it is told to.")
 
     def _follow_stop(self) -> None:
         self._attempt(self.stopper.tick)
@@ -242,7 +282,16 @@ class Page(abc.ABC):
         silence = [] if self.joint_watch.fresh else [self.joint_watch.reason]
         remarks = said["warning"] + ([] if self.may_move else [LOCKED])
         problems = said["dead"] + said["error"] + silence
-        self._bar.show(self._overview.state(), self._health, problems, remarks)
+        latch = self.node.peers.latch
+        self._bar.show(
+            problems,
+            remarks,
+            robot=self._overview.state(),
+            nodes=self._health,
+            stop_count=latch.count,
+            stop_reason=latch.reason,
+            locked=not self.may_move,
+        )
 
     def _scene_path(self, frame: str) -> str:
         return self.model.paths.get(

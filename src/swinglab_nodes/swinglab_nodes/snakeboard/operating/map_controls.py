@@ -67,7 +67,7 @@ class MapControls:
         self._page.say(f"Placed an obstacle at x {x:.2f} m, y {y:.2f} m.")
 
     def _clear(self) -> None:
-        self._page.require_may_move()
+        self._page.require_unlocked()
         self._publish(self._base, 0)
         self._page.say("The obstacles are gone.")
 

@@ -108,7 +108,6 @@ class SnakeboardPage(Page):
         publisher = self.node.create_publisher(kind, "cmd_vel", RELIABLE)
 
         def drive(forward: int, left: int) -> None:
-            self.require_not_stopped()
             twist = Twist()
             twist.linear.x, twist.angular.z = forward * float(speed.value), left * float(turn.value)
             stamped = TwistStamped(header=header(self.node.now()), twist=twist)
@@ -170,10 +169,11 @@ class SnakeboardPage(Page):
         """A goal's heading faces away from where the board is now."""
         if self._handheld:
             raise InfeasibleError(_HANDHELD)
-        self.require_may_move()
+        self.require_unlocked()
         if self._clicks.value == "an obstacle":
             self._map.add_obstacle(x, y)
             return
+        self.require_may_move()
         heading = math.atan2(y - self.model.base.position[1], x - self.model.base.position[0])
         for field, value in zip(self._goal_fields, (x, y, heading), strict=True):
             field.value = round(value, 2)
@@ -199,8 +199,9 @@ class SnakeboardPage(Page):
         self._goal.visible, self._plan.points = False, np.zeros((0, 2, 3), np.float32)
 
     def _hear_stop(self, stop: Stop) -> None:
-        self._forget_goal()
         if stop.kind == Stop.RESET:
+            self._forget_goal()
+            self.end_holds()
             self._reset_at = time.monotonic()
 
     def _reset(self) -> None:

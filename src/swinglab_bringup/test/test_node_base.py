@@ -12,8 +12,8 @@ from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
 from swinglab import InputError
-from swinglab_msgs.action import Move
-from swinglab_msgs.msg import ErrorCode
+from swinglab_msgs.action import Move, SearchTail
+from swinglab_msgs.msg import ErrorCode, TailTask
 from swinglab_nodes.base.conversions import to_seconds
 from swinglab_nodes.client import UnavailableError
 
@@ -60,8 +60,7 @@ def test_a_bad_start_is_one_line_and_status_2(graph, override, message):
     assert message in node.output
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_signals_end_a_launch_cleanly_however_many(graph, number):
+def test_signals_end_a_launch_cleanly_however_many(graph):
     launch = graph.launch("snakeboard")
     client = graph.client("snakeboard")
     client.watch(JointState, "joint_states").wait(timeout=120)
@@ -71,7 +70,7 @@ def test_signals_end_a_launch_cleanly_however_many(graph, number):
     client.wait_until(lambda: feedback, "the move to start", timeout=120)
     nodes = [psutil.Process(pid) for pid in launch.pids.values()]
     for _ in range(2):
-        for node in nodes:
+        for node, number in zip(nodes, (signal.SIGINT, signal.SIGINT, signal.SIGTERM), strict=True):
             node.send_signal(number)
     assert goal.result(timeout=30).error_code == ErrorCode.UNAVAILABLE
     assert launch.wait() == 0
@@ -136,3 +135,39 @@ def test_a_node_and_a_client_with_actions_have_left_dds_before_python_exits(grap
     assert (client.wait(300), server.stop()) == (0, 0)
     assert "receivers: 0" in client.output
     assert "receivers: 0" in server.output
+
+
+@pytest.mark.parametrize("robot", ["snakeboard", "tail", "batter"])
+def test_a_simulator_keeps_its_kind_of_time_and_follows_a_clock_that_is_set_back(
+    graph, tmp_path, robot
+):
+    mark = tmp_path / "set back"
+    graph.start(
+        *(sys.executable, "-c"),
+        f"import os, time; from swinglab_nodes.{robot}.simulator import Simulator, main\n"
+        f"Simulator.now = lambda _: time.time() - 3600 * os.path.exists({str(mark)!r}); main()",
+    )
+    client = graph.client(robot)
+    joints = client.watch(JointState, "joint_states")
+    start = to_seconds(joints.wait(timeout=240).header.stamp)
+    with pytest.raises(InputError, match="use_sim_time cannot change"):
+        client.set_parameters("simulator", {"use_sim_time": True})
+    mark.touch()
+    for since in (0, 0.5):
+        joints.wait(lambda m, s=since: s < to_seconds(m.header.stamp) - start + 3600 < 240)
+
+
+def test_a_bug_in_a_worker_is_logged_with_its_traceback(graph):
+    node = graph.start(
+        *(sys.executable, "-c"),
+        "from swinglab_nodes.tail import controller_search, search_runner\n"
+        "def buggy_search(*_, **__): return {}['key']\n"
+        "search_runner.search = buggy_search; controller_search.main()",
+    )
+    graph.node("tail_simulator")
+    client, goal = graph.client("tail"), SearchTail.Goal(task=TailTask(kind="reach"))
+    client.watch(JointState, "joint_states").wait(timeout=240)
+    result = client.send(SearchTail, "search", goal, timeout=240).result(240)
+    assert result.error_code == ErrorCode.FAILED
+    node.wait_for("in buggy_search")
+    graph.processes.remove(node)  # whose traceback is meant

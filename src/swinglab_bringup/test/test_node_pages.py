@@ -23,16 +23,16 @@ def section(robot, node):
 @pytest.mark.parametrize("robot", ROBOTS)
 def test_every_name_is_relative_and_in_the_manual_and_none_released_is_gone(graph, robot):
     found, missing = promises.endpoints(graph, robot), []
-    shared = re.findall(r"^\| `(\S+)` \|", (ROOT / "docs/safety.md").read_text(), re.M)
-    shared.append("/clock")
+    rows = re.findall(r"^\| (`[^|]+)\|", (ROOT / "docs/faults.md").read_text(), re.M)
+    shared = [*re.findall(r"`(\S+)`", " ".join(rows)), "/clock"]
     for _, node, _, name in map(str.split, found):
         assert name in GLOBAL or name.startswith("/own/")
         relative = name.removeprefix("/own/").partition("/_action/")[0]
         if f"`{relative}`" not in section(robot, node) and relative not in shared:
             missing.append(f"{node}: {relative}")
     assert not missing
-    for promised in promises.released(f"{robot}-endpoints.json").values():
-        assert not promises.broken(promised, found)
+    for release, promised in promises.released(f"{robot}-endpoints.json").items():
+        assert not promises.broken(promised, found, release)
 
 
 def test_those_are_all_the_executables():

@@ -15,7 +15,7 @@ from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from swinglab.tables import read_table
-from swinglab_msgs.msg import Stop, TailOutcome
+from swinglab_msgs.msg import TailOutcome
 from swinglab_nodes.base.conversions import to_seconds
 from swinglab_nodes.base.qos import EVERY, RELIABLE
 from swinglab_nodes.tail.operating.stopping import TailStopper
@@ -68,9 +68,6 @@ def test_a_snakeboard(graph, tmp_path):
 
     arrived = operate(graph, "snakeboard move --goal 1,0.3,0 --namespace left")
     assert arrived["position_error"] < 0.05
-    status = operate(graph, "snakeboard status --namespace left")
-    assert (status["x"], status["y"]) == pytest.approx((1, 0.3), abs=0.05)
-    assert {"simulator", "gait_generator", "motion_planner", "recorder"} == set(status["nodes"])
     refused = operate(graph, "snakeboard move --distance 5000 --duration 9 --namespace left", 2)
     assert "1000" in refused["message"]
 
@@ -84,6 +81,12 @@ def test_a_snakeboard(graph, tmp_path):
     odometry.wait(lambda o: abs(o.twist.twist.linear.x) > 0.2, WAIT)
     answers = operate(graph, "snakeboard stop --namespace left")["answers"]
     assert answers == {"motion_planner": "the board is at rest"}
+    status = operate(graph, "snakeboard status --namespace left")
+    odometry.messages.clear()
+    place = odometry.wait().pose.pose.position
+    assert (status["x"], status["y"]) == pytest.approx((place.x, place.y), abs=0.05)
+    assert {"simulator", "gait_generator", "motion_planner", "recorder"} == set(status["nodes"])
+    assert status["stopped"]
     assert launch.stop() == 0
     assert "steps by" not in launch.output
 
@@ -112,16 +115,6 @@ def test_a_tail(graph, tmp_path):
     joints.wait(lambda s: abs(s.position[0] + math.pi / 2) + abs(s.position[5] - 0.5) < 0.1, WAIT)
     assert launch.stop() == 0
     assert recorded(tmp_path / "run", "/left/outcome", TailOutcome)[0].success
-
-
-def test_a_stop_reaches_a_listener_that_is_found_only_after_the_answer(graph):
-    graph.node("tail_controller_search")
-    client = graph.client("tail")
-    client.get_parameter("controller_search", "send", WAIT)
-    stop = graph.start(sys.executable, "-m", "swinglab_nodes.operate", "tail", "stop")
-    stop.wait_for("controller_search: stopped", timeout=WAIT)
-    client.watch(Stop, "stops", RELIABLE).wait(lambda s: s.reason == "the operator pressed Stop")
-    assert stop.wait() == 0
 
 
 def test_points_with_positions_alone_are_joined_by_lines(graph):
@@ -166,7 +159,7 @@ def test_the_servos_are_never_held_at_an_old_joint_state(graph):
             if (angle := next(angles, None)) is not None:
                 client.publish("joint_states", JointState(name=["a"], position=[angle]))
             stopper.tick()
-            return not stopper.waiting
+            return stopper.stopped or not stopper.waiting
 
         stopper.press()
         client.wait_until(over, "the stop")

@@ -67,7 +67,7 @@ def test_no_move_or_gait_of_the_snakeboard_outlives_a_restart(graph, tmp_path):
     goal = client.send(Move, "move", Move.Goal(distance=100.0, duration=200.0), timeout=LONG)
     estimates.wait(lambda estimate: estimate.pose.pose.position.x > 0.1, LONG)
     restarts[0]()
-    assert goal.result(LONG).error_code in (ErrorCode.UNAVAILABLE, ErrorCode.REPLACED)
+    assert goal.result(LONG).error_code == ErrorCode.UNAVAILABLE
     assert not any(board.let_pass(0.5).velocity)
 
     client.set_parameters("gait_generator", {"mode": "resonance"})

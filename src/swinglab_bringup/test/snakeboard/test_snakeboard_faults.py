@@ -1,154 +1,251 @@
-"""Two snakeboards in one graph on the wall clock, and nodes that are killed."""
+"""Nodes that freeze, die or run twice, on the wall clock. The last test ends the launch."""
 
+import importlib
 import os
 import signal
-import xml.etree.ElementTree as ET
+import time
 
+import numpy as np
 import pytest
+from builtin_interfaces.msg import Duration
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from nav_msgs.msg import Odometry
+from rclpy.qos import QoSProfile
 from sensor_msgs.msg import JointState
+from std_msgs.msg import Header
+from std_srvs.srv import Trigger
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from swinglab.errors import InputError
+from swinglab import InfeasibleError, InputError
+from swinglab.snakeboard import State
 from swinglab_msgs.action import Move
-from swinglab_msgs.msg import ErrorCode, Gait
-from swinglab_nodes.client import LATCHED, UnavailableError
-from swinglab_nodes.describe import robot_description
-from tf2_msgs.msg import TFMessage
+from swinglab_msgs.msg import ErrorCode, Gait, Handover
+from swinglab_msgs.srv import PlanMove
+from swinglab_nodes.base.conversions import header, joint_state_message, to_seconds
+from swinglab_nodes.client import LATCHED, RELIABLE, UnavailableError
+from swinglab_nodes.snakeboard.poses import stamped_pose
+from workspace.layout import ROOT
 
-PATIENCE = 120
-LONG = Move.Goal(distance=100.0, duration=200.0)
-
-
-class Copy:
-    """One launch, with a client in its namespace."""
-
-    def __init__(self, graph, name, **arguments):
-        self.launch = graph.launch(
-            "snakeboard", namespace=name, frame_prefix=f"{name}/", respawn=True, **arguments
-        )
-        self.client = graph.client(name)
-        self.odometry = self.client.watch(Odometry, "odom")
-        self.joints = self.client.watch(JointState, "joint_states")
-        self.gait = self.client.watch(Gait, "active_gait", LATCHED)
-
-    def wait_for_joints(self, moving):
-        self.joints.messages.clear()
-        self.joints.wait(lambda message: any(message.velocity) == moving, PATIENCE)
-
-    def start_move(self):
-        """Send goals until one is under way: those before the nodes are back are refused."""
-
-        def attempt():
-            phases = []
-            try:
-                goal = self.client.send(
-                    Move, "move", LONG, on_feedback=lambda f: phases.append(f.phase), timeout=5
-                )
-            except UnavailableError:  # it went to a planner that had just ended
-                return None
-            self.client.wait_until(lambda: goal.done or "moving" in phases, "the move", PATIENCE)
-            return not goal.done and goal
-
-        goal = self.client.wait_until(attempt, "a goal to be taken", PATIENCE)
-        self.wait_for_joints(moving=True)
-        return goal
-
-    def signal(self, node, number):
-        os.kill(self.launch.pids[f"snakeboard_{node}"], number)
+LONG = 120
+JOINTS = ["front", "back", "rotor"]
+FAR = Move.Goal(distance=100.0, duration=200.0)
+RECOVERED = "it takes requests again"
 
 
-@pytest.fixture(scope="module")
-def left(shared_graph):
-    return Copy(shared_graph, "left")
-
-
-@pytest.fixture(scope="module")
-def right(shared_graph):
+class Board:
     """Its hardware is started apart, under a name that the other nodes do not know."""
-    copy = Copy(shared_graph, "right", hardware="external")
-    copy.start_hardware = lambda: shared_graph.node(
-        "snakeboard_simulator",
-        "-r",
-        "__ns:=/right",
-        "-r",
-        "__node:=rig",
-        publish_tf=False,
-        frame_prefix="right/",
-    )
-    copy.hardware = copy.start_hardware()
-    return copy
+
+    def __init__(self, graph):
+        self.graph, self.launch = graph, graph.launch("snakeboard", hardware="external")
+        self.start_hardware()
+        self.client = graph.client("snakeboard")
+        self.joints = self.client.watch(JointState, "joint_states", QoSProfile(depth=1000), 5000)
+        self.gait = self.client.watch(Gait, "active_gait", LATCHED)
+        self.client.send(Move, "move", Move.Goal(), timeout=LONG).result(LONG)
+        self.launch.wait_for("process started", 2)
+        self.pids = {
+            name.removeprefix("snakeboard_"): pid for name, pid in self.launch.pids.items()
+        }
+
+    def start_hardware(self):
+        self.hardware = self.graph.node("snakeboard_simulator", "-r", "__node:=rig")
+
+    def start_generator(self):
+        """Start it again, and wait until the planner has been told whose turn it is."""
+        self.graph.node("snakeboard_gait_generator")
+        handovers = self.client.watch(Handover, "handover", LATCHED)
+        handovers.wait(lambda handover: "started again" in handover.message, LONG)
+        self.report(lambda status: "planner" in status.name and status.message == "running")
+        self.client.send(Move, "move", Move.Goal()).result(LONG)
+
+    def let_pass(self, seconds):
+        end = time.time() + seconds
+        return self.joints.wait(lambda joints: to_seconds(joints.header.stamp) > end, LONG)
+
+    def swing(self):
+        self.client.set_parameters("gait_generator", {"mode": "resonance"})
+        self.joints.wait(lambda joints: joints.position[2] > 0.4, LONG)
+
+    def move(self, goal=FAR):
+        phases = []
+        sent = self.client.send(Move, "move", goal, on_feedback=lambda f: phases.append(f.phase))
+        self.client.wait_until(lambda: sent.done or "moving" in phases, "the move", LONG)
+        assert not sent.done, sent.result(0).message
+        self.joints.wait(lambda joints: any(joints.velocity), LONG)
+        return sent
+
+    def is_still(self):
+        return not any(self.let_pass(0.8).velocity) and not any(self.let_pass(0.2).velocity)
+
+    def fastest(self):
+        """The highest mean rate between two joint states."""
+        stamps = [to_seconds(joints.header.stamp) for joints in self.joints.messages]
+        steps = np.abs(np.diff([joints.position for joints in self.joints.messages], axis=0))
+        return (steps.max(axis=1) / np.diff(stamps)).max()
+
+    def report(self, wanted):
+        health = self.client.watch(DiagnosticArray, "/diagnostics", RELIABLE)
+        return health.wait(lambda array: wanted(array.status[0]), LONG).status[0]
 
 
-def test_two_copies_do_not_disturb_each_other(left, right):
-    transforms = left.client.watch(TFMessage, "/tf", keep=1000)
-    right.gait.wait(timeout=PATIENCE)
-    left.start_move()
-    moving = left.odometry.wait(lambda message: message.pose.pose.position.x, PATIENCE)
-    assert (moving.header.frame_id, moving.child_frame_id) == ("left/odom", "left/base_link")
-    now = moving.header.stamp.sec
-    still = right.odometry.wait(lambda message: message.header.stamp.sec > now, PATIENCE)
-    assert (still.pose.pose.position.x, right.gait.wait().mode) == (0, "stop")
-    transforms.wait()
-    roots = {each.header.frame_id for message in transforms.messages for each in message.transforms}
-    assert "left/odom" in roots
-    assert all(root.startswith(("left/", "right/")) for root in roots)
-    assert "snakeboard_simulator" not in right.launch.pids
-    assert left.launch.stop() == 0
+@pytest.fixture(scope="module")
+def launched(shared_graph):
+    return Board(shared_graph)
 
 
-def test_lost_hardware_ends_the_move_and_the_rest_carry_on_when_it_returns(right, kill):
-    goal = right.start_move()
-    kill(right.hardware.pid)
-    result = goal.result(PATIENCE)
-    assert result.error_code in (ErrorCode.UNAVAILABLE, ErrorCode.REPLACED)
-    right.launch.wait_for("right.gait_generator]: /right/joint_states has been silent")
+@pytest.fixture
+def board(launched):
+    assert launched.client.call(Trigger, "reset").success
+    launched.let_pass(0.2)
+    launched.joints.messages.clear()
+    return launched
+
+
+def test_frozen_nodes_refuse_what_waited_and_bring_the_board_to_rest(board, frozen, sender):
+    client, odometry = board.client, board.client.watch(Odometry, "odom")
+    send = sender(client, Move, "move")
+    goal = board.move(Move.Goal(distance=3.0, duration=30.0))
+    odometry.wait(lambda message: message.twist.twist.linear.x > 0.01, LONG)
+    with frozen(board.pids["motion_planner"]):
+        with pytest.raises(UnavailableError, match="frozen"):
+            goal.result(LONG)
+        waited = send(FAR)
+    client.wait_until(lambda: goal.done and waited.done(), "the move to end", LONG)
+    assert goal.result(LONG).error_code == ErrorCode.UNAVAILABLE
+    assert abs(odometry.wait().twist.twist.linear.x) <= 0.002
+    assert board.fastest() <= 3.05
+    refusal = waited.result().get_result_async()
+    client.wait_until(refusal.done, "the refusal")
+    assert "motion_planner was stalled" in refusal.result().result.message
+
+    client.call(Trigger, "reset")
+    board.let_pass(0.2)
+    board.joints.messages.clear()
+    board.swing()
+    with frozen(board.pids["gait_generator"]):
+        board.let_pass(2)
+        client.publish("gait", Gait(mode="rotation"))
+    board.gait.wait(lambda gait: gait.mode == "stop")
+    board.launch.wait_for(f"gait_generator]: {RECOVERED}")
+    assert not any(board.let_pass(0).velocity)
+    assert board.fastest() < 1.5  # That is the gait's own rate, as it fades in.
+
+
+def test_no_message_jerks_the_joints(board, monkeypatch):
+    client, goal = board.client, [0.5, -0.5, 1.5]
+    for topic, late in (
+        ("joint_trajectory", 0),
+        ("joint_trajectory", 9),
+        ("planned_trajectory", 9),
+    ):
+        goal = [-each for each in goal]
+        due = Duration(sec=late, nanosec=500_000_000 if late else 2_000_000)
+        point = JointTrajectoryPoint(positions=goal, velocities=[0.0] * 3, time_from_start=due)
+        stamp = header(time.time() - late) if late else Header()
+        client.publish(topic, JointTrajectory(header=stamp, joint_names=JOINTS, points=[point]))
+        board.joints.wait(lambda joints, goal=goal: list(joints.position) == pytest.approx(goal))
+    assert 1 < board.fastest() <= 3.05
+
+    client.call(Trigger, "reset")
+    board.let_pass(0.2)
+    absurd = [(0, 1e308, 0), (0, 0, 1e308), (0, 40, 0), (0, -1.3, 0), (1e6, 0, 0)]
+    for offset, angle, rate in absurd:
+        client.set_parameters("gait_generator", {"mode": "resonance"})
+        board.joints.wait(lambda joints: abs(joints.velocity[2]) > 0.1, LONG)
+        state = joint_state_message(time.time() + offset, JOINTS, [angle] * 3, [rate] * 3)
+        client.publish("joint_states", state)
+        client.set_parameters("gait_generator", {"mode": "stop"})
+        board.joints.messages.clear()
+        client.wait_until(lambda: len(board.joints.messages) > 10, "the true states")
+        board.joints.messages.clear()
+        assert not any(board.let_pass(0.6).velocity)
+        assert board.fastest() < 1.5
+
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    soak = importlib.import_module("soak")
+    monkeypatch.setattr(soak, "STILL_FOR", 1.0)
+    soak.require_rest(client, "snakeboard", 30)
+    client.set_parameters("gait_generator", {"mode": "resonance"})
+    with pytest.raises(InfeasibleError, match="not at rest"):  # A moment of quiet is not enough.
+        soak.require_rest(client, "snakeboard", 0.5)
+
+
+def test_a_cancel_waits_for_no_slow_service_and_a_client_works_in_its_callbacks(board, sender):
+    client, masses = board.client, []
+
+    def ask(_):
+        masses.append(client.get_parameter("motion_planner", "board.mass"))
+        return True
+
+    plan = sender(client, PlanMove, "plan")
+    goal = client.send(Move, "move", FAR, on_feedback=lambda news: len(masses) < 3 and ask(news))
+    board.joints.wait(lambda joints: any(joints.velocity) and ask(joints), LONG)
+    client.wait_until(lambda: len(masses) > 2, "feedback", LONG)
+    answers = [plan(PlanMove.Request(distance=1000.0, duration=3600.0)) for _ in range(2)]
+    assert ask(None)
+    assert not answers[-1].done()
+    assert goal.cancel(LONG).error_code == ErrorCode.CANCELLED
+    client.wait_until(answers[-1].done, "the plans", LONG)
+    assert answers[-1].result().trajectory.points
+    assert set(masses) == {75}
+
+    with board.graph.client("snakeboard") as client:
+        client.node.create_subscription(JointState, "joint_states", ask, 1)
+        with pytest.raises(InputError, match="cannot be called from a callback"):
+            client.wait_until(lambda: False, "the callback")
+
+
+def test_what_dies_is_named_and_ends_the_move_and_is_used_again_when_it_returns(board, kill):
+    client, goal = board.client, board.move()
+    assert "snakeboard_simulator" not in board.launch.pids
+    kill(board.hardware.pid)
+    assert goal.result(LONG).error_code == ErrorCode.UNAVAILABLE
+    board.launch.wait_for("gait_generator]: /snakeboard/joint_states has been silent")
     with pytest.raises(InputError, match="silent"):
-        right.client.set_parameters("gait_generator", {"mode": "resonance"})
-    refused = right.client.send(Move, "move", LONG).result(PATIENCE)
-    assert refused.error_code == ErrorCode.UNAVAILABLE
-    right.hardware = right.start_hardware()
-    right.wait_for_joints(moving=False)
-    right.start_move()
+        client.set_parameters("gait_generator", {"mode": "resonance"})
+    assert client.send(Move, "move", FAR).result(LONG).error_code == ErrorCode.UNAVAILABLE
+    board.start_hardware()
+    for topic in ("planner]: /snakeboard/odom", "planner]: /snakeboard/joint_states"):
+        board.launch.wait_for(f"{topic} is back")
+    board.launch.wait_for("generator]: /snakeboard/joint_states is back")
+
+    goal = board.move()
+    os.kill(board.pids["gait_generator"], signal.SIGTERM)
+    assert goal.result(LONG).error_code == ErrorCode.UNAVAILABLE
+    assert board.is_still()
+    board.start_generator()
+
+    goal = board.move()
+    kill(board.pids["motion_planner"])
+    for wait in (goal.result, lambda _: client.call(PlanMove, "plan")):
+        with pytest.raises(UnavailableError, match="motion_planner is dead"):
+            wait(LONG)
+    assert client.node.count_publishers("move_command")  # DDS itself does not know yet.
+    for peer in ("gait_generator", "rig"):
+        status = board.report(lambda s, p=peer: p in s.name and "planner is dead" in s.message)
+        assert status.level == DiagnosticStatus.WARN
 
 
-def test_a_killed_generator_ends_the_move_and_is_used_again_when_it_returns(right, kill):
-    goal = right.start_move()
-    kill(right.launch.pids["snakeboard_gait_generator"])
-    assert goal.result(PATIENCE).error_code in (ErrorCode.UNAVAILABLE, ErrorCode.REPLACED)
-    right.start_move()
+def test_two_copies_are_named_and_start_nothing_and_ctrl_c_in_the_solver_is_clean(board, sender):
+    planners = [board.graph.node("snakeboard_motion_planner") for _ in range(2)]
+    generator = board.graph.node("snakeboard_gait_generator")
+    words = "two copies of motion_planner"
+    assert board.report(lambda status: words in status.message).level == DiagnosticStatus.ERROR
+    for planner in planners:
+        planner.wait_for(f"motion_planner]: {words}")
+    generator.wait_for("gait_generator]: two copies of gait_generator")
+    with board.graph.client("snakeboard") as client:
+        client.wait_until(lambda: len(client.peers.twins()) == 2, "all to be heard", LONG)
+        with pytest.raises(UnavailableError, match=words):
+            client.send(Move, "move", FAR)
+        with pytest.raises(InputError, match="two copies of gait_generator"):
+            client.set_parameters("gait_generator", {"mode": "resonance"})
+    assert (planners[0].stop(), generator.stop()) == (0, 0)
 
-
-@pytest.mark.parametrize("node", ["motion_planner", "gait_generator"])
-def test_a_node_that_is_stopped_leaves_the_joints_still(right, node):
-    goal = right.start_move()
-    starts = right.launch.output.count("process started")
-    right.signal(node, signal.SIGTERM)
-    assert goal.result(PATIENCE).error_code != ErrorCode.SUCCESS
-    right.wait_for_joints(moving=False)
-    right.launch.wait_for("process started", starts + 1)
-    right.start_move()
-
-
-def test_the_model_has_the_parameters_sizes_and_inertias(tmp_path):
-    (tmp_path / "p.yaml").write_text(
-        "/**: {ros__parameters: {joints: [a, b, c], board: {mass: 40, half_length: 0.4}}}"
-    )
-    model = ET.fromstring(robot_description("snakeboard", str(tmp_path / "p.yaml")))
-    places = {
-        joint.find("child").get("link"): float(joint.find("origin").get("xyz").split()[0])
-        for joint in model.findall("joint[@type='revolute']")
-    }
-    assert [joint.get("name") for joint in model.findall("joint[@type='revolute']")] == list("abc")
-    assert list(places.values()) == [0.4, -0.4, 0]
-    centres = {name: complex(x) for name, x in places.items()}
-    for joint in model.findall("joint[@type='fixed'][origin]"):
-        x, y, _ = map(float, joint.find("origin").get("xyz").split())
-        parent, child = (joint.find(end).get("link") for end in ("parent", "child"))
-        centres[child] = centres.get(parent, 0) + complex(x, y)
-    mass = inertia = 0
-    for link in model.findall("link[inertial]"):
-        part = float(link.find("inertial/mass").get("value"))
-        offset = abs(centres.get(link.get("name"), 0))
-        mass += part
-        inertia += float(link.find("inertial/inertia").get("izz")) + part * offset**2
-    assert (mass, inertia) == pytest.approx((40, 0.22 + 14 + 2 * 0.013))
+    board.client = client = board.graph.client("snakeboard")
+    plan = sender(client, PlanMove, "plan")
+    goals = [stamped_pose(State(9, y, 2), Header(frame_id="odom")) for y in range(3, 9)]
+    answers = [plan(PlanMove.Request(pose=goal)) for goal in goals]
+    client.wait_until(answers[0].done, "the first plan", LONG)
+    assert not answers[-1].done()
+    assert planners[1].stop() == 0

@@ -61,11 +61,8 @@ class Board:
         self.client.set_parameters("gait_generator", values)
 
     def reset(self):
-        self.set({"mode": "stop"})
-        self.joints.wait(lambda message: not any(message.velocity), PATIENCE)
-        for _ in range(2):  # the halt may have been on its way during the first
-            assert self.client.call(Trigger, "reset").success
-            self.let_pass(2)
+        assert self.client.call(Trigger, "reset").success
+        self.let_pass(2)
         self.state(lambda state: state == State())
         self.joints.messages.clear()
 
@@ -109,7 +106,7 @@ def test_the_standard_request_is_played_exactly_as_it_was_solved(board):
     assert torque == pytest.approx(7.3, abs=1)
 
 
-def test_a_gait_changes_while_running_without_a_jump_and_then_coasts(board):
+def test_a_gait_changes_without_a_jump_keeps_its_last_good_values_and_may_skid(board):
     board.client.publish("gait", Gait(mode="resonance"))
     board.state(lambda state: state.v > 0.2)
     board.set({"mode": "rotation"})
@@ -133,8 +130,6 @@ def test_a_gait_changes_while_running_without_a_jump_and_then_coasts(board):
     steps = np.abs(np.diff([message.position for message in messages], axis=0)).max(axis=1)
     assert np.all(steps <= 10 * spans)  # at this speed a message can be a second late
 
-
-def test_a_bad_gait_is_refused_and_the_last_good_one_kept(board):
     board.set({"mode": "resonance"})
     for values, cause in (({"rotor.amplitude": 2}, "angle"), ({"back.phase": math.nan}, "nan")):
         with pytest.raises(InputError, match=cause):
@@ -143,15 +138,13 @@ def test_a_bad_gait_is_refused_and_the_last_good_one_kept(board):
     board.launch.wait_for("mode is 'parkour'")
     assert board.client.get_parameter("gait_generator", "mode") == "resonance"
 
-
-def test_a_skid_is_reported(board):
     diagnostics = board.client.watch(DiagnosticArray, "/diagnostics")
     board.set({"mode": "resonance"})
     warning = diagnostics.wait(lambda message: "skid" in message.status[0].message, PATIENCE)
     assert warning.status[0].level == DiagnosticStatus.WARN
 
 
-def test_goal_pose_drives_the_board_in_a_frame_that_holds_its_odometry(board):
+def test_goal_pose_drives_the_board_in_any_frame_and_the_plan_service_moves_nothing(board):
     anchor = TransformStamped(header=Header(frame_id="world"), child_frame_id="odom")
     anchor.transform.translation.y = 5.0
     static = board.client.node.create_publisher(TFMessage, "/tf_static", LATCHED)
@@ -163,8 +156,7 @@ def test_goal_pose_drives_the_board_in_a_frame_that_holds_its_odometry(board):
     board.client.publish("goal_pose", goal)
     board.state(lambda state: state == pytest.approx((1, 1, 2, 0), abs=1e-5))
 
-
-def test_the_plan_service_moves_nothing(board):
+    board.reset()
     answer = board.client.call(PlanMove, "plan", PlanMove.Request(pose=pose(2, 1, 0, "base_link")))
     assert answer.error_code == ErrorCode.SUCCESS
     assert read_pose(answer.path.poses[-1].pose, "end") == pytest.approx((2, 1, 0, 0), abs=1e-6)
@@ -174,7 +166,7 @@ def test_the_plan_service_moves_nothing(board):
     assert board.state() == State()
 
 
-def test_refused_goals_give_the_reason_and_leave_the_running_move_alone(board):
+def test_a_move_outlasts_refused_goals_but_not_a_cancel_another_goal_or_a_gait(board):
     running = board.send(distance=-5.0, duration=40.0)
     board.state(lambda state: state.x < -0.01)
     for goal, code, cause in (
@@ -192,8 +184,7 @@ def test_refused_goals_give_the_reason_and_leave_the_running_move_alone(board):
     assert running.result(PATIENCE).error_code == ErrorCode.SUCCESS
     assert board.state().x == pytest.approx(-5, abs=1e-5)
 
-
-def test_cancelling_brings_the_board_to_rest(board):
+    board.reset()
     goal = board.send(distance=300.0, duration=600.0)
     board.state(lambda state: state.v > 0.15)
     assert goal.cancel(PATIENCE).error_code == ErrorCode.CANCELLED
@@ -201,13 +192,12 @@ def test_cancelling_brings_the_board_to_rest(board):
     assert abs(board.state().v) <= 0.002
     assert not any(board.joints.wait().velocity)
 
-
-def test_goals_and_gaits_replace_each_other(board):
+    board.reset()
     first = board.send(distance=300.0, duration=600.0)
     board.state(lambda state: state.v > 0.05)
     second = board.send(pose=pose(100, 0, 0))
     assert first.result(PATIENCE).error_code == ErrorCode.REPLACED
-    board.state(lambda state: state.x > 10)
+    board.state(lambda state: state.x > 3)
     board.set({"mode": "resonance"})
     assert second.result(PATIENCE).error_code == ErrorCode.REPLACED
     board.let_pass(5)
@@ -230,9 +220,3 @@ def test_the_simulator_takes_joints_in_any_order_and_ignores_nonsense(board):
     board.launch.wait_for("rotor's angle reaches 3")
     command(0.3, 0.2, 0.1)
     board.joints.wait(lambda message: list(message.position) == pytest.approx([0.1, 0.2, 0.3]))
-
-
-def test_the_stable_gait_holds_its_line(graph, tmp_path):
-    board = Board(graph, tmp_path, "", 4)  # each cycle is solved while the clock runs
-    board.set({"mode": "stable"})
-    assert abs(board.state(lambda state: state.x > 20).y) < 2

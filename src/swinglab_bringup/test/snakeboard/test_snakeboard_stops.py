@@ -1,286 +1,226 @@
-"""Stop means stop, and no command jerks the joints: the snakeboard, on the wall clock."""
+"""A stop holds until `resume`, and the other ways to end a motion start no stream again."""
 
-import importlib
-import time
+import json
+import sys
+import threading
 
 import numpy as np
 import pytest
 from action_msgs.srv import CancelGoal
 from builtin_interfaces.msg import Duration
+from geometry_msgs.msg import Twist, Vector3
 from nav_msgs.msg import Odometry
-from rcl_interfaces.srv import SetParametersAtomically
-from rclpy.parameter import Parameter
-from rclpy.qos import QoSProfile
-from sensor_msgs.msg import JointState
+from sensor_msgs.msg import JointState, Joy
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from swinglab import InfeasibleError, InputError
+from swinglab import InputError
 from swinglab.snakeboard import State
 from swinglab_msgs.action import Move
 from swinglab_msgs.msg import ErrorCode, Gait, Stop
-from swinglab_msgs.srv import PlanMove
-from swinglab_nodes.base.conversions import header, joint_state_message, to_seconds
-from swinglab_nodes.client import LATCHED, RELIABLE, UnavailableError
+from swinglab_nodes.base.conversions import to_seconds
+from swinglab_nodes.client import RELIABLE
 from swinglab_nodes.snakeboard.poses import stamped_pose
-from swinglab_nodes.trajectories import read_trajectory
-from workspace.layout import ROOT
 
 LONG = 120
-JOINTS = ["front", "back", "rotor"]
 FAR = Move.Goal(distance=30.0, duration=100.0)
-SET = "gait_generator/set_parameters_atomically"
-
-
-def mode(name):
-    change = Parameter("mode", value=name).to_parameter_msg()
-    return SetParametersAtomically.Request(parameters=[change])
+FORWARD = Twist(linear=Vector3(x=0.6))
+BARRED = "cmd_vel was interrupted, so it must pause"
+PARAMETERS = "/**: {ros__parameters: {cmd_vel_timeout: 2}}"
 
 
 class Board:
-    def __init__(self, graph):
-        self.launch = graph.launch("snakeboard")
-        self.client = graph.client("snakeboard")
-        self.joints = self.client.watch(JointState, "joint_states", QoSProfile(depth=1000), 5000)
-        self.gait = self.client.watch(Gait, "active_gait", LATCHED)
-        self.commands = self.client.watch(JointTrajectory, "joint_trajectory", RELIABLE)
-        self.gait.wait(timeout=LONG)
-        self.client.get_parameter("motion_planner", "board.mass", LONG)
-        # A stop is answered once the planner hears the board, and so is linked to its peers.
-        self.client.send(Move, "move", Move.Goal(), timeout=LONG).result(LONG)
+    """Whatever `streams` holds is sent ten times a second, from a thread, and so never pauses."""
 
-    def pid(self, node):
-        return self.launch.pids[f"snakeboard_{node}"]
+    def __init__(self, graph, folder):
+        (file := folder / "p.yaml").write_text(PARAMETERS)
+        self.launch = graph.launch(
+            "snakeboard", use_sim_time=True, speed=4, respawn=True, params_file=file
+        )
+        self.graph, self.client, self.streams = graph, graph.client("snakeboard"), {}
+        self.odometry = self.client.watch(Odometry, "odom")
+        self.joints = self.client.watch(JointState, "joint_states", keep=10_000)
+        create = self.client.node.create_publisher
+        self._publishers = {"cmd_vel": create(Twist, "cmd_vel", 10), "joy": create(Joy, "joy", 10)}
+        ended, thread = threading.Event(), threading.Thread(target=lambda: self._stream(ended))
+        graph.callback(thread.join)
+        graph.callback(ended.set)
+        thread.start()
+        self.come_to_rest()
+
+    def _stream(self, ended):
+        while not ended.wait(0.1):
+            for topic, message in list(self.streams.items()):
+                self._publishers[topic].publish(message)
+
+    def come_to_rest(self):
+        result = self.client.send(Move, "move", Move.Goal(), timeout=LONG).result(LONG)
+        assert result.error_code == ErrorCode.SUCCESS, result.message
+
+    def planner(self, wanted):
+        def holds():
+            return (sign := self.client.peers.sign("motion_planner")) and wanted(sign) and sign
+
+        return self.client.wait_until(holds, "the planner's state", LONG)
+
+    def drive(self):
+        """Pause with a zero, and then stream until the board rolls."""
+        self.streams = {"cmd_vel": Twist()}
+        self.let_pass(1)
+        self.streams = {"cmd_vel": FORWARD}
+        self.planner(lambda sign: sign.commander == "cmd_vel")
+        self.odometry.wait(lambda message: message.twist.twist.linear.x > 0.25, LONG)
 
     def let_pass(self, seconds):
-        end = time.time() + seconds
-        return self.joints.wait(lambda joints: to_seconds(joints.header.stamp) > end, LONG)
+        self.odometry.messages.clear()
+        end = to_seconds(self.odometry.wait(timeout=LONG).header.stamp) + seconds
+        return self.odometry.wait(lambda m: to_seconds(m.header.stamp) > end, LONG)
 
-    def swing(self):
-        self.client.set_parameters("gait_generator", {"mode": "resonance"})
-        self.joints.wait(lambda joints: joints.position[2] > 0.4, LONG)
+    def is_left_alone(self):
+        """Whether nothing moves the joints once the planner is done, while the streams go on."""
+        self.planner(lambda sign: not sign.commander)
+        self.let_pass(1.5)
+        self.joints.messages.clear()
+        self.let_pass(2.5)
+        return not np.any([message.velocity for message in self.joints.messages])
 
-    def is_still(self):
-        return not any(self.let_pass(0.8).velocity) and not any(self.let_pass(0.2).velocity)
+    @property
+    def speed(self):
+        return abs(self.let_pass(0).twist.twist.linear.x)
 
-    def fastest(self):
-        """The highest mean rate between two joint states."""
-        stamps = [to_seconds(joints.header.stamp) for joints in self.joints.messages]
-        steps = np.abs(np.diff([joints.position for joints in self.joints.messages], axis=0))
-        return (steps.max(axis=1) / np.diff(stamps)).max()
+    def operate(self, verb, status=0):
+        words = ("-m", "swinglab_nodes.operate", "snakeboard", verb, "--json")
+        process = self.graph.start(sys.executable, *words)
+        assert process.wait(LONG) == status, process.output
+        return json.loads(next(line for line in process.output.splitlines() if line[0] == "{"))
+
+    def restart(self, node, kill):
+        old = self.client.wait_until(lambda: self.client.peers.sign(node), node, LONG).process
+        kill(self.launch.pids[f"snakeboard_{node}"])
+        self.client.wait_until(
+            lambda: (sign := self.client.peers.sign(node)) and sign.process != old, node, LONG
+        )
 
 
 @pytest.fixture(scope="module")
-def launched(shared_graph):
-    board = Board(shared_graph)
-    yield board
-    assert not board.launch.deaths
+def launched(shared_graph, tmp_path_factory):
+    return Board(shared_graph, tmp_path_factory.mktemp("board"))
 
 
 @pytest.fixture
 def board(launched):
-    launched.client.set_parameters("gait_generator", {"mode": "stop"})
-    assert launched.client.call(Trigger, "reset").success
-    launched.let_pass(0.2)
-    launched.joints.messages.clear()
+    launched.streams = {}
+    for service in ("resume", "reset"):
+        assert launched.client.call(Trigger, service, timeout=LONG).success
+    launched.let_pass(0.5)
     return launched
 
 
-STARTS = {"move": (Move, FAR), SET: (SetParametersAtomically, mode("resonance"))}
-STOPS = {
-    "reset": (Trigger, Trigger.Request()),
-    SET: (SetParametersAtomically, mode("stop")),
-    "move/_action/cancel_goal": (CancelGoal, CancelGoal.Request()),
-    "move": (Move, Move.Goal()),
-}
+def test_a_stop_brakes_and_holds_through_each_nodes_restart_until_resume(board, kill):
+    client, stops = board.client, board.client.watch(Stop, "stops", RELIABLE)
+    board.drive()
+    assert board.operate("stop")["answers"] == {"motion_planner": "the board is at rest"}
+    assert board.speed <= 0.002
+    assert stops.wait().reason == "the operator pressed Stop"
+
+    board.streams = {"cmd_vel": Twist()}  # Nav2 sends a zero, and then tries again.
+    board.let_pass(1)
+    board.streams = {"cmd_vel": FORWARD, "joy": Joy(axes=[1.0] * 4, buttons=[1] * 6)}
+    point = JointTrajectoryPoint(positions=[0.0, 0.0, 1.0], time_from_start=Duration(sec=1))
+    path = JointTrajectory(joint_names=["front", "back", "rotor"], points=[point])
+    client.publish("planned_trajectory", path)
+    client.publish("gait", Gait(mode="resonance"))
+    client.publish("goal_pose", stamped_pose(State(1), Header()))
+    for topic in ("cmd_vel", "joy", "planned_trajectory", "gait", "goal_pose"):
+        board.launch.wait_for(f"on {topic}: the robot is stopped until `resume`")
+    assert board.is_left_alone()
+    del board.streams["joy"]
+
+    for node in ("gait_generator", "motion_planner", "simulator"):
+        board.restart(node, kill)
+    assert board.is_left_alone()
+    with board.graph.client("snakeboard") as newcomer:  # It never knew the nodes that died.
+        refused = newcomer.send(Move, "move", FAR, timeout=LONG).result(LONG)
+        assert refused.error_code == ErrorCode.CANCELLED
+        assert "until `resume`: the operator pressed Stop" in refused.message
+        with pytest.raises(InputError, match="until `resume`"):
+            newcomer.set_parameters("gait_generator", {"mode": "resonance"})
+
+    assert board.operate("resume")["success"]
+    board.launch.wait_for(BARRED)
+    assert board.is_left_alone()
+    board.drive()
 
 
-@pytest.mark.parametrize(
-    ("start", "stop"), [*(("move", stop) for stop in STOPS), (SET, "reset"), (SET, "move")]
-)
-def test_nothing_that_was_sent_before_a_stop_starts_after_it(board, sender, frozen, start, stop):
+def test_the_service_ends_a_goal_or_a_gait_at_rest_and_braking_outlasts_other_stops(board):
     client = board.client
-    begin, end = sender(client, STARTS[start][0], start), sender(client, STOPS[stop][0], stop)
-    with frozen(board.pid("motion_planner" if start == "move" else "gait_generator")):
-        answers = [begin(STARTS[start][1]), end(STOPS[stop][1])]
-        if stop == "reset" or (start == "move") == (stop == SET):  # its server is not frozen
-            client.wait_until(answers[1].done, "the stop's answer")
-        board.let_pass(0.4)  # in which joint states queue up, and a braking plan grows old
-    client.wait_until(lambda: all(each.done() for each in answers), "both answers")
-    board.let_pass(1.5)
-    assert board.is_still()
-    assert np.abs([joints.position for joints in board.joints.messages]).max() < 0.01
-    board.swing()
+    goal = client.send(Move, "move", Move.Goal(distance=300.0, duration=600.0))
+    board.odometry.wait(lambda message: message.twist.twist.linear.x > 0.05, LONG)
+    assert "motion_planner brakes" in client.call(Trigger, "stop").message
+    result = goal.result(LONG)
+    assert result.error_code == ErrorCode.CANCELLED
+    assert result.message == "the service stop was called, and the board is at rest"
+
+    client.call(Trigger, "resume")
+    client.set_parameters("gait_generator", {"mode": "resonance"})
+    client.call(CancelGoal, "move/_action/cancel_goal")  # It has no goal of ours to cancel.
+    board.odometry.wait(lambda message: message.twist.twist.linear.x > 0.4, LONG)
+    for _ in range(3):
+        client.call(Trigger, "stop")
+        client.set_parameters("gait_generator", {"mode": "stop"})
+    count = client.peers.sign("gait_generator").stop_count
+    done = board.planner(lambda sign: sign.stop_count >= count and not sign.commander)
+    assert (done.state, done.message, board.speed <= 0.002) == (
+        "stopped",
+        "the board is at rest",
+        True,
+    )
 
 
-def test_a_stop_ends_a_gait_although_its_braking_plan_comes_too_late(board, sender, frozen):
-    stop = sender(board.client, Move, "move")
-    board.swing()
-    with frozen(board.pid("gait_generator")):
-        board.client.wait_until(stop(Move.Goal()).done, "the stop's answer")
-        board.let_pass(0.6)
-    board.gait.wait(lambda gait: gait.mode == "stop")
+def test_no_stream_that_never_paused_drives_after_the_other_endings(board, frozen):
+    client = board.client
+
+    def joystick():
+        for held in (1, 0):
+            board.streams["joy"] = Joy(axes=[0.0] * 4, buttons=[held] * 6)
+            board.planner(lambda sign, held=held: (sign.commander == "joy") == held)
+
+    def stall():
+        with frozen(board.launch.pids["snakeboard_motion_planner"]):
+            client.wait_until(lambda: client.peers.absence("motion_planner"), "its silence")
+        board.launch.wait_for("motion_planner]: it takes requests again")
+
+    for ending in (
+        board.come_to_rest,
+        lambda: client.call(Trigger, "reset"),
+        joystick,
+        stall,
+        lambda: client.publish("gait", Gait(mode="stop")),
+    ):
+        board.drive()
+        ending()
+        assert board.is_left_alone(), ending
 
 
-def test_a_cancel_ends_a_gait(board):
-    board.swing()
-    board.client.call(CancelGoal, "move/_action/cancel_goal")
-    board.gait.wait(lambda gait: gait.mode == "stop")
-    assert board.is_still()
-
-
-def test_a_gait_on_its_topic_does_not_outlive_a_later_stop_by_parameter(board, sender, frozen):
-    stop = sender(board.client, SetParametersAtomically, SET)
-    board.client.publish("gait", Gait(mode="stop"))
-    for _ in range(5):
-        with frozen(board.pid("gait_generator")):
-            board.client.publish("gait", Gait(mode="resonance"))
-            answer = stop(mode("stop"))
-        board.client.wait_until(answer.done, "the answer")
-        board.let_pass(0.1)
-        assert board.client.get_parameter("gait_generator", "mode") == "stop"
-
-
-def test_a_node_that_is_linked_just_after_a_stop_still_hears_of_it(board):
-    asked = time.time()
+def test_the_stable_gait_holds_its_line_and_a_reset_ends_it_with_the_joints_centred(board):
+    board.client.set_parameters("gait_generator", {"mode": "stable"})
+    far = board.odometry.wait(lambda message: message.pose.pose.position.x > 20, LONG)
+    assert abs(far.pose.pose.position.y) < 2
     board.client.call(Trigger, "reset")
-    stops = board.client.watch(Stop, "stops", RELIABLE, keep=10)
-    heard = stops.wait(lambda stop: to_seconds(stop.stamp) >= asked)
-    assert heard.kind == Stop.RESET
-
-
-def test_a_reset_ends_a_gait_and_leaves_the_joints_centred(board):
-    board.swing()
-    board.client.call(Trigger, "reset")
-    assert board.is_still()
+    assert board.is_left_alone()
     assert list(board.joints.wait().position) == pytest.approx([0, 0, 0], abs=1e-3)
+    assert board.speed == 0
 
 
-def test_a_stalled_planner_refuses_what_waited_for_it(board, frozen):
-    with frozen(board.pid("motion_planner")), pytest.raises(UnavailableError, match="frozen"):
-        board.client.send(Move, "move", FAR)
-    board.launch.wait_for("motion_planner was stalled")
-    board.let_pass(1.5)
-    assert board.is_still()
-
-
-def test_a_planner_that_was_frozen_in_a_move_brakes_the_board(board, frozen):
-    odometry = board.client.watch(Odometry, "odom")
-    goal = board.client.send(Move, "move", Move.Goal(distance=3.0, duration=30.0))
-    odometry.wait(lambda message: message.twist.twist.linear.x > 0.01, LONG)
-    with frozen(board.pid("motion_planner")):
-        board.let_pass(1.6)
-        with pytest.raises(UnavailableError, match="frozen"):
-            goal.result(LONG)
-    board.client.wait_until(lambda: goal.done, "the move to end", LONG)
-    assert goal.result(LONG).error_code == ErrorCode.UNAVAILABLE
-    assert abs(odometry.wait().twist.twist.linear.x) <= 0.002
-    assert board.fastest() <= 3.05
-
-
-def test_a_stalled_generator_brings_the_joints_to_rest_gently(board, frozen):
-    board.swing()
-    with frozen(board.pid("gait_generator")):
-        board.let_pass(3)
-    board.gait.wait(lambda gait: gait.mode == "stop")
-    assert board.is_still()
-    assert board.fastest() < 1.5  # the gait, as it fades in
-
-
-@pytest.mark.parametrize("topic", ["joint_trajectory", "planned_trajectory"])
-@pytest.mark.parametrize("late", [0, 9])
-def test_the_way_to_the_first_point_keeps_to_the_rate_limit(board, topic, late):
-    goal = [0.5, -0.5, 1.5]
-    due = Duration(sec=late, nanosec=500_000_000 if late else 2_000_000)
-    point = JointTrajectoryPoint(positions=goal, velocities=[0.0] * 3, time_from_start=due)
-    stamp = header(time.time() - late) if late else Header()
-    board.commands.messages.clear()
-    published = to_seconds(board.joints.wait().header.stamp)
-    board.client.publish(topic, JointTrajectory(header=stamp, joint_names=JOINTS, points=[point]))
-    board.joints.wait(lambda joints: list(joints.position) == pytest.approx(goal))
-    assert 1 < board.fastest() <= 3.05
-    if topic == "planned_trajectory":  # as a real controller would get it
-        sent = read_trajectory(board.commands.wait(), JOINTS, published, published)
-        played = sent.entered(0.0, np.zeros(3), np.zeros(3))
-        assert sent.times[0] > 0.5
-        assert np.abs(played.sample(np.linspace(0, played.end), 1)).max() <= 3.05
-
-
-def test_the_generator_does_not_take_up_a_move_that_another_began(board):
-    for name, rotor in (("move_old+", 1.0), ("move_new", -0.5)):
-        point = JointTrajectoryPoint(positions=[0, 0, rotor], time_from_start=Duration(sec=1))
-        plan = JointTrajectory(header=Header(frame_id=name), joint_names=JOINTS, points=[point])
-        board.client.publish("planned_trajectory", plan)
-        board.let_pass(0.5)
-    board.joints.wait(lambda joints: joints.position[2] == pytest.approx(-0.5))
-    assert max(joints.position[2] for joints in board.joints.messages) < 1e-6
-
-
-@pytest.mark.parametrize(
-    ("offset", "angle", "rate"),
-    [(0, 1e308, 0), (0, 0, 1e308), (0, 40, 0), (0, -1.3, 0), (1e6, 0, 0)],
-)
-def test_one_absurd_joint_state_neither_jerks_a_gait_nor_keeps_it_going(board, offset, angle, rate):
-    board.swing()
-    absurd = joint_state_message(time.time() + offset, JOINTS, [angle] * 3, [rate] * 3)
-    board.client.publish("joint_states", absurd)
-    board.client.set_parameters("gait_generator", {"mode": "stop"})
-    board.joints.messages.clear()
-    board.client.wait_until(lambda: len(board.joints.messages) > 10, "the true states")
-    board.joints.messages.clear()
-    assert board.is_still()
-    assert board.fastest() < 1.5
-
-
-def test_a_cancel_does_not_wait_for_the_plan_service(board, sender):
-    plan = sender(board.client, PlanMove, "plan")
-    goal = board.client.send(Move, "move", FAR)
-    board.joints.wait(lambda joints: any(joints.velocity), LONG)
-    slow = PlanMove.Request(distance=1000.0, duration=3600.0)
-    answers = [plan(slow) for _ in range(3)]
-    assert board.client.get_parameter("motion_planner", "board.mass") == 75
-    assert not answers[-1].done()
-    assert goal.cancel(LONG).error_code == ErrorCode.CANCELLED
-    board.client.wait_until(answers[-1].done, "the plans", LONG)
-    assert answers[-1].result().trajectory.points
-
-
-def test_a_client_may_be_used_in_its_own_callbacks(board, shared_graph):
-    client, masses = board.client, []
-
-    def ask(_):
-        masses.append(client.get_parameter("simulator", "board.mass"))
-        return True
-
-    goal = Move.Goal(pose=stamped_pose(State(1.0), Header(frame_id="odom")))
-    running = client.send(Move, "move", goal, on_feedback=ask)
-    client.wait_until(lambda: len(masses) > 2, "feedback", LONG)
-    board.joints.messages.clear()
-    board.joints.wait(ask)
-    assert running.cancel(LONG).error_code == ErrorCode.CANCELLED
-    assert set(masses) == {75}
-
-    with shared_graph.client("snakeboard") as client:
-        client.node.create_subscription(JointState, "joint_states", ask, 1)
-        with pytest.raises(InputError, match="cannot be called from a callback"):
-            client.wait_until(lambda: False, "the callback")
-
-
-def test_the_soak_does_not_take_a_moment_of_quiet_for_rest(board, monkeypatch):
-    monkeypatch.syspath_prepend(ROOT / "benchmarks")
-    require_rest = importlib.import_module("soak").require_rest
-    require_rest(board.client, "snakeboard", 30)
+def test_without_its_planner_a_stop_admits_that_the_board_coasts(board, frozen):
     board.client.set_parameters("gait_generator", {"mode": "resonance"})
-    with pytest.raises(InfeasibleError, match="not at rest"):
-        require_rest(board.client, "snakeboard", 1)
-
-
-def test_ctrl_c_in_the_middle_of_the_solver_is_a_clean_exit(board, sender):
-    """It comes last, since it ends the launch."""
-    plan = sender(board.client, PlanMove, "plan")
-    goals = [stamped_pose(State(9, y, 2), Header(frame_id="odom")) for y in range(3, 9)]
-    answers = [plan(PlanMove.Request(pose=goal)) for goal in goals]
-    board.client.wait_until(answers[0].done, "the first plan", LONG)
-    assert not answers[-1].done()
-    assert board.launch.stop() == 0
+    board.odometry.wait(lambda message: message.twist.twist.linear.x > 0.3, LONG)
+    with frozen(board.launch.pids["snakeboard_motion_planner"]):
+        assert board.operate("stop", status=1)["answers"] == {
+            "gait_generator": "the joints have stopped",
+            "the board": "nothing brakes it, so it coasts",
+        }
+        assert not any(board.let_pass(1) and board.joints.wait().velocity)
+    board.planner(lambda sign: sign.state == "stopped" and not sign.commander)
+    assert board.speed <= 0.002

@@ -84,7 +84,7 @@ def tail(running):
     return running
 
 
-def test_a_reach_fails_blind_and_passes_with_feedback(tail):
+def test_feedback_does_a_reach_that_fails_blind_and_a_strike_and_follows_a_circle(tail):
     for live in (False, True):
         tail.stage(TailTask(kind="reach", x=1.1, y=0.1))
         result = tail.perform(Reach((1.1, 0.1)), live).result(LONG)
@@ -92,19 +92,16 @@ def test_a_reach_fails_blind_and_passes_with_feedback(tail):
         assert tail.outcomes.wait(timeout=LONG).success == live
     assert "a mass of +" in result.message
 
-
-def test_a_strike_passes_with_feedback(tail):
     tail.stage(TailTask(kind="strike", x=0.8, y=0.85))
     result = tail.perform(Strike((0.8, 0.85)), live=True).result(LONG)
     assert result.error_code == ErrorCode.SUCCESS, result.message
     assert (outcome := tail.outcomes.wait(timeout=LONG)).success, outcome.message
 
-
-def test_a_circling_target_is_followed(tail):
+    tail.stage(TailTask())
     assert follow_circle(tail.client, Tail()) < 0.02
 
 
-def test_it_recovers_from_a_push_and_holds_when_the_target_is_lost(tail):
+def test_it_recovers_from_a_push_and_holds_when_the_target_is_lost_or_has_no_frame(tail):
     goal = tail.track(tail.show)
     push = PushTail.Request(force=Vector3(y=-3.0), duration=0.2)
     assert tail.client.call(PushTail, "push", push).success
@@ -116,8 +113,7 @@ def test_it_recovers_from_a_push_and_holds_when_the_target_is_lost(tail):
     assert "no target has come on /tail/target" in result.message
     assert tail.wait(2) == pytest.approx([0.7, -0.5, 0], abs=0.05)
 
-
-def test_a_target_is_looked_up_in_its_frame_and_a_bad_one_is_named(tail):
+    tail.stage(TailTask())
     goal = tail.client.send(TrackTail, "track", TrackTail.Goal(), timeout=LONG)
     while not goal.done:
         tail.wait(0.1, lambda: tail.show(frame="camera"))
@@ -134,8 +130,7 @@ def test_a_target_is_looked_up_in_its_frame_and_a_bad_one_is_named(tail):
     goal.cancel()
 
 
-@pytest.mark.parametrize("stop", ["cancel", "reset"])
-def test_nothing_is_sent_after_a_stop(tail, stop):
+def ends_tracking(tail, stop):
     commands = tail.client.watch(JointTrajectory, "joint_trajectory", RELIABLE)
     goal = tail.track(tail.show)
     if stop == "cancel":
@@ -150,7 +145,9 @@ def test_nothing_is_sent_after_a_stop(tail, stop):
     assert end == pytest.approx([0.7, -0.5, 0] if stop == "cancel" else [0, -1.4, 0], abs=0.1)
 
 
-def test_the_tail_comes_to_rest_when_its_controller_freezes(tail, frozen):
+def test_nothing_is_sent_after_a_cancel_or_a_reset_and_a_freeze_brings_rest(tail, frozen):
+    for stop in ("cancel", "reset"):
+        ends_tracking(tail, stop)
     goal = tail.track(tail.show)
     tail.wait(0.3, lambda: tail.show(Point(x=1.0, y=0.6)))
     with frozen(tail.launch.pids["tail_controller_search"]):
@@ -158,9 +155,10 @@ def test_the_tail_comes_to_rest_when_its_controller_freezes(tail, frozen):
     tail.launch.wait_for("controller_search was stalled")
     tail.client.wait_until(lambda: goal.done, "the goal to end", LONG)
     assert goal.result(LONG).error_code == ErrorCode.UNAVAILABLE
+    tail.launch.wait_for("it takes requests again")
 
 
-def test_a_tail_that_is_blocked_is_held(tail):
+def test_a_tail_that_is_blocked_is_held_and_bad_requests_are_refused(tail):
     wall = TailObstacle(kind="box", position=Point(x=0.07, y=-0.7), size=Vector3(x=0.1, y=1.6))
     tail.stage(TailTask(obstacles=[wall]))
     markers = tail.client.watch(MarkerArray, "markers", RELIABLE)
@@ -169,6 +167,17 @@ def test_a_tail_that_is_blocked_is_held(tail):
         tail.wait(0.05, lambda: tail.show(Point(x=1.0)))
     assert goal.result(LONG).error_code == ErrorCode.FAILED
     assert "box" in [each.ns for each in markers.wait().markers if each.action == Marker.ADD]
+
+    for request, cause in [
+        (PushTail.Request(force=Vector3(z=1.0), duration=1.0), "planar"),
+        (PushTail.Request(force=Vector3(x=math.nan), duration=1.0), "force is nan"),
+        (PushTail.Request(force=Vector3(x=1.0)), "duration is 0"),
+    ]:
+        assert cause in tail.client.call(PushTail, "push", request).message
+    goal = tail.client.send(TrackTail, "track", TrackTail.Goal(duration=-1.0))
+    assert "duration is -1" in goal.result(LONG).message
+    scene = SetTailScene.Request(scene=TailTask(kind="reach", x=1.0, pull=2.0))
+    assert "takes no pull" in tail.client.call(SetTailScene, "set_scene", scene).message
 
 
 def test_the_body_swings_from_its_branch_and_a_cancel_does_not_drop_it(tail):
@@ -185,16 +194,3 @@ def test_the_body_swings_from_its_branch_and_a_cancel_does_not_drop_it(tail):
     assert body.header.frame_id == "plane"
     assert math.dist((body.pose.position.x, body.pose.position.y), (0.5, 0.65)) < 1.1
     assert tf.wait(lambda each: each.transforms[0].child_frame_id == "link_0")
-
-
-def test_bad_requests_are_refused_with_their_cause(tail):
-    for request, cause in [
-        (PushTail.Request(force=Vector3(z=1.0), duration=1.0), "planar"),
-        (PushTail.Request(force=Vector3(x=math.nan), duration=1.0), "force is nan"),
-        (PushTail.Request(force=Vector3(x=1.0)), "duration is 0"),
-    ]:
-        assert cause in tail.client.call(PushTail, "push", request).message
-    goal = tail.client.send(TrackTail, "track", TrackTail.Goal(duration=-1.0))
-    assert "duration is -1" in goal.result(LONG).message
-    scene = SetTailScene.Request(scene=TailTask(kind="reach", x=1.0, pull=2.0))
-    assert "takes no pull" in tail.client.call(SetTailScene, "set_scene", scene).message

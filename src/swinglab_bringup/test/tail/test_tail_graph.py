@@ -72,24 +72,19 @@ def reach():
     return search(Reach((REACH.x, REACH.y))).controller
 
 
-@pytest.mark.parametrize(
-    ("task", "method"),
-    [(REACH, ""), (STRIKE, ""), (TailTask(kind="pose", preset="rest"), "on-off")],
-    ids=["reach", "strike", "on-off"],
-)
-def test_a_task_is_found_and_done(tail, task, method):
-    if method:
-        task.angle_tolerance, task.rate_tolerance = 0.1, 0.5
-    tail.stage(task)
-    news = []
-    found = tail.search(SearchTail.Goal(task=task, method=method), on_feedback=news.append)
-    assert found.result(LONG).error_code == ErrorCode.SUCCESS
-    tail.client.wait_until(lambda: news and news[-1].solved, "the last feedback")
-    assert tail.perform().result(LONG).error_code == ErrorCode.SUCCESS
-    assert tail.outcomes.wait().success
+def test_tasks_are_found_and_done(tail):
+    pose = TailTask(kind="pose", preset="rest", angle_tolerance=0.1, rate_tolerance=0.5)
+    for task, method in ((REACH, ""), (STRIKE, ""), (pose, "on-off")):
+        tail.stage(task)
+        news = []
+        found = tail.search(SearchTail.Goal(task=task, method=method), on_feedback=news.append)
+        assert found.result(LONG).error_code == ErrorCode.SUCCESS
+        tail.client.wait_until(lambda news=news: news and news[-1].solved, "the last feedback")
+        assert tail.perform().result(LONG).error_code == ErrorCode.SUCCESS
+        assert tail.outcomes.wait().success
 
 
-def test_a_search_starts_from_the_measured_angles_and_an_old_controller_is_refused(tail, reach):
+def test_a_search_starts_from_the_measured_angles_and_a_cancel_keeps_its_best(tail, reach):
     assert tail.perform(reach.to_json()).result(LONG).error_code == ErrorCode.SUCCESS
     angles = tail.wait(1)
     again = tail.perform(reach.to_json()).result(LONG)
@@ -98,8 +93,6 @@ def test_a_search_starts_from_the_measured_angles_and_an_old_controller_is_refus
     found = tail.search(SearchTail.Goal(task=TailTask(kind="reach", x=0.5, y=-0.6))).result(LONG)
     assert Controller.from_json(found.controller).start == pytest.approx(angles, abs=1e-3)
 
-
-def test_the_node_answers_during_a_search_and_a_cancel_keeps_the_best(tail):
     news = []
     first = tail.search(ENDLESS, on_feedback=news.append)
     tail.client.wait_until(lambda: news, "progress", LONG)
@@ -128,15 +121,13 @@ def test_bad_goals_are_refused_with_their_cause(tail, reach):
     assert tail.wait(0.1) == pytest.approx(Tail().hanging, abs=1e-6)
 
 
-def test_a_cancel_holds_the_tail_still(tail, reach):
+def test_a_cancel_or_a_tracking_error_holds_the_tail_and_stiff_joints_get_angles(tail, reach):
     goal = tail.perform(reach.to_json())
     tail.states.wait(lambda state: state.position[0] > -1.5, LONG)
     result = goal.cancel()
     assert result.error_code == ErrorCode.CANCELLED
     assert tail.wait(3) == pytest.approx(tail.wait(0.5), abs=0.01)
 
-
-def test_an_obstacle_makes_a_tracking_error_that_holds_the_tail(tail, reach):
     tail.stage(TailTask(kind="wrap", x=0.2, y=-0.4, branch_radius=0.1))
     markers = tail.client.watch(MarkerArray, "markers", RELIABLE)
     result = tail.perform(reach.to_json()).result(LONG)
@@ -144,8 +135,7 @@ def test_an_obstacle_makes_a_tracking_error_that_holds_the_tail(tail, reach):
     assert "tracking_limit" in result.message
     assert "branch" in [m.ns for m in markers.wait().markers if m.action == Marker.ADD]
 
-
-def test_position_controlled_joints_get_the_simulated_angles(tail, reach):
+    tail.stage(TailTask())
     commands = tail.client.watch(JointTrajectory, "joint_trajectory", RELIABLE)
     tail.client.set_parameters("controller_search", {"send": "angles", "tracking_limit": 9})
     tail.wait(1)
@@ -154,9 +144,8 @@ def test_position_controlled_joints_get_the_simulated_angles(tail, reach):
     assert sent.sample(expected.times) == pytest.approx(expected.angles, abs=1e-3)
 
 
-def test_a_dead_simulator_ends_the_goal_and_a_stale_state_is_refused(graph, reach, kill):
-    tail = Bench(graph)
-    tail.wait(0.1)
+def test_a_dead_simulator_ends_the_goal_and_a_stale_state_is_refused(tail, reach, kill):
+    """It comes last, since it ends the simulator."""
     news = []
     goal = tail.perform(reach.to_json(), on_feedback=news.append)
     tail.client.wait_until(lambda: news, "the controller to start", LONG)

@@ -1,4 +1,4 @@
-"""Stop means stop for the tail, on its simulator and on hardware that misbehaves."""
+"""A stop holds the tail until `resume`, on its simulator and on hardware that misbehaves."""
 
 import json
 import re
@@ -16,8 +16,8 @@ from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from swinglab.tail import Tail, Wrap, replay, search
-from swinglab_msgs.action import PerformTail
-from swinglab_msgs.msg import ErrorCode
+from swinglab_msgs.action import PerformTail, SearchTail, TrackTail
+from swinglab_msgs.msg import ErrorCode, TailTask
 from swinglab_nodes.base.conversions import joint_state_message, to_seconds, to_stamp
 from swinglab_nodes.client import RELIABLE, UnavailableError
 from swinglab_nodes.trajectories import read_trajectory
@@ -36,59 +36,103 @@ def goal(wrap):
     return PerformTail.Goal(controller=wrap.to_json())
 
 
-@pytest.fixture(scope="module")
-def simulated(shared_graph):
-    launch, client = shared_graph.launch("tail"), shared_graph.client("tail")
-    client.get_parameter("controller_search", "send", LONG)
-    states = client.watch(JointState, "joint_states")
+class Simulated:
+    def __init__(self, graph):
+        self.graph, self.launch = graph, graph.launch("tail", respawn=True)
+        self.client = graph.client("tail")
+        self.client.get_parameter("controller_search", "send", LONG)
+        self.states = self.client.watch(JointState, "joint_states")
+        assert self.hangs_still(0.1)
 
-    def hangs_still():
-        end = time.time() + 1.5
-        angles = states.wait(lambda state: to_seconds(state.header.stamp) > end, LONG).position
+    def hangs_still(self, seconds=1.0):
+        end = time.time() + seconds
+        angles = self.states.wait(lambda s: to_seconds(s.header.stamp) > end, LONG).position
         return list(angles) == pytest.approx(Tail().hanging, abs=0.01)
 
-    assert hangs_still()
-    return client, launch.pids["tail_controller_search"], hangs_still
+    def perform(self, goal):
+        playing = self.client.send(PerformTail, "perform", goal, timeout=LONG)
+        self.states.wait(lambda state: state.position[0] > -1.4 or playing.done, LONG)
+        assert not playing.done, playing.result(0).message
+        return playing
+
+    def operate(self, verb):
+        return self.graph.start(sys.executable, "-m", "swinglab_nodes.operate", "tail", verb)
 
 
-@pytest.mark.parametrize(
-    ("kind", "stop"), [(Trigger, "reset"), (CancelGoal, "perform/_action/cancel_goal")]
-)
-def test_nothing_that_was_sent_before_a_stop_starts_after_it(
-    simulated, goal, sender, frozen, kind, stop
-):
-    client, pid, hangs_still = simulated
-    begin, end = sender(client, PerformTail, "perform"), sender(client, kind, stop)
+@pytest.fixture(scope="module")
+def tail(shared_graph):
+    return Simulated(shared_graph)
+
+
+def refuses_to_move(client, goal):
+    for kind, name, wish in (
+        (PerformTail, "perform", goal),
+        (TrackTail, "track", TrackTail.Goal()),
+    ):
+        result = client.send(kind, name, wish, timeout=LONG).result(LONG)
+        assert result.error_code == ErrorCode.CANCELLED
+        assert "stopped until `resume`" in result.message
+
+
+def restart(graph, launch, client, node, kill):
+    """Kill a node, and give a client that knows only the one that takes its place."""
+    old = client.wait_until(lambda: client.peers.sign(node), node, LONG).process
+    kill(launch.pids[f"tail_{node}"])
+    client.wait_until(lambda: (new := client.peers.sign(node)) and new.process != old, node, LONG)
+    return graph.client("tail")
+
+
+def test_a_stop_holds_until_resume_and_a_reset_or_a_stall_does_not(tail, goal, sender, frozen):
+    client, pid = tail.client, tail.launch.pids["tail_controller_search"]
+    begin, stop = sender(client, PerformTail, "perform"), sender(client, Trigger, "stop")
     with frozen(pid):
-        answers = [begin(goal), end(kind.Request())]
+        answers = [begin(goal), stop(Trigger.Request())]
     client.wait_until(lambda: all(each.done() for each in answers), "both answers")
-    assert hangs_still()
+    refuses_to_move(client, goal)
+    found = client.send(SearchTail, "search", SearchTail.Goal(task=TailTask(kind="reach", x=0.8)))
+    assert found.result(LONG).error_code == ErrorCode.SUCCESS
+    assert client.call(Trigger, "resume").success
+    assert tail.hangs_still()
 
-    playing = client.send(PerformTail, "perform", goal)
-    client.watch(JointState, "joint_states").wait(lambda state: state.position[0] > -1.4, LONG)
+    playing = tail.perform(goal)
+    client.call(CancelGoal, "track/_action/cancel_goal")  # That action has no goal.
     client.call(Trigger, "reset")
-    assert playing.result(LONG).error_code == ErrorCode.CANCELLED
-    assert hangs_still()
+    result = playing.result(LONG)
+    assert (result.error_code, result.message) == (ErrorCode.CANCELLED, "the simulator was reset")
+    assert tail.hangs_still()
 
-
-def test_a_stalled_node_refuses_what_waited_for_it(simulated, goal, frozen):
-    client, pid, hangs_still = simulated
     with frozen(pid), pytest.raises(UnavailableError, match="controller_search is dead or frozen"):
         client.send(PerformTail, "perform", goal)
-    assert hangs_still()
+    tail.launch.wait_for("it takes requests again")
+    assert tail.hangs_still(0)
+
+    playing = tail.perform(goal)
+    client.call(Trigger, "stop")
+    assert playing.result(LONG).message == "the service stop was called, and the tail is held still"
+    for service in ("resume", "reset"):
+        client.call(Trigger, service)
+
+    padded = json.dumps(json.loads(goal.controller) | {"padding": "x" * 10_000_000})
+    result = client.send(PerformTail, "perform", PerformTail.Goal(controller=padded)).result(LONG)
+    assert "limit of 10 MB" in result.message
 
 
-def test_the_tutorials_policy_follows_a_target_until_it_is_stopped(
-    simulated, shared_graph, tmp_path
-):
+def test_a_stop_survives_the_restart_of_a_node_that_has_no_peer(graph, goal, kill):
+    """That is how `controller_search` runs under ros2_control."""
+    launch = graph.launch("tail", hardware="external", respawn=True)
+    client = graph.client("tail")
+    assert client.call(Trigger, "stop", timeout=LONG).success
+    refuses_to_move(restart(graph, launch, client, "controller_search", kill), goal)
+
+
+def test_the_tutorials_policy_follows_a_target_until_it_is_stopped(tail, shared_graph, tmp_path):
     pytest.importorskip("gymnasium")
-    root, (client, *_) = Path(__file__).resolve().parents[4], simulated
+    root, client = Path(__file__).resolve().parents[4], tail.client
     tutorial = (root / "docs/learning.md").read_text()
     (tmp_path / "p.py").write_text(
         re.search(r"`by_hand.py`.*?```python(.*?)```", tutorial, re.S)[1]
     )
     example = root / "examples/swinglab_example/swinglab_example/policy.py"
-    client.call(Trigger, "reset")  # which is repeated to the policy, but is not meant for it
     node = shared_graph.start(
         sys.executable, example, tmp_path / "p.py", "--ros-args", "-r", "__ns:=/tail"
     )
@@ -101,19 +145,14 @@ def test_the_tutorials_policy_follows_a_target_until_it_is_stopped(
         return abs(Tail().points(state.position)[-1] - (0.8 + 0.3j)) < 0.05
 
     states.wait(lambda state: is_there(state) and max(map(abs, state.velocity)) < 0.05, LONG)
-    stop = shared_graph.start(sys.executable, "-m", "swinglab_nodes.operate", "tail", "stop")
+    stop = tail.operate("stop")
     client.wait_until(lambda: "the operator pressed Stop" in node.output, "the stop", LONG)
+    assert (stop.wait(), "controller_search: stopped" in stop.output) == (0, True)
+    client.call(Trigger, "resume")  # The target has not paused, so it still moves nothing.
     target.point.x, end = -0.8, time.time() + 1.5
     assert is_there(states.wait(lambda state: to_seconds(state.header.stamp) > end, LONG))
     client.node.destroy_timer(timer)
-    assert (stop.wait(), node.stop()) == (0, 0)
-    client.call(Trigger, "reset")
-
-
-def test_a_controller_past_its_size_limit_is_refused(simulated, wrap):
-    padded = json.dumps(json.loads(wrap.to_json()) | {"padding": "x" * 10_000_000})
-    result = simulated[0].send(PerformTail, "perform", PerformTail.Goal(controller=padded))
-    assert "limit of 10 MB" in result.result(LONG).message
+    assert node.stop() == 0
 
 
 class Hardware:

@@ -80,7 +80,7 @@ class GaitGenerator(RobotNode[GeneratorParameters]):
             self._setting = False
 
     def stop(self) -> None:
-        self._joints.lose_joints("gait_generator is shutting down")
+        self._arbiter.lose(Result(Code.UNAVAILABLE, "gait_generator is shutting down"))
         self._joints.halt_now()
 
     def _describe_stop(self) -> str:

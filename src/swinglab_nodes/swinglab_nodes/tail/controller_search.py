@@ -31,6 +31,8 @@ _MAX_RATE = 500.0
 """In rad/s: a radian in each of the default tail's steps."""
 _RATE_WINDOW = 0.3
 """Seconds over which missing rates are estimated. They only tell whether the tail is at rest."""
+_NEW_GOAL = 0.2
+"""Seconds after its start in which the simulator may not yet have heard of a goal."""
 
 
 class ControllerSearch(RobotNode[ControllerSearchParameters]):
@@ -109,9 +111,13 @@ class ControllerSearch(RobotNode[ControllerSearchParameters]):
         if event is Event.STOP:
             self._searches.stop(cause)
 
-    def _on_reset(self, cause: Result, _: float) -> None:
+    def _on_reset(self, cause: Result, stamp: float) -> None:
+        """The simulator drops the commands of a goal that it knew of, but not of a newer one."""
+        playing = self._arbiter.commander
         self._arbiter.lose(cause)
-        self._link.note_reset()
+        self._link.forget()
+        if isinstance(playing, Performance) and stamp < playing.origin + _NEW_GOAL:
+            self._link.hold(self.settings.tail.hanging)
 
     def _on_silence(self, reason: str) -> None:
         self._searches.on_silence(cause := Result(Code.UNAVAILABLE, reason))

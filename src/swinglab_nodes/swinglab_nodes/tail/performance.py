@@ -25,6 +25,11 @@ class Performance:
         self._reported = -math.inf
         job.on_cancel = lambda: arbiter.cancel(self)
 
+    @property
+    def origin(self) -> float:
+        """The ROS time at which it began to play."""
+        return self._player.origin
+
     def take_player(self, player: Player) -> None:
         self._player, self._prepared_at = player, time.monotonic()
 

@@ -1,8 +1,5 @@
 """The controller's link to the tail's servos, which outlasts each goal."""
 
-import math
-import time
-
 import numpy as np
 from trajectory_msgs.msg import JointTrajectory
 
@@ -18,8 +15,6 @@ from swinglab_nodes.tail.messages import has_only_efforts
 from swinglab_nodes.trajectories import read_trajectory, trajectory_message
 
 _REPLAN_POLL = 0.003
-_IN_TRANSIT = 0.25
-"""A command of the last so many seconds may have reached a simulator only after its reset."""
 
 
 class ServoLink:
@@ -30,7 +25,6 @@ class ServoLink:
         self.joints = Joints(0.0, node.settings.tail.hanging, np.zeros(node.settings.tail.dof))
         self._publisher = node.create_publisher(JointTrajectory, "joint_trajectory", RELIABLE)
         self._last: tuple[JointTrajectory, float] | None = None
-        self._sent_at = -math.inf
 
     @property
     def absence(self) -> str:
@@ -40,18 +34,16 @@ class ServoLink:
         return f"no node subscribes to {self._publisher.topic_name}"
 
     def send(self, message: JointTrajectory) -> None:
-        self._sent_at, self._last = time.monotonic(), (message, self.node.now())
+        self._last = message, self.node.now()
         self._publisher.publish(message)
 
     def hold(self, angles: Array) -> None:
         settings = self.node.settings
         self.send(trajectory_message(hold(settings, angles), settings.joint_names))
 
-    def note_reset(self) -> None:
-        """What was sent is no longer in force, unless it was still on its way."""
+    def forget(self) -> None:
+        """Note that what was sent is no longer in force."""
         self._last = None
-        if time.monotonic() < self._sent_at + _IN_TRANSIT:
-            self.hold(self.node.settings.tail.hanging)
 
     def targets(self, now: float) -> Array | None:
         """The servos' present targets, if this node set them."""

@@ -1,96 +1,20 @@
-"""Every node says how it is, its death is known, and no message can kill it."""
+"""Each robot's own launch: rviz can show it, every node reports, and no message kills one."""
 
 import copy
 import math
-import sys
 
 import pytest
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped, Twist
 from nav_msgs.msg import MapMetaData, OccupancyGrid, Odometry, Path
 from sensor_msgs.msg import Imu, JointState, Joy
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from swinglab import InputError
 from swinglab_msgs import action, msg, srv
-from swinglab_nodes.base.conversions import to_seconds, to_stamp
-from swinglab_nodes.client import RELIABLE, UnavailableError
+from swinglab_nodes.base.conversions import to_stamp
+from swinglab_nodes.client import RELIABLE
 
 LONG = 240
-FAR = action.Move.Goal(distance=30.0, duration=100.0)
-
-
-def reports(client, wanted):
-    health = client.watch(DiagnosticArray, "/diagnostics", RELIABLE)
-    return health.wait(lambda array: wanted(array.status[0]), LONG).status[0]
-
-
-def test_a_killed_node_is_known_to_its_peers_and_its_clients(graph, kill):
-    launch, client = graph.launch("snakeboard"), graph.client("snakeboard")
-    goal = client.send(action.Move, "move", FAR, timeout=LONG)
-    client.watch(JointState, "joint_states").wait(lambda joints: any(joints.velocity), LONG)
-    kill(launch.pids["snakeboard_motion_planner"])
-    for wait in (goal.result, lambda _: client.call(srv.PlanMove, "plan")):
-        with pytest.raises(UnavailableError, match="motion_planner is dead"):
-            wait(LONG)
-    assert client.node.count_publishers("planned_trajectory")  # DDS itself does not know yet
-    for peer in ("gait_generator", "simulator"):
-        status = reports(client, lambda s, p=peer: p in s.name and "planner is dead" in s.message)
-        assert status.level == DiagnosticStatus.WARN
-
-
-def test_two_copies_in_one_namespace_are_named_and_start_nothing(graph):
-    first, second, client = (
-        graph.launch("snakeboard"),
-        graph.launch("snakeboard"),
-        graph.client("snakeboard"),
-    )
-    words = "two copies of motion_planner"
-    assert reports(client, lambda status: words in status.message).level == DiagnosticStatus.ERROR
-    for launch in (first, second):
-        launch.wait_for(f"motion_planner]: {words}")
-        launch.wait_for("gait_generator]: two copies of gait_generator")
-    client.wait_until(lambda: "motion_planner" in client.peers.twins(), "both to be heard", LONG)
-    with pytest.raises(UnavailableError, match=words):
-        client.send(action.Move, "move", FAR)
-    with pytest.raises(InputError, match="two copies of gait_generator"):
-        client.set_parameters("gait_generator", {"mode": "resonance"})
-
-
-@pytest.mark.parametrize("robot", ["snakeboard", "tail", "batter"])
-def test_a_simulator_keeps_its_kind_of_time_and_follows_a_clock_that_is_set_back(
-    graph, tmp_path, robot
-):
-    mark = tmp_path / "set back"
-    graph.start(
-        *(sys.executable, "-c"),
-        f"import os, time; from swinglab_nodes.{robot}.simulator import Simulator, main\n"
-        f"Simulator.now = lambda _: time.time() - 3600 * os.path.exists({str(mark)!r}); main()",
-    )
-    client = graph.client(robot)
-    joints = client.watch(JointState, "joint_states")
-    start = to_seconds(joints.wait(timeout=LONG).header.stamp)
-    with pytest.raises(InputError, match="use_sim_time cannot change"):
-        client.set_parameters("simulator", {"use_sim_time": True})
-    mark.touch()
-    for since in (0, 0.5):
-        joints.wait(lambda m, s=since: s < to_seconds(m.header.stamp) - start + 3600 < LONG)
-
-
-def test_a_bug_in_a_worker_is_logged_with_its_traceback(graph):
-    node = graph.start(
-        *(sys.executable, "-c"),
-        "from swinglab_nodes.tail import controller_search, search_runner\n"
-        "def buggy_search(*_, **__): return {}['key']\n"
-        "search_runner.search = buggy_search; controller_search.main()",
-    )
-    graph.node("tail_simulator")
-    client, goal = graph.client("tail"), action.SearchTail.Goal(task=msg.TailTask(kind="reach"))
-    client.watch(JointState, "joint_states").wait(timeout=LONG)
-    result = client.send(action.SearchTail, "search", goal, timeout=LONG).result(LONG)
-    assert result.error_code == msg.ErrorCode.FAILED
-    node.wait_for("in buggy_search")
-    graph.processes.remove(node)  # whose traceback is meant
 
 
 def spoiled(message):
@@ -127,7 +51,7 @@ def inputs(robot):
     if robot == "snakeboard":
         state, trajectory = joint_messages(["front", "back", "rotor"])
         pose, end = PoseStamped(), PoseStamped()
-        pose.header.frame_id, end.pose.position.x = "odom", 2.0
+        pose.header.frame_id, end.pose.position.x = "odom", 0.8
         path = Path(header=pose.header, poses=[pose, end])
         gait = msg.Gait(amplitude=[0.3] * 3, frequency=[1.0] * 3)
         topics = {"joint_states": state, "odom": Odometry(), "gait": gait, "goal_pose": pose}
@@ -135,6 +59,7 @@ def inputs(robot):
         grid = OccupancyGrid(data=[0] * 9, info=MapMetaData(width=3, height=3, resolution=9.0))
         topics |= {"pose": pose, "joy": Joy(axes=[0.0] * 4, buttons=[1] * 9)}
         topics |= {"cmd_vel": Twist(), "imu": Imu(), "map": grid, "pace": msg.Pace()}
+        topics |= {"move_command": msg.MoveCommand(trajectory=trajectory)}
         return topics, [
             (srv.PlanMove, "plan", srv.PlanMove.Request(distance=1.0, duration=20.0)),
             (action.FollowPath, "follow_path", action.FollowPath.Goal(path=path, speed=0.5)),
@@ -159,8 +84,12 @@ def inputs(robot):
 
 
 @pytest.mark.parametrize("robot", ["snakeboard", "tail", "batter"])
-def test_every_node_reports_and_outlives_absurd_numbers_in_every_field(graph, robot):
-    launch, client = graph.launch(robot), graph.client(robot)
+def test_its_view_fits_and_each_node_reports_and_outlives_absurd_numbers(
+    graph, robot, check_view, yard
+):
+    launch = graph.launch(robot, **({"map": yard} if robot == "snakeboard" else {}))
+    check_view(robot, {})
+    client = graph.client(robot)
     joints = client.watch(JointState, "joint_states")
     launch.wait_for("process started", 2)
     joints.wait(timeout=LONG)

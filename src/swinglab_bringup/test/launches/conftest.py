@@ -3,6 +3,7 @@
 Nor need robot_state_publisher be installed: its frames follow from what the launch file gives it.
 """
 
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -19,7 +20,6 @@ from tf2_msgs.msg import TFMessage
 from workspace.launcher.description import Description
 
 WAIT = 120
-YARD = Path(get_package_share_directory("swinglab_bringup"), "config", "maps", "yard.yaml")
 PLUGINS = "rviz_default_plugins/"
 QOS_KEYS = {"Value", "Depth", "Reliability Policy", "Durability Policy"}
 RELIABILITY = {"Reliable": ReliabilityPolicy.RELIABLE, "Best Effort": ReliabilityPolicy.BEST_EFFORT}
@@ -104,27 +104,23 @@ def root_of(frame, parents):
     return frame
 
 
-@pytest.mark.parametrize(
-    ("name", "arguments"),
-    [
-        ("snakeboard", {"namespace": "left", "frame_prefix": "left/"}),
-        ("tail", {}),
-        ("batter", {}),
-        ("all", {}),
-    ],
-)
-def test_the_view_fits_the_running_graph(graph, name, arguments, tmp_path, monkeypatch):
+@pytest.fixture
+def check_view(graph, tmp_path, monkeypatch):
+    """`check_view(name, arguments)` holds that launch file's view against the running graph."""
     monkeypatch.setenv("ROS_HOME", str(tmp_path))
-    (tmp_path / "p.yaml").write_text(f"/**: {{ros__parameters: {{map: {YARD}}}}}")
-    with_map = {"snakeboard": {"map": YARD}, "all": {"snakeboard_params_file": tmp_path / "p.yaml"}}
-    graph.launch(name, **arguments, **with_map.get(name, {}))
+    return partial(_check_view, graph)
+
+
+@pytest.fixture
+def yard():
+    return Path(get_package_share_directory("swinglab_bringup"), "config", "maps", "yard.yaml")
+
+
+def _check_view(graph, name, arguments):
     started = programs(name, arguments)
     (rviz,) = (each for each in started if each.label == "rviz2")
     view = yaml.safe_load(Path(rviz.command[rviz.command.index("-d") + 1]).read_text())
     client = graph.client(namespace(rviz) or "/")
-    if name in ("tail", "all"):  # no view shows it, and a node that is still loading exits noisily
-        node = "controller_search" if name == "tail" else "tail/controller_search"
-        client.get_parameter(node, "send", WAIT)
     publishers = {namespace(p): p for p in started if p.label == "robot_state_publisher"}
     fixed_frame = view["Visualization Manager"]["Global Options"]["Fixed Frame"]
     used = {fixed_frame}

@@ -11,10 +11,12 @@ from tf2_msgs.msg import TFMessage
 SLOW_START = 240
 
 
-def test_all_three_run_in_one_graph_each_with_its_own_file(graph, tmp_path):
+def test_all_three_run_in_one_graph_each_with_its_own_file(graph, tmp_path, check_view, yard):
     file = tmp_path / "tail.yaml"
     file.write_text("/**: {ros__parameters: {prefix: left_}}")
-    launch = graph.launch("all", namespace="lab", frame_prefix="lab/", tail_params_file=file)
+    (with_map := tmp_path / "board.yaml").write_text(f"/**: {{ros__parameters: {{map: {yard}}}}}")
+    arguments = {"namespace": "lab", "frame_prefix": "lab/", "tail_params_file": str(file)}
+    launch = graph.launch("all", **arguments, snakeboard_params_file=with_map)
     client = graph.client("lab")
     first_joints = [
         client.watch(JointState, f"{robot}/joint_states").wait(timeout=SLOW_START).name[0]
@@ -23,6 +25,10 @@ def test_all_three_run_in_one_graph_each_with_its_own_file(graph, tmp_path):
     assert first_joints == ["front", "left_joint_1", "shoulder"]
     assert client.watch(Odometry, "snakeboard/odom").wait().header.frame_id == "lab/snakeboard/odom"
     assert not client.node.count_publishers("/clock")
+    check_view("all", arguments)
+    check_view("snakeboard", {"namespace": "lab/snakeboard", "frame_prefix": "lab/snakeboard/"})
+    for node in ("tail/controller_search", "batter/state_machine"):  # One that loads exits noisily.
+        client.get_parameter(node, "use_sim_time", SLOW_START)
     assert launch.stop() == 0
     assert not launch.deaths
 

@@ -131,7 +131,7 @@ def mean_rate(readings: Sequence[tuple[float, ArrayLike]]) -> float:
     span = readings[-1][0] - readings[0][0] if readings else 0.0
     if span < FRESH / 4:
         return math.inf
-    return float(np.ptp([values for _, values in readings], axis=0).max() / span)
+    return float(np.ptp(np.array([values for _, values in readings]), axis=0).max() / span)
 
 
 def fresh_messages(node: Node, kind: type, topic: str) -> Callable[[], list[Any]]:

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import threading
+from functools import partial
 
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
@@ -80,6 +81,13 @@ def await_armable(client):
     return link_report(client, lambda text, _: text.startswith("receiving on"))[1]
 
 
+def await_readiness(client):
+    """Wait until the state machine is armed and takes requests: a slow start can be a stall."""
+    client.watch(BatterState, "state", LATCHED).wait(lambda state: state.armed, SLOW)
+    sign = partial(client.peers.sign, "state_machine")
+    client.wait_until(lambda: sign() and not sign().recovering, "the state machine", SLOW)
+
+
 def arm(client):
     return client.call(SetBool, "arm", SetBool.Request(data=True), SLOW)
 
@@ -95,7 +103,7 @@ def test_the_emulated_rig_lands_a_ball(graph, tmp_path, wire_format, beam):
     outcomes = client.watch(ShotOutcome, "outcome")
     status = client.watch(RigStatus, "rig_status", LATCHED).wait(lambda it: it.armed, SLOW)
     assert (status.has_beam, status.scales_swings, status.loads_itself) == (beam, beam, True)
-    client.watch(BatterState, "state", LATCHED).wait(lambda state: state.armed, SLOW)
+    await_readiness(client)
     scene = BatterScene(has_target=True, target_height=0.95)
     client.call(SetBatterScene, "set_scene", SetBatterScene.Request(scene=scene))
     client.watch(BatterScene, "scene", LATCHED).wait(lambda shown: shown == scene)
@@ -135,7 +143,7 @@ def kill_under_power(client, bench, swinging):
     state = client.watch(BatterState, "state", LATCHED)
     await_armable(client)
     assert arm(client).success
-    state.wait(lambda state: state.armed, SLOW)
+    await_readiness(client)
     assert client.call(Trigger, "clear_fault").success
     answer = client.call(PrepareShot, "prepare", PrepareShot.Request(height=0.95))
     assert answer.success, answer.message

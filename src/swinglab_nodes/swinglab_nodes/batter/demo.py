@@ -34,6 +34,12 @@ class Range:
         self.outcomes = client.watch(ShotOutcome, "outcome", RELIABLE)
         self.state.wait(lambda state: state.armed, _TIMEOUT)
         self.target.wait(lambda seen: seen.status in (seen.NO_TARGET, seen.FOUND), _TIMEOUT)
+        client.wait_until(self._takes_requests, "the state machine", _TIMEOUT)
+
+    def _takes_requests(self) -> bool:
+        """On a busy machine, a node's first steps can be slow enough to count as a stall."""
+        sign = self.client.peers.sign("state_machine")
+        return sign is not None and not sign.recovering
 
     def place_target(self, height: float) -> float:
         """Returns the height at which the camera finds it, once it is steady."""

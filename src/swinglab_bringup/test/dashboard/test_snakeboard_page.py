@@ -5,6 +5,7 @@ import re
 import sys
 from urllib.parse import urlsplit
 
+import numpy as np
 import pytest
 from ament_index_python.packages import get_package_share_path
 from geometry_msgs.msg import Twist, Vector3
@@ -14,15 +15,17 @@ from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
+from swinglab.snakeboard.maps.occupancy import Map
+from swinglab.snakeboard.model.board import State
 from swinglab_msgs.msg import Gait
-from swinglab_nodes.base.conversions import to_seconds
+from swinglab_nodes.base.conversions import header, to_seconds
 from swinglab_nodes.base.qos import RELIABLE
 from swinglab_nodes.client import LATCHED
-from swinglab_nodes.snakeboard.poses import read_grid
+from swinglab_nodes.snakeboard.poses import grid_message, read_grid
 
 SERVED = {"dashboard": True, "dashboard_port": 0}
 YARD = get_package_share_path("swinglab_bringup") / "config" / "maps" / "yard.yaml"
-FLOOR = {"x": 480, "y": 290}
+FLOOR = {"x": 650, "y": 400}
 WAIT = 120
 SIMULATED = {"use_sim_time": True, "speed": 2, "frame_prefix": "a/"}
 ALONE = ("dashboard", "--", "snakeboard", "--ros-args")
@@ -50,6 +53,14 @@ class Board:
         self.joints.wait(lambda state: any(state.velocity) == moving, WAIT)
 
     def stays_at_rest(self, seconds, meanwhile=lambda: None):
+        """From when the planner has ended its braking."""
+
+        def has_braked():
+            meanwhile()
+            sign = self.client.peers.sign("motion_planner")
+            return sign and not sign.commander
+
+        self.client.wait_until(has_braked, "the end of the braking", WAIT)
         self.odometry.messages.clear()
         end = to_seconds(self.odometry.wait().header.stamp) + seconds
 
@@ -85,6 +96,15 @@ def board(shared_graph, launched, screen, open_dashboard):
     launched.is_resumed("gait_generator", "motion_planner")
     screen.shows_state("idle")
     return launched
+
+
+@pytest.fixture
+def no_walls(board, screen):
+    """Replaces the yard, so that nothing but a stop ends a ride."""
+    floor = grid_message(Map(np.zeros((4, 4)), 100.0, State(-200, -200)), header(0.0, "a/odom"))
+    publisher = board.client.node.create_publisher(OccupancyGrid, "map", LATCHED)
+    publisher.publish(floor)
+    screen.see("Map: 400 m by 400 m")
 
 
 def resume(screen, board):
@@ -159,7 +179,7 @@ def test_on_a_phone_a_tap_places_an_obstacle_and_a_goal(board, page, screen):
     assert math.dist(board.place()[:2], place) < 0.05
 
 
-def test_gaits_goals_and_reset(board, page, screen):
+def test_gaits_goals_and_reset(board, no_walls, page, screen):
     expect(page.get_by_role("slider")).to_have_count(9)
     screen.type("Back", "-0.4")
     board.gait.wait(lambda g: g.amplitude.tolist() == [0.3, -0.4, 0.7], WAIT)
@@ -174,7 +194,7 @@ def test_gaits_goals_and_reset(board, page, screen):
     resume(screen, board)
 
     screen.choose("Camera", "fixed")
-    screen.type("x (m)", "7")
+    screen.type("x (m)", "9")
     screen.press("Go")
     screen.press("Reset")  # while it plans
     screen.hear("initial state")
@@ -200,7 +220,7 @@ def test_gaits_goals_and_reset(board, page, screen):
     assert board.odometry.wait().pose.pose.orientation.z == pytest.approx(-0.247, abs=0.03)
 
 
-def test_a_stop_holds_against_a_drive_button_and_a_stream(board, page, screen):
+def test_a_stop_holds_against_a_drive_button_and_a_stream(board, no_walls, page, screen):
     def drive_back():
         screen.button("Back").hover()
         page.mouse.down()
@@ -215,7 +235,6 @@ def test_a_stop_holds_against_a_drive_button_and_a_stream(board, page, screen):
     screen.button("Stop").dispatch_event("pointerdown")  # by a second finger
     screen.shows_state("stopped")
     page.evaluate(STUTTER)
-    board.place(lambda x, y, speed: abs(speed) < 0.005)
     board.stays_at_rest(1)
     screen.button("Resume").dispatch_event("click")
     screen.hear("Let go of Back, and press it again", good=False)
@@ -226,7 +245,6 @@ def test_a_stop_holds_against_a_drive_button_and_a_stream(board, page, screen):
     forward = Twist(linear=Vector3(x=0.3))
     board.place(lambda x, y, speed: board.client.publish("cmd_vel", forward) or speed > 0.2)
     screen.stop("motion_planner: ")
-    board.place(lambda x, y, speed: board.client.publish("cmd_vel", forward) or abs(speed) < 0.002)
     board.stays_at_rest(2, lambda: board.client.publish("cmd_vel", forward))
     resume(screen, board)
     drive_back()
@@ -236,6 +254,9 @@ def test_a_stop_holds_against_a_drive_button_and_a_stream(board, page, screen):
 def test_a_stop_from_elsewhere_is_shown_also_by_a_new_dashboard(shared_graph, board, screen, kill):
     assert board.client.call(Trigger, "stop").success
     screen.hear("Stopped until Resume: the service stop was called")
+    screen.page.evaluate("fetch('resume?0', {headers: {'X-Swinglab': '1'}})")  # a late press
+    screen.hear("stopped again meanwhile", good=False)
+    screen.shows_state("stopped")
     assert board.client.call(Trigger, "resume").success
     screen.hear("^Resumed")
     expect(screen.button("Resume")).to_be_disabled()

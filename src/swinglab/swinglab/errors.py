@@ -2,7 +2,7 @@
 
 import difflib
 import importlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from types import ModuleType
 from typing import Any
 
@@ -48,6 +48,12 @@ def unknown_name(kind: str, name: str, valid: Iterable[str]) -> str:
     nearest = difflib.get_close_matches(name.lower(), same_leaf or names, n=1, cutoff=0.0)
     hint = f"; the nearest valid name is '{nearest[0]}'" if nearest else ""
     return f"unknown {kind} '{_cut(name)}'{hint}"
+
+
+def require_known(kind: str, name: str, valid: Collection[str]) -> None:
+    """Refuse a name that is not among the valid ones."""
+    if name not in valid:
+        raise InputError(unknown_name(kind, name, valid))
 
 
 def import_optional(module: str, purpose: str) -> ModuleType:

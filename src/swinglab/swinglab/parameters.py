@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
-from swinglab.errors import InputError, brief, unknown_name
+from swinglab.errors import InputError, brief, require_known
 
 T = TypeVar("T")
 P = TypeVar("P", bound="Parameters")
@@ -189,8 +189,7 @@ class Parameters:
         changes: dict[str, Any] = {}
         groups: dict[str, dict[str, Any]] = {}
         for name, value in values.items():
-            if name not in specs:
-                raise InputError(unknown_name("parameter", name, specs))
+            require_known("parameter", name, specs)
             group, _, rest = name.partition(".")
             converted = specs[name].convert(name, value)
             if rest:

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from swinglab.arrays import Array
-from swinglab.errors import InfeasibleError, InputError, brief, unknown_name
+from swinglab.errors import InfeasibleError, InputError, brief, require_known
 from swinglab.parameters import Spec, checked
-from swinglab.robots import check_engine
+from swinglab.robots import ENGINES
 
 MAX_COUNT = 100_000
 MAX_PERIOD = 10.0
@@ -30,7 +30,7 @@ class BaseStepper:
     def __init__(self, *robot: Any, period: float, count: int | None, engine: str) -> None:
         """`robot` is the subclass's own arguments."""
         self._make = partial(type(self), *robot, period=period, count=count, engine=engine)
-        check_engine(engine)
+        require_known("engine", engine, ENGINES)
         self.period = checked("period", period, "s", at_least=1e-5, at_most=MAX_PERIOD)
         self._rows = (
             1 if count is None else int(checked("count", count, above=0, at_most=MAX_COUNT))
@@ -96,8 +96,7 @@ class BaseStepper:
         """
         states = np.tile(self._start, (self._rows, 1))
         for name, values in (start or {}).items():
-            if name not in self.state_names:
-                raise InputError(unknown_name("part of the state", name, self.state_names))
+            require_known("part of the state", name, self.state_names)
             states[:, self.state_names.index(name)] = self._column(name, values)
         self.state = self._shown(states)
         return self.state
@@ -113,8 +112,7 @@ class BaseStepper:
         """
         columns, changed = {}, np.zeros(self._rows, bool)
         for name, values in parameters.items():
-            if name not in self._specs:
-                raise InputError(unknown_name("parameter to vary", name, self._specs))
+            require_known("parameter to vary", name, self._specs)
             columns[name] = column = self._column(name, values)
             for extreme in (column.min(), column.max()):
                 self._specs[name].convert(name, extreme)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from swinglab.arrays import Array
-from swinglab.errors import InputError, unknown_name
+from swinglab.errors import InputError, require_known
 from swinglab.tail.model.spatial_equations import spatial_accelerations
 from swinglab.tail.model.tail import ModelName, Tail
 
@@ -18,8 +18,7 @@ MODELS: tuple[ModelName, ...] = ("full", "diagonal")
 
 
 def checked_model(model: str, tail: Tail, free_base: bool = False) -> ModelName:
-    if model not in MODELS:
-        raise InputError(unknown_name("model", model, MODELS))
+    require_known("model", model, MODELS)
     if model == "diagonal" and (tail.spatial or free_base):
         raise InputError("the diagonal model is only for a planar tail on a fixed base")
     return "full" if model == "full" else "diagonal"

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from swinglab.arrays import Array
-from swinglab.errors import InfeasibleError, InputError, brief, unknown_name
+from swinglab.errors import InfeasibleError, InputError, brief, require_known
 from swinglab.parameters import Parameters, checked, parameter
 from swinglab.tail.model.tail import Tail
 
@@ -166,8 +166,7 @@ class Box(Obstacle):
 
 def obstacle_class(kind: str) -> type[Obstacle]:
     classes: dict[str, type[Obstacle]] = {"branch": Branch, "box": Box}
-    if kind not in classes:
-        raise InputError(unknown_name("obstacle", kind, classes))
+    require_known("obstacle", kind, classes)
     return classes[kind]
 
 

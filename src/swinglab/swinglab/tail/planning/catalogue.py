@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from swinglab.arrays import Array
-from swinglab.errors import InputError, unknown_name
+from swinglab.errors import InputError, require_known
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.planning.grips import Grip, Suspend, Wrap
 from swinglab.tail.planning.tasks import LONGEST, Custom, Pose, Reach, Strike, Task
@@ -22,8 +22,7 @@ _HOOK = 0.35
 
 
 def task_class(kind: str) -> type[Task]:
-    if kind not in TASKS:
-        raise InputError(unknown_name("task", kind, TASKS))
+    require_known("task", kind, TASKS)
     return TASKS[kind]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from swinglab.arrays import Array
-from swinglab.errors import InputError, unknown_name
+from swinglab.errors import InputError, require_known
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.planning.catalogue import make_task
 from swinglab.tail.planning.tasks import Task
@@ -45,8 +45,7 @@ def _midpoints(tail: Tail) -> Array:
 
 def preset_angles(name: str, tail: Tail) -> tuple[float, ...]:
     """The joint angles that give any tail, however it is mounted, the shape of a preset."""
-    if name not in PRESETS:
-        raise InputError(unknown_name("preset", name, PRESETS))
+    require_known("preset", name, PRESETS)
     directions = np.interp(_midpoints(tail), _midpoints(Tail()), np.cumsum(PRESETS[name]))
     angles, limits = tail.hanging, tail.joints.limit
     angles[:: tail.axes] += np.diff(directions, prepend=-np.pi / 2)

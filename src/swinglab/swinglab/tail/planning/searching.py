@@ -7,12 +7,13 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from swinglab.errors import InputError, unknown_name
+from swinglab.errors import InputError, require_known
 from swinglab.parameters import checked
 from swinglab.tail.model.drive import Drive
 from swinglab.tail.model.equations import checked_model
 from swinglab.tail.model.scene import Obstacle
 from swinglab.tail.model.tail import ModelName, Tail
+from swinglab.tail.planning.annealing import anneal
 from swinglab.tail.planning.controller import Controller
 from swinglab.tail.planning.scoring import Cost, Problem, Scores
 from swinglab.tail.planning.splines import evolve
@@ -148,14 +149,11 @@ def search(
 def _batches(problem: Problem, method: Method, seed: int) -> Iterator[tuple[Drive, Scores]]:
     if problem.tail.size > MAX_LINKS:
         raise InputError(f"a search takes up to {MAX_LINKS} links, not {problem.tail.size}")
+    require_known("method", method, BUDGETS)
     if method == "spline":
         return evolve(problem, np.random.default_rng(seed))
-    if method != "on-off":
-        raise InputError(unknown_name("method", method, BUDGETS))
     if not isinstance(problem.task, Pose):
         raise InputError(f"the on-off method is for a pose, not for a {problem.task.kind}")
-    from swinglab.tail.planning.annealing import anneal
-
     return anneal(problem, np.random.default_rng(seed))
 
 

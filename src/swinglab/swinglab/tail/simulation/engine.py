@@ -3,8 +3,8 @@
 from typing import Protocol
 
 from swinglab.arrays import Array
-from swinglab.errors import InputError
-from swinglab.robots import EngineName, check_engine
+from swinglab.errors import InputError, require_known
+from swinglab.robots import ENGINES, EngineName
 from swinglab.tail.model.drive import Drive
 from swinglab.tail.model.scene import Scene
 from swinglab.tail.model.tail import ModelName, Tail
@@ -44,7 +44,7 @@ def make_engine(
 ) -> Engine:
     if name == "builtin":
         return Rollouts(tail, angles, rates, model=model, scene=scene)
-    check_engine(name)
+    require_known("engine", name, ENGINES)
     if model != "full":
         raise InputError(f"MuJoCo has only the full model, not '{model}'")
     from swinglab.tail.simulation.mujoco_engine import MujocoEngine

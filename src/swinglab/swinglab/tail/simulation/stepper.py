@@ -7,7 +7,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from swinglab.arrays import Array
-from swinglab.errors import InputError, unknown_name
+from swinglab.errors import InputError, require_known
 from swinglab.robots import EngineName
 from swinglab.stepping import BaseStepper
 from swinglab.tail.model.drive import Drive
@@ -58,8 +58,7 @@ class Stepper(BaseStepper):
         engine: EngineName = "builtin",
     ) -> None:
         super().__init__(tail, scene, control, period=period, count=count, engine=engine)
-        if control not in get_args(Control):
-            raise InputError(unknown_name("control", control, get_args(Control)))
+        require_known("control", control, get_args(Control))
         parts = self.period / step_size(tail, scene)
         self._steps = math.ceil(parts - 1e-9)
         self._tail = tail.updated({"step": tail.step * round(parts / self._steps, 12)})

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from swinglab.errors import InfeasibleError, InputError, unknown_name
+from swinglab.errors import InfeasibleError, require_known
 from swinglab.parallel import map_jobs
 from swinglab.parameters import checked
 from swinglab.robots import EngineName
@@ -77,8 +77,7 @@ def random_task(kind: str, tail: Tail, random: np.random.Generator) -> TargetTas
     For a spatial tail the place is also turned about the vertical by any angle, and a branch lies
     in any direction that is within 30° of square to the line from the base.
     """
-    if kind not in _PLACES:
-        raise InputError(unknown_name("task", kind, _PLACES))
+    require_known("task", kind, _PLACES)
     (distances, bearings), scale = _PLACES[kind], tail.length / Tail().length
     grips = issubclass(task_class(kind), Grip)
     span = _span(tail) / _span(Tail()) if grips else scale

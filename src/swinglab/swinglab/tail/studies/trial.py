@@ -11,7 +11,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from swinglab.arrays import Array
-from swinglab.errors import InfeasibleError, InputError, unknown_name
+from swinglab.errors import InfeasibleError, require_known
 from swinglab.parallel import map_jobs
 from swinglab.parameters import checked
 from swinglab.tail.control.execution import Execution
@@ -82,8 +82,7 @@ def run_trial(
         InputError: If the kind or the control is unknown, or the count out of range.
     """
     checked("targets", count, at_least=1, at_most=MAX_TARGETS)
-    if control not in get_args(Control):
-        raise InputError(unknown_name("control", control, get_args(Control)))
+    require_known("control", control, get_args(Control))
     world = world or SimulatorParameters(settings.tail)
     random, jobs = np.random.default_rng(seed), []
     for signs in itertools.islice(itertools.cycle(itertools.product((1, -1), repeat=3)), count):

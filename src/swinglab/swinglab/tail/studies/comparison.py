@@ -120,9 +120,8 @@ def _found(task: TargetTask, tail: Tail) -> tuple[Controller | None, float]:
 def _try_both(job: tuple[Tail, TargetTask, TargetTask]) -> list[float]:
     planar, flat, anywhere = job
     spatial = replace(planar, axes=2)
-    (own, planar_seconds), (other, spatial_seconds) = (
-        _found(flat, each) for each in (planar, spatial)
-    )
+    own, planar_seconds = _found(flat, planar)
+    other, spatial_seconds = _found(flat, spatial)
     carried = own is not None and passes(_with_second_axes(own, spatial), "builtin")
     in_space = (_found(anywhere, each)[0] is not None for each in (planar, spatial))
     return [own is not None, carried, other is not None, *in_space, planar_seconds, spatial_seconds]
@@ -132,6 +131,5 @@ def _with_second_axes(controller: Controller, spatial: Tail) -> Controller:
     drive, start = controller.drive, np.kron(controller.start, (1, 0)).astype(float)
     start[1::2] = _SIDEWAYS
     values = np.kron(drive.values, (1, 0)).astype(float)
-    return replace(
-        controller, tail=spatial, start=start, drive=replace(drive, values=values, rates=0 * values)
-    )
+    drive = replace(drive, values=values, rates=0 * values)
+    return replace(controller, tail=spatial, start=start, drive=drive)

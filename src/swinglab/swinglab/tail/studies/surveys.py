@@ -4,7 +4,7 @@ import contextlib
 import math
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,16 +53,6 @@ class Attempt(NamedTuple):
             place |= zip(("axis_x", "axis_y", "axis_z"), self.task.axis, strict=False)
         names = ("seed", "success", "evaluations", "confirmed")
         return place | {name: getattr(self, name) for name in names}
-
-
-@dataclass(frozen=True)
-class _Job:
-    task: TargetTask
-    tail: Tail
-    model: ModelName
-    engine: EngineName
-    seed: int
-    max_evaluations: int | None
 
 
 def _span(tail: Tail) -> float:
@@ -133,36 +123,27 @@ def survey(
     """
     checked("targets", count, at_least=1, at_most=MAX_TARGETS)
     random = np.random.default_rng(seed)
-    jobs = [
-        _Job(
-            random_task(kind, tail, random),
-            tail,
-            model,
-            engine,
-            int(random.integers(2**31)),
-            max_evaluations,
-        )
-        for _ in range(count)
-    ]
-    return map_jobs(_attempt, jobs, scheduler=scheduler, workers=workers)
+    jobs = [(random_task(kind, tail, random), int(random.integers(2**31))) for _ in range(count)]
+    attempt = partial(_attempt, tail, model, engine, max_evaluations)
+    return map_jobs(attempt, jobs, scheduler=scheduler, workers=workers)
 
 
-def _attempt(job: _Job) -> Attempt:
+def _attempt(
+    tail: Tail,
+    model: ModelName,
+    engine: EngineName,
+    budget: int | None,
+    job: tuple[TargetTask, int],
+) -> Attempt:
+    task, seed = job
     started = time.thread_time()
     try:
-        result = search(
-            job.task,
-            job.tail,
-            model=job.model,
-            seed=job.seed,
-            max_evaluations=job.max_evaluations,
-            workers=1,
-        )
+        result = search(task, tail, model=model, seed=seed, max_evaluations=budget, workers=1)
     except InfeasibleError:
-        return Attempt(job.task, job.seed, False, 0, 0.0, False)
+        return Attempt(task, seed, False, 0, 0.0, False)
     seconds = time.thread_time() - started
-    confirmed = result.success and passes(result.controller, job.engine)
-    return Attempt(job.task, job.seed, result.success, result.evaluations, seconds, confirmed)
+    confirmed = result.success and passes(result.controller, engine)
+    return Attempt(task, seed, result.success, result.evaluations, seconds, confirmed)
 
 
 def passes(controller: Controller, engine: EngineName) -> bool:

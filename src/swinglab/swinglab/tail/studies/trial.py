@@ -84,22 +84,14 @@ def run_trial(
     checked("targets", count, at_least=1, at_most=MAX_TARGETS)
     require_known("control", control, get_args(Control))
     world = world or SimulatorParameters(settings.tail)
+    settings, payload = replace(settings, send="targets"), world.errors.payload
     random, jobs = np.random.default_rng(seed), []
     for signs in itertools.islice(itertools.cycle(itertools.product((1, -1), repeat=3)), count):
         task = None if kind == "track" else random_task(kind, settings.tail, random)
-        signed = {
-            name: getattr(HIDDEN, name) * sign
-            for name, sign in zip(("mass", "damping", "torque"), signs, strict=True)
-        }
-        errors = replace(HIDDEN, payload=world.errors.payload, **signed)
-        jobs.append(
-            _Job(
-                task,
-                control,
-                replace(settings, send="targets"),
-                replace(world, errors=errors, seed=int(random.integers(2**31))),
-            )
-        )
+        mass, damping, torque = np.multiply(signs, (HIDDEN.mass, HIDDEN.damping, HIDDEN.torque))
+        errors = replace(HIDDEN, mass=mass, damping=damping, torque=torque, payload=payload)
+        hidden = replace(world, errors=errors, seed=int(random.integers(2**31)))
+        jobs.append(_Job(task, control, settings, hidden))
     return map_jobs(_attempt, jobs, scheduler=scheduler, workers=settings.workers or None)
 
 
@@ -112,14 +104,8 @@ def _attempt(job: _Job) -> Outcome:
     except InfeasibleError as error:
         return Outcome(target, errors, False, {}, str(error), 0.0)
     problem = "; ".join(str(each) for each in verdict.criteria if each.excess > 0)
-    return Outcome(
-        target,
-        errors,
-        verdict.success,
-        verdict.values,
-        problem,
-        statistics.median(seconds or [0.0]),
-    )
+    median = statistics.median(seconds or [0.0])
+    return Outcome(target, errors, verdict.success, verdict.values, problem, median)
 
 
 def _perform(job: _Job, task: TargetTask) -> tuple[Verdict, list[float]]:
@@ -149,14 +135,10 @@ def _random_circle(
     bearing, roll, first, second = random.uniform(0, math.tau, 4)
     turn, tilt = Rotation.from_euler("z", bearing), Rotation.from_euler("z", roll)
     if tail.spatial:
-        turn, tilt = (
-            Rotation.from_euler("y", first) * turn,
-            Rotation.from_euler("zxy", (roll, first, second)),
-        )
-    centre, radius = (
-        turn.apply((scale.length * random.uniform(0.7, 1.05), 0, 0)),
-        _CIRCLE_RADIUS * scale.length,
-    )
+        turn = Rotation.from_euler("y", first) * turn
+        tilt = Rotation.from_euler("zxy", (roll, first, second))
+    centre = turn.apply((scale.length * random.uniform(0.7, 1.05), 0, 0))
+    radius = _CIRCLE_RADIUS * scale.length
     rate = random.choice((-1, 1)) * _CIRCLE_SPEED * scale.speed / radius
     x, y, _ = radius * tilt.as_matrix().T
     return centre, lambda time: centre + math.cos(rate * time) * x + math.sin(rate * time) * y
@@ -171,20 +153,16 @@ def _track(
 
     def sight(now: float) -> None:
         if round(now / TICK) % _SIGHTING_TICKS == 0:
-            objective.target.see(
-                now, circle(now) + random.normal(0, _SIGHTING_NOISE * scale.length, 3)
-            )
+            noise = random.normal(0, _SIGHTING_NOISE * scale.length, 3)
+            objective.target.see(now, circle(now) + noise)
 
-    world = (
-        job.world if job.control == "live" else replace(job.world, errors=Errors(), plant="builtin")
-    )
-    tips, replans, seconds, _ = run_live(Plant(world), objective, job.settings, end, sight)
-    if job.control == "open":
-        plant, commands, seconds = (
-            Plant(job.world),
-            {round(each.start / TICK): each.command for each in replans},
-            [],
-        )
+    if job.control == "live":
+        tips, _, seconds, _ = run_live(Plant(job.world), objective, job.settings, end, sight)
+    else:
+        nominal = Plant(replace(job.world, errors=Errors(), plant="builtin"))
+        tips, replans, *_ = run_live(nominal, objective, job.settings, end, sight)
+        plant, seconds = Plant(job.world), []
+        commands = {round(each.start / TICK): each.command for each in replans}
         for tick in range(len(tips)):
             if tick in commands:
                 plant.command(commands[tick].shifted(-tick * TICK))

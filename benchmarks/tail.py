@@ -67,7 +67,7 @@ def ours(case: Case) -> Array:
 
 
 def in_mujoco(case: Case) -> Callable[[], Array]:
-    from swinglab.tail.simulation.mujoco_model import controls, mujoco, mujoco_model, set_motors
+    from swinglab.tail.simulation.mujoco_engine import controls, mujoco, mujoco_model, set_motors
 
     from mujoco import rollout  # isort: skip
 
@@ -77,11 +77,9 @@ def in_mujoco(case: Case) -> Callable[[], Array]:
     if not scene.obstacles:
         model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONSTRAINT
     times = np.arange(steps(case), dtype=float) * model.opt.timestep
-    drives = (
-        [drive.pick(each) for each in range(drive.values.shape[2])]
-        if drive.values.ndim == 3
-        else [drive]
-    )
+    drives = [drive]
+    if drive.values.ndim == 3:
+        drives = [drive.pick(each) for each in range(drive.values.shape[2])]
     inputs = np.array([controls(tail, each, times) for each in drives])
     start = np.concatenate(([0], tail.hanging, np.zeros(tail.dof)))
     data = mujoco.MjData(model)
@@ -100,9 +98,8 @@ def steps(case: Case) -> int:
 def race(case: Case, rounds: int) -> dict[str, float]:
     sides: list[Callable[[], Array]] = [partial(ours, case), in_mujoco(case)]
     gaps = abs(sides[0]() - sides[1]()).max(axis=0)
-    gap, most = (
-        (np.median(gaps), CONTACT_AGREEMENT) if case.scene.obstacles else (gaps.max(), AGREEMENT)
-    )
+    gap = np.median(gaps) if case.scene.obstacles else gaps.max()
+    most = CONTACT_AGREEMENT if case.scene.obstacles else AGREEMENT
     if not gap <= most:
         raise InfeasibleError(f"the angles differ from MuJoCo's by {gap:.2g} rad")
     own, peer = len(gaps) * steps(case) / best_seconds(sides, rounds)

@@ -34,8 +34,8 @@ def run_live(
 ) -> Run:
     """`on_tick` may show the objective its target, or push the plant."""
     live = LiveController(settings.tail, objective, settings.angle_noise, -LATENCY, plant.read()[0])
-    run, spent, due = Run(np.empty(0), [], [], live), 0.0, None
-    tips = []
+    tips, replans, seconds = [], [], []
+    spent, due = 0.0, None
     for tick in range(-round(LATENCY / TICK), math.ceil(duration / TICK - 1e-6)):
         now, angles = tick * TICK, plant.read()[0]
         on_tick(now)
@@ -44,16 +44,16 @@ def run_live(
         if (tick + round(LATENCY / TICK)) % round(PERIOD / TICK) == 0:
             due = live.replan(now + LATENCY)
             if due:
-                run.seconds.append(spent + time.thread_time() - began)
+                seconds.append(spent + time.thread_time() - began)
             spent = 0.0
         else:
             spent += time.thread_time() - began
         if due and now >= due.start - 1e-9:
             plant.command(due.command.shifted(-now))
             live.commit(due)
-            run.replans.append(due)
+            replans.append(due)
             due = None
         if tick >= 0:
             tips.append(plant.latest.places[-1, -1])
         plant.advance(TICK)
-    return run._replace(tips=np.array(tips))
+    return Run(np.array(tips), replans, seconds, live)

@@ -136,15 +136,13 @@ class Motion:
         batch, names = self.batch, self.tail.joint_names
         times, rollouts = np.meshgrid(self.times, range(batch.angles.shape[2]), indexing="ij")
         columns = {"t": times, "rollout": rollouts} if batch is self else {"t": times}
-        for suffix, values in (
-            ("", batch.angles),
-            ("_rate", batch.rates),
-            ("_torque", batch.torques),
-        ):
+        joints = {"": batch.angles, "_rate": batch.rates, "_torque": batch.torques}
+        for suffix, values in joints.items():
             columns |= {name + suffix: values[:, j] for j, name in enumerate(names)}
         things = {"tip": batch.places[:, -1]}
-        for index in range(0 if batch.obstacles is None else batch.obstacles.shape[1]):
-            things[f"obstacle_{index + 1}"] = batch.obstacles[:, index]  # type: ignore[index]
+        if batch.obstacles is not None:
+            for number, values in enumerate(batch.obstacles.swapaxes(0, 1), 1):
+                things[f"obstacle_{number}"] = values
         if batch.base is not None:
             things["body"] = batch.base
         for name, values in things.items():

@@ -1,20 +1,45 @@
 """The same tail in MuJoCo, as an independent check: its own dynamics and its own contacts."""
 
+from typing import Any
+
 import numpy as np
 
 from swinglab.arrays import Array
+from swinglab.errors import import_optional
 from swinglab.tail.model.drive import Drive
 from swinglab.tail.model.scene import Scene
 from swinglab.tail.model.tail import Tail
-from swinglab.tail.simulation.mjcf import is_free
+from swinglab.tail.simulation.mjcf import is_free, tail_mjcf
 from swinglab.tail.simulation.motion import DivergedError, Motion, recorded
-from swinglab.tail.simulation.mujoco_model import (
-    controls,
-    mujoco,
-    mujoco_model,
-    set_motors,
-)
 from swinglab.tail.simulation.rollout import check_size, step_size
+
+mujoco = import_optional("mujoco", "the tail in MuJoCo")
+
+
+def mujoco_model(tail: Tail, scene: Scene, time: float = 0.0, end_stops: bool = True) -> Any:
+    """The model of `tail_mjcf`, whose motors `set_motors` sets up."""
+    model = mujoco.MjModel.from_xml_string(tail_mjcf(tail, scene, time, end_stops))
+    if not scene.obstacles:
+        model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONTACT
+    model.body_inertia[2 : 2 + tail.size, 0] = tail.links.axial  # which MJCF may have to cap
+    mujoco.mj_setConst(model, mujoco.MjData(model))
+    return model
+
+
+def set_motors(model: Any, tail: Tail, drive: Drive) -> None:
+    """Make the motors take `controls`: as servos if the drive has targets, and within its share."""
+    joints, servo = tail.joints, drive.rates is not None
+    model.actuator_gainprm[:, 0] = 1.0
+    model.actuator_biasprm[:, 1] = -joints.kp * servo
+    model.actuator_biasprm[:, 2] = -joints.kd * servo
+    model.actuator_forcerange[:] = np.outer(drive.torque_share * joints.torque, (-1, 1))
+
+
+def controls(tail: Tail, drive: Drive, times: Array) -> Array:
+    """The part of each motor's torque that does not depend on the state, at each time."""
+    if targets := drive.trajectory:
+        return tail.joints.kp * targets.sample(times) + tail.joints.kd * targets.sample(times, 1)
+    return drive.values[np.searchsorted(drive.times, times + 1e-9) - 1]
 
 
 class MujocoEngine:
@@ -37,9 +62,8 @@ class MujocoEngine:
         self._force = force
 
     def save(self) -> Array:
-        return np.concatenate((self._angles, self._rates, self._base, self._bodies.ravel()))[
-            :, None
-        ]
+        state = np.concatenate((self._angles, self._rates, self._base, self._bodies.ravel()))
+        return state[:, None]
 
     def load(self, state: Array, taken: int) -> None:
         sizes = np.cumsum((self.tail.dof, self.tail.dof, len(self._base)))
@@ -111,10 +135,8 @@ class MujocoEngine:
         tail, scene = self.tail, self.scene
         check_size(steps, 1, tail.dof)
         times = np.arange(self.taken, self.taken + steps + 1, dtype=float) * self.step
-        inputs, most = (
-            controls(tail, drive, np.maximum(times - since, 0)),
-            drive.torque_share * tail.joints.torque,
-        )
+        inputs = controls(tail, drive, np.maximum(times - since, 0))
+        most = drive.torque_share * tail.joints.torque
         pulls = np.zeros((len(times), len(scene.obstacles), 3))
         for o, obstacle in enumerate(scene.obstacles):
             pulls[:, o, : len(obstacle.position)] = obstacle.pull(times)
@@ -123,12 +145,8 @@ class MujocoEngine:
         set_motors(self._model, tail, drive)
         for k in range(len(times)):
             self._read_scene()
-            joints[0, k], joints[1, k], bases[k], bodies[k] = (
-                self._angles,
-                self._rates,
-                self._base,
-                self._bodies,
-            )
+            joints[0, k], joints[1, k] = self._angles, self._rates
+            bases[k], bodies[k] = self._base, self._bodies
             if self._outdated:
                 self._enter(self._angles, self._rates)
                 set_motors(self._model, tail, drive)

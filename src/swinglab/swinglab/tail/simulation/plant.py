@@ -168,11 +168,8 @@ class Plant:
         """Let this long pass, and judge the task if its time runs out meanwhile."""
         self.time += max(seconds, 0.0)
         while (steps := math.floor(self.age / self._engine.step + 1e-6)) > 0:
-            left = (
-                self._steps_until(self._origin + self.task.duration)
-                if self.task and self._begun
-                else 0
-            )
+            judging = self.task if self._begun else None
+            left = self._steps_until(self._origin + judging.duration) if judging else 0
             due = min(self._torques_end, self._push_ends, *(time for time, _ in self._events[:1]))
             steps = int(min(steps, left if left > 0 else math.inf, max(1, self._steps_until(due))))
             self._run(steps, self.task if left > 0 else None)
@@ -185,18 +182,14 @@ class Plant:
         drive, since = self._drive, self._since - self._origin
         if judged and judged.torque_share < drive.torque_share:
             drive = replace(drive, torque_share=judged.torque_share)
-        self.latest = self._engine.advance(
-            drive, steps, 1 if judged else steps, since
-        ).require_stable()
+        stride = 1 if judged else steps
+        self.latest = self._engine.advance(drive, steps, stride, since).require_stable()
         if judged:
             self._pieces.append(self.latest)
 
     @property
     def fallen(self) -> bool:
         """Whether the body has dropped far out of the scene, and its task has been judged."""
-        base = self.latest.base
-        return (
-            base is not None
-            and not self._pieces
-            and math.hypot(*base[-1, :3]) > 5 * self.tail.length
-        )
+        if self.latest.base is None or self._pieces:
+            return False
+        return math.hypot(*self.latest.base[-1, :3]) > 5 * self.tail.length

@@ -24,10 +24,8 @@ def play(
     engine: EngineName = "builtin",
 ) -> Motion:
     """The controller's motion at every step, whether or not it diverges."""
-    start = controller.start
-    plant = make_engine(
-        engine, controller.tail, controller.scene, start, np.zeros_like(start), model
-    )
+    tail, start = controller.tail, controller.start
+    plant = make_engine(engine, tail, controller.scene, start, np.zeros_like(start), model)
     return plant.advance(controller.drive, max(1, round(duration / plant.step)))
 
 

@@ -129,26 +129,18 @@ class Rollouts:
         self._columns = -(-(count or 1) // self._width) * self._width
         self._tables, self._lift = _constants(tail, scene, self.step)
         dof, obstacles = tail.dof, len(scene.obstacles)
-        rows = (
-            dof,
-            dof,
-            layout.BASE_ROWS,
-            6 * obstacles,
-            3 * tail.size * obstacles,
-            layout.PUSH + 3,
-            dof,
-        )
+        state_rows = dof, dof, layout.BASE_ROWS, 6 * obstacles, 3 * tail.size * obstacles
+        rows = *state_rows, layout.PUSH + 3, dof
         lanes, edges = _aligned(sum(rows), self._columns), itertools.accumulate(rows, initial=0)
         lanes.fill(0.0)
-        *state, traits, added = (lanes[a:b] for a, b in itertools.pairwise(edges))
-        self._state, self._traits, self._added = tuple(state), traits, added
-        self._whole = lanes[: sum(rows[:5])]
+        *state, self._traits, self._added = (lanes[a:b] for a, b in itertools.pairwise(edges))
+        self._state = tuple(state)
+        self._whole = lanes[: sum(state_rows)]
         self._put(state[0], angles.reshape(dof, -1) + variation.start)
         self._put(state[1], rates.reshape(dof, -1))
         state[2][layout.TURN] = tail.spatial
-        for body, obstacle in zip(
-            state[3].reshape(-1, 6, self._columns), scene.obstacles, strict=True
-        ):
+        bodies = state[3].reshape(-1, 6, self._columns)
+        for body, obstacle in zip(bodies, scene.obstacles, strict=True):
             self._put(body[:3], obstacle.point[:, None] + variation.shift)
         self.vary(variation, tail.friction)
 
@@ -169,6 +161,9 @@ class Rollouts:
         else:
             lanes[..., : self._count], lanes[..., self._count :] = values, values[..., -1:]
         return lanes
+
+    def _in_lanes(self, knots: Array) -> Array:
+        return self._put(_aligned(*knots.shape[:2], self._columns), np.atleast_3d(knots))
 
     def push(self, force: Array) -> None:
         """Keep this force (x, y, z), or a column for each rollout, on the tips from now on."""
@@ -209,14 +204,8 @@ class Rollouts:
         # would cost as much as the steps.
         rest = [_aligned(len(samples), count, self._columns) for count in rows]
         record = (*_aligned(2, len(samples), dof, self._columns), *rest)
-        values = self._put(
-            _aligned(len(drive.times), dof, self._columns), np.atleast_3d(drive.values)
-        )
-        slopes = (
-            values
-            if drive.rates is None
-            else self._put(_aligned(*values.shape), np.atleast_3d(drive.rates))
-        )
+        values = self._in_lanes(drive.values)
+        slopes = values if drive.rates is None else self._in_lanes(drive.rates)
         shared = (
             (first, last, stride),
             self._tables,

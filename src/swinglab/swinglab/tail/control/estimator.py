@@ -84,17 +84,11 @@ _KNOT_SPACING = 0.011
 class Estimator:
     """`time` is that of the last measurement, and of `angles`."""
 
-    def __init__(
-        self,
-        tail: Tail,
-        scene: Scene,
-        noise: float,
-        time: float,
-        angles: Array,
-        tuning: FilterTuning = FilterTuning(),
-    ) -> None:
+    tuning = FilterTuning()
+
+    def __init__(self, tail: Tail, scene: Scene, noise: float, time: float, angles: Array) -> None:
         self._tail, self._scene, self._noise, self.time = tail, scene.frozen, noise, time
-        n, self.tuning = tail.dof, tuning
+        n, tuning = tail.dof, self.tuning
         self._least_noise, self._innovation, self._updates = noise, np.zeros(n), 0
         self._sizes = np.maximum(tail.joints.torque, tail.gravity * tail.joints.moment)
         self._x = np.concatenate((angles, np.zeros(2 * n), _NOMINAL))
@@ -119,9 +113,8 @@ class Estimator:
 
     def ahead(self, time: float, targets: Trajectory, torque_share: float) -> Array:
         """The whole state at a later time, under the servo targets that were sent until then."""
-        return self._moved(
-            self._x[:, None].copy(), max(time - self.time, 1e-6), targets, torque_share
-        )
+        span = max(time - self.time, 1e-6)
+        return self._moved(self._x[:, None].copy(), span, targets, torque_share)
 
     def rollouts(self, x: Array, count: int, scene: Scene, step: float | None = None) -> Rollouts:
         """Copies of the tail in a state, such as one that `ahead` gave."""

@@ -68,10 +68,8 @@ def carried_on(motion: Motion, time: float, seen_at: float, seen: Array) -> Arra
 
 def hold(parameters: ControllerSearchParameters, angles: Array) -> Trajectory:
     """The command that stops the tail in the given angles."""
-    sags = parameters.send == "targets"
-    return Trajectory.holding(
-        parameters.tail.holding_targets(angles) if sags else angles, _HOLD_TIME
-    )
+    targets = parameters.tail.holding_targets(angles) if parameters.send == "targets" else angles
+    return Trajectory.holding(targets, _HOLD_TIME)
 
 
 def _require_same_tail(made_for: Tail, actual: Tail) -> None:
@@ -109,10 +107,8 @@ def servo_lead(tail: Tail, torques: Array, step: float, first: Array) -> tuple[A
     A trajectory cannot tell a servo to limit its torque, but with kp e + kd de/dt = torque it
     asks for no more than that limit along the simulated motion. `first` is the lead before them.
     """
-    kp, kept = (
-        np.where(tail.joints.kp > 0, tail.joints.kp, np.inf),
-        tail.kd / (tail.kd + step * tail.kp),
-    )
+    kp = np.where(tail.joints.kp > 0, tail.joints.kp, np.inf)
+    kept = tail.kd / (tail.kd + step * tail.kp)
     lead, last = (1 - kept) * torques / kp, first
     for row in lead:
         row += kept * last

@@ -34,11 +34,11 @@ def hedged(
     task, start, drive = controller.task, controller.start, controller.drive
     assert isinstance(task, Strike)
     weak, random = tuning.weak_tail.applied_to(controller.tail), np.random.default_rng(0)
+    problem = Problem(weak, task, start, obstacles=controller.obstacles, workers=1)
 
     def predict(drives: Drive) -> Motion:
-        rollouts = Rollouts(
-            weak, start, 0 * start, scene=controller.scene, count=drives.values.shape[2], workers=1
-        )
+        count = drives.values.shape[2]
+        rollouts = Rollouts(weak, start, 0 * start, scene=problem.scene, count=count, workers=1)
         return predicted(rollouts, drives, 0.0, end, period)
 
     outlook, spent, least = Outlook(0.0, end, predict, residuals, tuning), 0, math.inf
@@ -55,7 +55,5 @@ def hedged(
                 break
         if not cost > least:
             best, least = plan, cost
-        drive = best_swing(
-            Problem(weak, task, start, obstacles=controller.obstacles, workers=1), task, random
-        )
+        drive = best_swing(problem, task, random)
     return replace(best, tail=controller.tail)

@@ -31,8 +31,10 @@ class MovingTarget:
     `pace` is the time that it takes to turn, over that of a target for the default tail.
     """
 
-    def __init__(self, jump: float, pace: float, tuning: TargetTuning = TargetTuning()) -> None:
-        self._jump, self._memory, self._tuning = jump, tuning.memory * pace, tuning
+    tuning = TargetTuning()
+
+    def __init__(self, jump: float, pace: float) -> None:
+        self._jump, self._memory = jump, self.tuning.memory * pace
         self._seen: deque[tuple[float, Array]] = deque(maxlen=500)
 
     def see(self, time: float, place: Array) -> None:
@@ -40,7 +42,7 @@ class MovingTarget:
             last, there = self._seen[-1]
             if time < last:
                 return
-            furthest = self._jump * (1 + self._tuning.fastest * min(time - last, 0.1))
+            furthest = self._jump * (1 + self.tuning.fastest * min(time - last, 0.1))
             if np.linalg.norm(place - there) > furthest:
                 self._seen.clear()
         self._seen.append((time, place))
@@ -51,6 +53,6 @@ class MovingTarget:
         """A row of x, y, z for each time."""
         stamps, places = map(np.array, zip(*self._seen, strict=True))
         past = np.vander((stamps - stamps[-1]) / self._memory, 3, increasing=True)
-        fit = np.linalg.solve(past.T @ past + np.diag(self._tuning.ridge), past.T @ places)
-        ahead = np.clip((times - stamps[-1]) / self._memory, -1, self._tuning.foresight)
+        fit = np.linalg.solve(past.T @ past + np.diag(self.tuning.ridge), past.T @ places)
+        ahead = np.clip((times - stamps[-1]) / self._memory, -1, self.tuning.foresight)
         return np.asarray(np.vander(ahead, 3, increasing=True) @ fit)

@@ -83,13 +83,8 @@ class _Posing(_Planned):
     def residuals(self, batch: Motion, like_first: bool) -> Array:
         task, late = self.task, batch.since(self.task.duration - 3 * self.tuning.deadline_margin)
         errors = np.concatenate(batch.angles[late] - np.array(task.angles)[:, None])
-        return np.vstack(
-            (
-                errors / task.angle_tolerance,
-                _calm(batch, late, 2 / task.rate_tolerance),
-                crossing(batch),
-            )
-        )
+        calm = _calm(batch, late, 2 / task.rate_tolerance)
+        return np.vstack((errors / task.angle_tolerance, calm, crossing(batch)))
 
 
 class _Striking(_Planned):
@@ -116,9 +111,8 @@ class _Striking(_Planned):
     def note(self, chosen: Motion, until: float) -> None:
         kept = slice(max(2, chosen.since(until).start + 1))
         times, angles = chosen.times[kept], chosen.angles[kept]
-        self._struck = self.task.judge(
-            replace(chosen, times=times, angles=angles, scene=Scene(), obstacles=None)
-        ).success
+        committed = replace(chosen, times=times, angles=angles, scene=Scene(), obstacles=None)
+        self._struck = self.task.judge(committed).success
 
 
 class _Copying(_Planned):
@@ -139,24 +133,16 @@ class _Copying(_Planned):
 
     def residuals(self, batch: Motion, like_first: bool) -> Array:
         model, before = self._model, slice(batch.since(self._end).start + 1)
-        samples = np.minimum(
-            np.searchsorted(model.times, batch.times[before]), len(model.times) - 1
-        )
-        errors = (batch.places[before] - model.places[samples, ..., None]).reshape(
-            -1, batch.angles.shape[2]
-        )
+        samples = np.searchsorted(model.times, batch.times[before]).clip(max=len(model.times) - 1)
+        offsets = batch.places[before] - model.places[samples, ..., None]
+        errors = offsets.reshape(-1, batch.angles.shape[2])
+        tolerance = 0.004 * batch.tail.length * math.sqrt(len(errors))
         margins = [
             5 * np.maximum(each.excess + 1, 0)
             for each in self.task.criteria(batch)
             if each.name != "second_link_gap"
         ]
-        return np.vstack(
-            (
-                errors / (0.004 * batch.tail.length * math.sqrt(len(errors))),
-                *margins,
-                crossing(batch),
-            )
-        )
+        return np.vstack((errors / tolerance, *margins, crossing(batch)))
 
 
 def objective_of(controller: Controller) -> Objective:
@@ -178,17 +164,10 @@ class Tracking(Objective):
         weights = np.linspace(1, 0.2, len(errors))[:, None, None] / (0.02 * self._scale.length)
         bends = batch.angles[-1, tail.axes :]
         uneven = bends[tail.axes :] - bends[: -tail.axes]
-        posture = np.vstack(
-            (0.5 * uneven, 0.2 * bends, 20 * np.maximum(abs(bends) - 0.9 * tail.joint_limit, 0))
-        )
-        return np.vstack(
-            (
-                np.concatenate(weights * errors),
-                _calm(batch, slice(1, None, 2), 0.4),
-                posture,
-                crossing(batch),
-            )
-        )
+        near_stops = np.maximum(abs(bends) - 0.9 * tail.joint_limit, 0)
+        posture = 0.5 * uneven, 0.2 * bends, 20 * near_stops
+        calm = _calm(batch, slice(1, None, 2), 0.4)
+        return np.vstack((np.concatenate(weights * errors), calm, *posture, crossing(batch)))
 
     def _way(self, tip: Array, times: Array) -> Array:
         """A target that is far off is approached at a limited speed, and around the base."""
@@ -203,7 +182,6 @@ class Tracking(Objective):
         distances = np.hypot(radius * turns, radii - radius) + 1e-9
         speed = self.tuning.chase_speed * self._scale.speed
         shares = np.minimum(speed * (times - times[0]) / distances, 1)
-        directions = (
-            np.outer(np.cos(shares * turns), here) + np.sin(shares * turns)[:, None] * aside
-        )
+        turned = shares * turns
+        directions = np.outer(np.cos(turned), here) + np.sin(turned)[:, None] * aside
         return np.asarray((radius + shares * (radii - radius))[:, None] * directions)

@@ -99,7 +99,20 @@ class Controller:
         Returns:
             The content of its file, which is also what the ROS actions carry.
         """
-        return document_text(_KIND, _VERSION, self._content())
+        drive = self.drive
+        if drive.rates is None:
+            signal = {"torques": drive.values}
+        else:
+            signal = {"targets": drive.values, "rates": drive.rates}
+        content = {
+            "tail": self.tail.flat(),
+            "model": self.model,
+            "task": {"kind": self.task.kind, **self.task.flat()},
+            "obstacles": [{"kind": each.kind, **each.flat()} for each in self.obstacles],
+            "start": self.start,
+            "drive": {"torque_share": drive.torque_share, "times": drive.times, **signal},
+        }
+        return document_text(_KIND, _VERSION, content)
 
     @classmethod
     def from_json(cls, text: str, source: FilePath = "the controller") -> "Controller":
@@ -120,22 +133,6 @@ class Controller:
             raise InputError(f"{source} is larger than the limit of {_MAX_BYTES / 1e6:g} MB")
         with parse_document(text, source, _KIND, _VERSION) as document:
             return cls._from_content(document)
-
-    def _content(self) -> dict[str, Any]:
-        drive = self.drive
-        signal = (
-            {"torques": drive.values}
-            if drive.rates is None
-            else {"targets": drive.values, "rates": drive.rates}
-        )
-        return {
-            "tail": self.tail.flat(),
-            "model": self.model,
-            "task": {"kind": self.task.kind, **self.task.flat()},
-            "obstacles": [{"kind": each.kind, **each.flat()} for each in self.obstacles],
-            "start": self.start,
-            "drive": {"torque_share": drive.torque_share, "times": drive.times, **signal},
-        }
 
     @classmethod
     def _from_content(cls, content: dict[str, Any]) -> "Controller":

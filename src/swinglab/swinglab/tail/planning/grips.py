@@ -112,9 +112,8 @@ class Grip(TargetTask):
         assert batch.obstacles is not None
         branch, held = self.branch, batch.since(self.ready_time)
         places = batch.places[held] - batch.obstacles[held, :1, :3]
-        yield Criterion(
-            "winding", winding(branch, places).min(axis=0), self.least_winding, -0.2, "rad"
-        )
+        least = winding(branch, places).min(axis=0)
+        yield Criterion("winding", least, self.least_winding, -0.2, "rad")
         shares, gaps = obstacle_gaps(batch, 0)
         depth, most = np.maximum(-gaps.min(axis=(0, 1)), 0), self.penetration
         yield Criterion("penetration", depth, most, 0.6 * most, "m")
@@ -152,16 +151,12 @@ class Wrap(Grip):
     def _measure(self, batch: Motion) -> Iterator[Criterion]:
         assert batch.obstacles is not None
         yield from super()._measure(batch)
-        centre, velocity = (
-            batch.obstacles[:, 0, :3],
-            batch.obstacles[self._last_stretch(batch), 0, 3:],
-        )
+        centre = batch.obstacles[:, 0, :3]
         shift = np.linalg.norm(centre - centre[0], axis=1).max(axis=0)
         yield Criterion("branch_shift", shift, self.tolerance, 0.4 * self.tolerance, "m")
         creep = 0.4 * self.tolerance / (self.duration - self.ready_time)
-        yield Criterion(
-            "branch_speed", np.linalg.norm(velocity, axis=1).max(axis=0), creep, creep, "m/s"
-        )
+        speeds = np.linalg.norm(batch.obstacles[self._last_stretch(batch), 0, 3:], axis=1)
+        yield Criterion("branch_speed", speeds.max(axis=0), creep, creep, "m/s")
 
 
 @dataclass(frozen=True)

@@ -33,11 +33,10 @@ def guess(task: Task, tail: Tail, start: Array, attempt: int) -> Guess:
         plane = Plane(tail, start, task.point, task.branch.direction)
         poses, spread = plane.lifted(_aim_then_curl(task, plane, attempt)), 0.1 * boldness
     elif isinstance(task, Reach | Pose):
-        pose = (
-            np.array(task.angles)
-            if isinstance(task, Pose)
-            else arc_to(tail, start, task.point, side)
-        )
+        if isinstance(task, Pose):
+            pose = np.array(task.angles)
+        else:
+            pose = arc_to(tail, start, task.point, side)
         poses, spread = np.array([(start + pose) / 2, pose]), min(0.01 * boldness**2, 0.7)
     else:
         return Guess(np.tile(start, (len(task.knot_times), 1)), 0.4)
@@ -127,9 +126,8 @@ def _angles_along(tail: Tail, directions: Array, near: Array) -> Array:
         ways = np.array([(first, second), (first + math.pi, math.pi - second)])
         ways = pair + (ways - pair + math.pi) % math.tau - math.pi
         beyond = np.maximum(abs(ways) - limit, 0)
-        pair[:] = np.clip(
-            ways[((ways - pair) ** 2 + 10 * beyond).sum(axis=1).argmin()], -limit, limit
-        )
+        costs = ((ways - pair) ** 2 + 10 * beyond).sum(axis=1)
+        pair[:] = np.clip(ways[costs.argmin()], -limit, limit)
         frame *= Rotation.from_euler("ZY", pair)
     return angles.ravel()
 

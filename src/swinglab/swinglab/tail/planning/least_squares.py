@@ -55,11 +55,9 @@ def crossing(batch: Motion) -> Array:
     """The residual that keeps the links apart. It begins to grow before they meet."""
     tail, places = batch.tail, batch.places
     depth = overlap_depth(tail, places, _CLEARANCE)
-    return np.asarray(
-        (depth if tail.spatial else depth + crossing_depth(tail, places))
-        * 2
-        / tail.links.radius.min()
-    )
+    if not tail.spatial:
+        depth += crossing_depth(tail, places)
+    return np.asarray(depth * 2 / tail.links.radius.min())
 
 
 def perturbations(size: int) -> Array:

@@ -48,7 +48,7 @@ class SearchResult:
     controller: Controller
     verdict: Verdict | None
     cost: float
-    robust: bool  # whether it passed every case that it was scored on
+    robust: bool
     evaluations: int
     max_evaluations: int
     cancelled: bool = False
@@ -121,9 +121,8 @@ def search(
         InfeasibleError: At once, if the task is beyond the tail's shape or its motors.
     """
     angles = tail.hanging if start is None else tail.per_joint("start", start)
-    problem = Problem(
-        tail, task, angles, checked_model(model, tail), cost, workers, tuple(obstacles)
-    )
+    model = checked_model(model, tail)
+    problem = Problem(tail, task, angles, model, cost, workers, tuple(obstacles))
     batches = _batches(problem, method, int(checked("seed", seed, at_least=0)))
     limit = BUDGETS[method] if max_evaluations is None else max_evaluations
     limit = int(checked("max_evaluations", limit, at_least=1, at_most=MAX_EVALUATIONS))
@@ -163,13 +162,10 @@ def _best(problem: Problem, drive: Drive, scores: Scores, old: SearchResult | No
     cost, robust = float(scores.cost[index]), bool(scores.robust[index])
     if old and old.rank <= (not scores.passed[index], not robust, cost):
         return old
-    tail, task = problem.tail, problem.task
-    controller = Controller(
-        tail, task, problem.start, drive.pick(index), problem.model, problem.obstacles
-    )
-    motion = play(controller, task.duration, problem.model)
+    task, model, drive = problem.task, problem.model, drive.pick(index)
+    controller = Controller(problem.tail, task, problem.start, drive, model, problem.obstacles)
+    motion = play(controller, task.duration, model)
     verdict = None if motion.diverged else task.judge(motion)
-    new = SearchResult(
-        controller, verdict, cost, robust and bool(verdict and verdict.success), 0, 0
-    )
+    robust = robust and bool(verdict and verdict.success)
+    new = SearchResult(controller, verdict, cost, robust, 0, 0)
     return old if old and old.rank <= new.rank else new

@@ -88,10 +88,8 @@ def _descend(
     """Take Gauss-Newton steps while they gain. Returns where they end, and the cost there."""
     for _ in range(_DESCENT_STEPS):
         with np.errstate(all="ignore"):
-            perturbed = problem.run(
-                _splines(problem, targets + perturbations(len(targets)).T), cases=1
-            )
-            rows = residuals(problem.task, perturbed, like_first=True)
+            perturbed = _splines(problem, targets + perturbations(len(targets)).T)
+            rows = residuals(problem.task, problem.run(perturbed, cases=1), like_first=True)
             candidates = targets + trial_steps(rows, POPULATION, _LONGEST_STEP).T
             drive = _splines(problem, candidates)
             motion = problem.run(drive, cases=1)

@@ -28,9 +28,8 @@ def require_strength(task: Task, tail: Tail, start: Array) -> None:
             )
     elif isinstance(task, Grip):
         _require_grip(task, tail)
-        _require_lift(
-            task, tail, start, task.ready_time, tail.length - np.linalg.norm(task.point), 0.0
-        )
+        slack = tail.length - np.linalg.norm(task.point)
+        _require_lift(task, tail, start, task.ready_time, slack, 0.0)
 
 
 def _require_grip(task: Grip, tail: Tail) -> None:
@@ -40,10 +39,8 @@ def _require_grip(task: Grip, tail: Tail) -> None:
         load = tail.plane_gravity * task.body_mass
     resting, _ = hook(tail, task.radius)
     links = tail.links[resting:].view(np.recarray)
-    needed, available = (
-        load * (task.radius + links.radius.min()),
-        (links.torque + np.pi * links.spring).sum(),
-    )
+    needed = load * (task.radius + links.radius.min())
+    available = (links.torque + np.pi * links.spring).sum()
     if needed > 2 * available:
         raise InfeasibleError(
             f"the motors are too weak: a load of {load:.3g} N opens the hook with "
@@ -60,9 +57,8 @@ def _least_moment(tail: Tail, target: Array, slack: float, direction: Array) -> 
 
     def loss(pull: Array) -> float:
         each = np.outer(links.length, pull) - np.outer(links.carried, direction)
-        return float(
-            np.linalg.norm(each, axis=1).sum() - pull @ target + slack * np.linalg.norm(pull)
-        )
+        total = np.linalg.norm(each, axis=1).sum()
+        return float(total - pull @ target + slack * np.linalg.norm(pull))
 
     return -float(minimize(loss, links.mass.sum() / 2 * direction, options={"maxiter": 30}).fun)
 

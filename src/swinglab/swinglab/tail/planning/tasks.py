@@ -98,9 +98,8 @@ class Task(Parameters):
         rules = [Criterion("crossing", depth, CROSSING_TOLERANCE, size, "m")]
         if others := range(len(self.scene.obstacles), len(motion.scene.obstacles)):
             gaps = np.min([obstacle_gaps(batch, each)[1] for each in others], axis=(0, 1, 2))
-            rules.append(
-                Criterion("obstacle_penetration", np.maximum(-gaps, 0), size / 2, size / 2, "m")
-            )
+            sunk = np.maximum(-gaps, 0)
+            rules.append(Criterion("obstacle_penetration", sunk, size / 2, size / 2, "m"))
         return Verdict((*self.criteria(motion), *(_for(motion, each) for each in rules)))
 
 
@@ -138,10 +137,8 @@ class TargetTask(Task):
                 f"the target has z = {self.point[2]:g} m, but the tail is planar; "
                 "tail.axes: 2 makes a spatial one"
             )
-        nearest, distance = (
-            max(0.0, 2 * max(tail.lengths) - tail.length),
-            np.linalg.norm(self.point),
-        )
+        nearest = max(0.0, 2 * max(tail.lengths) - tail.length)
+        distance = np.linalg.norm(self.point)
         if tail.dof == tail.size == 2:
             nearest = abs(tail.points([0, tail.joint_limit])[-1])
         if not nearest - tolerance <= distance <= tail.length + tolerance:
@@ -202,9 +199,8 @@ class Strike(TargetTask):
     def _measure(self, batch: Motion) -> Iterator[Criterion]:
         # Both criteria are read at the one moment that comes closest to meeting them.
         offsets, speeds = _passes(batch, self.point)
-        miss = Criterion(
-            "miss", np.linalg.norm(offsets, axis=1), self.tolerance, self.tolerance, "m"
-        )
+        distances = np.linalg.norm(offsets, axis=1)
+        miss = Criterion("miss", distances, self.tolerance, self.tolerance, "m")
         speed = Criterion("speed", speeds, self.speed, -self.speed / 10, "m/s")
         moment = np.maximum(miss.excess, speed.excess).argmin(axis=0)[None]
         yield miss.at(moment)
@@ -238,17 +234,15 @@ class Pose(Task):
     def require_possible(self, tail: Tail, start: Array) -> None:
         angles = tail.per_joint("angles", self.angles)
         holding = abs(tail.holding_torques(angles))
-        for index, (angle, torque, joint) in enumerate(
-            zip(angles, holding, tail.joints, strict=True), 1
-        ):
+        for index, joint in enumerate(tail.joints, 1):
+            angle, torque = angles[index - 1], holding[index - 1]
             if abs(angle) > joint.limit:
                 raise InfeasibleError(
                     f"joint {index} is to be at {angle:g} rad, but stops at ±{joint.limit:g} rad"
                 )
             # A passive joint may settle anywhere within the tolerance.
-            give = self.angle_tolerance * (
-                joint.spring + tail.gravity * tail.links.carried[(index - 1) // tail.axes :].sum()
-            )
+            moment = tail.links.carried[(index - 1) // tail.axes :].sum()
+            give = self.angle_tolerance * (joint.spring + tail.gravity * moment)
             if torque > (joint.torque or give):
                 raise InfeasibleError(
                     f"holding that pose takes {torque:.3g} N m at joint {index}, "

@@ -82,10 +82,8 @@ class _TailEpisodes(Episodes):
 
     def _show(self, axes: Axes, row: int, task: Task | None) -> None:
         tail, bodies = self._tail, np.zeros((1, 1, 6))
-        angles, bodies[0, 0, : tail.axes + 1] = (
-            self.stepper.state[[row], : tail.dof],
-            self.goals[row],
-        )
+        angles = self.stepper.state[[row], : tail.dof]
+        bodies[0, 0, : tail.axes + 1] = self.goals[row]
         still = recorded(tail, self._scene, tail.step, np.zeros(1), [angles] * 3, bodies, bodies)
         Stage(axes, still, task, FRONT).show(0)
         half = 1.05 * tail.length

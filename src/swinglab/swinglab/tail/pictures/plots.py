@@ -38,8 +38,7 @@ def plot_motion(
     Raises:
         InputError: If the motion is a batch, or the file cannot be written.
     """
-    _require_single(motion)
-    motion, tail = motion.thinned(_MAX_SAMPLES), motion.tail
+    motion, tail = _drawable(motion), motion.tail
     figure = new_figure(6 + 5 * tail.axes, 5.5)
     layout, widths = ("fTa;fTt;fTs", (1, 1, 1.1)) if tail.spatial else ("fa;ft;fs", (1, 1.1))
     own = figure.subplot_mosaic(layout, width_ratios=widths)
@@ -86,8 +85,7 @@ def film_motion(motion: Motion, path: FilePath, task: Task | None = None) -> Non
     Raises:
         InputError: If the motion is a batch, or the file cannot be written.
     """
-    _require_single(motion)
-    motion = motion.thinned(_MAX_SAMPLES)
+    motion = _drawable(motion)
     views = [FRONT, TOP][: motion.tail.axes]
     figure = new_figure(4.8 * len(views), 4.4)
     sides = figure.subplots(1, len(views), squeeze=False)[0]
@@ -141,6 +139,7 @@ def plot_comparison(
     return finished(gaps, path)
 
 
-def _require_single(motion: Motion) -> None:
+def _drawable(motion: Motion) -> Motion:
     if motion.batch is motion:
         raise InputError("the motion is a batch: choose one rollout with its `pick`")
+    return motion.thinned(_MAX_SAMPLES)

@@ -45,49 +45,37 @@ class Stage:
             Polygon(outline, color=BARK if isinstance(each, Branch) else STONE, zorder=2)
             for each, outline in zip(scene.obstacles, self._outlines, strict=True)
         ]
+        self._full_arrows = [
+            _ARROW_LENGTH * tail.length * each.full_pull[view] / (each.load or 1)
+            for each in scene.obstacles
+        ]
         self._arrows = [
             FancyArrowPatch((0, 0), (0, 0), color=TARGET, mutation_scale=14) for _ in self._patches
         ]
         for patch in (self._body, *self._patches, *self._arrows):
             axes.add_artist(patch)
-        self._frame(
-            [self._places.reshape(-1, 2), *self._draw_task(task), *self._obstacle_extents()]
-        )
+        self._frame([self._places.reshape(-1, 2), *self._draw_task(task)])
 
     def _draw_task(self, task: Task | None) -> list[Array]:
         if isinstance(task, Pose):
-            places, style, label = (
-                self._motion.tail.places(task.angles)[:, self._view],
-                "--",
-                "pose",
-            )
+            places, style, label = self._motion.tail.places(task.angles), "--", "pose"
         elif isinstance(task, TargetTask) and not isinstance(task, Grip):
-            places, style, label = task.point[None, self._view], "+", "target"
+            places, style, label = task.point[None], "+", "target"
         else:
             return []
+        places = places[:, self._view]
         self._axes.plot(*places.T, style, color=TARGET, lw=1, ms=14, mew=2, label=label, zorder=7)
         return [places]
 
-    def _obstacle_extents(self) -> list[Array]:
-        length, extents = self._motion.tail.length, []
-        for each, outline in zip(self._motion.scene.obstacles, self._outlines, strict=True):
-            pulled = each.point + _ARROW_LENGTH * length * each.full_pull / (each.load or 1)
-            extents.append(
-                np.clip(
-                    np.vstack((outline + each.point[self._view], pulled[self._view])),
-                    -1.2 * length,
-                    1.2 * length,
-                )
-            )
-        return extents
-
     def _frame(self, seen: list[Array]) -> None:
+        """Fit the view to these places, and to the obstacles with their arrows."""
         length = self._motion.tail.length
+        for index, each in enumerate(self._motion.scene.obstacles):
+            extent = np.vstack((self._outlines[index], self._full_arrows[index]))
+            seen.append(np.clip(extent + each.point[self._view], -1.2 * length, 1.2 * length))
         points = np.clip(np.vstack(seen), -2 * length, 2 * length)  # a body may fall for ever
-        (x, y), half = (
-            (points.min(axis=0) + points.max(axis=0)) / 2,
-            np.ptp(points, axis=0).max() / 2 + _MARGIN * length,
-        )
+        x, y = (points.min(axis=0) + points.max(axis=0)) / 2
+        half = np.ptp(points, axis=0).max() / 2 + _MARGIN * length
         self._axes.set(xlim=(x - half, x + half), ylim=(y - half, y + half))
         if self._view == TOP:
             self._axes.invert_yaxis()  # as seen from above
@@ -108,9 +96,7 @@ class Stage:
             centre = motion.obstacles[sample, index, self._view]
             self._patches[index].set_xy(self._outlines[index] + centre)
             share = np.linalg.norm(each.pull(motion.times[[sample]])) / (each.load or 1)
-            tip = centre + _ARROW_LENGTH * motion.tail.length * share * each.full_pull[
-                self._view
-            ] / (each.load or 1)
+            tip = centre + share * self._full_arrows[index]
             self._arrows[index].set_positions(tuple(centre), tuple(tip))
             self._arrows[index].set_visible(bool(share > 0.25))
 

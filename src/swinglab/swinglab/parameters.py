@@ -57,11 +57,9 @@ class Spec:
         text = _KINDS.get(self.element) or "one of " + ", ".join(typing.get_args(self.element))
         if self.bounds:
             text += " " + " and ".join(f"{sign} {bound:g}" for sign, bound in self.bounds)
-        if self.is_list:
-            return (
-                f"a list of {self.length}, each {text}" if self.length else f"a list, each {text}"
-            )
-        return text
+        if self.length:
+            return f"a list of {self.length}, each {text}"
+        return f"a list, each {text}" if self.is_list else text
 
     def convert(self, name: str, value: Any) -> Any:
         """Return `value` as the declared type, or raise an InputError that names the range."""
@@ -82,9 +80,8 @@ class Spec:
         if self.element is bool:
             return _BOOLEANS[str(value).strip().lower()]
         if typing.get_origin(self.element) is Literal:
-            return {each.lower(): each for each in typing.get_args(self.element)}[
-                str(value).lower()
-            ]
+            choices = {each.lower(): each for each in typing.get_args(self.element)}
+            return choices[str(value).lower()]
         if isinstance(value, bool) or (self.element is str and not isinstance(value, str | int)):
             raise TypeError
         if self.element is str:

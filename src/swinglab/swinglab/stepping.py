@@ -32,9 +32,9 @@ class BaseStepper:
         self._make = partial(type(self), *robot, period=period, count=count, engine=engine)
         require_known("engine", engine, ENGINES)
         self.period = checked("period", period, "s", at_least=1e-5, at_most=MAX_PERIOD)
-        self._rows = (
-            1 if count is None else int(checked("count", count, above=0, at_most=MAX_COUNT))
-        )
+        self._rows = 1
+        if count is not None:
+            self._rows = int(checked("count", count, above=0, at_most=MAX_COUNT))
         if count not in (None, self._rows):
             raise InputError(f"count is {count}, but must be a whole number")
         self.count, self._engine = count and self._rows, engine
@@ -72,7 +72,7 @@ class BaseStepper:
 
     @state.setter
     def state(self, state: ArrayLike) -> None:
-        states = self._table("state", state, self.state_names)
+        states = self._numbers("state", state, self.state_names)
         self._check(states)
         self._states = states
 
@@ -97,7 +97,7 @@ class BaseStepper:
         states = np.tile(self._start, (self._rows, 1))
         for name, values in (start or {}).items():
             require_known("part of the state", name, self.state_names)
-            states[:, self.state_names.index(name)] = self._column(name, values)
+            states[:, self.state_names.index(name)] = self._numbers(name, values)
         self.state = self._shown(states)
         return self.state
 
@@ -113,7 +113,7 @@ class BaseStepper:
         columns, changed = {}, np.zeros(self._rows, bool)
         for name, values in parameters.items():
             require_known("parameter to vary", name, self._specs)
-            columns[name] = column = self._column(name, values)
+            columns[name] = column = self._numbers(name, values)
             for extreme in (column.min(), column.max()):
                 self._specs[name].convert(name, extreme)
             changed |= column != self._values[name]
@@ -189,24 +189,17 @@ class BaseStepper:
         return after
 
     def _inputs(self, action: ArrayLike, push: ArrayLike | None) -> tuple[Array, Array]:
-        actions = self._table("action", action, self.action_names)
+        actions = self._numbers("action", action, self.action_names)
         if push is None:
             return actions, np.zeros((self._rows, len(self.push_names)))
-        return actions, self._table("push", push, self.push_names)
+        return actions, self._numbers("push", push, self.push_names)
 
     def _shown(self, rows: Array) -> Array:
         return rows if self.count else rows[0, ...]
 
-    def _table(self, what: str, values: ArrayLike, names: Sequence[str]) -> Array:
-        return self._numbers(what, values, (len(names),), names)
-
-    def _column(self, name: str, values: ArrayLike) -> Array:
-        return self._numbers(name, values, ())
-
-    def _numbers(
-        self, what: str, values: ArrayLike, shape: tuple[int, ...], names: Sequence[str] = ()
-    ) -> Array:
-        """A new array with this shape for each robot."""
+    def _numbers(self, what: str, values: ArrayLike, names: Sequence[str] = ()) -> Array:
+        """A new array with a number for each robot or, given `names`, a row of them."""
+        shape = (len(names),) if names else ()
         try:
             array = np.asarray(values, dtype=np.float64)
         except (TypeError, ValueError):

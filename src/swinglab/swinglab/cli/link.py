@@ -111,8 +111,6 @@ def _fields(frame: PicaxeFrame | LegacyFrame | CheckedFrame) -> dict[str, Any]:
 
 
 def _table(frames: list[dict[str, Any]]) -> str:
-    if not frames:
-        return ""
     rows = [list(frames[0]), *([str(value) for value in frame.values()] for frame in frames)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "".join("  ".join(map(str.rjust, row, widths)) + "\n" for row in rows)

@@ -52,10 +52,8 @@ def read_table(
     lines = text.split("\n")
     start, delimiter, header = _find_header(path, lines, columns)
     try:
-        found = {
-            name: only(name, units[name], each, header)
-            for name, each in find_columns(header, units).items()
-        }
+        candidates = find_columns(header, units)
+        found = {name: only(name, units[name], each, header) for name, each in candidates.items()}
     except InputError as error:
         raise InputError(f"{path}, line {start + 1}: {error}") from None
     names, places = list(found), [each.place for each in found.values()]
@@ -64,12 +62,8 @@ def read_table(
     rows: list[list[float]] = []
     numbers = []
     for line, cells in _rows(path, lines, start + 1, delimiter):
-        if (
-            series
-            and line == len(lines)
-            and rows
-            and (len(cells) < len(header) or _CUT.fullmatch(cells[-1]))
-        ):
+        last_of_series = series and line == len(lines) and rows
+        if last_of_series and (len(cells) < len(header) or _CUT.fullmatch(cells[-1])):
             break
         if len(cells) <= max(places) or any(cells[len(header) :]):
             raise InputError(

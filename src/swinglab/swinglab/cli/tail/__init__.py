@@ -10,9 +10,5 @@ from swinglab.cli.tail.survey import survey
 from swinglab.cli.tail.trial import trial
 
 app = typer.Typer(no_args_is_help=True, help="Simulate the tail and search for its controllers.")
-app.command()(simulate)
-app.command()(search)
-app.command()(replay)
-app.command()(survey)
-app.command()(trial)
-app.command()(compare)
+for command in (simulate, search, replay, survey, trial, compare):
+    app.command()(command)

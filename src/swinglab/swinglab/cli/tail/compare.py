@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from swinglab import tail as library
 from swinglab.cli.console import progress, report
 from swinglab.cli.options import Config, Json, Plot, Scheduler, Seed, numbers
 from swinglab.cli.tail.options import Targets, search_settings
@@ -32,9 +33,7 @@ def compare(
             update(len(rows), len(values) + 1)
         axes = list(compare_axes(tail, targets, seed, scheduler))
     if plot:
-        from swinglab.tail.pictures.plots import plot_comparison
-
-        plot_comparison(rows, plot)
+        library.plot_comparison(rows, plot)
     lines = ["damping  median gap  worst gap  carried over, of those found on diagonal"]
     for row in rows:
         counts = (f"{kind} {row.carried_over[kind]}/{found}" for kind, found in row.found.items())
@@ -46,8 +45,5 @@ def compare(
         "           planar  carried  spatial  planar  spatial  planar  spatial",
         *("{:9}{:8}{:9}{:9}{:8}{:9}{:8.2f}{:9.2f}".format(*astuple(row)) for row in axes),
     ]
-    report(
-        {"dampings": [asdict(row) for row in rows], "axes": [asdict(row) for row in axes]},
-        "\n".join(lines),
-        as_json,
-    )
+    fields = {"dampings": [asdict(row) for row in rows], "axes": [asdict(row) for row in axes]}
+    report(fields, "\n".join(lines), as_json)

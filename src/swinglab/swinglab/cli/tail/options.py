@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from swinglab import tail as library
 from swinglab.cli.options import EngineChoice
 from swinglab.tail.config import CONFIG
 from swinglab.tail.settings import ControllerSearchParameters, SimulatorParameters
@@ -39,10 +40,7 @@ def search_settings(config: Path | None, model: ModelName | None) -> ControllerS
 
 def draw(motion: "Motion", task: "Task | None", plot: Path | None, film: Path | None) -> None:
     """Save the pictures that --plot and --film ask for."""
-    if plot or film:
-        from swinglab.tail.pictures import plots
-
-        if plot:
-            plots.plot_motion(motion, plot, task)
-        if film:
-            plots.film_motion(motion, film, task)
+    if plot:
+        library.plot_motion(motion, plot, task)
+    if film:
+        library.film_motion(motion, film, task)

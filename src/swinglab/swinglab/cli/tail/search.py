@@ -96,9 +96,7 @@ def search(
     given |= {"axis": axis, "tolerance": tolerance, "speed": speed, "torque_share": torque_share}
     given |= {"pull": pull, "body_mass": body_mass, "ready_time": ready_time, "duration": duration}
     result = _run(
-        _task(
-            task, settings.tail, method, scaled, {k: v for k, v in given.items() if v is not None}
-        ),
+        _task(task, settings.tail, method, scaled, given),
         settings.tail,
         start=None if start is None else numbers("--start", start, settings.tail.dof),
         obstacles=[_obstacle(text) for text in obstacle or ()],
@@ -126,6 +124,7 @@ def _task(kind: Kind, tail: Tail, method: Method, scaled: bool, given: dict[str,
     from swinglab.tail.planning.catalogue import make_task, task_class
     from swinglab.tail.planning.poses import pose_task
 
+    given = {name: value for name, value in given.items() if value is not None}
     takes = _OF_A_POSE if kind is Kind.POSE else task_class(kind.value).specs().keys()
     if extra := sorted(given.keys() - takes):
         raise InputError(f"a {kind.value} takes no --{extra[0].replace('_', '-')}")

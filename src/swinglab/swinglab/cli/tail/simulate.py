@@ -50,6 +50,5 @@ def simulate(
     final = {"angles": motion.angles[-1], "rates": motion.rates[-1], "tip": tip}
     shown = {name: np.round(values, 4).tolist() for name, values in final.items()}
     text = "After {:g} s:\n  angles {angles} rad\n  rates {rates} rad/s\n  tip {tip} m"
-    report(
-        {"model": settings.model, "time": time, "final": final}, text.format(time, **shown), as_json
-    )
+    fields = {"model": settings.model, "time": time, "final": final}
+    report(fields, text.format(time, **shown), as_json)

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from swinglab import tail as library
 from swinglab.cli.console import progress, report
 from swinglab.cli.options import Config, EngineChoice, Json, Scheduler, Seed, writable
 from swinglab.cli.tail.options import Engine, ModelOption, Targets, search_settings
@@ -26,10 +27,8 @@ def survey(
     as_json: Json = False,
 ) -> None:
     """Search for many random tasks that are sized to the tail, and replay each success."""
-    from swinglab.tail.studies import surveys
-
     settings = search_settings(config, model)
-    running = surveys.survey(
+    running = library.survey(
         task,
         targets,
         settings.tail,

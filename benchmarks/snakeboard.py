@@ -6,7 +6,6 @@ CPU time, without compilation. The sides take turns, and each one's best round c
 """
 
 import math
-import time
 import tracemalloc
 from collections.abc import Callable
 from functools import partial
@@ -14,6 +13,7 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import typer
+from _timing import best_seconds
 from scipy.integrate import solve_ivp
 
 from swinglab.arrays import Array
@@ -106,17 +106,10 @@ def loosest(
     raise InfeasibleError(f"a peer never came within {ACCURACY:g} m")
 
 
-def cpu_seconds(run: Callable[[], object]) -> float:
-    began = time.process_time()
-    run()
-    return time.process_time() - began
-
-
 def scaling(rounds: int) -> dict[str, float]:
     """Time and memory for a grid of ten times the points, over the same ranges."""
     side = round(SIDE * math.sqrt(10))
-    turns = [(cpu_seconds(sweep), cpu_seconds(partial(sweep, side))) for _ in range(rounds)]
-    small, large = np.min(turns, axis=0)
+    small, large = best_seconds([sweep, partial(sweep, side)], rounds)
     tracemalloc.start()
     result_bytes = sweep(side).states.nbytes
     _, peak_bytes = tracemalloc.get_traced_memory()
@@ -150,7 +143,7 @@ def main(
         "swinglab": Side(
             lambda: sweep().states[..., :2].reshape(-1, 2), everything, f"tolerance {ACCURACY:g}"
         ),
-        "heyoka": min(widths, key=lambda side: cpu_seconds(side.run)),
+        "heyoka": min(widths, key=lambda side: best_seconds([side.run], 1)[0]),
         "scipy": loosest(partial(scipy_solver, "RK45"), grid, some, reference),
         "scipy_dop853": loosest(partial(scipy_solver, "DOP853"), grid, some, reference),
     }
@@ -159,7 +152,7 @@ def main(
         raise InfeasibleError(f"the sweep errs by {errors['swinglab']:.2g} m")
 
     note("timing")
-    seconds = np.min([[cpu_seconds(s.run) for s in sides.values()] for _ in range(rounds)], axis=0)
+    seconds = best_seconds([side.run for side in sides.values()], rounds)
     rates = {
         name: len(grid[side.rows]) / took
         for (name, side), took in zip(sides.items(), seconds, strict=True)

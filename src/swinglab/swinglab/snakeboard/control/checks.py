@@ -8,9 +8,9 @@ from swinglab.errors import InfeasibleError
 from swinglab.snakeboard.control.legs import Leg
 from swinglab.snakeboard.control.path_follower import PathFollower
 from swinglab.snakeboard.control.pilot import Pilot
-from swinglab.snakeboard.control.references import Frame, PlanReference, placed
+from swinglab.snakeboard.control.references import Frame, PlanReference
 from swinglab.snakeboard.maps.occupancy import Map
-from swinglab.snakeboard.model.board import State
+from swinglab.snakeboard.model.board import State, placed
 
 
 class GoalChecker:

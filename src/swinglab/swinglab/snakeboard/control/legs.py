@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swinglab.snakeboard.maps.routes import find_route
 from swinglab.snakeboard.model.board import GRAVITY, State
 from swinglab.snakeboard.model.scale import thrust
 from swinglab.snakeboard.planning.path import arc_lengths
@@ -31,10 +30,7 @@ class Leg(NamedTuple):
 
 def plan_leg(request: Request, planner: Planner) -> Leg:
     """Every leg ends at rest, so it is safe to ride if no other follows."""
-    pose, size = request.pose, request.board.size
-    route = np.linspace(pose[:2], request.goal[:2], 200)
-    if request.floor:
-        route = find_route(request.floor, pose, request.goal, request.board.footprint)
+    pose, size, route = request.pose, request.board.size, request.route(points=200)
     marks = arc_lengths(route)
     last = marks[-1] < 1.3 * _LENGTH * size or not planner.starts_in_motion
     if not last:

@@ -8,16 +8,9 @@ from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError
 from swinglab.parameters import checked
 from swinglab.snakeboard.control.ilqr import WIDTH
-from swinglab.snakeboard.control.references import (
-    Frame,
-    Table,
-    placed,
-    resting,
-    unwound,
-    weight_row,
-)
+from swinglab.snakeboard.control.references import Frame, Table, resting, unwound, weight_row
 from swinglab.snakeboard.control.tuning import TUNING
-from swinglab.snakeboard.model.board import MAX_SPEED, Board, Limits, State
+from swinglab.snakeboard.model.board import MAX_SPEED, Board, Limits, State, placed
 from swinglab.snakeboard.model.scale import thrust
 from swinglab.snakeboard.model.step import ANGLES, POSE, SPEED
 from swinglab.snakeboard.planning.path import Fix, ReferencePath

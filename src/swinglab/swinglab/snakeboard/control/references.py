@@ -9,7 +9,7 @@ import numpy as np
 from swinglab.arrays import Array
 from swinglab.snakeboard.control.ilqr import WIDTH
 from swinglab.snakeboard.control.tuning import TUNING, Weights
-from swinglab.snakeboard.model.board import State
+from swinglab.snakeboard.model.board import State, placed
 from swinglab.snakeboard.model.equations import Constants, direction
 from swinglab.snakeboard.model.scale import STROKE, Scale
 from swinglab.snakeboard.model.step import ANGLES, POSE, SPEED
@@ -46,12 +46,6 @@ class Table(NamedTuple):
 class Reference(Protocol):
     def table(self, times: Array, state: Array) -> Table:
         """`state` is expected at the first of `times`."""
-
-
-def placed(poses: Array, frame: State) -> Array:
-    """Rows of x, y and theta, from a frame into the one in which that frame's pose is given."""
-    places = poses[:, :2] @ (1, 1j) * np.exp(1j * frame.theta) + complex(*frame[:2])
-    return np.c_[places.real, places.imag, poses[:, 2] + frame.theta]
 
 
 def unwound(poses: Array, heading: float) -> Array:

@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError, InputError
 from swinglab.parameters import checked
-from swinglab.snakeboard.model.board import State
+from swinglab.snakeboard.model.board import State, placed
 
 MAX_CELLS = 4096 * 4096
 FREE, OCCUPIED, UNKNOWN = 0, 100, -1
@@ -110,9 +110,7 @@ def distance_field(floor: Map) -> tuple[Array, State]:
 
 def outline(floor: Map) -> Array:
     """The centres of the obstacles' outermost cells, as rows of x and y."""
-    places = (floor._field.edge.data - 0.5) @ (1, 1j) * floor.resolution
-    places = places * np.exp(1j * floor.origin.theta) + complex(*floor.origin[:2])
-    return np.c_[places.real, places.imag]
+    return placed((floor._field.edge.data - 0.5) * floor.resolution, floor.origin)
 
 
 def with_disc(floor: Map, centre: ArrayLike, radius: float) -> Map:

@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError
 from swinglab.snakeboard.maps.occupancy import Map, _Field, distance_field, require_room
-from swinglab.snakeboard.model.board import State
+from swinglab.snakeboard.model.board import State, placed
 
 _NODES_PER_RADIUS = 8
 _MAX_NODES = 500_000
@@ -40,8 +40,7 @@ def find_route(floor: Map, start: State, goal: State, radius: float) -> Array:
         nodes.append(onward[nodes[-1]])
     _, corner = distance_field(floor)
     cells = gaussian_filter1d(graph.places.data[nodes], _NODES_PER_RADIUS / 2, 0, mode="nearest")
-    way = cells @ (1, 1j) * floor.resolution * np.exp(1j * corner.theta) + complex(*corner[:2])
-    return np.vstack((start[:2], np.c_[way.real, way.imag][1:-1], goal[:2]))
+    return np.vstack((start[:2], placed(cells * floor.resolution, corner)[1:-1], goal[:2]))
 
 
 class _Graph:

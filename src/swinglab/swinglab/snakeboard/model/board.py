@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
+from swinglab.arrays import Array
 from swinglab.parameters import Parameters, checked, parameter
 
 ModelName = Literal["exact", "jamieson2012"]
@@ -242,3 +243,9 @@ class State(NamedTuple):
         shift = State(self.x - origin.x, self.y - origin.y)
         x, y, *_ = State(theta=-origin.theta).then(shift)
         return State(x, y, math.remainder(self.theta - origin.theta, math.tau), self.v)
+
+
+def placed(rows: Array, frame: State) -> Array:
+    """Rows of x, y and perhaps theta, from a frame into the one in which its pose is given."""
+    places = rows[:, :2] @ (1, 1j) * np.exp(1j * frame.theta) + complex(*frame[:2])
+    return np.c_[places.real, places.imag, rows[:, 2:3] + frame.theta]

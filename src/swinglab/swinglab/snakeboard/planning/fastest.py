@@ -9,7 +9,6 @@ from scipy.ndimage import map_coordinates
 from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError
 from swinglab.snakeboard.maps.occupancy import Map, distance_field
-from swinglab.snakeboard.maps.routes import find_route
 from swinglab.snakeboard.model.board import Ground
 from swinglab.snakeboard.model.equations import Constants
 from swinglab.snakeboard.model.scale import Scale, rotor_swing, thrust
@@ -19,14 +18,13 @@ from swinglab.snakeboard.planning.finishing import (
     PRECISION,
     corrected,
     exact_plan,
-    intrusion,
     overload,
     predicted_plan,
 )
 from swinglab.snakeboard.planning.guesses import STEP, Pace, guesses
-from swinglab.snakeboard.planning.hops import plan_strokes
 from swinglab.snakeboard.planning.interruptible import interruptibly
 from swinglab.snakeboard.planning.plan import Plan, Request
+from swinglab.snakeboard.planning.strokes import plan_strokes
 
 _MAX_STEPS = 2400
 _SHARE = 0.995
@@ -79,9 +77,7 @@ class _Task:
         turned = Ground(ground.friction, ground.slope, ground.uphill - pose.theta)
         self.c = c = scale.constants(Constants.of(board, turned))
         self.start = np.append(np.zeros(3), request.start[3:]) / self.units
-        points = np.array([pose[:2], request.goal[:2]])
-        if request.floor:
-            points = find_route(request.floor, pose, request.goal, board.footprint)
+        points = request.route()
         local = (points @ (1, 1j) - complex(*pose[:2])) * np.exp(-1j * pose.theta) / scale.length
         self.route = np.c_[local.real, local.imag]
         self.field = self._field(request.floor) if request.floor else None
@@ -117,7 +113,7 @@ class _Task:
                 # Played more slowly, it rides the very same track.
                 plan = exact_plan(joints, self.scale.time * load / _SHARE, request)
                 load = overload(plan, request)
-            if (depth := intrusion(plan, request)) <= 0 and load <= 1:
+            if (depth := request.intrusion(plan.ride)) <= 0 and load <= 1:
                 return plan
             share /= max(1.0, load / _SHARE) ** 2
             padding += 1.5 * max(0.0, depth) / self.scale.length + 0.01 * (depth > 0)

@@ -92,14 +92,6 @@ def overload(plan: Plan, request: Request) -> float:
     return float(1.001 * max(math.sqrt(max(squares)), *speeds, 1.01 * wide))
 
 
-def intrusion(plan: Plan, request: Request) -> float:
-    """How far the board's circle reaches into an obstacle (m)."""
-    if request.floor is None:
-        return -math.inf
-    room = request.floor.clearance(np.c_[plan.ride.x, plan.ride.y]).min()
-    return float(request.board.footprint - room)
-
-
 def _in_seconds(joints: Trajectory, unit: float) -> Trajectory:
     rates = joints.velocities / unit
     rates[-1] = 0

@@ -9,6 +9,7 @@ from swinglab.arrays import Array
 from swinglab.errors import InputError
 from swinglab.parameters import checked
 from swinglab.snakeboard.maps.occupancy import Map
+from swinglab.snakeboard.maps.routes import find_route
 from swinglab.snakeboard.model.board import Board, Ground, Limits, State
 from swinglab.snakeboard.model.step import STATES
 from swinglab.snakeboard.simulation.ride import Ride
@@ -69,6 +70,17 @@ class Request:
     @property
     def at_rest(self) -> bool:
         return not (self.start[3] or self.start[-3:].any())
+
+    def route(self, points: int = 2) -> Array:
+        """Rows of x and y to the goal: through the map, or else so many on a straight line."""
+        if self.floor:
+            return find_route(self.floor, self.pose, self.goal, self.board.footprint)
+        return np.linspace(self.pose[:2], self.goal[:2], points)
+
+    def intrusion(self, ride: Ride) -> float:
+        """How far the board's circle reaches into an obstacle (m)."""
+        room = self.floor.clearance(np.c_[ride.x, ride.y]).min() if self.floor else np.inf
+        return float(self.board.footprint - room)
 
 
 def centred(state: State) -> Array:

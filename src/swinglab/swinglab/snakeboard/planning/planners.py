@@ -13,7 +13,6 @@ from swinglab.snakeboard.maps.occupancy import Map
 from swinglab.snakeboard.maps.routes import find_route
 from swinglab.snakeboard.model.board import Board, Ground, Limits, State
 from swinglab.snakeboard.planning.fastest import plan_fastest
-from swinglab.snakeboard.planning.hops import plan_strokes, played
 from swinglab.snakeboard.planning.plan import (
     MAX_GOAL_DISTANCE,
     Plan,
@@ -22,6 +21,7 @@ from swinglab.snakeboard.planning.plan import (
     checked_goal,
 )
 from swinglab.snakeboard.planning.shaping import between_knots
+from swinglab.snakeboard.planning.strokes import plan_strokes, played
 from swinglab.snakeboard.settings import Method
 from swinglab.trajectory import Trajectory
 

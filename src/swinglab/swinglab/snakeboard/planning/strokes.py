@@ -18,8 +18,17 @@ from scipy.optimize import brentq
 
 from swinglab.errors import InfeasibleError
 from swinglab.snakeboard.model.board import Board, Limits, State
-from swinglab.snakeboard.planning.plan import MAX_DURATION, Plan
-from swinglab.snakeboard.planning.shaping import TICK, chained, glide, opposed, rotor_acceleration
+from swinglab.snakeboard.model.step import ANGLES
+from swinglab.snakeboard.planning.path import arc_lengths
+from swinglab.snakeboard.planning.plan import MAX_DURATION, Plan, Request
+from swinglab.snakeboard.planning.shaping import (
+    TICK,
+    centring,
+    chained,
+    glide,
+    opposed,
+    rotor_acceleration,
+)
 from swinglab.snakeboard.simulation.open_loop import simulate
 from swinglab.trajectory import Trajectory
 
@@ -28,6 +37,8 @@ _MARGIN = 0.98
 """How much of the limits on angles and rates a plan uses."""
 _SHORTEST_RAMP = 0.2
 """No joint gets to its top rate in less than this many seconds."""
+_SHORTEST_HOP = 0.2
+"""In half lengths."""
 _NEGLIGIBLE = 1e-9
 
 
@@ -38,11 +49,37 @@ class _Stroke(NamedTuple):
     rotor: float
 
 
-def strokes_to(goal: State, board: Board, limits: Limits) -> Plan:
-    """The row of strokes with the least travel of the joints, to a pose in the board's frame."""
-    strokes = _Strokes(board, limits)
-    options = itertools.product((1, -1), repeat=3)
-    return strokes.plan(min((strokes.route(goal, *signs) for signs in options), key=strokes.effort))
+def plan_strokes(request: Request) -> Plan:
+    """Strokes from any start at rest: in one piece, or in hops along a map's route.
+
+    The plan takes no account of friction, slope, grip, speed or the platforms' inertia.
+    """
+    if not request.at_rest:
+        raise InfeasibleError("strokes start only from rest")
+    board, pose, route = request.board, request.pose, request.route()
+    strokes, marks = _Strokes(board, request.limits), arc_lengths(route)
+    first = centring(request.start[ANGLES], 0.0, board, request.limits)
+    pieces, done, arriving = [first] if first else [], 0.0, False
+    while not arriving:
+        for length in (marks[-1] - done) / 2 ** np.arange(60):
+            arriving = length == marks[-1] - done
+            x, y = (float(np.interp(done + length, marks, axis)) for axis in route.T)
+            target = request.goal if arriving else State(x, y, math.atan2(y - pose.y, x - pose.x))
+            hop = strokes.to(target.seen_from(pose))
+            if request.intrusion(simulate(hop, board=board, initial=pose, step=TICK)) <= 0:
+                break
+            if length < _SHORTEST_HOP * board.half_length or request.cancelled():
+                raise InfeasibleError(
+                    f"strokes need more room than there is at ({pose.x:.2f}, {pose.y:.2f})"
+                )
+        pieces.append(hop)
+        pose, done = target, done + length
+    return played(chained(pieces), request)
+
+
+def played(trajectory: Trajectory, request: Request) -> Plan:
+    ride = simulate(trajectory, board=request.board, initial=request.pose, step=TICK)
+    return Plan(trajectory, ride)
 
 
 @dataclass(frozen=True)
@@ -128,7 +165,10 @@ class _Strokes:
         """The joints' whole travel, which stands for the time that they take."""
         return float(np.abs(np.diff([(0, 0), *strokes, (0, 0)], axis=0)).sum())
 
-    def plan(self, strokes: list[_Stroke]) -> Plan:
+    def to(self, goal: State) -> Trajectory:
+        """The strokes with the least travel of the joints, to a pose in the board's frame."""
+        options = itertools.product((1, -1), repeat=3)
+        strokes = min((self.route(goal, *signs) for signs in options), key=self.effort)
         stops = [_Stroke(0, 0)]
         for stroke in (*strokes, _Stroke(0, 0)):
             stops += [_Stroke(stroke.platform, stops[-1].rotor), stroke]
@@ -139,7 +179,7 @@ class _Strokes:
             raise InfeasibleError(
                 f"the move would take {trajectory.end:.0f} s, past the limit of {MAX_DURATION:g}"
             )
-        return Plan(trajectory, simulate(trajectory, board=self.board, step=TICK))
+        return trajectory
 
     def _glide(self, start: _Stroke, end: _Stroke) -> Trajectory:
         rate = _MARGIN * self.limits.rate

@@ -7,7 +7,7 @@ import numpy as np
 from swinglab.arrays import Array
 from swinglab.errors import InputError
 from swinglab.snakeboard.model.board import Board, Limits
-from swinglab.snakeboard.planning.shaping import between_knots, halt
+from swinglab.snakeboard.planning.shaping import between_knots, halt, some_points
 from swinglab.trajectory import Trajectory
 
 _CATCH_UP = 0.5
@@ -49,9 +49,8 @@ def still_to_come(trajectory: Trajectory, now: float) -> Trajectory:
 
     A trajectory controller would jump to a point that is already due.
     """
-    times = trajectory.times
-    ahead = slice(min(np.count_nonzero(times <= now + 1e-9), len(times) - 1), None)
-    return Trajectory(times[ahead], trajectory.positions[ahead], trajectory.velocities[ahead])
+    due = np.count_nonzero(trajectory.times[:-1] <= now + 1e-9)
+    return some_points(trajectory, slice(due, None))
 
 
 def trails(sent: Trajectory, now: float, angles: Array) -> bool:
@@ -67,10 +66,7 @@ def with_past(old: Trajectory, new: Trajectory, since: float | None = None) -> T
     start = new.times[0]
     since = (start if since is None else since) - LONGEST_LAG
     kept = np.append(since, old.times[(old.times > since + 1e-4) & (old.times < start - 1e-4)])
-    angles = np.vstack((old.sample(kept), new.positions))
-    return Trajectory(
-        np.append(kept, new.times), angles, np.vstack((old.sample(kept, 1), new.velocities))
-    )
+    return _spliced(Trajectory(kept, old.sample(kept), old.sample(kept, 1)), new, slice(None), 0.0)
 
 
 def _ways_in(
@@ -78,7 +74,7 @@ def _ways_in(
 ) -> Iterator[tuple[Trajectory, int, float]]:
     """What comes first, the point that a cubic then leads to, and how much later that falls due."""
     now, angles, rates = entered.times[0], entered.positions[0], entered.velocities[0]
-    state = Trajectory(entered.times[:1], angles[None], rates[None])
+    state = some_points(entered, slice(1))
     for point in range(1, max(2, int(np.searchsorted(entered.times, now + _CATCH_UP)))):
         yield state, point, 0.0
     for start in (state, halt(angles, rates, board, limits).shifted(now)):

@@ -23,7 +23,7 @@ from swinglab.snakeboard.maps.occupancy import Map, distance_field
 from swinglab.snakeboard.model.board import Board, Limits
 from swinglab.snakeboard.model.scale import Scale, thrust
 from swinglab.snakeboard.model.step import ANGLES, RATES, SPEED, STATES, with_momentum
-from swinglab.snakeboard.planning.shaping import TORQUE_SHARE, halt
+from swinglab.snakeboard.planning.shaping import TORQUE_SHARE, halt, rotor_acceleration, some_points
 from swinglab.trajectory import Trajectory
 
 
@@ -41,7 +41,7 @@ class Tracker:
             TUNING.soft_share * limits.rotor_angle,
             TUNING.soft_share * limits.rate * time,
             TUNING.soft_share * limits.platform_acceleration * time**2,
-            TORQUE_SHARE * limits.torque / board.rotor_inertia * time**2,
+            rotor_acceleration(board, limits) * time**2,
             TUNING.grip_share * grip,
             0.0,
         )
@@ -104,8 +104,7 @@ class Tracker:
         old, now, self._reference = self._sent, self._estimate.time, None
         sent = self._sent = with_past(old, trajectory.shifted(self.time - trajectory.times[0]), now)
         first = int(np.searchsorted(sent.times, now, "right")) - 1
-        rows = (each[first:] for each in (sent.times, sent.positions, sent.velocities))
-        return Command(Trajectory(*rows), stamped=True)
+        return Command(some_points(sent, slice(first, None)), stamped=True)
 
     def halt(self) -> tuple[Command, float]:
         """Stop the joints. Also gives the time at which they will have stopped."""
@@ -115,7 +114,7 @@ class Tracker:
     def reach(self, angles: Array) -> Command:
         """Lead the joints to these angles as quickly as their limits allow, without overshoot."""
         limits, dt, pushes = self._limits, self.dt, []
-        rotor = TORQUE_SHARE * limits.torque / self._board.rotor_inertia
+        rotor = rotor_acceleration(self._board, limits)
         most = TUNING.soft_share * np.array([limits.platform_acceleration] * 2 + [rotor])
         gap, rate = TUNING.hard_share * angles - self.state[ANGLES], self.state[RATES]
         for _ in range(TUNING.sure_steps):

@@ -68,13 +68,11 @@ class Estimator:
         self._history: list[tuple[float, Array]] = []
         """The joints, from the filter's own time on."""
         self._waiting: list[Odometry | Gyro] = []
-        self._located = self._doubted = False
+        self.ready = False
+        """Whether the board has been located."""
+        self._doubted = False
         self._estimate: Estimate | None = None
         self.recent.clear()
-
-    @property
-    def ready(self) -> bool:
-        return self._located
 
     def hear(self, reading: Reading) -> None:
         self.hear_joints(reading.joints)
@@ -116,30 +114,25 @@ class Estimator:
             if end > time + 1e-6:
                 share = (time - start) / (end - start)
                 between = before + share * (after - before)
-                between[:3] += (
-                    (before[3:] - after[3:]) * share * (1 - share) * (end - start) / unit / 2
-                )
+                bend = (before[3:] - after[3:]) * share * (1 - share)
+                between[:3] += bend * (end - start) / unit / 2
                 end, after = time, between
                 history.insert(0, (end, after))
-            if self._located:
+            if self.ready:
                 dt = (end - start) / unit
                 kalman.predict(self._nominal, self._mean, self._covariance, before, after, dt)
 
     def _correct(self, measurement: Odometry | Gyro) -> None:
         if isinstance(measurement, Gyro):
-            first, values = kalman.GYRO, np.array([measurement.turning])
+            first, values = kalman.GYRO, np.array([measurement.turning]) / self._sensor_units[-1]
         else:
-            twist = measurement.twist
-            first, values = (
-                0,
-                measurement.pose if twist is None else np.append(measurement.pose, twist),
-            )
-        values = values / self._sensor_units[first : first + len(values)]
-        if isinstance(measurement, Odometry):
+            _, pose, twist = measurement
+            values = pose if twist is None else np.append(pose, twist)
+            first, values = 0, values / self._sensor_units[: len(values)]
             if not self._believes(values):
                 return
             self.recent.append(measurement)
-        if self._located:
+        if self.ready:
             joints = self._history[0][1]
             kalman.correct(
                 self._nominal, self._mean, self._covariance, joints, first, values, self._noise
@@ -147,17 +140,16 @@ class Estimator:
 
     def _believes(self, values: Array) -> bool:
         """One pose that jumps is dropped. At a second, the filter starts again from there."""
-        gaps = np.abs(
-            [*(values[:2] - self._mean[:2]), math.remainder(values[2] - self._mean[2], math.tau)]
-        )
+        x, y, theta = values[POSE] - self._mean[POSE]
+        gaps = np.abs([x, y, math.remainder(theta, math.tau)])
         errors = np.sqrt(self._noise[:3, 0] + self._covariance.diagonal()[:3])
         jumped = bool((gaps > TUNING.jump + 6 * errors).any())
-        if not self._located or (jumped and self._doubted):
+        if not self.ready or (jumped and self._doubted):
             self._mean[:4] = *values[:3], 0
             self._covariance[:4] = self._covariance[:, :4] = 0
             self._covariance[:4, :4] = TUNING.state_prior**2 * np.eye(4)
             self._noise[:, 2] = 0
-            self._located, jumped = True, False
+            self.ready, jumped = True, False
             self.recent.clear()
         self._doubted = jumped
         return not jumped
@@ -171,15 +163,12 @@ class Estimator:
         c = kalman.learned(self._nominal, self._mean, 1.0)
         e, _, drag = direction(c, state[ANGLES], state[RATES])
         way, jacobian = complex(*e[:2]) * np.exp(1j * state[2]), np.zeros(kalman.SIZE)
-        jacobian[kalman.FRICTION], jacobian[kalman.GRAVITY] = (
-            -math.copysign(drag, speed),
-            (way.real, way.imag),
-        )
+        jacobian[kalman.FRICTION] = -math.copysign(drag, speed)
+        jacobian[kalman.GRAVITY] = way.real, way.imag
         gains = self._covariance @ jacobian
         total = jacobian @ gains + (error / unit) ** 2 + TUNING.negligible**2
-        self._mean[kalman.FRICTION :] += (
-            gains * (acceleration / unit - jacobian @ self._mean) / total
-        )[kalman.FRICTION :]
+        change = gains * (acceleration / unit - jacobian @ self._mean) / total
+        self._mean[kalman.FRICTION :] += change[kalman.FRICTION :]
         self._covariance -= np.outer(gains, gains) / total
         kalman.confine(self._mean, self._covariance)
         self._mean[kalman.MOMENTUM], self._estimate = speed / self._scale.speed, None

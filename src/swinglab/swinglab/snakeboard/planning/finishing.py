@@ -21,9 +21,10 @@ from swinglab.snakeboard.model.step import (
     with_momentum,
 )
 from swinglab.snakeboard.planning.plan import Plan, Request
-from swinglab.snakeboard.planning.shaping import TICK
+from swinglab.snakeboard.planning.shaping import TICK, between_knots
 from swinglab.snakeboard.planning.transcription import DT, PUSH, sensitivity
 from swinglab.snakeboard.simulation.open_loop import record
+from swinglab.snakeboard.simulation.ride import Ride
 from swinglab.trajectory import Trajectory
 
 PRECISION = 1e-7
@@ -54,10 +55,8 @@ def corrected(c: Constants, stages: Array) -> Trajectory | None:
 
 def exact_plan(joints: Trajectory, unit: float, request: Request) -> Plan:
     """The plan in which one unit of the joints' time lasts `unit` seconds."""
-    trajectory, c = _in_seconds(joints, unit), Constants.of(request.board)
-    signal, times = JointSignal(trajectory), _row_times(trajectory)
-    states = signal.play(c, times, with_momentum(c, request.start))
-    return Plan(trajectory, record(signal, request.board, request.ground, times, states))
+    trajectory = _in_seconds(joints, unit)
+    return Plan(trajectory, _ride(trajectory, _row_times(trajectory), request))
 
 
 def predicted_plan(stages: Array, scale: Scale, request: Request) -> Plan:
@@ -76,20 +75,24 @@ def predicted_plan(stages: Array, scale: Scale, request: Request) -> Plan:
 
 def overload(plan: Plan, request: Request) -> float:
     """How many times too fast an exact plan is for its limits, also between its rows."""
-    ride, limits, c = plan.ride, request.limits, Constants.of(request.board)
+    ride, limits = plan.ride, request.limits
     # A row at a knot has the loads just after it; those just before it may be higher.
-    signal, times = JointSignal(plan.trajectory), np.append(0, ride.times[1:] - 1e-9)
-    states = signal.play(c, times, with_momentum(c, request.start))
-    before = record(signal, ride.board, request.ground, times, states)
+    before = _ride(plan.trajectory, np.append(0, ride.times[1:] - 1e-9), request)
     squares = (
         max(ride.peak_torque, before.peak_torque) / limits.torque,
         max(ride.peak_grip, before.peak_grip) / request.ground.grip,
-        np.abs(signal.sample(times, 2)[:, :2]).max() / limits.platform_acceleration,
+        np.abs(plan.trajectory.sample(before.times, 2)[:, :2]).max() / limits.platform_acceleration,
     )
     top = limits.speed if abs(request.start[SPEED]) <= limits.speed else math.inf
     speeds = np.abs(ride.rates).max() / limits.rate, ride.speed.max() / top
     wide = (np.abs(ride.angles).max(axis=0) > limits.angles).any()
     return float(1.001 * max(math.sqrt(max(squares)), *speeds, 1.01 * wide))
+
+
+def _ride(trajectory: Trajectory, times: Array, request: Request) -> Ride:
+    signal, c = JointSignal(trajectory), Constants.of(request.board)
+    states = signal.play(c, times, with_momentum(c, request.start))
+    return record(signal, request.board, request.ground, times, states)
 
 
 def _in_seconds(joints: Trajectory, unit: float) -> Trajectory:
@@ -100,6 +103,4 @@ def _in_seconds(joints: Trajectory, unit: float) -> Trajectory:
 
 def _row_times(trajectory: Trajectory) -> Array:
     """Every knot is a row, so that the rows alone give the same motion again."""
-    knots = np.arange(len(trajectory.times))
-    rows = math.ceil(trajectory.times[1] / TICK)
-    return np.interp(np.arange(rows * knots[-1] + 1) / rows, knots, trajectory.times)
+    return between_knots(trajectory, math.ceil(trajectory.times[1] / TICK))

@@ -44,10 +44,16 @@ def sampled(
     return Trajectory(times, angles(times), rates)
 
 
-def between_knots(trajectory: Trajectory) -> Array:
-    """Times close enough together to show each cubic's peaks."""
+def between_knots(trajectory: Trajectory, parts: int = 8) -> Array:
+    """The times that divide each cubic evenly. By default they are enough to show its peaks."""
     knots = np.arange(len(trajectory.times))
-    return np.interp(np.arange(8 * knots[-1] + 1) / 8, knots, trajectory.times)
+    return np.interp(np.arange(parts * knots[-1] + 1) / parts, knots, trajectory.times)
+
+
+def some_points(trajectory: Trajectory, rows: slice) -> Trajectory:
+    return Trajectory(
+        trajectory.times[rows], trajectory.positions[rows], trajectory.velocities[rows]
+    )
 
 
 def rotor_acceleration(board: Board, limits: Limits) -> float:

@@ -123,9 +123,7 @@ class Ride:
         Returns:
             A warning that says when they would, or None.
         """
-        if math.isclose(
-            self.peak_grip, grip, rel_tol=1e-6
-        ):  # only wheels that skid stop just there
+        if math.isclose(self.peak_grip, grip, rel_tol=1e-6):  # Only a skid stops just there.
             return f"the wheels skid at {self.times[np.argmax(self.grip > 0.9999 * grip)]:.1f} s"
         if self.peak_grip <= grip:
             return None

@@ -69,7 +69,7 @@ class RetryChecker:
 
     def __init__(self, pilot: Pilot, tries: int = 0) -> None:
         self._pilot, self._tries = pilot, tries
-        self._remaining = math.inf
+        self._remaining = -math.inf  # So the first plan counts.
         self._misses: list[float] = []
 
     @property
@@ -77,9 +77,7 @@ class RetryChecker:
         return self._tries >= self._pilot.parameters.feedback.max_plans
 
     def count_plan(self, leg: Leg) -> None:
-        first = self._remaining == math.inf
-        retry = leg.remaining > self._remaining - self.LONG_WAY * self._pilot.scale.length
-        if first or retry:
+        if leg.remaining > self._remaining - self.LONG_WAY * self._pilot.scale.length:
             self._tries += 1
         self._remaining = leg.remaining
 

@@ -7,7 +7,7 @@ The states, in `states/`, do the work of each knot. This file says which state f
     go_to      approach
     go         Stopping -> Waiting for the joints to centre -> Riding -> Stopping -> approach
     follow     approach the start, if it is far -> Following -> Stopping -> approach the end
-    cruise     Cruising
+    cruise     Obeying
     obey       Obeying
 
 A state that asks for another plan leads back to the start of the approach.
@@ -20,18 +20,13 @@ from functools import partial
 from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError, InputError
 from swinglab.snakeboard.contract import Command
-from swinglab.snakeboard.control.checks import (
-    GoalChecker,
-    ProgressChecker,
-    RetryChecker,
-)
+from swinglab.snakeboard.control.checks import GoalChecker, ProgressChecker, RetryChecker
 from swinglab.snakeboard.control.legs import Leg
 from swinglab.snakeboard.control.path_follower import PathFollower
 from swinglab.snakeboard.control.pilot import Pilot
 from swinglab.snakeboard.control.references import Frame, PlanReference, Velocity
 from swinglab.snakeboard.control.states.base import (
     ControlState,
-    Cruising,
     Obeying,
     Outcome,
     Starting,
@@ -119,12 +114,12 @@ class GoalController:
         """Hold whatever speeds `velocity` has, for ever."""
         self.phase = "cruising"
         velocity.start_again()
-        self._enter(Cruising(self.pilot, velocity), then=self._finish)
+        self._enter(Obeying(partial(self.pilot.track, velocity)), then=self._finish)
 
     def obey(self, angles: Array) -> None:
         """Lead the joints to whatever `angles` holds, for ever."""
         self.phase, self.pilot.reference = "obeying", None
-        self._enter(Obeying(self.pilot, angles), then=self._finish)
+        self._enter(Obeying(partial(self.pilot.tracker.reach, angles)), then=self._finish)
 
     def step(self) -> Command | None:
         """The command to send now, if there is one.
@@ -133,7 +128,8 @@ class GoalController:
             SwinglabError: If the job fails. Unless `phase` is "stopping", call `stop` next.
         """
         self._state.observe()
-        knot_is_due = not self.done and self.pilot.advance()
+        estimator, tracker = self.pilot.estimator, self.pilot.tracker
+        knot_is_due = not self.done and estimator.ready and tracker.advance(estimator.estimate)
         while knot_is_due and not self.done:
             match self._state.step():
                 case Outcome.FINISHED:

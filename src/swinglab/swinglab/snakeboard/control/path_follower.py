@@ -85,7 +85,8 @@ class PathFollower:
         targets[over, ANGLES] = self.parked
         if marks[0] < self.path.length:
             self.end = float(times[1:][over][0]) if over.any() else math.inf
-        self.end = min(self.end, times[0]) if marks[0] >= self.path.length else self.end
+        else:
+            self.end = min(self.end, times[0])
         return Table(targets, np.where(over[:, None], resting(self.parked), _FOLLOWING))
 
     def _run(self, along: float, speed: float, dt: float) -> tuple[float, float]:

@@ -53,10 +53,6 @@ class Pilot:
     def planner(self) -> Planner:
         return PLANNERS[self.parameters.method]
 
-    def advance(self) -> bool:
-        """Whether a new knot is due. If so, the tracker has moved on to it."""
-        return self.estimator.ready and self.tracker.advance(self.estimator.estimate)
-
     def track(self, reference: Reference, top_speed: float = 0.0) -> Command:
         """The command for the knot that is due."""
         self.reference = reference

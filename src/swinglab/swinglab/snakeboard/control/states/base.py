@@ -1,12 +1,11 @@
 """What a state of the controller is, and the simplest of them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from swinglab.arrays import Array
 from swinglab.snakeboard.contract import Command
 from swinglab.snakeboard.control.pilot import Pilot
-from swinglab.snakeboard.control.references import Velocity
 
 
 class Outcome(Enum):
@@ -54,18 +53,10 @@ class Waiting(ControlState):
 
 
 @dataclass
-class Cruising(ControlState):
-    pilot: Pilot
-    velocity: Velocity
-
-    def step(self) -> Step:
-        return self.pilot.track(self.velocity)
-
-
-@dataclass
 class Obeying(ControlState):
-    pilot: Pilot
-    angles: Array
+    """Follows a stream for ever, with whatever `command` gives at each knot."""
+
+    command: Callable[[], Command]
 
     def step(self) -> Step:
-        return self.pilot.tracker.reach(self.angles)
+        return self.command()

@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,13 +26,6 @@ _BATCH_EFFORT = 2e7
 """A batch's points times their phase squared: small enough for Ctrl-C to act at once."""
 _GENERAL_BATCH_PHASE = 3000.0
 """Likewise, its points times their phase for the general integrator."""
-
-
-class _Batch(NamedTuple):
-    scenario: Scenario
-    values: dict[str, Array]
-    tolerance: float
-    general: bool
 
 
 def steps(start: float, stop: float, step: float) -> Array:
@@ -81,15 +74,14 @@ def run_sweep(
     shape = tuple(map(len, axes.values()))
     states = np.empty((math.prod(shape), 4))
 
-    def batches() -> Iterator[_Batch]:
+    def batches() -> Iterator[dict[str, Array]]:
         size = min(_batch_size(corner, general) for corner in corners)
         for start in range(0, len(states), size):
             places = np.unravel_index(np.arange(start, min(start + size, len(states))), shape)
-            values = {n: axis[i] for (n, axis), i in zip(axes.items(), places, strict=True)}
-            yield _Batch(scenario, values, tolerance, general)
+            yield {n: axis[i] for (n, axis), i in zip(axes.items(), places, strict=True)}
 
-    done = 0
-    for rows in map_jobs(_solve, batches(), scheduler=scheduler, workers=workers, threads=True):
+    solve, done = partial(_solve, scenario, tolerance, general), 0
+    for rows in map_jobs(solve, batches(), scheduler=scheduler, workers=workers, threads=True):
         states[done : done + len(rows)] = rows
         done += len(rows)
         if progress:
@@ -97,8 +89,7 @@ def run_sweep(
     return Sweep(axes, states.reshape(*shape, 4))
 
 
-def _solve(batch: _Batch) -> Array:
-    scenario, values, tolerance, general = batch
+def _solve(scenario: Scenario, tolerance: float, general: bool, values: dict[str, Array]) -> Array:
     cases = scenario.cases(values)
     if general:
         return any_floor.final_states(cases, scenario.noise, tolerance)

@@ -3,7 +3,6 @@
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -30,13 +29,6 @@ UNITS = {
     "tempo": "",
 }
 """Everything that a sweep can vary, with its unit."""
-
-
-class _Effect(NamedTuple):
-    """A varied value, times `factor`, goes into `column`."""
-
-    column: str
-    factor: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -96,7 +88,7 @@ class Scenario:
         cases = np.tile(row, (max(map(len, values.values()), default=1), 1))
         owners: dict[str, str] = {}
         for name, column_values in values.items():
-            for column, factor in self._effects(name):
+            for column, factor in self._factors(name).items():
                 if owners.setdefault(column, name) != name:
                     raise InputError(f"{owners[column]} and {name} would both set {column}")
                 cases[:, list(COLUMNS).index(column)] = factor * column_values
@@ -125,14 +117,15 @@ class Scenario:
             ground=self.ground.updated(dict(zip(_GROUND, ground, strict=True))),
         )
 
-    def _effects(self, name: str) -> list[_Effect]:
+    def _factors(self, name: str) -> dict[str, float]:
+        """The columns that a varied value goes into, each with a factor on it."""
         if name not in UNITS:
             raise InputError(unknown_name("sweep parameter", name, UNITS))
         if name == "tempo":
             frequencies = zip(JOINTS, self.gait.frequency, strict=True)
-            return [_Effect(f"{joint}.frequency", frequency) for joint, frequency in frequencies]
+            return {f"{joint}.frequency": frequency for joint, frequency in frequencies}
         group, _, quantity = name.partition(".")
         if group == "platforms":
             mirror = -1.0 if quantity == "amplitude" else 1.0
-            return [_Effect(f"front.{quantity}"), _Effect(f"back.{quantity}", mirror)]
-        return [_Effect(name)]
+            return {f"front.{quantity}": 1.0, f"back.{quantity}": mirror}
+        return {name: 1.0}

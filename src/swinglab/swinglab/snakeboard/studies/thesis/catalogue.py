@@ -6,22 +6,9 @@ from swinglab.snakeboard.studies.thesis.study import Study
 
 STUDIES = {
     study.name: study
-    for study in (
-        resonance.TIMESTEP,
-        resonance.VALIDATION,
-        resonance.DIRECTION,
-        resonance.AMPLITUDE,
-        resonance.FREQUENCY,
-        resonance.PHASE,
-        resonance.INSTABILITY,
-        manoeuvres.ROTATION,
-        manoeuvres.PARKING,
-        control.BIFURCATION,
-        control.BRAKING,
-        control.ACCELERATION,
-        control.PLANNER,
-        control.STABLE,
-    )
+    for chapter in (resonance, manoeuvres, control)
+    for study in vars(chapter).values()
+    if isinstance(study, Study)
 }
 
 

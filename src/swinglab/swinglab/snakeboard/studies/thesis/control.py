@@ -2,22 +2,30 @@
 
 from functools import partial
 
+import numpy as np
+
 from swinglab.arrays import Array
 from swinglab.snakeboard.model.gait import Gait
 from swinglab.snakeboard.studies.sweep.engine import steps
 from swinglab.snakeboard.studies.sweep.result import Sweep
 from swinglab.snakeboard.studies.sweep.scenario import Scenario
 from swinglab.snakeboard.studies.thesis import readings
-from swinglab.snakeboard.studies.thesis.bifurcations import jumps, reversals
-from swinglab.snakeboard.studies.thesis.experiments import Grid, Rides, Scan, TimeToSpeed
-from swinglab.snakeboard.studies.thesis.searches import BestCycles, Convergence, there_and_stop
+from swinglab.snakeboard.studies.thesis.experiments import (
+    BestCycles,
+    Convergence,
+    Grid,
+    Rides,
+    Scan,
+    TimeToSpeed,
+    there_and_stop,
+)
 from swinglab.snakeboard.studies.thesis.study import Finding, Study
 
 _LONG = Scenario(duration=100)
 
 
 def _bifurcations(sweep: Sweep) -> list[float]:
-    return sorted(reversals(sweep) + jumps(sweep))
+    return sorted(readings.reversals(sweep) + readings.jumps(sweep))
 
 
 def _scan(table: int, parameter: str, *printed: float) -> Scan:
@@ -56,19 +64,16 @@ def _time_to_speed(figure: int, parameter: str, values: Array) -> TimeToSpeed:
 def _version_2(step: float, frequency: float, x: float) -> list[Finding]:
     def first_reaching(sweep: Sweep) -> float | None:
         every = round(step / 0.001)
-        coarse = Sweep({"tempo": sweep.axes["tempo"][::every]}, sweep.states[::every])
-        return readings.first_reaching(15)(coarse)
+        tempos, reached = sweep.axes["tempo"][::every], sweep.measure("x")[::every] >= 15
+        return next(map(float, tempos[reached]), None)
+
+    def x_there(sweep: Sweep) -> float:
+        return float(np.interp(frequency, sweep.axes["tempo"], sweep.measure("x")))
 
     version = f"Version 2, steps of {step:g}"
     return [
         Finding(f"v2_{step:g}", f"{version}: frequency (rad/s)", first_reaching, frequency),
-        Finding(
-            f"v2_{step:g}_x",
-            f"{version}: x at {frequency} rad/s (m)",
-            readings.x_at(frequency),
-            x,
-            0.01,
-        ),
+        Finding(f"v2_{step:g}_x", f"{version}: x at {frequency} rad/s (m)", x_there, x, 0.01),
     ]
 
 

@@ -2,6 +2,7 @@
 
 from swinglab.snakeboard.model.board import State
 from swinglab.snakeboard.model.gait import Gait
+from swinglab.snakeboard.simulation.ride import Ride
 from swinglab.snakeboard.studies.sweep.engine import steps
 from swinglab.snakeboard.studies.sweep.scenario import Scenario
 from swinglab.snakeboard.studies.thesis import readings
@@ -18,6 +19,15 @@ def _rate(figure: int, gait: Gait, parameter: str, measure: str, printed: str) -
     label = f"Figure {figure}: {measure} against {parameter}"
     finding = Finding(parameter.partition(".")[0], label, readings.linearity(measure), printed)
     return Grid(label, Scenario(gait, 25), {parameter: values}, measure, [finding])
+
+
+def _radii(rides: list[Ride]) -> list[float]:
+    return [readings.radius(ride) for ride in rides]
+
+
+def _faster_circle(rides: list[Ride]) -> str:
+    slower, faster = _radii(rides)
+    return "smaller" if faster < slower else "larger"
 
 
 ROTATION = Study(
@@ -43,21 +53,8 @@ ROTATION = Study(
                 "1.5, 1.5, 3 rad/s": Scenario(Gait(frequency=(1.5, 1.5, 3)), 60, initial=_ROLLING),
             },
             [
-                Finding(
-                    "radii",
-                    "Figures 40 and 41: radii of the paths (m)",
-                    lambda rides: [readings.radius(ride) for ride in rides],
-                ),
-                Finding(
-                    "faster_circle",
-                    "The faster gait's circle is",
-                    lambda rides: (
-                        "smaller"
-                        if readings.radius(rides[1]) < readings.radius(rides[0])
-                        else "larger"
-                    ),
-                    "smaller",
-                ),
+                Finding("radii", "Figures 40 and 41: radii of the paths (m)", _radii),
+                Finding("faster_circle", "The faster gait's circle is", _faster_circle, "smaller"),
             ],
         ),
     ],

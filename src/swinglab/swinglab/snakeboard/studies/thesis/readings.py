@@ -1,5 +1,9 @@
-"""How findings are read from the outcomes of experiments."""
+"""How findings are read from the outcomes of experiments.
 
+The thesis found bifurcations in a picture of each run. `reversals` and `jumps` read end points.
+"""
+
+import itertools
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -10,15 +14,17 @@ from swinglab.snakeboard.studies.sweep.result import Sweep
 
 _STRAIGHT = 0.05
 """A curve is linear if no point is further from its best line than this share of its range."""
+_REAL_TRAVEL = 0.25
+_ABRUPT = 0.5
 
 
-def final(measure: str, run: int = 0) -> Callable[[Sequence[Ride]], float]:
-    return lambda rides: float(getattr(rides[run].final, measure))
+def final(measure: str) -> Callable[[Sequence[Ride]], float]:
+    return lambda rides: float(getattr(rides[0].final, measure))
 
 
 def sign(measure: str, run: int, words: tuple[str, str]) -> Callable[[Sequence[Ride]], str]:
     """The first word if the run's final measure is positive, and else the second."""
-    return lambda rides: words[0] if final(measure, run)(rides) > 0 else words[1]
+    return lambda rides: words[0] if getattr(rides[run].final, measure) > 0 else words[1]
 
 
 def largest_x(sweep: Sweep) -> float:
@@ -34,22 +40,6 @@ def first_peak(sweep: Sweep) -> float | None:
     """The first value after which x falls."""
     (values,) = sweep.axes.values()
     return next(map(float, values[:-1][np.diff(sweep.measure("x")) < 0]), None)
-
-
-def first_reaching(distance: float) -> Callable[[Sweep], float | None]:
-    """The first value at which x is at least `distance`."""
-
-    def read(sweep: Sweep) -> float | None:
-        (values,) = sweep.axes.values()
-        return next(map(float, values[sweep.measure("x") >= distance]), None)
-
-    return read
-
-
-def x_at(value: float) -> Callable[[Sweep], float]:
-    return lambda sweep: float(
-        np.interp(value, next(iter(sweep.axes.values())), sweep.measure("x"))
-    )
 
 
 def linearity(measure: str) -> Callable[[Sweep], str]:
@@ -83,3 +73,25 @@ def mean_speeds(rides: Sequence[Ride]) -> list[float]:
 
 def row(index: int, table: Array) -> list[float] | None:
     return None if np.isnan(table[index]).any() else [float(each) for each in table[index]]
+
+
+def reversals(sweep: Sweep) -> list[float]:
+    """The values at which the direction of travel along x turns round.
+
+    On both sides x must reach a quarter of the sweep's largest, so a ripple about 0 is no reversal.
+    """
+    (values,), x = sweep.axes.values(), sweep.measure("x")
+    crossings = np.flatnonzero((x[:-1] > 0) != (x[1:] > 0))
+    reach = [np.abs(stretch).max() for stretch in np.split(x, crossings + 1)]
+    return [
+        float(values[i] + (values[i + 1] - values[i]) * x[i] / (x[i] - x[i + 1]))
+        for i, sides in zip(crossings, itertools.pairwise(reach), strict=True)
+        if min(sides) >= _REAL_TRAVEL * max(reach)
+    ]
+
+
+def jumps(sweep: Sweep) -> list[float]:
+    """The values at which one step has moved the end point by over half the longest journey."""
+    (values,), ends = sweep.axes.values(), sweep.measure("x") + 1j * sweep.measure("y")
+    abrupt = np.abs(np.diff(ends)) > _ABRUPT * np.abs(ends).max()
+    return [float(value) for value in values[1:][abrupt]]

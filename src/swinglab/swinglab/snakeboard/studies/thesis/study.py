@@ -21,8 +21,8 @@ class Laboratory:
     """The model and the board on which experiments run, and where their sweeps go."""
 
     model: ModelName
-    board: Board = Board()
-    scheduler: str | None = None
+    board: Board
+    scheduler: str | None
 
     def adopt(self, scenario: Scenario) -> Scenario:
         return dataclasses.replace(scenario, model=self.model, board=self.board)
@@ -105,19 +105,18 @@ class Result:
 
 def run_studies(
     studies: Sequence[Study],
-    models: Sequence[ModelName] = MODELS,
-    board: Board = Board(),
-    scheduler: str | None = None,
-    progress: Callable[[int, int, str], object] | None = None,
+    models: Sequence[ModelName],
+    board: Board,
+    scheduler: str | None,
+    progress: Callable[[int, int, str], object],
 ) -> list[Result]:
     """Run each study under those of `models` that can run it."""
     results = []
     for done, study in enumerate(studies):
-        if progress:
-            progress(done, len(studies), study.name)
+        progress(done, len(studies), study.name)
         result = Result(study, board, {}, {})
-        for model in (model for model in reversed(MODELS) if model in models):
-            if model in study.models:
+        for model in reversed(MODELS):
+            if model in models and model in study.models:
                 laboratory = Laboratory(model, board, scheduler)
                 result.outcomes[model] = [each.run(laboratory) for each in study.experiments]
                 result.values[model] = {

@@ -61,16 +61,13 @@ def summary(results: Sequence[Result]) -> str:
 
 
 def write_report(
-    results: Sequence[Result],
-    folder: Path,
-    progress: Callable[[int, int, str], object] | None = None,
+    results: Sequence[Result], folder: Path, progress: Callable[[int, int, str], object]
 ) -> Path:
     """Write the report, each study's picture and each sweep's CSV. Returns the report's path."""
     parts = [_INTRODUCTION, summary(results)]
     for done, result in enumerate(results):
         study = result.study
-        if progress:
-            progress(done, len(results), study.name)
+        progress(done, len(results), study.name)
         if result.outcomes:
             _plot(result, folder / f"{study.name}.png")
             _save_sweeps(result, folder / "data")

@@ -1,6 +1,5 @@
 """`swinglab snakeboard drive`."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +8,7 @@ import typer
 
 from swinglab import snakeboard
 from swinglab.cli import options
-from swinglab.cli.snakeboard import drawing, route_options
+from swinglab.cli.snakeboard import reporting, route_options
 from swinglab.cli.snakeboard.reporting import Out, report_ride
 from swinglab.errors import InputError
 from swinglab.snakeboard.config import CONFIG
@@ -30,9 +29,9 @@ def drive(
     plant: route_options.Plant = None,
     out: Out = None,
     plot: options.Plot = None,
-    overlay: drawing.Overlay = None,
+    overlay: reporting.Overlay = None,
     film: options.Film = None,
-    view: drawing.View = drawing.Camera.above,
+    view: reporting.View = reporting.Camera.above,
     config: options.Config = None,
     as_json: options.Json = False,
 ) -> None:
@@ -46,21 +45,21 @@ def drive(
     floor = route_options.chosen_map(map_file, planner)
     target = None if goal is None else route_options.pose("--goal", goal)
     route = np.column_stack(list(read_table(path, {"x": "m", "y": "m"}).values())) if path else None
-    draw = partial(drawing.draw, plot=plot, overlay=overlay, film=film, view=view)
-    draw = partial(draw, goal=target, route=route, floor=floor)
+
+    def save(ride: "snakeboard.Ride") -> None:
+        reporting.save_ride(ride, out, plot, overlay, film, view, target, route, floor)
+
     try:
-        if route is None:
-            assert target is not None
+        if target:
             trip = snakeboard.drive_to(target, planner, world, floor)
             headline, figures = f"Plans needed: {trip.plans}", {}
         else:
+            assert route is not None
             trip = snakeboard.follow_path(route, speed, planner, world, floor)
             headline = f"Followed within {trip.rms_error:.3f} m RMS, at {trip.mean_speed:.2f} m/s"
             figures = {"rms_error": trip.rms_error, "mean_speed": trip.mean_speed}
     except snakeboard.GaveUpError as error:
-        draw(error.ride)
-        if out:
-            error.ride.save(out)
+        save(error.ride)
         raise
-    draw(trip.ride)
-    report_ride(trip.ride, world, out, as_json, headline, trip.notice, plans=trip.plans, **figures)
+    save(trip.ride)
+    report_ride(trip.ride, world, as_json, headline, trip.notice, plans=trip.plans, **figures)

@@ -8,7 +8,7 @@ import typer
 from swinglab import snakeboard
 from swinglab.cli import options
 from swinglab.cli.console import note
-from swinglab.cli.snakeboard import drawing, route_options
+from swinglab.cli.snakeboard import reporting, route_options
 from swinglab.cli.snakeboard.reporting import ModelName, ModelOption, Out, report_ride
 from swinglab.errors import InputError
 from swinglab.snakeboard.config import CONFIG
@@ -43,9 +43,9 @@ def plan(
     model: ModelOption = ModelName.exact,
     out: Out = None,
     plot: options.Plot = None,
-    overlay: drawing.Overlay = None,
+    overlay: reporting.Overlay = None,
     film: options.Film = None,
-    view: drawing.View = drawing.Camera.above,
+    view: reporting.View = reporting.Camera.above,
     config: options.Config = None,
     as_json: options.Json = False,
 ) -> None:
@@ -57,16 +57,11 @@ def plan(
         raise InputError(f"{model.value} runs only sinusoidal gaits: it needs --method frequency")
     frequency = notice = floor = None
     to_pose = method in (Method.fastest, Method.strokes)
-    if (
-        goal is not None
-        and distance is None
-        and duration is None
-        and method is not Method.frequency
-    ):
-        target, floor = (
-            route_options.pose("--goal", goal),
-            route_options.chosen_map(map_file, planner),
-        )
+    no_distance = distance is None and duration is None and method is not Method.frequency
+    no_goal = not (goal or start or map_file or to_pose)
+    if goal is not None and no_distance:
+        target = route_options.pose("--goal", goal)
+        floor = route_options.chosen_map(map_file, planner)
         found = snakeboard.plan_move(
             target,
             start=route_options.pose("--start", start or "0,0,0"),
@@ -77,9 +72,7 @@ def plan(
             method=(planner.updated({"method": method.value}) if to_pose else planner).method,
         )
         ride, notice = found.ride, found.notice
-    elif (
-        distance is not None and duration is not None and not (goal or start or map_file or to_pose)
-    ):
+    elif distance is not None and duration is not None and no_goal:
         target = snakeboard.State(distance)
         if method is Method.frequency:
             frequency, ride = snakeboard.plan_frequency(
@@ -95,10 +88,10 @@ def plan(
         )
     if world.ground.friction or world.ground.slope or world.noise.joint:
         note("warning: a plan ignores friction, slope and noise; `drive` corrects for them")
-    drawing.draw(ride, plot, overlay, film, view, goal=target, floor=floor)
+    reporting.save_ride(ride, out, plot, overlay, film, view, goal=target, floor=floor)
     if frequency is None:
-        report_ride(ride, world, out, as_json, notice=notice)
+        report_ride(ride, world, as_json, notice=notice)
     else:
         rotor = float(abs(ride.angles[:, 2]).max())
         headline = f"Frequency {frequency:.4f} rad/s; the rotor swings {rotor:.4f} rad"
-        report_ride(ride, world, out, as_json, headline, frequency=frequency)
+        report_ride(ride, world, as_json, headline, frequency=frequency)

@@ -5,16 +5,23 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from numpy.typing import ArrayLike
 
 from swinglab import snakeboard
 from swinglab.cli.console import note, report
-from swinglab.cli.options import writable
+from swinglab.cli.options import still, writable
 from swinglab.snakeboard.settings import SimulatorParameters
 
 
 class ModelName(str, Enum):
     exact = "exact"
     jamieson2012 = "jamieson2012"
+
+
+class Camera(str, Enum):
+    above = "2d"
+    fixed = "3d"
+    following = "follow"
 
 
 ModelOption = Annotated[
@@ -24,20 +31,47 @@ ModelOption = Annotated[
 Out = Annotated[
     Path | None, typer.Option("--out", callback=writable, help="Save the ride as a CSV file.")
 ]
+Overlay = Annotated[
+    Path | None,
+    typer.Option("--overlay", callback=still, help="Save snapshots of the board in one picture."),
+]
+View = Annotated[
+    Camera,
+    typer.Option("--view", help="The film's camera: from above, fixed in 3D, or following in 3D."),
+]
+
+
+def save_ride(
+    ride: "snakeboard.Ride",
+    out: Path | None,
+    plot: Path | None,
+    overlay: Path | None,
+    film: Path | None,
+    view: Camera,
+    goal: snakeboard.State | None = None,
+    route: ArrayLike | None = None,
+    floor: "snakeboard.Map | None" = None,
+) -> None:
+    """Save the files that were asked for. Matplotlib loads only for a picture."""
+    if plot:
+        snakeboard.plot_ride(ride, plot, goal=goal, route=route, floor=floor)
+    if overlay:
+        snakeboard.plot_overlay(ride, overlay, floor=floor)
+    if film:
+        snakeboard.film_ride(ride, film, view.value, floor=floor)
+    if out:
+        ride.save(out)
 
 
 def report_ride(
     ride: "snakeboard.Ride",
     world: SimulatorParameters,
-    out: Path | None,
     as_json: bool,
     headline: str = "",
     notice: str | None = None,
     **figures: Any,
 ) -> None:
-    """Save the ride, warn of what a real board could not do, and print how it ended."""
-    if out:
-        ride.save(out)
+    """Warn of what a real board could not do, and print how the ride ended."""
     checks = notice, ride.excess(world.limits), ride.skid(world.ground.grip)
     warnings = [each for each in checks if each]
     for warning in warnings:

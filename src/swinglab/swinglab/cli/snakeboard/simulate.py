@@ -7,7 +7,7 @@ import typer
 
 from swinglab import snakeboard
 from swinglab.cli import options
-from swinglab.cli.snakeboard import drawing, gait_options
+from swinglab.cli.snakeboard import gait_options, reporting
 from swinglab.cli.snakeboard.reporting import ModelName, ModelOption, Out, report_ride
 from swinglab.errors import InputError
 from swinglab.snakeboard.config import CONFIG
@@ -30,9 +30,9 @@ def simulate(
     model: ModelOption = ModelName.exact,
     out: Out = None,
     plot: options.Plot = None,
-    overlay: drawing.Overlay = None,
+    overlay: reporting.Overlay = None,
     film: options.Film = None,
-    view: drawing.View = drawing.Camera.above,
+    view: reporting.View = reporting.Camera.above,
     config: options.Config = None,
     as_json: options.Json = False,
 ) -> None:
@@ -53,5 +53,5 @@ def simulate(
         ground=world.ground,
         noise=world.noise,
     )
-    drawing.draw(ride, plot, overlay, film, view)
-    report_ride(ride, world, out, as_json)
+    reporting.save_ride(ride, out, plot, overlay, film, view)
+    report_ride(ride, world, as_json)

@@ -33,10 +33,8 @@ def study(
     as_json: options.Json = False,
 ) -> None:
     """Rerun one of the thesis's experiments, or all, and compare with what it printed."""
-    from swinglab.snakeboard.studies.thesis import (  # Numba and Matplotlib load slowly
-        catalogue,
-        writing,
-    )
+    # These load Numba and Matplotlib, which is slow.
+    from swinglab.snakeboard.studies.thesis import catalogue, writing
     from swinglab.snakeboard.studies.thesis.study import run_studies
 
     world = CONFIG.load(SimulatorParameters, config)

@@ -25,16 +25,13 @@ def trial(
 
     planner = CONFIG.load(PlannerParameters, config)
     world = CONFIG.load(SimulatorParameters, config, overrides=route_options.given(plant=plant))
-    outcomes = []
+    floor, outcomes = route_options.chosen_map(map_file, planner), []
     with progress("riding") as update:
-        for outcome in study.run_trial(
-            goals, planner, world, route_options.chosen_map(map_file, planner), seed
-        ):
+        for outcome in study.run_trial(goals, planner, world, floor, seed):
             outcomes.append(outcome)
             update(len(outcomes), goals)
-    arrivals, collisions = (
-        sum(getattr(each, name) for each in outcomes) for name in ("arrived", "collided")
-    )
+    arrivals = sum(each.arrived for each in outcomes)
+    collisions = sum(each.collided for each in outcomes)
     duration = statistics.median(each.duration for each in outcomes)
     distance = statistics.median(each.distance for each in outcomes)
     size = planner.board.size

@@ -13,12 +13,7 @@ from swinglab.files import FilePath
 from swinglab.pictures import Panels, finished, new_figure, panels
 from swinglab.snakeboard.maps.occupancy import Map
 from swinglab.snakeboard.model.board import JOINTS, State
-from swinglab.snakeboard.pictures.shapes import (
-    JOINT_COLOURS,
-    TRAIL_COLOUR,
-    floor_bounds,
-    parts_at,
-)
+from swinglab.snakeboard.pictures.shapes import JOINT_COLOURS, TRAIL_COLOUR, floor_bounds, parts_at
 from swinglab.snakeboard.simulation.ride import Ride
 
 _MAX_SNAPSHOTS = 16
@@ -131,15 +126,11 @@ def draw_map(axes: Axes, floor: Map | None, ride: Ride) -> None:
     if floor is None:
         return
     shades = np.where(floor.cells < 0, 30, floor.cells)
-    place = (
-        Affine2D().scale(floor.resolution).rotate(floor.origin.theta).translate(*floor.origin[:2])
-    )
-    image = AxesImage(
-        axes, cmap="Greys", origin="lower", extent=(0, shades.shape[1], 0, len(shades))
-    )
-    image.set(
-        data=shades, clim=(0, 125), transform=place + axes.transData, zorder=0, clip_path=axes.patch
-    )
+    place = Affine2D().scale(floor.resolution).rotate(floor.origin.theta)
+    place.translate(*floor.origin[:2])
+    extent = 0, shades.shape[1], 0, len(shades)
+    image = AxesImage(axes, cmap="Greys", origin="lower", extent=extent, zorder=0)
+    image.set(data=shades, clim=(0, 125), transform=place + axes.transData, clip_path=axes.patch)
     axes.add_image(image)
     low, high = floor_bounds(ride)
     axes.update_datalim([low - 2 * ride.board.footprint, high + 2 * ride.board.footprint])

@@ -15,7 +15,7 @@ from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError, import_optional
 from swinglab.snakeboard.model.board import JOINTS, Board, Ground, Servo, State
 from swinglab.snakeboard.model.joint_signal import JointSignal
-from swinglab.snakeboard.simulation.engine import ANGLES, GRIP, RATES
+from swinglab.snakeboard.simulation.engine import ANGLES, GRIP, POSE, RATES, TORQUES, TWIST
 from swinglab.snakeboard.simulation.mjcf import WHEEL_RADIUS, plant_mjcf
 from swinglab.snakeboard.simulation.servos import Servos, wanted_rate
 
@@ -52,10 +52,8 @@ class MujocoEngine:
 
     def load(self, state: Array, force: Array) -> None:
         """Take on a whole state, as `save` gives it, and a force (x, y) on the centre."""
-        data, ((x, y, theta, v), angles, rates, slips, rest) = (
-            self._data,
-            np.split(state, (4, 7, 10, 16)),
-        )
+        data = self._data
+        (x, y, theta, v), angles, rates, slips, rest = np.split(state, (4, 7, 10, 16))
         lift, climb, roll, pitch, roll_rate, pitch_rate = rest
         sideways, turning, *wheels = self._rolling(v, angles) + slips
         self._mujoco.mj_resetData(self._model, data)
@@ -101,15 +99,10 @@ class MujocoEngine:
         yaw = math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
         self._heading += math.remainder(yaw - self._heading, math.tau)
         cos, sin = math.cos(yaw), math.sin(yaw)
-        row[:6] = (
-            *data.qpos[:2],
-            self._heading,
-            vx * cos + vy * sin,
-            vy * cos - vx * sin,
-            data.qvel[5],
-        )
-        row[6:12] = *data.qpos[_DOFS + 1], *data.qvel[_DOFS]
-        row[12:GRIP] = -data.qfrc_constraint[_SHAFTS:]
+        row[POSE] = *data.qpos[:2], self._heading
+        row[TWIST] = vx * cos + vy * sin, vy * cos - vx * sin, data.qvel[5]
+        row[ANGLES], row[RATES] = data.qpos[_DOFS + 1], data.qvel[_DOFS]
+        row[TORQUES] = -data.qfrc_constraint[_SHAFTS:]
         forces = data.efc_force[data.nf :].reshape(-1, 3)
         row[GRIP] = (np.hypot(forces[:, 1], forces[:, 2]) / (forces[:, 0] + 1e-9)).max(initial=0)
         return row

@@ -110,6 +110,6 @@ def _engine(parameters: SimulatorParameters) -> engine.Engine:
     board, ground, servo = parameters.board, parameters.ground, parameters.servo
     if parameters.plant == "mujoco":
         return MujocoEngine(board, ground, servo)
-    return (
-        engine.ExactEngine(board, ground) if servo == Servo() else ServoEngine(board, ground, servo)
-    )
+    if servo == Servo():
+        return engine.ExactEngine(board, ground)
+    return ServoEngine(board, ground, servo)

@@ -10,7 +10,6 @@ from swinglab.errors import InputError
 from swinglab.robots import EngineName
 from swinglab.snakeboard.model.board import (
     JOINTS,
-    PHYSICAL,
     RATE_COLUMNS,
     Board,
     Ground,
@@ -84,9 +83,8 @@ class Stepper(BaseStepper):
         self._pushes = np.full((self._rows, 3), limits.platform_acceleration)
         self._pushes[:, 2] = limits.torque / values["board.rotor_inertia"]
         for row in rows if self._engine == "mujoco" else ():
-            numbers = [values[name][row] for name in WORLD]
-            board, ground = numbers[: len(PHYSICAL)], numbers[len(PHYSICAL) :]
-            floor = Ground(*ground, grip=self._ground.grip)  # type: ignore[misc]
+            *board, friction, slope, uphill = (values[name][row] for name in WORLD)
+            floor = Ground(friction, slope, uphill, self._ground.grip)
             self._engines[row] = MujocoEngine(Board(*board), floor, Servo())
 
     def _check(self, states: Array) -> None:

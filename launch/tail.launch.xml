@@ -22,7 +22,7 @@
   </arg>
   <arg name="dashboard_host" default="127.0.0.1" description="Address that the dashboard listens on"/>
   <arg name="dashboard_port" default="8080" description="Port that the dashboard listens on"/>
-  <arg name="dashboard_may_move" default="false" description="Let the dashboard arm, fire or move a real rig">
+  <arg name="dashboard_may_move" default="false" description="Let the dashboard arm, fire, move or resume a real rig">
     <choice value="true"/><choice value="false"/>
   </arg>
   <arg name="bag" default="" description="Folder in which to record the run, as a rosbag2 in MCAP"/>

@@ -2,25 +2,15 @@
 
 from collections import deque
 from pathlib import Path
-from typing import NamedTuple
 
 from swinglab.batter.contract import rehearsal_path
 from swinglab.batter.estimation.calibration import Calibration
 from swinglab.batter.logs.shots import Shot
 from swinglab.batter.planning.plan_cache import PlanCache
-from swinglab.batter.planning.stroke import Stroke
 from swinglab.batter.settings import BatterParameters
 from swinglab.files import read_bytes
 
 UNDO_DEPTH = 100
-
-
-class _Lesson(NamedTuple):
-    """A reported shot, and what was known before it."""
-
-    shot: Shot
-    calibration: Calibration
-    strokes: tuple[Stroke, ...]
 
 
 class Learner:
@@ -34,13 +24,14 @@ class Learner:
         self._parameters = parameters
         self._path = parameters.calibration_file
         self._known = self._on_disk()
-        self._earlier: deque[_Lesson] = deque(maxlen=UNDO_DEPTH)
+        self._earlier: deque[tuple[Shot, PlanCache]] = deque(maxlen=UNDO_DEPTH)
+        """Each reported shot, and what was known before it."""
         self._unsaved_shots: list[Shot] = []
         self._changed = False
-        self.cache = PlanCache.of(parameters, calibration or Calibration.of(parameters))
+        self.cache = PlanCache(parameters, calibration)
 
     def learn(self, shot: Shot) -> None:
-        self._earlier.append(_Lesson(shot, self.cache.calibration, self.cache.strokes))
+        self._earlier.append((shot, self.cache))
         self._unsaved_shots.append(shot)
         self.cache, self._changed = self.cache.after(shot), True
 
@@ -50,12 +41,11 @@ class Learner:
         A report from before the calibration was last replaced is in it no longer.
         """
         unsaved = [shot for shot in self._unsaved_shots if shot.number != number]
-        if any(lesson.shot.number == number for lesson in self._earlier):
+        if any(shot.number == number for shot, _ in self._earlier):
             later: list[Shot] = []
-            while (lesson := self._earlier.pop()).shot.number != number:
-                later.insert(0, lesson.shot)
-            self.cache = PlanCache.of(self._parameters, lesson.calibration, lesson.strokes)
-            self._changed = True
+            while self._earlier[-1][0].number != number:
+                later.insert(0, self._earlier.pop()[0])
+            self.cache, self._changed = self._earlier.pop()[1], True
             for shot in later:
                 self.learn(shot)
         self._unsaved_shots = unsaved
@@ -88,7 +78,7 @@ class Learner:
         self._changed, self._unsaved_shots = False, []
 
     def _start_from(self, calibration: Calibration) -> None:
-        self.cache = PlanCache.of(self._parameters, calibration)
+        self.cache = PlanCache(self._parameters, calibration)
         self._earlier.clear()
         self._changed, self._unsaved_shots = False, []
 

@@ -1,42 +1,35 @@
 """The slow half of the controller: the calibration, and the tables that follow from it."""
 
 import dataclasses
-from dataclasses import dataclass
 
 from swinglab.batter.estimation.calibration import Calibration
 from swinglab.batter.estimation.shot_filter import learn
 from swinglab.batter.logs.shots import Shot
-from swinglab.batter.model.constants import Constants, build_constants
+from swinglab.batter.model.constants import build_constants
 from swinglab.batter.planning.stroke import Stroke
 from swinglab.batter.planning.stroke_search import choose_strokes
 from swinglab.batter.planning.table import Table
 from swinglab.batter.settings import BatterParameters, Trigger, best_trigger
 
 
-@dataclass(frozen=True, eq=False)
 class PlanCache:
-    """It never changes, so a worker can make the next while the control loop reads this one."""
+    """It never changes, so a worker can make the next while the control loop reads this one.
 
-    parameters: BatterParameters
-    calibration: Calibration
-    model: Constants
-    strokes: tuple[Stroke, ...]
-    tables: dict[Trigger, Table]
+    Without a `calibration`, that of the parameters is used. Without `strokes`, they are chosen.
+    """
 
-    @classmethod
-    def of(
-        cls,
+    def __init__(
+        self,
         parameters: BatterParameters,
-        calibration: Calibration,
+        calibration: Calibration | None = None,
         strokes: tuple[Stroke, ...] = (),
-    ) -> "PlanCache":
-        """Without `strokes`, they are searched for."""
-        belief = calibration.belief
-        strokes = strokes or choose_strokes(parameters, belief.mean)
+    ) -> None:
+        self.parameters, self.calibration = parameters, calibration or Calibration.of(parameters)
+        belief = self.calibration.belief
+        self.strokes = strokes or choose_strokes(parameters, belief.mean)
         triggers: set[Trigger] = {best_trigger(parameters), parameters.timing, "computer"}
-        tables = {each: Table(parameters, belief, strokes, each) for each in triggers}
-        model = build_constants(parameters.rig, belief.mean)
-        return cls(parameters, calibration, model, strokes, tables)
+        self.tables = {each: Table(parameters, belief, self.strokes, each) for each in triggers}
+        self.model = build_constants(parameters.rig, belief.mean)
 
     def after(self, shot: Shot) -> "PlanCache":
         """With one more reported shot.
@@ -46,9 +39,9 @@ class PlanCache:
         old = self.calibration
         belief = learn(self.parameters, old.belief, shot)
         calibration = dataclasses.replace(old, belief=belief, reports=old.reports + 1)
-        new = PlanCache.of(self.parameters, calibration, self.strokes)
+        new = PlanCache(self.parameters, calibration, self.strokes)
         if new.table.coverage < self.table.coverage - 0.01:
-            searched = PlanCache.of(self.parameters, calibration)
+            searched = PlanCache(self.parameters, calibration)
             return max(searched, new, key=lambda cache: cache.table.coverage)
         return new
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from swinglab.arrays import Array
-from swinglab.batter.estimation.calibration import Calibration
 from swinglab.batter.model.constants import errors_by_name
 from swinglab.batter.model.outcome import Outcome
 from swinglab.batter.model.rig import JOINTS, Rig, RigErrors
@@ -78,5 +77,5 @@ def record_shot(height: float, parameters: BatterParameters = BatterParameters()
     Raises:
         InfeasibleError: If the target is out of reach.
     """
-    cache = PlanCache.of(parameters, Calibration.of(parameters))
+    cache = PlanCache(parameters)
     return ShotRecording.of(cache, cache.table.plan(height))

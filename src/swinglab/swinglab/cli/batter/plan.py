@@ -37,7 +37,6 @@ def plan(
     as_json: Json = False,
 ) -> None:
     """Find the start pose, directions and drop time that hit a target."""
-    from swinglab.batter.estimation.calibration import Calibration
     from swinglab.batter.planning.plan_cache import PlanCache
 
     if height is not None:
@@ -49,7 +48,7 @@ def plan(
         parameters = parameters.updated({"start_poses": numbers("--pose", pose, 2)})
     if swings:
         parameters = parameters.updated({"swing_logs": str(swings)})
-    cache = PlanCache.of(parameters, Calibration.of(parameters))
+    cache = PlanCache(parameters)
     table = cache.table
     if height is None:
         tenths = (range(math.ceil(10 * a), math.floor(10 * b) + 1) for a, b in table.ranges)

@@ -16,7 +16,6 @@ from swinglab.batter import (
     State,
 )
 from swinglab.batter.contract import BEAM_DEBOUNCE
-from swinglab.batter.estimation.calibration import Calibration
 from swinglab.batter.logs.joint_log import JointLog
 from swinglab.batter.planning.plan_cache import PlanCache
 
@@ -71,7 +70,7 @@ def test_another_rig_gets_its_own_poses():
 
 def test_a_pose_serves_a_target_that_is_seen_a_little_off():
     parameters = BatterParameters()
-    table = PlanCache.of(parameters, Calibration.of(parameters)).tables["rig"]
+    table = PlanCache(parameters).tables["rig"]
     for height in np.arange(0.5, 1.5, 0.002):
         stroke = table.plan(height).stroke
         assert table.plan(height + 0.01, stroke).drop_time < table.plan(height, stroke).drop_time
@@ -82,7 +81,7 @@ def test_a_swing_that_would_coast_out_of_the_travel_is_refused():
     with pytest.raises(InfeasibleError, match="coast would leave the joints' travel"):
         Batter(BatterParameters(swing_power=1.0).updated(short))
     free = BatterParameters().updated(short)
-    assert PlanCache.of(free, Calibration.of(free)).strokes[0].power < 1
+    assert PlanCache(free).strokes[0].power < 1
 
 
 @pytest.mark.parametrize("scales_swings", [True, False])
@@ -115,7 +114,7 @@ def test_a_beam_makes_a_late_gate_harmless():
 
 def test_no_plan_asks_for_a_swing_before_the_beam_is_debounced():
     low = BatterParameters().updated({"rig.beam_drop": 0.2})
-    table = PlanCache.of(low, Calibration.of(low)).table
+    table = PlanCache(low).table
     assert table.plan(table.ranges[-1][1]).delay == pytest.approx(BEAM_DEBOUNCE)
 
 

@@ -38,7 +38,5 @@ def most_informative(
 def _gradient(parameters: BatterParameters, belief: Belief, plan: Plan, steps: Array) -> Array:
     """How the plan's arrival changes with each error; not at all where the ball would be lost."""
     errors = belief.mean + np.vstack((0 * steps, np.diag(steps)))
-    heights = plan.stroke.predict(
-        parameters.rig, errors, plan.delay, parameters.timeouts.swing, plan.from_beam
-    )[:, 0, 0]
+    heights = plan.stroke.predict(parameters, errors, plan.delay, plan.from_beam)[:, 0, 0]
     return np.asarray(np.nan_to_num((heights[1:] - heights[0]) / steps, posinf=0, neginf=0))

@@ -112,6 +112,5 @@ class _Experiment:
         return prior.at(fitting[side if side.mean() > 0.5 else ~side].mean(axis=0))
 
     def _heights(self, errors: Array) -> Array:
-        rig, longest = self._parameters.rig, self._parameters.timeouts.swing
         plan = self._shot.plan
-        return self._stroke.predict(rig, errors, plan.delay, longest, plan.from_beam)[:, 0, 0]
+        return self._stroke.predict(self._parameters, errors, plan.delay, plan.from_beam)[:, 0, 0]

@@ -45,11 +45,10 @@ def read_strokes(parameters: BatterParameters) -> list[Stroke]:
         raise InputError(f"{place} has {len(files)} files named swing*.csv, not 1 to {MAX_LOGS}")
     groups: list[list[_LoggedSwing]] = []
     for swing in (_read_swing(file, parameters) for file in files):
-        group = next((group for group in groups if _alike(group[0], swing)), None)
-        if group is None:
-            groups.append([swing])
-        else:
+        if group := next((group for group in groups if _alike(group[0], swing)), None):
             group.append(swing)
+        else:
+            groups.append([swing])
     return [_average(group, parameters.swing_power or 1.0) for group in groups]
 
 

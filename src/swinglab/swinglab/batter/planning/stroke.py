@@ -9,6 +9,7 @@ from swinglab.arrays import Array
 from swinglab.batter.model import physics
 from swinglab.batter.model.constants import Constants, build_constants
 from swinglab.batter.model.rig import Pair, Rig
+from swinglab.batter.settings import BatterParameters
 
 _FOLLOW_THROUGH = 0.04
 _FLIGHT_STEP = 0.01
@@ -46,32 +47,33 @@ class Stroke:
         shares = self.power * signs[0], self.power * signs[1]
         return motion, physics.swing_motion(model, self.pose, shares, stops, motion)
 
-    def motions(self, rig: Rig, models: Constants, longest: float) -> list[Array]:
+    def _motions(self, parameters: BatterParameters, models: Constants) -> list[Array]:
         """For each model, the part of the motion in which the bat may meet the ball."""
         if self.logged is not None:
             return [self.logged] * len(models)
+        rig, longest = parameters.rig, parameters.timeouts.swing
         seconds = min(self.simulate(rig, models[0], longest)[1], longest) + _FOLLOW_THROUGH
         return [self.simulate(rig, model, seconds)[0] for model in models]
 
     def predict(
-        self, rig: Rig, errors: Array, delays: ArrayLike, longest: float, from_beam: bool = False
+        self, parameters: BatterParameters, errors: Array, delays: ArrayLike, from_beam: bool
     ) -> Array:
         """Arrival height and place on the bat, indexed by row of `errors`, delay and those two.
 
-        A delay runs from the servo pulse, or the beam, to the swing. `longest` bounds the swing.
+        A delay runs from the servo pulse, or the beam, to the swing.
         """
-        models = build_constants(rig, np.atleast_2d(errors))
+        models = build_constants(parameters.rig, np.atleast_2d(errors))
         times = np.atleast_1d(np.asarray(delays, dtype=np.float64))
-        pairs = zip(models, self.motions(rig, models, longest), strict=True)
+        pairs = zip(models, self._motions(parameters, models), strict=True)
         return np.array(
             [physics.shoot(m, motion, times - release_time(m, from_beam)) for m, motion in pairs]
         )
 
-    def flight(self, rig: Rig, errors: Array, drop_time: float, longest: float) -> Array:
+    def flight(self, parameters: BatterParameters, errors: Array, drop_time: float) -> Array:
         """Points (x, y) from the drop point to the bat, and on to the target plane or the floor."""
-        models = build_constants(rig, errors[None])
+        models = build_constants(parameters.rig, errors[None])
         m = models[0]
-        ball = physics.strike(m, self.motions(rig, models, longest)[0], drop_time)[1]
+        ball = physics.strike(m, self._motions(parameters, models)[0], drop_time)[1]
         points = [(m.drop_x, m.drop_y), ball[:2]]
         for _ in range(round(_LONGEST_FLIGHT / _FLIGHT_STEP)):
             left = (m.plane_x - ball[0]) / max(ball[2], 1e-6)

@@ -166,22 +166,21 @@ class Table:
 
     def flight(self, plan: Plan) -> Array:
         """The ball's expected path, as rows of x and y."""
-        rig, longest = self._parameters.rig, self._parameters.timeouts.swing
-        return plan.stroke.flight(rig, self._belief.mean, plan.drop_time, longest)
+        return plan.stroke.flight(self._parameters, self._belief.mean, plan.drop_time)
 
     def _row(self, stroke: Stroke) -> Row:
-        rig, longest = self._parameters.rig, self._parameters.timeouts.swing
+        rig = self._parameters.rig
         fall = math.sqrt(2 * max(rig.drop_point[1], 0) / GRAVITY)
         earliest = BEAM_DEBOUNCE if self._from_beam else max(self._release, 0)
         delays = earliest + np.arange(0, fall + _DELAY_STEP, _DELAY_STEP)
-        expected = stroke.predict(rig, self._belief.mean, delays, longest, self._from_beam)
+        expected = stroke.predict(self._parameters, self._belief.mean, delays, self._from_beam)
         heights, places = expected[0].T
         near, far = np.multiply(_USABLE_BAT, rig.elbow.length)
         usable = (heights > 2 * rig.ball.radius) & (places > near) & (places < far)
         branch = _falling_branch(np.where(usable, heights, np.nan))[::-1]
         if not branch.size:
             raise InfeasibleError("the ball does not reach the target plane")
-        likely = stroke.predict(rig, self._likely, delays[branch], longest, self._from_beam)
+        likely = stroke.predict(self._parameters, self._likely, delays[branch], self._from_beam)
         errors = likely[..., 0] - heights[branch]
         spreads = np.sqrt(np.mean(np.fmin(np.abs(errors), LOST_BALL) ** 2, axis=0))
         return Row(stroke, heights[branch], delays[branch], spreads)

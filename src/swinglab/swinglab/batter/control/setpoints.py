@@ -4,7 +4,6 @@ import bisect
 import itertools
 import math
 from dataclasses import dataclass
-from typing import Protocol
 
 from swinglab.batter.control.hold import Setpoint
 from swinglab.batter.model import physics
@@ -16,14 +15,6 @@ _SHORTEST_APPROACH = 0.3
 _FREQUENCIES = (0.35, 0.55, 0.85, 1.3, 2.0, 3.0, 4.5)
 _LEAST_TONE = 2.0
 _LARGEST_AMPLITUDE = 0.35
-
-
-class Profile(Protocol):
-    @property
-    def duration(self) -> float: ...
-
-    def at(self, time: float) -> Setpoint:
-        """The setpoint `time` seconds in. From `duration` on it is at rest."""
 
 
 class Approach:
@@ -83,6 +74,10 @@ class FrequencySweep:
         )
         shoulder, elbow = (tone.amplitude, 0.0) if tone.joint == 0 else (0.0, tone.amplitude)
         return Setpoint(*((shoulder * value, elbow * value) for value in values))
+
+
+Profile = Approach | FrequencySweep
+"""`at` gives the setpoint so many seconds in. From `duration` on it is at rest."""
 
 
 def _tone(rig: Rig, m: Constants, hold: Hold, joint: int, frequency: float) -> _Tone:

@@ -301,10 +301,9 @@ class StateMachine:
         if self.state is not State.BATTING:
             return Drive(reading.stamp), None
         if self.swing_timing == "computer" and stopwatch >= 0:
-            return Drive(
-                reading.stamp, rig.full_currents(swing.directions, swing.power), True
-            ), None
-        currents = self._controller.follow(self._move.at(math.inf), self._joints, dt)
+            currents = rig.full_currents(swing.directions, swing.power)
+        else:
+            currents = self._controller.follow(self._move.at(math.inf), self._joints, dt)
         if self.swing_timing == "computer":
             return Drive(reading.stamp, currents, gate=True), None
         unconfirmed = self.rig_status.shot != swing.shot

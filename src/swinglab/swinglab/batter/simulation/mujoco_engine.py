@@ -13,7 +13,7 @@ _LINK_GEOMS, _BALL_GEOM = (0, 1), 2
 
 
 class MujocoEngine:
-    """An `Engine` whose ball is soft and whose joints stick. MuJoCo's z is our y.
+    """A `PhysicsEngine` whose ball is soft and whose joints stick. MuJoCo's z is our y.
 
     The ball grips as MuJoCo's contact makes it, whatever the model's `grip`.
     """

@@ -1,8 +1,7 @@
 """The simulated arm and ball, with a rig's hidden errors and its noise from shot to shot."""
 
 import math
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -10,7 +9,6 @@ from swinglab.batter.contract import Reading
 from swinglab.batter.model import physics
 from swinglab.batter.model.constants import (
     GRAVITY,
-    Constants,
     build_constants,
     deviations,
     error_vector,
@@ -24,20 +22,8 @@ LONGEST_STEP = 0.005
 _LONGEST_FLIGHT = 3.0
 _AT_REST: Arm = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 
-
-class PhysicsEngine(Protocol):
-    """Physics: moves the arm, and the ball if it is `free`, and says whether they touched."""
-
-    def __call__(
-        self,
-        m: Constants,
-        arm: Arm,
-        ball: BallState,
-        free: bool,
-        u1: float,
-        u2: float,
-        seconds: float,
-    ) -> tuple[Arm, BallState, bool]: ...
+PhysicsEngine = Callable[..., tuple[Arm, BallState, bool]]
+"""Moves the arm and the ball, with the arguments and the result of `physics.advance`."""
 
 
 class Plant:

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import math
 import operator
 from collections.abc import Callable
@@ -107,15 +108,6 @@ def _rms(errors: list[float]) -> float | None:
     return math.sqrt(np.mean(finite)) if finite else None
 
 
-@dataclass(frozen=True)
-class _RigJob:
-    trial: Trial
-    index: int
-    controller: BatterParameters
-    rig: SimulationParameters
-    calibration: Calibration | None
-
-
 def run_trial(
     trial: Trial,
     controller: BatterParameters = BatterParameters(),
@@ -147,10 +139,9 @@ def run_trial(
     if calibration:
         belief = calibration.belief.widened(deviations(controller.tolerances))
         calibration = dataclasses.replace(calibration, belief=belief)
-    jobs = (_RigJob(trial, index, controller, rig, calibration) for index in range(trial.rigs))
+    try_rig = functools.partial(_try_rig, trial, controller, rig, calibration)
     score = Score()
-    workers = 1 if trial.rigs == 1 else None
-    for more in map_jobs(_try_rig, jobs, scheduler=scheduler, workers=workers):
+    for more in map_jobs(try_rig, range(trial.rigs), scheduler=scheduler):
         score += more
         progress(len(score.misses), trial.shots)
     return score
@@ -161,23 +152,28 @@ def _beam_drop(rig: Rig) -> float:
     return min(max((rig.drop_point[1] - rig.shoulder_height) / 3, rig.ball.radius), 0.5)
 
 
-def _try_rig(job: _RigJob) -> Score:
-    trial, controller = job.trial, job.controller
-    building, practice, scoring, flaws = np.random.default_rng([trial.seed, job.index]).spawn(4)
+def _try_rig(
+    trial: Trial,
+    controller: BatterParameters,
+    given: SimulationParameters,
+    calibration: Calibration | None,
+    index: int,
+) -> Score:
+    building, practice, scoring, flaws = np.random.default_rng([trial.seed, index]).spawn(4)
     rig = dataclasses.replace(
-        job.rig,
-        rig=misbuilt(job.rig.rig, flaws) if trial.unmodelled else job.rig.rig,
-        errors=random_errors(job.rig.errors, controller.tolerances, building, trial.unmodelled),
+        given,
+        rig=misbuilt(given.rig, flaws) if trial.unmodelled else given.rig,
+        errors=random_errors(given.errors, controller.tolerances, building, trial.unmodelled),
         seed=int(building.integers(2**31)),
     )
-    simulation = Simulation(controller, rig, job.calibration)
+    simulation = Simulation(controller, rig, calibration)
     if trial.identify:
         try:
             simulation.sweep()
         except InfeasibleError:
             simulation.recover()
     lessons = practice.uniform(*controller.heights, trial.calibration_shots)
-    targets = scoring.uniform(*controller.heights, len(range(job.index, trial.shots, trial.rigs)))
+    targets = scoring.uniform(*controller.heights, len(range(index, trial.shots, trial.rigs)))
     if trial.scoring == "camera":
         pose_error = flaws.normal(0, _POSE_ERROR) * trial.unmodelled
         shooter: _Shooter = _CameraShooter(simulation, controller.rig, rig, pose_error)

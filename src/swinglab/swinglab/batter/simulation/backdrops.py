@@ -32,9 +32,7 @@ def _clouds(rng: Generator, rows: int, columns: int, cells: int, channels: int) 
 
 
 def _wall(rng: Generator, rows: int, columns: int) -> np.ndarray:
-    return cv2.rectangle(
-        np.zeros((rows, columns, 3), np.uint8), (0, 0), (columns, rows), _colour(rng), -1
-    )
+    return np.full((rows, columns, 3), np.round(_colour(rng)), np.uint8)
 
 
 def _bricks(rng: Generator, rows: int, columns: int) -> np.ndarray:

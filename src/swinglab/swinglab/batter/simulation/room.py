@@ -70,11 +70,9 @@ class Room:
             points = np.outer(times, (forward, 0, upward)) + np.array([x, 0, height])
             self.cast_shadow(scene, points, rig.ball.radius)
             self._streak(scene, points, rig.ball.radius, _BALL, 1.0)
-        joint = np.array([0, 0, rig.shoulder_height])
-        for link, angle, colour in zip(rig.links, np.cumsum(motion.angles), _LINKS, strict=True):
-            end = joint + link.length * np.array([math.sin(angle), 0, -math.cos(angle)])
-            self._bar(scene, self._view.pixels([joint, end]), max(link.thickness, 0.02), colour)
-            joint = end
+        joints = self._view.pixels(np.insert(rig.places(motion.angles), 1, 0.0, axis=1))
+        for n, (link, colour) in enumerate(zip(rig.links, _LINKS, strict=True)):
+            self._bar(scene, joints[n : n + 2], max(link.thickness, 0.02), colour)
 
     def _is_in_view(self, point: Array) -> bool:
         """Or near it. The lens's polynomial means nothing far outside."""

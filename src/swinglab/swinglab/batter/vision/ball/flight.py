@@ -40,8 +40,8 @@ class Flight:
         """How far its acceleration is from a ball's, in standard deviations."""
         return float(np.abs(self.values[4:] / TUNING.force_sigmas).max())
 
-    def crossing(self, x: float) -> tuple[float, float, float] | None:
-        """When it passes `x` going forward, its height there, and that height's deviation."""
+    def crossing(self, x: float) -> tuple[float, float] | None:
+        """Its height where it passes `x` going forward, and that height's deviation."""
         times = self.times
         path = self.at(times)
         if not path[0, 0] < x < path[-1, 0]:
@@ -50,7 +50,7 @@ class Flight:
         states = _states(_perturbed(self.values), self.drag, np.array([time - self.start]))[:, 0]
         heights = states[:, 1] + (x - states[:, 0]) * states[:, 3] / states[:, 2]
         gradient = (heights[1:] - heights[0]) / _DIFFERENCE_STEP
-        return time, float(heights[0]), math.sqrt(gradient @ self.covariance @ gradient)
+        return float(heights[0]), math.sqrt(gradient @ self.covariance @ gradient)
 
 
 def fit_flight(times: Array, places: Array, sigma: float, drag: float) -> Flight:

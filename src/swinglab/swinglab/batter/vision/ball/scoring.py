@@ -16,10 +16,6 @@ from swinglab.batter.vision.ball.tuning import TUNING
 from swinglab.batter.vision.camera.view import CameraView
 
 
-def _no_points() -> Array:
-    return np.empty((0, 2))
-
-
 @dataclass(frozen=True)
 class Verdict:
     """What the camera made of a shot.
@@ -35,8 +31,8 @@ class Verdict:
     outcome: Outcome | None
     message: str
     sightings: Arc = field(default_factory=list)
-    places: Array = field(default_factory=_no_points)
-    path: Array = field(default_factory=_no_points)
+    places: Array = field(default_factory=lambda: np.empty((0, 2)))
+    path: Array = field(default_factory=lambda: np.empty((0, 2)))
 
 
 @dataclass(frozen=True)
@@ -123,11 +119,11 @@ class _Judge:
 
     def arrival(self, track: _Track, max_uncertainty: float) -> Verdict:
         crossing = track.flight.crossing(self._rig.target_distance)
-        if crossing is None or crossing[1] + 3 * crossing[2] < self._radius:
+        if crossing is None or crossing[0] + 3 * crossing[1] < self._radius:
             if track.flight.at(np.array([track.sightings[-1].time]))[0, 3] < 0:
                 return self.verdict(track, Outcome(contact=True))
             return self.verdict(track, None, "the ball was lost on its way up")
-        _, height, deviation = crossing
+        height, deviation = crossing
         if not self._radius < height < MAX_HEIGHT:
             return self.verdict(track, None, "the ball may have met the floor before the target")
         if deviation > max_uncertainty:

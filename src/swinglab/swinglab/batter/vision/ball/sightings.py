@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from swinglab.batter.vision.ball.tuning import TUNING
+from swinglab.batter.vision.changes.blobs import Blob
 from swinglab.batter.vision.detection import Image
 
 _GAP = np.ones((3, 3), np.uint8)
@@ -88,17 +89,13 @@ def _blobs(frame: Frame, changed: Image) -> list[Sighting]:
     rows, columns = changed.shape
     ranked = []
     for contour in cv2.findContours(changed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
-        area = cv2.contourArea(contour)
-        if area < TUNING.least_area:
+        blob = Blob(contour)
+        if blob.area < TUNING.least_area or blob.touches_edge(rows, columns):
             continue
-        left, top, width, height = cv2.boundingRect(contour)
-        if min(left, top, columns - left - width, rows - top - height) <= 0:
-            continue
-        hull = cv2.convexHull(contour)
-        across, along = sorted(cv2.minAreaRect(hull)[1])
+        across, along = sorted(cv2.minAreaRect(blob.hull)[1])
         if across < TUNING.largest_share * rows and along < TUNING.longest_streak * across:
-            moments = cv2.moments(hull)
+            moments = cv2.moments(blob.hull)
             u, v = ((moments[m] / moments["m00"] + 0.5) * frame.step - 0.5 for m in ("m10", "m01"))
-            roundness = area / moments["m00"] * across / along
+            roundness = blob.area / moments["m00"] * across / along
             ranked.append((roundness * across, Sighting(frame.time, u, v, across * frame.step)))
     return [sighting for _, sighting in sorted(ranked, reverse=True)[: TUNING.most_in_a_frame]]

@@ -39,11 +39,9 @@ def candidates(comparison: Comparison, field: Field) -> list[Candidate]:
             return "it may be part of someone"
         if outline.kind is Kind.LIGHT or (outline.kind is Kind.SHADE and casts):
             return "it may be a shadow or a patch of light"
-        return (
-            "it has no target's shape"
-            if any(_goes_with(outline.blob, each) for each in ragged)
-            else ""
-        )
+        if any(_goes_with(outline.blob, each) for each in ragged):
+            return "it has no target's shape"
+        return ""
 
     return [field.candidate(each.blob.hull, doubt(each)) for each in outlines]
 

@@ -1,5 +1,6 @@
 """Finding a rig's zeros and signs, and checking its gate and beam, with a person's help."""
 
+import contextlib
 import dataclasses
 import math
 import statistics
@@ -36,7 +37,7 @@ Ask = Callable[[str], bool]
 def commission(settings: BridgeSettings, ask: Ask, tell: Callable[[str], None]) -> Wiring:
     """Lead the person through it. The motors are armed only during a pulse, never a question."""
     rig = _Probe(settings)
-    try:
+    with contextlib.closing(rig.bridge):
         tell(f"Listening on {settings.port} ...")
         rig.connect()
         _confirm(ask, "Does the arm hang straight down, with no ball loaded and nobody in reach?")
@@ -54,8 +55,6 @@ def commission(settings: BridgeSettings, ask: Ask, tell: Callable[[str], None]) 
             wiring = dataclasses.replace(wiring, beam=True)
         elif rig.bridge.beam_problem:
             tell(f"warning: {rig.bridge.beam_problem}.")
-    finally:
-        rig.close()
     return wiring
 
 
@@ -119,14 +118,9 @@ class _Probe:
         self._limits = [link.current_limit for link in settings.rig.links]
         self._wiring = Wiring()
         arc = {"travel": (-PULSE_TRAVEL, PULSE_TRAVEL), "stop_angle": PULSE_TRAVEL / 2}
-        narrow = settings.updated(
-            {f"rig.{joint}.{name}": value for joint in JOINTS for name, value in arc.items()}
-        )
-        narrow = dataclasses.replace(narrow, emulated=False)
+        arcs = {f"rig.{joint}.{name}": value for joint in JOINTS for name, value in arc.items()}
+        narrow = settings.updated({**arcs, "emulated": False})
         self.bridge = Bridge(narrow, find_wiring=lambda _: self._wiring)
-
-    def close(self) -> None:
-        self.bridge.close()
 
     @property
     def beam(self) -> Beam:
@@ -138,13 +132,8 @@ class _Probe:
         self.bridge.wiring_if_ready()
 
     def take_zeros(self) -> Pair:
-        first, second = self._rest()
-        self._wiring = Wiring(
-            (
-                (self._wiring.zeros[0] + first) % math.tau,
-                (self._wiring.zeros[1] + second) % math.tau,
-            )
-        )
+        angles = (self._wiring.encoder_angle(*each) for each in enumerate(self._rest()))
+        self._wiring = Wiring().updated({"zeros": [angle % math.tau for angle in angles]})
         return self._wiring.zeros
 
     def pulse(self, joint: int) -> int:

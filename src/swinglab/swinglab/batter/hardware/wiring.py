@@ -103,12 +103,8 @@ def commissioned_wiring(settings: BridgeSettings) -> Wiring:
 
 def overridden(wiring: Wiring, settings: BridgeSettings) -> Wiring:
     """The wiring, but for those zeros and signs that are set as parameters."""
-    return wiring.updated(
-        {
-            name: [
-                given or saved for given, saved in zip(getattr(settings, name), pair, strict=True)
-            ]
-            for name, pair in wiring.flat().items()
-            if name != "beam"
-        }
-    )
+    changes = {}
+    for name in ("zeros", "encoder_signs", "motor_signs"):
+        pairs = zip(getattr(settings, name), getattr(wiring, name), strict=True)
+        changes[name] = [given or saved for given, saved in pairs]
+    return wiring.updated(changes)

@@ -81,7 +81,8 @@ def updated_file(base: FilePath | None, node: str, values: Mapping[str, Any]) ->
     sections = list(_sections(document))
     if not (own := [index for index, (name, _) in enumerate(sections) if name == node]):
         own, section = [len(sections)], CommentedMap()
-        document[f"/**/{node}"] = {"ros__parameters": section}
+        pattern = "/**" if node == "**" and "/**" not in document else f"/**/{node}"
+        document[pattern] = {"ros__parameters": section}
         sections.append((node, section))
     for name, value in values.items():
         _set(sections[own[-1]][1], name, value, add=True)

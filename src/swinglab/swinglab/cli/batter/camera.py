@@ -1,7 +1,6 @@
 """`batter board` and `batter locate`: finding where the camera stands."""
 
 import math
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,9 +10,10 @@ from ruamel.yaml.comments import CommentedSeq
 from swinglab.batter.config import CONFIG
 from swinglab.batter.vision.camera.board import Facing, Paper, Stand
 from swinglab.batter.vision.camera.settings import TargetDetectorSettings
+from swinglab.cli.batter.loading import output
 from swinglab.cli.config_template import updated_file
 from swinglab.cli.console import note, report
-from swinglab.cli.options import Config, Json, numbers, still, writable
+from swinglab.cli.options import Config, Json, numbers, still
 from swinglab.config import read_sections
 from swinglab.errors import InputError, SwinglabError
 from swinglab.files import write_text
@@ -74,10 +74,7 @@ def locate(
             "--size", metavar="WIDTH,HEIGHT", help="The pattern as printed, if not as marked (m)."
         ),
     ] = None,
-    out: Annotated[
-        Path | None,
-        typer.Option("--out", callback=writable, help="Save --config with camera_pose in it."),
-    ] = None,
+    out: Annotated[Path | None, output("Save --config with camera_pose in it.")] = None,
     config: Config = None,
     as_json: Json = False,
 ) -> None:
@@ -162,13 +159,7 @@ def _parameter_file(base: Path | None, pose: list[float]) -> str:
             )
     in_one_line = CommentedSeq(pose)
     in_one_line.fa.set_flow_style()
-    text = updated_file(base, "**", {"camera_pose": in_one_line})
-    # A new section comes as /**/**, which means the same, and must stay if /** is taken.
-    return (
-        text
-        if re.search(r"""^['"]?/\*\*['"]?\s*:""", text, re.M)
-        else text.replace("/**/**:", "/**:")
-    )
+    return updated_file(base, "**", {"camera_pose": in_one_line})
 
 
 def _described(fit: "PoseFit") -> str:

@@ -9,9 +9,10 @@ from swinglab.batter.config import CONFIG
 from swinglab.batter.vision.camera.settings import CameraSettings, TargetDetectorSettings
 from swinglab.batter.vision.height_fit import fit_height_map
 from swinglab.batter.vision.settings import HeightMap
+from swinglab.cli.batter.loading import output
 from swinglab.cli.config_template import updated_file
 from swinglab.cli.console import note, report
-from swinglab.cli.options import Config, Json, numbers, writable
+from swinglab.cli.options import Config, Json, numbers
 from swinglab.errors import InfeasibleError, InputError
 from swinglab.files import write_text
 
@@ -35,10 +36,7 @@ def detect(
     image: Annotated[Path, typer.Argument(help="A photo that may show the target.")],
     reference: Reference,
     region: Region = None,
-    out: Annotated[
-        Path | None,
-        typer.Option("--out", callback=writable, help="Save the debug image: PNG or JPEG."),
-    ] = None,
+    out: Annotated[Path | None, output("Save the debug image: PNG or JPEG.")] = None,
     config: Config = None,
     as_json: Json = False,
     camera_info: Annotated[
@@ -82,10 +80,7 @@ def fit_heights(
         str, typer.Option("--heights", metavar="M,M,...", help="Its centre's height in each photo.")
     ],
     region: Region = None,
-    out: Annotated[
-        Path | None,
-        typer.Option("--out", callback=writable, help="Save --config with the new map in it."),
-    ] = None,
+    out: Annotated[Path | None, output("Save --config with the new map in it.")] = None,
     config: Config = None,
     as_json: Json = False,
 ) -> None:

@@ -5,9 +5,14 @@ from typing import Annotated
 
 import typer
 
-from swinglab.cli.batter.loading import PlantOption, controller_parameters, simulator_parameters
+from swinglab.cli.batter.loading import (
+    PlantOption,
+    controller_parameters,
+    output,
+    simulator_parameters,
+)
 from swinglab.cli.console import report
-from swinglab.cli.options import Config, Json, Plot, Seed, writable
+from swinglab.cli.options import Config, Json, Plot, Seed
 
 
 def identify(
@@ -16,14 +21,9 @@ def identify(
         typer.Option(help="A logged sweep: CSV or a bag. Without it, the simulated rig is swept."),
     ] = None,
     out: Annotated[
-        Path | None,
-        typer.Option(
-            callback=writable, help="Save the calibration (JSON); by default the config's, if new."
-        ),
+        Path | None, output("Save the calibration (JSON); by default the config's, if new.")
     ] = None,
-    save_log: Annotated[
-        Path | None, typer.Option(callback=writable, help="Save the sweep (CSV).")
-    ] = None,
+    save_log: Annotated[Path | None, output("Save the sweep (CSV).")] = None,
     plot: Plot = None,
     plant: PlantOption = None,
     seed: Seed = 0,

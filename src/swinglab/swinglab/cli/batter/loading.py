@@ -1,7 +1,7 @@
 """The options and parameters that the batting commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,7 +12,7 @@ from swinglab.batter.settings import (
     SimulatorSettings,
     StateMachineSettings,
 )
-from swinglab.cli.options import EngineChoice
+from swinglab.cli.options import EngineChoice, writable
 from swinglab.errors import InputError
 
 PlantOption = Annotated[
@@ -22,6 +22,11 @@ CalibrationOption = Annotated[
     Path | None,
     typer.Option("--calibration", help="Calibration to load; by default the config's, if any."),
 ]
+
+
+def output(help: str) -> Any:
+    """An option that names a file to write."""
+    return typer.Option(callback=writable, help=help)
 
 
 def controller_parameters(config: Path | None, calibration: Path | None = None) -> BatterParameters:

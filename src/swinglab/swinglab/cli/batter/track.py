@@ -7,8 +7,9 @@ import typer
 
 from swinglab.batter.config import CONFIG
 from swinglab.batter.vision.ball.settings import TrackerSettings
+from swinglab.cli.batter.loading import output
 from swinglab.cli.console import report
-from swinglab.cli.options import Config, Json, writable
+from swinglab.cli.options import Config, Json
 from swinglab.errors import InfeasibleError, InputError
 
 
@@ -23,10 +24,7 @@ def track(
             help="The camera's calibration. With the config's camera_pose, the shot is scored.",
         ),
     ] = None,
-    out: Annotated[
-        Path | None,
-        typer.Option("--out", callback=writable, help="Save a picture of the fit: PNG or JPEG."),
-    ] = None,
+    out: Annotated[Path | None, output("Save a picture of the fit: PNG or JPEG.")] = None,
     config: Config = None,
     as_json: Json = False,
 ) -> None:

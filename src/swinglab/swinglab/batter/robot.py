@@ -1,6 +1,5 @@
 """The batter's whole controller behind one object, for a ROS node or a plain loop."""
 
-import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -15,7 +14,7 @@ from swinglab.batter.estimation.ledger import Ledger
 from swinglab.batter.estimation.shot_choice import most_informative
 from swinglab.batter.estimation.target_filter import TargetFilter
 from swinglab.batter.logs.joint_log import JointLog
-from swinglab.batter.logs.logbook import SHOTS_PER_FILE, Logbook
+from swinglab.batter.logs.logbook import Logbook
 from swinglab.batter.logs.saver import Saver, Work
 from swinglab.batter.logs.shots import Shot
 from swinglab.batter.model.outcome import Outcome
@@ -56,7 +55,7 @@ class Batter:
             check_writable(parameters.calibration_file)
         self._parameters, self._ledger = parameters, Ledger()
         self._saver = Saver(submit or (lambda work: work()), self._save_calibration, self._tell)
-        self._logbook = Logbook(parameters.log_folder)
+        self._logbook = Logbook(parameters.log_folder, self._saver)
         self._learner = Learner(parameters, calibration)
         known = self._learner.cache
         self._machine = StateMachine(parameters, known.model, known.calibration.gains)
@@ -313,7 +312,7 @@ class Batter:
         self._saver.retry()
 
     def _record_report(self, shot: Shot, news: str, work: Work) -> str:
-        self._log_shot(shot)
+        self._logbook.save_shots(self.shots, shot.number)
         self._tell(news)
         self._saver.run(work, is_report=True)
         if self._inline and self.save_error:
@@ -345,21 +344,15 @@ class Batter:
             self._trace = []
         elif before is State.BATTING:
             ending = "stop" if machine.state is State.IDLE else machine.message or "DONE"
-            self._log_shot(shot := self._ledger.end(ending))
+            shot = self._ledger.end(ending)
+            self._logbook.save_shots(self.shots, shot.number)
             if shot.is_complete and trace:
-                self._log_trace(f"swing-{shot.number:04d}")
+                self._logbook.save_trace(f"swing-{shot.number:04d}", trace)
         elif before is State.SWEEPING and machine.state is State.DONE:
             self._sweeps += 1
             self._ledger.make_reports_final()
-            self._log_trace(f"sweep-{self._sweeps}")
+            self._logbook.save_trace(f"sweep-{self._sweeps}", trace)
             self._saver.run(lambda: self._identify(trace))
-
-    def _log_shot(self, shot: Shot) -> None:
-        write = functools.partial(self._logbook.save_shots, list(self.shots), shot.number)
-        self._saver.write(f"shots {(shot.number - 1) // SHOTS_PER_FILE}", write)
-
-    def _log_trace(self, name: str) -> None:
-        self._saver.write(name, functools.partial(self._logbook.save_trace, name, self._trace))
 
     # What follows runs in the worker.
 

@@ -115,8 +115,11 @@ def _command(name: str, command: Any) -> Iterator[str]:
 
 
 def choices_of(hint: Any) -> list[str]:
-    kinds = (each for each in (hint, *typing.get_args(hint)) if isinstance(each, enum.EnumMeta))
-    return [member.value for kind in kinds for member in kind]  # type: ignore[var-annotated]
+    if isinstance(hint, enum.EnumMeta):
+        return [member.value for member in hint]  # type: ignore[var-annotated]
+    if isinstance(hint, str):
+        return [hint]
+    return [choice for part in typing.get_args(hint) for choice in choices_of(part)]
 
 
 def commands() -> Iterator[str]:

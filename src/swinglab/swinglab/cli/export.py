@@ -1,9 +1,8 @@
 """`swinglab export`."""
 
 import warnings
-from enum import Enum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -12,10 +11,7 @@ from swinglab.cli.options import Config, Json, writable
 from swinglab.files import write_text
 from swinglab.robots import ROBOT_CHOICES
 
-
-class Format(str, Enum):
-    MJCF = "mjcf"
-    URDF = "urdf"
+Format = Literal["mjcf", "urdf"]
 
 
 def export(
@@ -30,7 +26,7 @@ def export(
 
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        write_text(out, (models.mjcf if form is Format.MJCF else models.urdf)(robot, config))
+        write_text(out, (models.mjcf if form == "mjcf" else models.urdf)(robot, config))
     remarks = [str(each.message) for each in caught if each.category is UserWarning]
     for remark in remarks:
         note(f"warning: {remark}")

@@ -1,6 +1,5 @@
 """`swinglab snakeboard handheld`: calibrate a hand controller, or do without one."""
 
-import enum
 import math
 import os
 import select
@@ -10,7 +9,7 @@ import tty
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -30,10 +29,7 @@ from swinglab.snakeboard.handheld.settings import VIRTUAL_PORT, PicaxeBridgePara
 app = typer.Typer(no_args_is_help=True, help="The PICAXE hand controller, real or virtual.")
 
 
-class KnobPattern(str, enum.Enum):
-    resonance = "resonance"
-    validation = "validation"
-    keys = "keys"
+KnobPattern = Literal["resonance", "validation", "keys"]
 
 
 @app.command()
@@ -69,7 +65,7 @@ def calibrate(
 def run_virtual(
     motion: Annotated[
         KnobPattern, typer.Option(help="A gait, the thesis's validation test, or your keyboard.")
-    ] = KnobPattern.resonance,
+    ] = "resonance",
     port: Annotated[Path, typer.Option(help="Where its port appears.")] = Path(VIRTUAL_PORT),
     duration: Annotated[float | None, typer.Option(help="Seconds; else until Ctrl-C.")] = None,
     config: Config = None,
@@ -80,11 +76,11 @@ def run_virtual(
     seconds = math.inf if duration is None else checked("--duration", duration, "s", above=0)
     with ExitStack() as stack:
         hands: virtual.Hands
-        if motion is KnobPattern.keys:
+        if motion == "keys":
             hands = virtual.KeyboardHands(stack.enter_context(_keyboard()), bridge.limits)
             note(virtual.KEY_HELP)
         else:
-            hands = virtual.resonance if motion is KnobPattern.resonance else virtual.validation
+            hands = virtual.resonance if motion == "resonance" else virtual.validation
         device = stack.enter_context(VirtualPort(port))
         note(f"The virtual controller is on {port}. Ctrl-C unplugs it.")
         lines = virtual.transmit(device, hands, bridge.calibration, seconds)

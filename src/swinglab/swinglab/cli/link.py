@@ -1,12 +1,11 @@
 """The `swinglab link` commands."""
 
 import contextlib
-import enum
 import math
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -34,10 +33,7 @@ app = typer.Typer(no_args_is_help=True)
 app.callback(help="Read what a serial device sent.")(lambda: None)
 
 
-class Protocol(str, enum.Enum):
-    PICAXE = "picaxe"
-    UNO_LEGACY = "uno-legacy"
-    UNO_CHECKED = "uno-checked"
+Protocol = Literal["picaxe", "uno-legacy", "uno-checked"]
 
 
 @app.command()
@@ -55,12 +51,12 @@ def decode(
     """
     data = read_bytes(file, MAX_CAPTURE_BYTES)
     legacy = LegacyFormat()
-    if protocol is Protocol.UNO_LEGACY:
+    if protocol == "uno-legacy":
         legacy = CONFIG.load(BridgeSettings, config).legacy
     decoders: dict[Protocol, Callable[[], PicaxeDecoder | LegacyDecoder | CheckedDecoder]] = {
-        Protocol.PICAXE: PicaxeDecoder,
-        Protocol.UNO_LEGACY: lambda: LegacyDecoder(legacy),
-        Protocol.UNO_CHECKED: CheckedDecoder,
+        "picaxe": PicaxeDecoder,
+        "uno-legacy": lambda: LegacyDecoder(legacy),
+        "uno-checked": CheckedDecoder,
     }
     for form, sent in _readings(data):
         decoder = decoders[protocol]()
@@ -70,15 +66,13 @@ def decode(
             break
     else:
         fitting = [
-            name.value
+            name
             for name, make in decoders.items()
             for _, sent in _readings(data)
             if make().feed(sent)
         ]
         hint = f"try --protocol {fitting[0]}" if fitting else "check the capture's baud rate"
-        raise InfeasibleError(
-            f"{file} holds no {protocol.value} frame in its {len(data)} bytes: {hint}"
-        )
+        raise InfeasibleError(f"{file} holds no {protocol} frame in its {len(data)} bytes: {hint}")
     text = "" if as_json else _table(frames) + f"{len(frames)} frames, {decoder.rejected} rejected"
     report({"frames": frames, "rejected": decoder.rejected}, text, as_json)
 

@@ -1,6 +1,5 @@
 """Options that several commands share."""
 
-from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
@@ -9,11 +8,6 @@ import typer
 from swinglab.errors import InputError
 from swinglab.files import check_writable
 from swinglab.parameters import checked
-
-
-class EngineChoice(str, Enum):
-    BUILTIN = "builtin"
-    MUJOCO = "mujoco"
 
 
 def writable(path: Path | None) -> Path | None:

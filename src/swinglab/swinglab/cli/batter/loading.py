@@ -12,11 +12,12 @@ from swinglab.batter.settings import (
     SimulatorSettings,
     StateMachineSettings,
 )
-from swinglab.cli.options import EngineChoice, writable
+from swinglab.cli.options import writable
 from swinglab.errors import InputError
+from swinglab.robots import EngineName
 
 PlantOption = Annotated[
-    EngineChoice | None, typer.Option("--plant", help="Physics engine; by default the config's.")
+    EngineName | None, typer.Option("--plant", help="Physics engine; by default the config's.")
 ]
 CalibrationOption = Annotated[
     Path | None,
@@ -36,5 +37,5 @@ def controller_parameters(config: Path | None, calibration: Path | None = None) 
     return CONFIG.load(StateMachineSettings, config, overrides=overrides)
 
 
-def simulator_parameters(config: Path | None, plant: EngineChoice | None) -> SimulationParameters:
-    return CONFIG.load(SimulatorSettings, config, overrides={"plant": plant.value} if plant else {})
+def simulator_parameters(config: Path | None, plant: EngineName | None) -> SimulationParameters:
+    return CONFIG.load(SimulatorSettings, config, overrides={"plant": plant} if plant else {})

@@ -1,8 +1,7 @@
 """`swinglab batter trial`."""
 
-import enum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -15,15 +14,8 @@ from swinglab.cli.batter.loading import (
 from swinglab.cli.console import progress, report
 from swinglab.cli.options import Config, Json, Scheduler, Seed
 
-
-class Method(str, enum.Enum):
-    swinglab = "swinglab"
-    source = "source"
-
-
-class Scoring(str, enum.Enum):
-    exact = "exact"
-    camera = "camera"
+Method = Literal["swinglab", "source"]
+Scoring = Literal["exact", "camera"]
 
 
 def trial(
@@ -40,11 +32,11 @@ def trial(
         typer.Option(
             help="source is the Berkeley robot's: no settling, and timed by the computer."
         ),
-    ] = Method.swinglab,
+    ] = "swinglab",
     scoring: Annotated[
         Scoring,
         typer.Option(help="camera takes each target and outcome from a simulated camera's pixels."),
-    ] = Scoring.exact,
+    ] = "exact",
     release_sensor: Annotated[
         bool, typer.Option("--release-sensor", help="Time the swings from a beam under the gate.")
     ] = False,
@@ -71,9 +63,9 @@ def trial(
         rigs,
         calibration_shots,
         identify,
-        method.value,
+        method,
         seed,
-        scoring.value,
+        scoring,
         release_sensor,
         unmodelled,
     )
@@ -91,7 +83,7 @@ def trial(
     )
     if score["rms"] is not None:
         text += f"; RMS {score['rms'] * 100:.1f} cm"
-    if scoring is Scoring.camera:
+    if scoring == "camera":
         text += (
             f"\nThe camera: {score['targets_unseen']} targets unseen, the others"
             f" {_centimetres(score['target_rms'])}; {score['flights_unsure']} flights unsure and"

@@ -31,7 +31,7 @@ def drive(
     plot: options.Plot = None,
     overlay: reporting.Overlay = None,
     film: options.Film = None,
-    view: reporting.View = reporting.Camera.above,
+    view: reporting.View = "2d",
     config: options.Config = None,
     as_json: options.Json = False,
 ) -> None:

@@ -1,7 +1,6 @@
 """`swinglab snakeboard plan`."""
 
-from enum import Enum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -9,17 +8,12 @@ from swinglab import snakeboard
 from swinglab.cli import options
 from swinglab.cli.console import note
 from swinglab.cli.snakeboard import reporting, route_options
-from swinglab.cli.snakeboard.reporting import ModelName, ModelOption, Out, report_ride
+from swinglab.cli.snakeboard.reporting import ModelOption, Out, report_ride
 from swinglab.errors import InputError
 from swinglab.snakeboard.config import CONFIG
 from swinglab.snakeboard.settings import PlannerParameters, SimulatorParameters
 
-
-class Method(str, Enum):
-    gait = "gait"
-    frequency = "frequency"
-    fastest = "fastest"
-    strokes = "strokes"
+Method = Literal["gait", "frequency", "fastest", "strokes"]
 
 
 def plan(
@@ -34,18 +28,18 @@ def plan(
             "For a goal: fastest (the default), or strokes.",
             show_default=False,
         ),
-    ] = Method.gait,
+    ] = "gait",
     goal: Annotated[
         str | None, typer.Option(metavar="X,Y,THETA", help="A pose to end at, not a distance.")
     ] = None,
     start: route_options.Start = None,
     map_file: route_options.MapFile = None,
-    model: ModelOption = ModelName.exact,
+    model: ModelOption = "exact",
     out: Out = None,
     plot: options.Plot = None,
     overlay: reporting.Overlay = None,
     film: options.Film = None,
-    view: reporting.View = reporting.Camera.above,
+    view: reporting.View = "2d",
     config: options.Config = None,
     as_json: options.Json = False,
 ) -> None:
@@ -53,11 +47,11 @@ def plan(
     planner = CONFIG.load(PlannerParameters, config)
     world = CONFIG.load(SimulatorParameters, config)
     board, limits = planner.board, planner.limits
-    if model is not ModelName.exact and method is not Method.frequency:
-        raise InputError(f"{model.value} runs only sinusoidal gaits: it needs --method frequency")
+    if model != "exact" and method != "frequency":
+        raise InputError(f"{model} runs only sinusoidal gaits: it needs --method frequency")
     frequency = notice = floor = None
-    to_pose = method in (Method.fastest, Method.strokes)
-    no_distance = distance is None and duration is None and method is not Method.frequency
+    to_pose = method in ("fastest", "strokes")
+    no_distance = distance is None and duration is None and method != "frequency"
     no_goal = not (goal or start or map_file or to_pose)
     if goal is not None and no_distance:
         target = route_options.pose("--goal", goal)
@@ -69,14 +63,14 @@ def plan(
             limits=limits,
             grip=planner.ground.grip,
             floor=floor,
-            method=(planner.updated({"method": method.value}) if to_pose else planner).method,
+            method=(planner.updated({"method": method}) if to_pose else planner).method,
         )
         ride, notice = found.ride, found.notice
     elif distance is not None and duration is not None and no_goal:
         target = snakeboard.State(distance)
-        if method is Method.frequency:
+        if method == "frequency":
             frequency, ride = snakeboard.plan_frequency(
-                distance, duration, board=board, limits=limits, model=model.value
+                distance, duration, board=board, limits=limits, model=model
             )
         else:
             found = snakeboard.plan_distance(distance, duration, board=board, limits=limits)

@@ -1,8 +1,7 @@
 """What the commands that give a ride have in common."""
 
-from enum import Enum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 from numpy.typing import ArrayLike
@@ -10,18 +9,10 @@ from numpy.typing import ArrayLike
 from swinglab import snakeboard
 from swinglab.cli.console import note, report
 from swinglab.cli.options import still, writable
+from swinglab.snakeboard.model.board import ModelName
 from swinglab.snakeboard.settings import SimulatorParameters
 
-
-class ModelName(str, Enum):
-    exact = "exact"
-    jamieson2012 = "jamieson2012"
-
-
-class Camera(str, Enum):
-    above = "2d"
-    fixed = "3d"
-    following = "follow"
+Camera = Literal["2d", "3d", "follow"]
 
 
 ModelOption = Annotated[
@@ -58,7 +49,7 @@ def save_ride(
     if overlay:
         snakeboard.plot_overlay(ride, overlay, floor=floor)
     if film:
-        snakeboard.film_ride(ride, film, view.value, floor=floor)
+        snakeboard.film_ride(ride, film, view, floor=floor)
     if out:
         ride.save(out)
 

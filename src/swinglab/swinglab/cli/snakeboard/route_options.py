@@ -8,14 +8,8 @@ import typer
 
 from swinglab import snakeboard
 from swinglab.cli import options
-from swinglab.cli.options import EngineChoice
-from swinglab.snakeboard.settings import PlannerParameters
-
-
-class Method(str, Enum):
-    fastest = "fastest"
-    strokes = "strokes"
-
+from swinglab.robots import EngineName
+from swinglab.snakeboard.settings import Method, PlannerParameters
 
 Start = Annotated[
     str | None,
@@ -25,7 +19,7 @@ MapFile = Annotated[
     Path | None, typer.Option("--map", help="Obstacles to avoid: a map_server YAML file.")
 ]
 Plant = Annotated[
-    EngineChoice | None,
+    EngineName | None,
     typer.Option("--plant", help="Our equations, or a board in MuJoCo whose wheels can skid."),
 ]
 PoseMethod = Annotated[
@@ -44,4 +38,4 @@ def chosen_map(file: Path | None, planner: PlannerParameters) -> "snakeboard.Map
 
 def given(**choices: Enum | None) -> dict[str, Any]:
     """The parameters that options replace."""
-    return {name: choice.value for name, choice in choices.items() if choice}
+    return {name: choice for name, choice in choices.items() if choice}

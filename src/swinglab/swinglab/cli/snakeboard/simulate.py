@@ -8,7 +8,7 @@ import typer
 from swinglab import snakeboard
 from swinglab.cli import options
 from swinglab.cli.snakeboard import gait_options, reporting
-from swinglab.cli.snakeboard.reporting import ModelName, ModelOption, Out, report_ride
+from swinglab.cli.snakeboard.reporting import ModelOption, Out, report_ride
 from swinglab.errors import InputError
 from swinglab.snakeboard.config import CONFIG
 from swinglab.snakeboard.settings import SimulatorParameters
@@ -27,12 +27,12 @@ def simulate(
         float | None, typer.Option(help="Seconds; with --controls, the file's by default.")
     ] = None,
     initial: gait_options.Initial = None,
-    model: ModelOption = ModelName.exact,
+    model: ModelOption = "exact",
     out: Out = None,
     plot: options.Plot = None,
     overlay: reporting.Overlay = None,
     film: options.Film = None,
-    view: reporting.View = reporting.Camera.above,
+    view: reporting.View = "2d",
     config: options.Config = None,
     as_json: options.Json = False,
 ) -> None:
@@ -49,7 +49,7 @@ def simulate(
         duration,
         board=world.board,
         initial=gait_options.chosen_start(initial, world),
-        model=model.value,
+        model=model,
         ground=world.ground,
         noise=world.noise,
     )

@@ -45,7 +45,7 @@ def study(
     if world.ground.friction or world.ground.slope or world.noise.joint or any(world.initial):
         note("warning: studies take only the board from --config, not ground, noise or initial")
     with progress("Studying") as update:
-        models = (model.value,) if model else MODELS
+        models = (model,) if model else MODELS
         results = run_studies(studies, models, world.board, scheduler, update)
     text = writing.summary(results)
     page = None

@@ -1,9 +1,8 @@
 """`swinglab snakeboard sweep`."""
 
 import time
-from enum import Enum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 from numpy.typing import ArrayLike
@@ -12,7 +11,7 @@ from swinglab import snakeboard
 from swinglab.cli import options
 from swinglab.cli.console import note, progress, report
 from swinglab.cli.snakeboard import gait_options
-from swinglab.cli.snakeboard.reporting import ModelName, ModelOption
+from swinglab.cli.snakeboard.reporting import ModelOption
 from swinglab.errors import InputError
 from swinglab.parameters import checked
 from swinglab.snakeboard.config import CONFIG
@@ -25,11 +24,7 @@ all three frequencies); board.mass and the other board parameters; ground.fricti
 .uphill; initial.x, .y, .theta or .v; duration."""
 
 
-class Measure(str, Enum):
-    x = "x"
-    y = "y"
-    theta = "theta"
-    v = "v"
+Measure = Literal["x", "y", "theta", "v"]
 
 
 def sweep(
@@ -40,8 +35,8 @@ def sweep(
     frequency: gait_options.Frequency = None,
     phase: gait_options.Phase = None,
     initial: gait_options.Initial = None,
-    model: ModelOption = ModelName.exact,
-    measure: Annotated[Measure, typer.Option(help="What to plot and rank.")] = Measure.x,
+    model: ModelOption = "exact",
+    measure: Annotated[Measure, typer.Option(help="What to plot and rank.")] = "x",
     tolerance: Annotated[float, typer.Option(help="Largest error of a final state.")] = 1e-6,
     out: Annotated[
         Path | None, typer.Option(callback=options.writable, help="Save every point as CSV.")
@@ -61,7 +56,7 @@ def sweep(
         checked("--duration", duration, "s"),
         world.board,
         gait_options.chosen_start(initial, world),
-        model.value,
+        model,
         world.ground,
         world.noise,
     )
@@ -74,8 +69,8 @@ def sweep(
     if out:
         result.save(out)
     if plot:
-        snakeboard.plot_sweep(result, plot, measure.value)
-    _report(result, measure.value, seconds, as_json)
+        snakeboard.plot_sweep(result, plot, measure)
+    _report(result, measure, seconds, as_json)
 
 
 def _axis(text: str) -> tuple[str, ArrayLike]:

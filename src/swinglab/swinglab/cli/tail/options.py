@@ -1,14 +1,14 @@
 """Options that the tail's commands share, and what they stand for."""
 
-from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from swinglab import tail as library
-from swinglab.cli.options import EngineChoice
+from swinglab.robots import EngineName
 from swinglab.tail.config import CONFIG
+from swinglab.tail.model.tail import ModelName
 from swinglab.tail.settings import ControllerSearchParameters, SimulatorParameters
 
 if TYPE_CHECKING:
@@ -16,25 +16,20 @@ if TYPE_CHECKING:
     from swinglab.tail.simulation.motion import Motion
 
 
-class ModelName(str, Enum):
-    FULL = "full"
-    DIAGONAL = "diagonal"
-
-
 ModelOption = Annotated[
     ModelName | None, typer.Option("--model", help="The exact dynamics (default), or the diagonal.")
 ]
-Engine = Annotated[EngineChoice, typer.Option("--engine", help="What replays a controller.")]
+Engine = Annotated[EngineName, typer.Option("--engine", help="What replays a controller.")]
 Targets = Annotated[int, typer.Option("--targets", help="How many random targets for each task.")]
 
 
 def simulator_settings(config: Path | None, model: ModelName | None) -> SimulatorParameters:
-    overrides = {"model": model.value} if model else {}
+    overrides = {"model": model} if model else {}
     return CONFIG.load(SimulatorParameters, config, overrides=overrides)
 
 
 def search_settings(config: Path | None, model: ModelName | None) -> ControllerSearchParameters:
-    overrides = {"search_model": model.value} if model else {}
+    overrides = {"search_model": model} if model else {}
     return CONFIG.load(ControllerSearchParameters, config, overrides=overrides)
 
 

@@ -8,13 +8,13 @@ import typer
 
 from swinglab import tail as library
 from swinglab.cli.console import report
-from swinglab.cli.options import Config, EngineChoice, Film, Json, Plot
+from swinglab.cli.options import Config, Film, Json, Plot
 from swinglab.cli.tail.options import Engine, ModelOption, draw, simulator_settings
 
 
 def replay(
     file: Annotated[Path, typer.Argument(help="A controller that `search --out` saved.")],
-    engine: Engine = EngineChoice.BUILTIN,
+    engine: Engine = "builtin",
     model: ModelOption = None,
     config: Config = None,
     plot: Plot = None,
@@ -26,10 +26,10 @@ def replay(
     controller = library.Controller.load(file)
     if config:
         controller = replace(controller, tail=settings.tail)
-    motion, verdict = library.replay(controller, engine.value, settings.model)
+    motion, verdict = library.replay(controller, engine, settings.model)
     draw(motion, controller.task, plot, film)
     kind, success = controller.task.kind, verdict.success
-    fields = {"success": success, "task": kind, "engine": engine.value, "model": settings.model}
+    fields = {"success": success, "task": kind, "engine": engine, "model": settings.model}
     text = f"the {kind} {'succeeded' if success else 'failed'}:\n{verdict.table}"
     report({**fields, "measured": verdict.values}, text, as_json)
     raise typer.Exit(int(not success))

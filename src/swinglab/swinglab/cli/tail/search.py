@@ -1,9 +1,8 @@
 """`swinglab tail search`."""
 
 from dataclasses import replace
-from enum import Enum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -20,17 +19,8 @@ if TYPE_CHECKING:
     from swinglab.tail.planning.tasks import Task
 
 
-class Kind(str, Enum):
-    REACH = "reach"
-    STRIKE = "strike"
-    WRAP = "wrap"
-    SUSPEND = "suspend"
-    POSE = "pose"
-
-
-class Method(str, Enum):
-    SPLINE = "spline"
-    ON_OFF = "on-off"
+Kind = Literal["reach", "strike", "wrap", "suspend", "pose"]
+Method = Literal["spline", "on-off"]
 
 
 _Text = str | None
@@ -74,7 +64,7 @@ def search(
     rate_tolerance: Annotated[_Number, typer.Option(help="Of the pose, in rad/s.")] = None,
     method: Annotated[
         Method, typer.Option(help="Servo targets or, for a pose, annealed on-off motors.")
-    ] = Method.SPLINE,
+    ] = "spline",
     start: Annotated[_Text, typer.Option(help="Start angles in rad; hanging by default.")] = None,
     max_evaluations: Annotated[
         int | None, typer.Option(help="Give up after this many candidates.")
@@ -100,7 +90,7 @@ def search(
         settings.tail,
         start=None if start is None else numbers("--start", start, settings.tail.dof),
         obstacles=[_obstacle(text) for text in obstacle or ()],
-        method=method.value,
+        method=method,
         model=settings.search_model,
         seed=seed,
         max_evaluations=max_evaluations,
@@ -125,18 +115,18 @@ def _task(kind: Kind, tail: Tail, method: Method, scaled: bool, given: dict[str,
     from swinglab.tail.planning.poses import pose_task
 
     given = {name: value for name, value in given.items() if value is not None}
-    takes = _OF_A_POSE if kind is Kind.POSE else task_class(kind.value).specs().keys()
+    takes = _OF_A_POSE if kind == "pose" else task_class(kind).specs().keys()
     if extra := sorted(given.keys() - takes):
-        raise InputError(f"a {kind.value} takes no --{extra[0].replace('_', '-')}")
-    if kind is Kind.POSE:
+        raise InputError(f"a {kind} takes no --{extra[0].replace('_', '-')}")
+    if kind == "pose":
         angles = numbers("--angles", given.pop("angles"), tail.dof) if "angles" in given else ()
-        return pose_task(tail, angles, given.pop("preset", None), method.value, scaled, **given)
+        return pose_task(tail, angles, given.pop("preset", None), method, scaled, **given)
     if "target" not in given:
-        raise InputError(f"a {kind.value} needs --target {'X,Y,Z' if tail.spatial else 'X,Y'}")
+        raise InputError(f"a {kind} needs --target {'X,Y,Z' if tail.spatial else 'X,Y'}")
     lists = {
         name: numbers(f"--{name}", given[name]) for name in ("target", "axis") if name in given
     }
-    return make_task(kind.value, given | lists, tail if scaled else None)
+    return make_task(kind, given | lists, tail if scaled else None)
 
 
 def _obstacle(text: str) -> Obstacle:

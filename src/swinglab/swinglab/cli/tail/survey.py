@@ -8,7 +8,7 @@ import typer
 
 from swinglab import tail as library
 from swinglab.cli.console import progress, report
-from swinglab.cli.options import Config, EngineChoice, Json, Scheduler, Seed, writable
+from swinglab.cli.options import Config, Json, Scheduler, Seed, writable
 from swinglab.cli.tail.options import Engine, ModelOption, Targets, search_settings
 from swinglab.tables import write_table
 
@@ -16,7 +16,7 @@ from swinglab.tables import write_table
 def survey(
     task: Annotated[str, typer.Argument(help="reach, strike, wrap or suspend")],
     targets: Targets = 50,
-    engine: Engine = EngineChoice.BUILTIN,
+    engine: Engine = "builtin",
     model: ModelOption = None,
     seed: Seed = 0,
     scheduler: Scheduler = None,
@@ -33,7 +33,7 @@ def survey(
         targets,
         settings.tail,
         model=settings.search_model,
-        engine=engine.value,
+        engine=engine,
         seed=seed,
         scheduler=scheduler,
         workers=settings.workers or None,
@@ -52,7 +52,7 @@ def survey(
     fields = {"targets": targets, "found": found, "confirmed": confirmed, "attempts": rows}
     text = (
         f"{task}: found {found} of {targets}, and {confirmed} of those passed again on the "
-        f"{engine.value} engine. The median search took {evaluations:g} evaluations and "
+        f"{engine} engine. The median search took {evaluations:g} evaluations and "
         f"{seconds:.2f} s of one core."
     )
     report({**fields, "median_evaluations": evaluations, "median_seconds": seconds}, text, as_json)

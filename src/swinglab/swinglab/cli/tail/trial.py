@@ -2,38 +2,27 @@
 
 import statistics
 from dataclasses import replace
-from enum import Enum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from swinglab.cli.console import progress, report
-from swinglab.cli.options import Config, EngineChoice, Json, Scheduler, Seed
+from swinglab.cli.options import Config, Json, Scheduler, Seed
 from swinglab.cli.tail.options import Targets, search_settings, simulator_settings
+from swinglab.robots import EngineName
 
 _SHOWN = 10
 
 
-class Kind(str, Enum):
-    REACH = "reach"
-    STRIKE = "strike"
-    WRAP = "wrap"
-    SUSPEND = "suspend"
-    TRACK = "track"
-
-
-class Control(str, Enum):
-    OPEN = "open"
-    LIVE = "live"
+Kind = Literal["reach", "strike", "wrap", "suspend", "track"]
+Control = Literal["open", "live"]
 
 
 def trial(
     task: Annotated[Kind, typer.Argument(help="What the tail is to do.")],
     targets: Targets = 16,
-    control: Annotated[Control, typer.Option(help="Without feedback, or with it.")] = Control.LIVE,
-    plant: Annotated[
-        EngineChoice | None, typer.Option(help="What simulates the true tail.")
-    ] = None,
+    control: Annotated[Control, typer.Option(help="Without feedback, or with it.")] = "live",
+    plant: Annotated[EngineName | None, typer.Option(help="What simulates the true tail.")] = None,
     seed: Seed = 0,
     scheduler: Scheduler = None,
     config: Config = None,
@@ -43,12 +32,10 @@ def trial(
     from swinglab.tail.studies import trial as study  # which is slow to load
 
     settings, world = search_settings(config, None), simulator_settings(config, None)
-    world = replace(world, plant=plant.value) if plant else world
+    world = replace(world, plant=plant) if plant else world
     outcomes = []
-    with progress(f"trying to {task.value}") as update:
-        for outcome in study.run_trial(
-            task.value, targets, control.value, settings, world, seed, scheduler
-        ):
+    with progress(f"trying to {task}") as update:
+        for outcome in study.run_trial(task, targets, control, settings, world, seed, scheduler):
             outcomes.append(outcome)
             update(len(outcomes), targets)
     passed, hidden = sum(each.passed for each in outcomes), study.HIDDEN
@@ -57,8 +44,7 @@ def trial(
     )
     errors = [each.measured["rms_error"] for each in outcomes if "rms_error" in each.measured]
     lines = [
-        f"{task.value}: {passed} of {targets} passed with {control.value} control, on the plant "
-        f"{world.plant}.",
+        f"{task}: {passed} of {targets} passed with {control} control, on the plant {world.plant}.",
         f"Hidden from the controller: mass ±{hidden.mass:.0%}, damping ±{hidden.damping:.0%}, "
         f"torque ±{hidden.torque:.0%}, {1000 * hidden.delay:g} ms of delay, "
         f"{hidden.angle_noise:g} rad of noise"

@@ -68,10 +68,10 @@ def search(
     as_json: Json = False,
 ) -> None:
     """Search for a controller from the present pose. Nothing moves; a simulator gets the scene."""
-    posing, place = task is Kind.POSE, numbers("--target", target) if target else ()
+    posing, place = task == "pose", numbers("--target", target) if target else ()
     if posing == bool(target) or posing != bool(angles or preset) or len(place) not in (0, 2, 3):
         raise InputError("a pose needs --angles or --preset, and any other task --target X,Y[,Z]")
-    wanted = TailTask(kind=task.value, preset=preset, scaled=scaled)
+    wanted = TailTask(kind=task, preset=preset, scaled=scaled)
     wanted.branch_radius, wanted.body_mass = radius, body_mass
     wanted.x, wanted.y, wanted.z = (*place, 0.0, 0.0, 0.0)[:3]
     wanted.angles = numbers("--angles", angles) if angles else ()

@@ -15,12 +15,13 @@ from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
+from swinglab import Trajectory
 from swinglab.tail import Tail, Wrap, replay, search
 from swinglab_msgs.action import PerformTail, SearchTail, TrackTail
 from swinglab_msgs.msg import ErrorCode, TailTask
 from swinglab_nodes.base.conversions import joint_state_message, to_seconds, to_stamp
 from swinglab_nodes.client import RELIABLE, UnavailableError
-from swinglab_nodes.trajectories import read_trajectory
+from swinglab_nodes.trajectories import read_trajectory, trajectory_message
 
 LONG = 240
 JOINTS = [f"joint_{i}" for i in range(1, 7)]
@@ -109,6 +110,16 @@ def test_a_stop_holds_until_resume_and_a_reset_or_a_stall_does_not(tail, goal, s
     playing = tail.perform(goal)
     client.call(Trigger, "stop")
     assert playing.result(LONG).message == "the service stop was called, and the tail is held still"
+    for service in ("resume", "reset"):
+        client.call(Trigger, service)
+
+    commands = client.watch(JointTrajectory, "joint_trajectory", RELIABLE)
+    rocking = Tail().hanging + np.arange(600)[:, None] % 2 * 0.3
+    foreign = trajectory_message(Trajectory(np.arange(600.0), rocking, 0 * rocking), JOINTS)
+    client.publish("joint_trajectory", foreign)  # A node that has died leaves the like behind.
+    tail.states.wait(lambda state: state.position[-1] > 0.05 and state.velocity[-1] > 0.3, LONG)
+    client.call(Trigger, "stop")
+    commands.wait(lambda command: len(command.points) == 1)
     for service in ("resume", "reset"):
         client.call(Trigger, service)
 

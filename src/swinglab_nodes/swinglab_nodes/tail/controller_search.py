@@ -110,6 +110,7 @@ class ControllerSearch(RobotNode[ControllerSearchParameters]):
     def _on_event(self, event: Event, cause: Result) -> None:
         if event is Event.STOP:
             self._searches.stop(cause)
+            self._link.hold_if_driven_by_another()
 
     def _on_reset(self, cause: Result, stamp: float) -> None:
         """The simulator drops the commands of a goal that it knew of, but not of a newer one."""

@@ -41,6 +41,11 @@ class ServoLink:
         settings = self.node.settings
         self.send(trajectory_message(hold(settings, angles), settings.joint_names))
 
+    def hold_if_driven_by_another(self) -> None:
+        """Stop a motion that this node did not command, such as that of its predecessor."""
+        if self._last is None and np.abs(self.joints.rates).max() > self.node.settings.rest_rate:
+            self.hold(self.joints.angles)
+
     def forget(self) -> None:
         """Note that what was sent is no longer in force."""
         self._last = None

@@ -5,7 +5,8 @@
   ros__parameters:
     # Names of front, back and rotor joints: a list of 3, each text.
     joints: ["front", "back", "rotor"]
-    # How long odom or joint_states may be silent before it counts as lost [s]: a finite number >= 1.
+    # How long odom or joint_states may be silent before it counts as lost [s]: a finite number >=
+    # 1.
     peer_timeout: 3.0
     limits:
       # Largest angle of a platform [rad]: a finite number >= 0.05 and <= 1.55.

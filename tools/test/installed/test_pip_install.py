@@ -20,7 +20,6 @@ def installed_files(folder):
 
 
 @pytest.mark.slow
-@pytest.mark.slow
 @pytest.mark.timeout(900)
 def test_a_wheel_and_a_git_url_give_the_same_working_command(tmp_path, clone, read_only, bare):
     source, home = clone(tmp_path / "source"), tmp_path / "venv"

@@ -1,5 +1,7 @@
 """How every command talks: results on standard output, all else on standard error."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -53,6 +55,7 @@ def run_app(build: Callable[[], typer.Typer], name: str) -> NoReturn:
     """
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
+    atexit.register(gc.freeze)  # Python would otherwise search all that is imported for garbage.
     try:
         typer.main.get_command(build()).main(prog_name=name)
     except SwinglabError as error:

@@ -20,6 +20,9 @@ OFFLINE = [
 FEW_FRAMES = """
     window.requestAnimationFrame = draw => setTimeout(() => draw(performance.now()), 120);
     window.cancelAnimationFrame = clearTimeout;
+    // No test looks at the scene's pixels, which are slow to fill without a GPU.
+    for (const kind of ["Arrays", "Elements", "ArraysInstanced", "ElementsInstanced"])
+        WebGL2RenderingContext.prototype["draw" + kind] = () => {};
 """
 SCENE_NODE = """([name, field]) => {
     if (field === "position") return window.__viserMutable.nodePoseData[name].position;

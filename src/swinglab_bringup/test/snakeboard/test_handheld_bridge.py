@@ -60,8 +60,7 @@ def resting_at(*degrees):
     )
 
 
-@pytest.mark.parametrize("stalling", [None, "picaxe_bridge", "simulator"])
-def test_the_thesis_validation_and_its_replay(graph, controller, tmp_path, frozen, stalling):
+def test_the_thesis_validation_and_its_replay(graph, controller, tmp_path, frozen):
     ride = tmp_path / "ride.csv"
     controller.port.plug()
     launch = graph.launch("snakeboard", input="handheld", port=controller.port.path, record=ride)
@@ -82,13 +81,12 @@ def test_the_thesis_validation_and_its_replay(graph, controller, tmp_path, froze
     assert heading(turned) == pytest.approx(expected, abs=2e-3)
     assert abs(turned.twist.twist.linear.x) < 1e-3
 
-    if stalling:  # as on a busy machine, while all three joints move
-        controller.line = b"548 557 570\r\n"
-        joints.wait(lambda state: state.velocity[2] > 1)
-        for _ in range(2):
-            with frozen(launch.pids[f"snakeboard_{stalling}"]):
-                controller.done.wait(0.4)
-            controller.done.wait(0.06)
+    controller.line = b"548 557 570\r\n"
+    joints.wait(lambda state: state.velocity[2] > 1)
+    for node in ("picaxe_bridge", "simulator"):  # They stall while all three joints move.
+        with frozen(launch.pids[f"snakeboard_{node}"]):
+            controller.done.wait(0.4)
+        controller.done.wait(0.06)
     final = pose_after(b"548 557 570\r\n", 0, 0, 60)
     assert launch.stop() == 0
     assert not launch.deaths

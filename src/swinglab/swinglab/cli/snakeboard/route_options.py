@@ -1,6 +1,5 @@
 """The options that say where a ride goes, and on which plant."""
 
-from enum import Enum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -36,6 +35,6 @@ def chosen_map(file: Path | None, planner: PlannerParameters) -> "snakeboard.Map
     return snakeboard.read_map(file or planner.map) if file or planner.map else None
 
 
-def given(**choices: Enum | None) -> dict[str, Any]:
+def given(**choices: str | None) -> dict[str, Any]:
     """The parameters that options replace."""
     return {name: choice for name, choice in choices.items() if choice}

@@ -169,8 +169,13 @@ class Page(abc.ABC):
         register = control.on_click if pressed else control.on_update
         register(self._queued(lambda _: action(), moves))
 
-    def on_hold(self, button: viser.GuiButtonHandle, action: Callable[[], object]) -> None:
-        """Run `action`, which moves the robot, again and again while `button` is held down.
+    def on_hold(
+        self,
+        button: viser.GuiButtonHandle,
+        first: Callable[[], object],
+        action: Callable[[], object],
+    ) -> None:
+        """Run `first` as `button` goes down, and `action`, which moves the robot, while it is held.
 
         After a stop it must be pressed anew. A pause proves nothing, as a browser can stutter.
         """
@@ -181,8 +186,12 @@ class Page(abc.ABC):
             action()
 
         self.usable_if(lambda: self.may_move, button)
-        press = self._queued(lambda event: self._holders.add(event.client_id), moves=True)
-        button.on_hold(callback_hz=_ONLY_AT_PRESS)(press)
+
+        def press(event: Any) -> None:
+            self._holders.add(event.client_id)
+            first()
+
+        button.on_hold(callback_hz=_ONLY_AT_PRESS)(self._queued(press, moves=True))
         button.on_hold(self._queued(hold, moves=True))
 
     def end_holds(self) -> None:

@@ -107,11 +107,14 @@ class SnakeboardPage(Page):
         kind = TwistStamped if self._settings.stamped_cmd_vel else Twist
         publisher = self.node.create_publisher(kind, "cmd_vel", RELIABLE)
 
-        def drive(forward: int, left: int) -> None:
+        def send(forward: int, left: int) -> None:
             twist = Twist()
             twist.linear.x, twist.angular.z = forward * float(speed.value), left * float(turn.value)
             stamped = TwistStamped(header=header(self.node.now()), twist=twist)
             publisher.publish(stamped if kind is TwistStamped else twist)
+
+        def drive(forward: int, left: int) -> None:
+            send(forward, left)
             self.begin()
             self._forget_goal()
             self.say("Driving by cmd_vel. The board brakes when you let go.")
@@ -122,7 +125,8 @@ class SnakeboardPage(Page):
             turn = self.gui.add_number("Turn (rad/s)", 0.3, min=0.0, max=5.0, step=0.05)
             for label, signs in _DIRECTIONS.items():
                 button = self.gui.add_button(label, hint="Hold it down")
-                self.on_hold(button, partial(drive, *signs))
+                # A new press starts with a zero, which the planner takes for a pause.
+                self.on_hold(button, partial(send, 0, 0), partial(drive, *signs))
                 self.usable_if(partial(self.runs, "motion_planner"), button)
         return folder
 

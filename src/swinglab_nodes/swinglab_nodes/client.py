@@ -317,9 +317,9 @@ class Client:
 
     def _has_one_server(self, service: str) -> bool:
         """rclpy can abort the whole process when two servers accept one goal."""
-        servers, twins = self.peers.servers(self._full(service)), self.peers.twins()
-        if len(servers) > 1 and servers[0].sign.node in twins:
-            raise UnavailableError(twins[servers[0].sign.node])
+        servers, duplicates = self.peers.servers(self._full(service)), self.peers.duplicates()
+        if len(servers) > 1 and servers[0].sign.node in duplicates:
+            raise UnavailableError(duplicates[servers[0].sign.node])
         return len(servers) <= 1
 
     def _await(

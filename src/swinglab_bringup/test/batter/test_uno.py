@@ -123,13 +123,13 @@ def test_the_emulated_rig_lands_a_ball(graph, tmp_path, wire_format, beam):
     assert not launch.deaths
 
 
-def test_the_motors_are_off_within_110_ms_of_a_killed_bridge(graph, tmp_path, full_size):
+def test_the_motors_are_off_within_110_ms_of_a_killed_bridge(graph, tmp_path):
     """Each bridge rehearses with the real rig's commissioning, which it finds by itself."""
     Wiring().save(tmp_path / ".config" / "swinglab" / "batter-commission.json")
     graph.environment |= {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path / "cache")}
     graph.node("batter_state_machine", lockstep=True, log_folder=tmp_path)
     cases = [("checked", True), ("legacy", True), ("checked", False), ("legacy", False)]
-    for wire_format, swinging in cases if full_size else cases[:2]:
+    for wire_format, swinging in cases:
         with contextlib.closing(Bench(tmp_path / "uno", wire_format, lockstep=True)) as bench:
             options = {"port": tmp_path / "uno", "format": wire_format, "lockstep": True}
             bench.victim = graph.node("batter_arduino_bridge", **options)

@@ -235,17 +235,25 @@ def test_two_copies_are_named_and_start_nothing_and_ctrl_c_in_the_solver_is_clea
         planner.wait_for(f"motion_planner]: {words}")
     generator.wait_for("gait_generator]: two copies of gait_generator")
     with board.graph.client("snakeboard") as client:
-        client.wait_until(lambda: len(client.peers.twins()) == 2, "all to be heard", LONG)
+        client.wait_until(lambda: len(client.peers.duplicates()) == 2, "all to be heard", LONG)
         with pytest.raises(UnavailableError, match=words):
             client.send(Move, "move", FAR)
         with pytest.raises(InputError, match="two copies of gait_generator"):
             client.set_parameters("gait_generator", {"mode": "resonance"})
     assert (planners[0].stop(), generator.stop()) == (0, 0)
+    board.report(lambda status: "planner" in status.name and "copies" not in status.message)
+    handovers = board.client.watch(Handover, "handover", RELIABLE, keep=2)
+    board.client.wait_until(lambda: len(handovers.messages) == 2, "the turn to be repeated")
 
-    board.client = client = board.graph.client("snakeboard")
+    client = board.graph.client("snakeboard")
     plan = sender(client, PlanMove, "plan")
+    goal = client.send(Move, "move", FAR)
+    board.joints.wait(lambda joints: abs(joints.velocity[2]) > 0.1, LONG)
     goals = [stamped_pose(State(9, y, 2), Header(frame_id="odom")) for y in range(3, 9)]
     answers = [plan(PlanMove.Request(pose=goal)) for goal in goals]
     client.wait_until(answers[0].done, "the first plan", LONG)
     assert not answers[-1].done()
     assert planners[1].stop() == 0
+    assert goal.result(LONG).error_code == ErrorCode.UNAVAILABLE
+    board.joints.messages.clear()
+    board.joints.wait(lambda joints: not any(joints.velocity), 30)

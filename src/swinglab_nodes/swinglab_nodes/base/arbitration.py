@@ -46,7 +46,7 @@ class NodeArbiter(Arbiter):
         super().__init__(
             name,
             time.monotonic,
-            lambda: node.peers.twins().get(name) or veto(),
+            lambda: node.peers.duplicates().get(name) or veto(),
             dispatch,
             time.process_time,
         )

@@ -23,7 +23,7 @@ class Diagnostics:
     def __init__(self, node: Node, peers: Peers) -> None:
         self.warnings: list[Callable[[], str]] = []
         self._node, self._peers = node, peers
-        self._twins: dict[str, str] = {}
+        self._duplicates: dict[str, str] = {}
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", RELIABLE)
         self.describe("node", PROCESS, lambda: (DiagnosticStatus.OK, "running", {}))
 
@@ -35,13 +35,15 @@ class Diagnostics:
         level, message, values = self._diagnose()
         deaths = [peer.fate for peer in self._peers.gone() if not peer.sign.leaving]
         warnings = [*deaths, *filter(None, (warning() for warning in self.warnings))]
-        before, self._twins = self._twins, self._peers.twins()
-        for node in self._twins.keys() - before.keys():
-            self._node.get_logger().error(self._twins[node])
-        if problems := [*self._twins.values(), *warnings]:
+        before, self._duplicates = self._duplicates, self._peers.duplicates()
+        for node in self._duplicates.keys() - before.keys():
+            self._node.get_logger().error(self._duplicates[node])
+        if problems := [*self._duplicates.values(), *warnings]:
             own = [] if level == DiagnosticStatus.OK else [message]
             message = "; ".join(dict.fromkeys([*own, *problems]))
-            level = max(level, DiagnosticStatus.ERROR if self._twins else DiagnosticStatus.WARN)
+            level = max(
+                level, DiagnosticStatus.ERROR if self._duplicates else DiagnosticStatus.WARN
+            )
         entry = DiagnosticStatus(
             level=level,
             name=f"{self._node.get_fully_qualified_name().lstrip('/')}: {self._subject}",

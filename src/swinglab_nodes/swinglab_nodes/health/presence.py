@@ -165,7 +165,7 @@ class Peers:
         living = [peer for peer in known if not peer.silent]
         return living or [peer for peer in known if self._time - peer.last_heard < _DDS_LEASE]
 
-    def twins(self) -> dict[str, str]:
+    def duplicates(self) -> dict[str, str]:
         """For each node that runs twice, a message that says so."""
         found = {}
         for node in self.names.difference(_MAY_REPEAT):

@@ -29,7 +29,7 @@ class Overview:
     def nodes(self) -> dict[str, Health]:
         """Every node that has been heard, by name."""
         found = {name: self._reports.get(name, Health("ok", "")) for name in self._peers.names}
-        found |= {name: Health("error", news) for name, news in self._peers.twins().items()}
+        found |= {name: Health("error", news) for name, news in self._peers.duplicates().items()}
         found |= {name: Health("dead", f"{name} has fallen silent") for name in self._peers.quiet()}
         found |= {peer.sign.node: Health("dead", peer.fate) for peer in self._peers.gone()}
         return dict(sorted(found.items()))

@@ -10,7 +10,7 @@ from swinglab.arbitration.arbiter import Event
 from swinglab.arbitration.results import Code, Result
 from swinglab.snakeboard import contract
 from swinglab.snakeboard.config import CONFIG
-from swinglab.snakeboard.control.joint_commander import Handover, JointCommander
+from swinglab.snakeboard.control.joint_commander import JointCommander
 from swinglab.snakeboard.model.board import OVERSPEED
 from swinglab.snakeboard.model.gait import Gait
 from swinglab.snakeboard.settings import GeneratorParameters, wave_values
@@ -41,7 +41,6 @@ class GaitGenerator(RobotNode[GeneratorParameters]):
         self._commands = self.create_publisher(JointTrajectory, "joint_trajectory", RELIABLE)
         self._gaits = self.create_publisher(msg.Gait, "active_gait", LATCHED)
         self._handovers = self.create_publisher(msg.Handover, "handover", LATCHED)
-        self._told: Handover | None = None
         self._origin, self._mirroring, self._setting = 0.0, False, False
         self._arbiter = arbiter = NodeArbiter(self, lambda: self._watch.problem, self._on_event)
         self._joints = joints = JointCommander(
@@ -112,10 +111,10 @@ class GaitGenerator(RobotNode[GeneratorParameters]):
         self._joints.odometry = stamp - self._origin, state
 
     def _on_joints(self, joints: Joints) -> None:
-        self._origin = self._origin or joints.stamp
+        is_first, self._origin = not self._watch.ever_heard, self._origin or joints.stamp
         self._watch.heard()
         self._joints.hear_joints(contract.Joints(joints.stamp - self._origin, *joints[1:]))
-        if self._told is None:
+        if is_first:
             self._announce()
 
     def _on_event(self, event: Event, cause: Result) -> None:
@@ -141,7 +140,7 @@ class GaitGenerator(RobotNode[GeneratorParameters]):
 
     def _announce(self) -> None:
         """Make the parameters and `active_gait` tell what plays, and tell the planner its turn."""
-        playing, handover = self._joints.playing, self._joints.handover
+        playing = self._joints.playing
         if self._mirroring:
             return
         if playing != self.settings:
@@ -154,11 +153,10 @@ class GaitGenerator(RobotNode[GeneratorParameters]):
             return
         triples = {name: floats(triple) for name, triple in playing.gait.flat().items()}
         self._gaits.publish(msg.Gait(mode=self._joints.mode, **triples))
-        if handover != self._told:
-            self._told, (turn, (code, message), brake) = handover, handover
-            self._handovers.publish(
-                msg.Handover(turn=turn, error_code=int(code), message=message, brake=brake)
-            )
+        turn, (code, message), brake = self._joints.handover
+        self._handovers.publish(
+            msg.Handover(turn=turn, error_code=int(code), message=message, brake=brake)
+        )
 
 
 def main() -> None:

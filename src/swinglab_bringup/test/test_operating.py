@@ -169,3 +169,9 @@ def test_the_servos_are_never_held_at_an_old_joint_state(graph):
     assert commands.wait().points[0].positions[0] >= 1
     client.wait_until(lambda: not stopper._angles(), "the states to age")
     assert press_with(iter([])) == "no answer"
+
+    def is_still():
+        client.publish("joint_states", JointState(name=["a"], position=[1.0]))
+        return stopper.joints_are_still
+
+    assert client.wait_until(is_still, "joint states without stamps to show that it is still")

@@ -120,9 +120,7 @@ class Stopper:
     def _angles(self) -> list[tuple[float, Array]]:
         messages = self._states() if self._states else []
         return [
-            (to_seconds(m.header.stamp), state[0])
-            for m in messages
-            if (state := read_joint_state(m, self._joints))
+            (at, state[0]) for at, m in messages if (state := read_joint_state(m, self._joints))
         ]
 
 
@@ -134,12 +132,16 @@ def mean_rate(readings: Sequence[tuple[float, ArrayLike]]) -> float:
     return float(np.ptp(np.array([values for _, values in readings]), axis=0).max() / span)
 
 
-def fresh_messages(node: Node, kind: type, topic: str) -> Callable[[], list[Any]]:
-    """A function that gives a topic's fresh messages. Only those get decoded."""
+def fresh_messages(node: Node, kind: type, topic: str) -> Callable[[], list[tuple[float, Any]]]:
+    """A function that gives a topic's fresh messages, each after its stamp or else its arrival."""
     kept: deque[tuple[float, bytes]] = deque(maxlen=200)
     node.create_subscription(
         kind, topic, lambda data: kept.append((time.monotonic(), data)), SENSOR, raw=True
     )
-    return lambda: [
-        deserialize_message(data, kind) for heard, data in kept if time.monotonic() < heard + FRESH
-    ]
+
+    def take() -> list[tuple[float, Any]]:
+        since = time.monotonic() - FRESH
+        fresh = ((heard, deserialize_message(data, kind)) for heard, data in kept if heard > since)
+        return [(to_seconds(each.header.stamp) or heard, each) for heard, each in fresh]
+
+    return take

@@ -4,7 +4,6 @@ from typing import Any
 
 from nav_msgs.msg import Odometry
 
-from swinglab_nodes.base.conversions import to_seconds
 from swinglab_nodes.operating.stopping import Stopper, fresh_messages, mean_rate
 
 _PLANNER = "motion_planner"
@@ -41,7 +40,7 @@ class SnakeboardStopper(Stopper):
         return self._is_at_rest() and self._held and self.joints_are_still
 
     def _is_at_rest(self) -> bool:
-        rows = [(to_seconds(each.header.stamp), _pose(each)) for each in self._odometry()]
+        rows = [(at, _pose(each)) for at, each in self._odometry()]
         at_rest = mean_rate(rows) < _STILL
         unbraked = "nothing brakes it, so it " + ("coasts" if rows else "may coast")
         self.answers["the board"] = "at rest" if at_rest else unbraked

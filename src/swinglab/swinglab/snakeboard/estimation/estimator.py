@@ -11,6 +11,7 @@ import numpy as np
 from swinglab.arrays import Array
 from swinglab.snakeboard.contract import Gyro, Joints, Odometry, Reading
 from swinglab.snakeboard.estimation import kalman
+from swinglab.snakeboard.estimation.track import Track
 from swinglab.snakeboard.estimation.tuning import TUNING
 from swinglab.snakeboard.model.board import GRAVITY, Board, Ground, Limits, State
 from swinglab.snakeboard.model.equations import Constants, direction
@@ -70,6 +71,9 @@ class Estimator:
         self._waiting: list[Odometry | Gyro] = []
         self.ready = False
         """Whether the board has been located."""
+        self.located_at = -math.inf
+        """The time of the last pose that was used."""
+        self._track = Track(self._scale)
         self._doubted = False
         self._estimate: Estimate | None = None
         self.recent.clear()
@@ -129,8 +133,10 @@ class Estimator:
             _, pose, twist = measurement
             values = pose if twist is None else np.append(pose, twist)
             first, values = 0, values / self._sensor_units[: len(values)]
+            self._track.add(measurement)
             if not self._believes(values):
                 return
+            self.located_at = measurement.time
             self.recent.append(measurement)
         if self.ready:
             joints = self._history[0][1]
@@ -172,6 +178,14 @@ class Estimator:
         self._covariance -= np.outer(gains, gains) / total
         kalman.confine(self._mean, self._covariance)
         self._mean[kalman.MOMENTUM], self._estimate = speed / self._scale.speed, None
+
+    @property
+    def measured_speed(self) -> float:
+        """The speed over the ground (m/s), from the last half second of poses and nothing else.
+
+        A jump in the poses does not count. It is 0 until there are enough of them.
+        """
+        return self._track.speed
 
     @property
     def estimate(self) -> Estimate:

@@ -16,3 +16,8 @@ bool recovering   # whether it still refuses motion after a stall
 string commander  # what is in charge, if anything; when stopped, what is still braking
 uint8 error_code  # how the last commander's motion ended: see ErrorCode
 string message
+
+uint32 starts       # how many commanders it has put in charge
+string ended        # the last commander that ended with nothing in its place, if any
+uint8 verdict_code  # what that was told, including why it had to brake: see ErrorCode
+string verdict

@@ -105,6 +105,9 @@ class Arbiter:
         commander: What is in charge.
         braking: Whether it is bringing the robot to rest.
         result: How the last commander's motion ended, whatever had made it brake.
+        starts: How many commanders have been put in charge.
+        ended: The name of the last commander that ended with nothing in its place.
+        verdict: The result that it was given, which includes why it had to brake.
     """
 
     def __init__(
@@ -120,7 +123,8 @@ class Arbiter:
         self.pending: Commander | None = None
         self.commander: Commander | None = None
         self.braking = False
-        self.result = _NO_CAUSE
+        self.result = self.verdict = _NO_CAUSE
+        self.starts, self.ended = 0, ""
         self._braking_cause: Result | None = None
         self._stop: Result | None = None
         self._streams: set[Stream] = set()
@@ -279,6 +283,7 @@ class Arbiter:
         if new is self.pending:
             self.pending = None
         old, self.commander = self.commander, new
+        self.starts += 1
         self.braking, self._braking_cause, self._driving = braking, None, None
         if old:
             old.end(replaced)
@@ -297,4 +302,5 @@ class Arbiter:
             result = Result(cause.code, f"{cause.message}, and {result.message}")
         elif cause:
             result = Result(result.code, f"{cause.message}, but {result.message}")
+        self.ended, self.verdict = commander.name, result
         commander.end(result)

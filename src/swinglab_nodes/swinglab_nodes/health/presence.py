@@ -46,6 +46,8 @@ class Beacon:
         code, message = arbiter.result
         commander = arbiter.commander.name if arbiter.commander else ""
         state = {"state": arbiter.state.value, "recovering": arbiter.recovering}
+        state |= {"starts": arbiter.starts, "ended": arbiter.ended}
+        state |= {"verdict_code": int(arbiter.verdict.code), "verdict": arbiter.verdict.message}
         self._update(**state, commander=commander, error_code=int(code), message=message)
 
     def end(self) -> None:

@@ -300,7 +300,7 @@ class Arbiter:
         self.result, self.braking, self._braking_cause, self._driving = result, False, None, None
         if cause and result.code is Code.SUCCESS:
             result = Result(cause.code, f"{cause.message}, and {result.message}")
-        elif cause:
+        elif cause and cause.message != result.message:
             result = Result(result.code, f"{cause.message}, but {result.message}")
         self.ended, self.verdict = commander.name, result
         commander.end(result)

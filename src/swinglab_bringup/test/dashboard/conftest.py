@@ -24,6 +24,7 @@ FEW_FRAMES = """
     for (const kind of ["Arrays", "Elements", "ArraysInstanced", "ElementsInstanced"])
         WebGL2RenderingContext.prototype["draw" + kind] = () => {};
 """
+DESK, PHONE = {"width": 1366, "height": 768}, {"width": 390, "height": 720}
 SCENE_NODE = """([name, field]) => {
     if (field === "position") return window.__viserMutable.nodePoseData[name].position;
     const node = window.__viserSceneTree.getState()[name];
@@ -44,14 +45,9 @@ def browser():
 class Tab:
     """Notes each error of its page, and each attempt to load from anywhere but this machine."""
 
-    def __init__(self, browser, size):
-        width, height = self.size = size
+    def __init__(self, browser):
         self.problems, self.dashboard = [], None
-        self.context = browser.new_context(
-            viewport={"width": width, "height": height},
-            device_scale_factor=0.25,
-            has_touch=width < height,
-        )
+        self.context = browser.new_context(viewport=DESK, device_scale_factor=0.25, has_touch=True)
         self.context.add_init_script(FEW_FRAMES)
         self.page = page = self.context.new_page()
         page.set_default_timeout(PATIENCE)
@@ -62,24 +58,17 @@ class Tab:
 
 
 @pytest.fixture(scope="module")
-def open_tabs():
-    return []
+def open_tab(browser):
+    return Tab(browser)
 
 
 @pytest.fixture
-def tab(browser, open_tabs, request):
-    """The last test's tab, as a page takes seconds to load, unless this test needs another size.
-
-    The size may be a parameter, and an upright one is a touch screen.
-    """
-    size = getattr(request, "param", (1366, 768))
-    if open_tabs and open_tabs[0].size != size:
-        open_tabs.pop().context.close()
-    if not open_tabs:
-        open_tabs.append(Tab(browser, size))
-    open_tabs[0].problems.clear()
-    yield open_tabs[0]
-    assert not open_tabs[0].problems
+def tab(open_tab):
+    """The last test's tab, as a page takes seconds to load."""
+    open_tab.problems.clear()
+    open_tab.page.set_viewport_size(DESK)
+    yield open_tab
+    assert not open_tab.problems
 
 
 @pytest.fixture
@@ -92,6 +81,10 @@ class Screen:
 
     def __init__(self, page):
         self.page, self.news, self.problems = page, page.locator("#news"), page.locator("#problems")
+
+    def become_a_phone(self):
+        self.page.set_viewport_size(PHONE)
+        self.page.locator('#root [style="width: 20em;"]').wait_for()
 
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)
@@ -106,6 +99,7 @@ class Screen:
 
     def type(self, label, text):
         self.field(label).press("Control+a")
+        self.page.keyboard.press("Delete")
         self.page.keyboard.type(text + "\n")
 
     def choose(self, label, option):
@@ -123,12 +117,25 @@ class Screen:
         if good is not None:
             playwright.expect(self.news).to_have_class("" if good else "bad")
 
+    def does(self, pattern, good=True):
+        """Wait for the arbiter's account of the robot."""
+        activity = self.page.locator("#activity")
+        playwright.expect(activity).to_contain_text(re.compile(pattern))
+        playwright.expect(activity).to_be_in_viewport(ratio=1)
+        if good is not None:
+            playwright.expect(activity).to_have_class("" if good else "bad")
+
     def is_grey(self, pattern):
         playwright.expect(self.see(pattern)).to_have_css("opacity", "0.35")
 
     def in_scene(self, name, field="visibility"):
         """An attribute of a node of the 3D scene, as viser's page has it."""
         return self.page.evaluate(SCENE_NODE, [name, field])
+
+    def in_scene_is(self, name, visible):
+        self.page.wait_for_function(
+            f"(node) => ({SCENE_NODE})(node) === {str(visible).lower()}", arg=[name, "visibility"]
+        )
 
     def stop_is_in_view(self):
         box, size = self.button("Stop").bounding_box(), self.page.viewport_size
@@ -167,7 +174,7 @@ def open_dashboard(tab, page):
         process.wait_for("dashboard is at", timeout=120)
         url = re.search(r"dashboard is at (http://[\d.:]+)", process.output)[1]
         page.goto(f"{url}/?fixedDpr=0.1")  # a coarse 3D view costs a hundredth of the time
-        page.locator("#root input").first.wait_for(state="attached")
+        page.locator("#root .mantine-TextInput-input").first.wait_for(state="attached")
         page.add_style_tag(content=".mantine-Notifications-root {display: none}")  # of the slow 3D
         tab.dashboard = process
 

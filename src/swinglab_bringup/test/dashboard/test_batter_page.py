@@ -74,6 +74,9 @@ def test_shots_reports_a_locked_page_and_each_nodes_death(
     expect(page.get_by_role("row").nth(1)).to_contain_text(f"1.65{first.height:.2f}")
 
     state.wait(lambda s: not s.busy, WAIT)
+    screen.type("Aim at (m)", "")
+    screen.press("Bat at that height")
+    screen.hear(r"Aim at \(m\) is empty", good=False)
     screen.type("Aim at (m)", "0.8")
     screen.press("Bat at that height")
     screen.see("Learned, from the simulator: shot 2")
@@ -83,14 +86,19 @@ def test_shots_reports_a_locked_page_and_each_nodes_death(
     plotted = "[...Object.values(window.__viserTestpoints.uplots)[0]?.chart.data[1] ?? []]"
     page.wait_for_function(f"() => Math.abs({plotted}[1] - {misses[1]}) < 1e-3")
 
-    screen.press("Undo report")
-    screen.type("At height (m)", "3")
-    for _ in range(2):  # a second press is no answer to the question
+    screen.button("Undo report").dblclick()
+    screen.see("the report on shot 2 is undone")
+    screen.press("Report")
+    screen.see(r"Not reported: At height \(m\) is empty")
+    for height in ("30", "3"):
+        screen.type("At height (m)", height)
+        expect(screen.button("Yes, that is right")).to_be_disabled()
         screen.press("Report")
-        expect(screen.see("Not learned: .* Is it right")).to_be_in_viewport()
-    assert not state.wait(lambda s: not s.shots[1].reported, WAIT).shots[1].reported
+        expect(screen.see(f"Not learned: .*at {height}.000.* Is it right")).to_be_in_viewport()
+    state.wait(lambda s: not s.shots[1].reported, WAIT)
+    assert [shot.reported for shot in state.messages[-1].shots] == [True, False]
     screen.press("Yes, that is right")
-    screen.see("Learned: shot 2: arrived at 3.000 m")
+    screen.see("Recorded, but nothing was learned: shot 2: arrived at 3.000 m")
     screen.press("Undo report")
     assert screen.stop_is_in_view()
 
@@ -101,6 +109,9 @@ def test_shots_reports_a_locked_page_and_each_nodes_death(
     state.wait(lambda s: not s.busy, WAIT)
     screen.press("Identify")
     screen.see("SWEEPING, armed")
+    screen.press("Calibrate itself")
+    screen.hear("cannot calibrate", good=False)
+    screen.does("Rocking the joints")
     stop_and_resume(screen, client, state)
     state.wait(lambda s: s.state == s.IDLE and len(s.shots) == 2, WAIT)
 
@@ -128,7 +139,7 @@ def test_by_leave_a_real_rig_calibrates_itself_by_camera(graph, screen, open_das
     expect(screen.button("Fire")).to_be_enabled()
     screen.press("Calibrate itself")
     screen.see(r"The camera saw shot 1 in \d+ frames: arrived")
-    screen.hear("Calibrating, after 1 shots")
+    screen.does("Calibrating: after 1 shots")
     kill(launch.pids["batter_ball_tracker"])
     screen.misses("ball_tracker")
     stop_and_resume(screen, client, state)

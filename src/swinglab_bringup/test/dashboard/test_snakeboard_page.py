@@ -17,11 +17,12 @@ from trajectory_msgs.msg import JointTrajectory
 
 from swinglab.snakeboard.maps.occupancy import Map
 from swinglab.snakeboard.model.board import State
+from swinglab_msgs.action import Move
 from swinglab_msgs.msg import Gait
 from swinglab_nodes.base.conversions import header, to_seconds
 from swinglab_nodes.base.qos import RELIABLE
 from swinglab_nodes.client import LATCHED
-from swinglab_nodes.snakeboard.poses import grid_message, read_grid
+from swinglab_nodes.snakeboard.poses import grid_message, odometry_message, read_grid
 
 SERVED = {"dashboard": True, "dashboard_port": 0}
 YARD = get_package_share_path("swinglab_bringup") / "config" / "maps" / "yard.yaml"
@@ -116,6 +117,10 @@ def test_a_locked_page_can_stop_but_neither_move_nor_resume(graph, page, screen,
     """It is told that the board is simulated, but no simulator is in the graph."""
     open_dashboard(dashboard := graph.node(*ALONE, hardware="sim", dashboard_port=0))
     screen.see("nothing has been heard on /snakeboard/joint_states")
+    expect(page.locator("#warnings")).to_contain_text("needs dashboard_may_move:=true")
+    sideways = odometry_message(header(1.0, "odom"), "base_link", State(), (0.61, 1.64, 0))
+    graph.client("snakeboard").publish("odom", sideways)
+    screen.see("speed 1.75 m/s")
     page.mouse.click(**FLOOR)
     screen.hear("needs dashboard_may_move:=true", good=False)
     screen.stop("may not be stopping. gait_generator: no answer", good=False)
@@ -134,14 +139,15 @@ def test_a_hand_controller_hides_the_controls_and_obeys_stop(
     )
     board = Board(graph, input="handheld", port=port)
     open_dashboard(board.launch)
-    screen.hear("The hand controller commands")
+    screen.see("The hand controller commands")
     for name in ("resonance", "Go"):
         expect(screen.button(name)).to_be_hidden()
     board.wait_for_joints(moving=True)
     screen.press("Stop")
     screen.hear("picaxe_bridge: the joints have stopped", good=None)
     board.wait_for_joints(moving=False)
-    screen.resume()
+    screen.press("Resume")
+    screen.does("Following the hand controller")
     board.wait_for_joints(moving=True)
     kill(board.launch.pids["snakeboard_picaxe_bridge"])
     screen.misses("picaxe_bridge")
@@ -149,9 +155,9 @@ def test_a_hand_controller_hides_the_controls_and_obeys_stop(
     board.wait_for_joints(moving=False)
 
 
-@pytest.mark.parametrize("tab", [(390, 720)], indirect=True)
 def test_on_a_phone_a_tap_places_an_obstacle_and_a_goal(board, page, screen):
     maps = board.client.watch(OccupancyGrid, "map", RELIABLE)
+    screen.become_a_phone()
     screen.see("Map: 10 m by 6 m")
     assert screen.stop_is_in_view()
     scene = page.locator("canvas").first.bounding_box()
@@ -160,8 +166,8 @@ def test_on_a_phone_a_tap_places_an_obstacle_and_a_goal(board, page, screen):
 
     def tap():  # with a finger that rolls a little
         touch = page.context.new_cdp_session(page)
-        for kind, x in (("Start", [300]), ("Move", [307]), ("End", [])):
-            points = [{"x": each, "y": 270} for each in x]
+        for kind, x in (("Start", [250]), ("Move", [257]), ("End", [])):
+            points = [{"x": each, "y": 255} for each in x]
             touch.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
 
     screen.choose("A click sets", "an obstacle")
@@ -175,7 +181,7 @@ def test_on_a_phone_a_tap_places_an_obstacle_and_a_goal(board, page, screen):
     screen.press("Clear obstacles")
     screen.see("obstacles placed: 0")
     tap()
-    screen.hear("from the goal")
+    screen.does("ended: .*from the goal")
     assert math.dist(board.place()[:2], place) < 0.05
 
 
@@ -187,6 +193,7 @@ def test_gaits_goals_and_reset(board, no_walls, page, screen):
     screen.press("resonance")
     board.place(lambda x, y, speed: speed > 0.3)
     screen.shows_state("running")
+    screen.does("Playing a gait: resonance")
     screen.stop("Stop. motion_planner: the board is at rest$")
     assert abs(board.place()[2]) < 0.005
     screen.press("resonance")
@@ -204,10 +211,20 @@ def test_gaits_goals_and_reset(board, no_walls, page, screen):
     assert screen.in_scene("/world", "position") == pytest.approx([0, 0, 0], abs=1e-3)
 
     page.mouse.click(**FLOOR)
-    screen.hear("Moving: .* m to go")
-    page.wait_for_function("() => window.__viserSceneTree.getState()['/world/goal'].visibility")
+    screen.does("Riding to a goal: moving, .* m to go")
+    screen.in_scene_is("/world/goal", True)
+    board.client.send(Move, "move", Move.Goal(distance=15.0, duration=60.0))
+    screen.in_scene_is("/world/goal", False)
+    screen.does(r"Riding to a goal: moving, 1\d\.\d+ m to go")
+    for text, refusal in (("", r"x \(m\) is empty"), ("900", "goal")):
+        screen.type("x (m)", text)
+        screen.press("Go")
+        screen.hear(refusal, good=False)
+    screen.does(r"Riding to a goal: moving, 1\d\.\d+ m to go")
+    assert screen.in_scene("/world/plan")
+    assert screen.in_scene("/world/plan", "points")
     screen.stop("at rest")
-    assert (screen.in_scene("/world/goal"), screen.in_scene("/world/plan", "points")) == (False, 0)
+    screen.in_scene_is("/world/plan", False)
 
     screen.press("Reset")
     screen.hear("initial state")
@@ -215,7 +232,7 @@ def test_gaits_goals_and_reset(board, no_walls, page, screen):
     for label, text in (("x (m)", "0.8"), ("y (m)", "-0.3"), ("Heading (rad)", "-0.5")):
         screen.type(label, text)
     screen.press("Go")
-    screen.hear("from the goal")
+    screen.does("ended: .*from the goal")
     assert board.place()[:2] == pytest.approx((0.8, -0.3), abs=0.05)
     assert board.odometry.wait().pose.pose.orientation.z == pytest.approx(-0.247, abs=0.03)
 
@@ -227,9 +244,13 @@ def test_a_stop_holds_against_a_drive_button_and_a_stream(board, no_walls, page,
         board.place(lambda x, y, speed: speed < -0.2)
 
     page.get_by_text("Drive", exact=True).click()
-    drive_back()
-    page.mouse.up()
-    board.place(lambda x, y, speed: abs(speed) < 0.005)
+    screen.button("Back").focus()
+    page.keyboard.down("Space")
+    board.place(lambda x, y, speed: speed < -0.2)
+    screen.does("Driving by cmd_vel")
+    page.keyboard.up("Space")
+    screen.does(r"Last job \(cmd_vel\) ended: .*at rest")
+    expect(page.locator("#words")).not_to_contain_text("Driving")
 
     drive_back()
     screen.button("Stop").dispatch_event("pointerdown")  # by a second finger
@@ -251,7 +272,12 @@ def test_a_stop_holds_against_a_drive_button_and_a_stream(board, no_walls, page,
     page.mouse.up()
 
 
-def test_a_stop_from_elsewhere_is_shown_also_by_a_new_dashboard(shared_graph, board, screen, kill):
+def test_a_new_dashboard_shows_a_stop_from_elsewhere_and_the_obstacles(
+    shared_graph, board, screen, kill
+):
+    screen.choose("A click sets", "an obstacle")
+    screen.page.mouse.click(**FLOOR)
+    screen.see("obstacles placed: 1")
     assert board.client.call(Trigger, "stop").success
     screen.hear("Stopped until Resume: the service stop was called")
     screen.page.evaluate("fetch('resume?0', {headers: {'X-Swinglab': '1'}})")  # a late press
@@ -268,6 +294,9 @@ def test_a_stop_from_elsewhere_is_shown_also_by_a_new_dashboard(shared_graph, bo
     screen.hear("Stopped until Resume: the operator pressed Stop")
     screen.shows_state("stopped")
     expect(screen.button("Resume")).not_to_have_class("locked")
+    screen.see("obstacles placed: 1")
+    screen.press("Clear obstacles")
+    screen.see("obstacles placed: 0|No map")
     resume(screen, board)
 
 

@@ -54,11 +54,12 @@ def test_a_spatial_target_with_feedback(graph, start, page, screen, tmp_path):
     file.write_text("/**: {ros__parameters: {tail: {axes: 2}, errors: {mass: 0.3}}}")
     launch, _, outcomes = start(*launch_tail(graph, params_file=file))
     screen.type("Sideways (m)", "-0.05")
-    page.get_by_role("checkbox").last.check()
+    expect(page.get_by_role("checkbox").last).to_be_checked()
     screen.press("Search")
     outcome = outcomes.wait(timeout=WAIT)
     assert (outcome.success, outcome.task.z) == (True, -0.05)
-    screen.hear("with feedback")
+    screen.become_a_phone()
+    screen.does("with feedback.*In the simulator, the reach succeeded")
     assert launch.stop() == 0
     assert not launch.deaths
 
@@ -72,29 +73,22 @@ def test_search_play_and_follow(planar, start, page, screen):
     screen.press("Search")
     outcome = outcomes.wait(timeout=WAIT)
     assert (outcome.success, outcome.task.kind, outcome.task.x) == (True, "reach", 0.79)
-    screen.see("The reach succeeded")
+    screen.does("In the simulator, the reach succeeded")
     evaluations = re.search(r"after (\d+)", screen.see(r"after \d+ evaluations\.").inner_text())[1]
     x_axis = "Object.values(window.__viserTestpoints.uplots)[0].chart.scales.x"
     page.wait_for_function(f"() => {x_axis}.max === {evaluations}")
 
-    screen.type("Forward (m)", "1.4")
-    expect(page.get_by_text("succeeded")).to_have_count(0)
-    screen.press("Search")
-    screen.hear("reach", good=False)
-    expect(page.get_by_text(re.compile("^Cost"))).to_have_count(0)
-
-    screen.press("Reset")
-    screen.hear("hangs at rest")
-    screen.press("Push the tip")
-    joints.wait(lambda state: abs(state.position[-1]) > 0.02, WAIT)
-
     def tip_is_near(x, y):
         return lambda state: math.dist(Tail().places(state.position)[-1][:2], (x, y)) < 0.03
 
+    screen.press("Follow the target")
+    screen.does("Following the target: within")
     screen.type("Forward (m)", "0.6")
     screen.type("Up (m)", "-0.5")
-    screen.press("Follow the target")
     joints.wait(tip_is_near(0.6, -0.5), WAIT)
+    screen.press("Play")
+    screen.hear("nothing to play for this task", good=False)
+    screen.does("Following the target: within")
     x, y = page.evaluate(ON_SCREEN, GOAL)
     page.mouse.move(x, y)
     page.mouse.down()
@@ -104,9 +98,21 @@ def test_search_play_and_follow(planar, start, page, screen):
     assert dragged[0] > 0.7
     joints.wait(tip_is_near(*dragged[:2]), WAIT)
     screen.stop("controller_search: stopped")
+    screen.does(r"Last job \(track\) ended")
     screen.press("Play")
     screen.hear("Press Resume first", good=False)
     screen.resume()
+
+    screen.type("Forward (m)", "1.4")
+    screen.press("Search")
+    screen.hear("reach", good=False)
+    expect(page.get_by_text(re.compile("^Cost|In the simulator"))).to_have_count(0)
+
+    screen.press("Reset")
+    screen.hear("hangs at rest")
+    joints.messages.clear()
+    screen.press("Push the tip")
+    joints.wait(lambda state: abs(state.position[-1]) > 0.02, WAIT)
 
 
 def test_it_hangs_from_a_branch(planar, start, screen):
@@ -116,10 +122,10 @@ def test_it_hangs_from_a_branch(planar, start, screen):
     screen.press("Search")
     outcome = outcomes.wait(timeout=WAIT)
     assert (outcome.success, outcome.task.body_mass) == (True, pytest.approx(0.2))
-    screen.see("The suspend succeeded")
+    screen.does("In the simulator, the suspend succeeded")
 
 
-def test_each_nodes_death(shared_graph, planar, start, screen, kill):
+def test_each_nodes_death(shared_graph, planar, start, screen, kill, frozen):
     launch, client, _ = start(*planar)
     kill(launch.pids["tail_simulator"])
     screen.misses("simulator")
@@ -136,6 +142,10 @@ def test_each_nodes_death(shared_graph, planar, start, screen, kill):
     )
     client.publish("joint_trajectory", trajectory_message(long, joints.wait().name))
     joints.wait(lambda state: max(state.velocity) > 0.1, WAIT)
+    with frozen(launch.pids["tail_controller_search"]):
+        screen.misses("controller_search")
+        screen.shows_state("unknown")
+    screen.does("controller_search was stalled", good=False)
     kill(launch.pids["tail_controller_search"])
     screen.misses("controller_search")
     screen.stop("servos: told to hold still")

@@ -29,12 +29,25 @@ class Bar:
     def say(self, news: str, good: bool) -> None:
         self._news, self._good = news, good
 
-    def show(self, problems: list[str], remarks: list[str], **state: object) -> None:
-        """Call this on every tick, by which the page knows that the node runs."""
+    def show(
+        self, problems: list[str], warnings: list[str], activity: tuple[str, bool], **state: object
+    ) -> None:
+        """Call this on every tick, by which the page knows that the node runs.
+
+        `activity` is what the robot is doing, and whether that is well. Nothing is said twice:
+        a goal's answer may be the activity's verdict, and nodes repeat each other's troubles.
+        """
         self._ticks += 1
-        words = "; ".join(dict.fromkeys("; ".join(problems or remarks).split("; ")))
-        state |= {"news": self._news, "good": self._good, "tick": self._ticks}
-        self._state = json.dumps(state | {"problems": words, "serious": bool(problems)})
+        serious = dict.fromkeys("; ".join(problems).split("; "))
+        mild = dict.fromkeys(
+            each for each in "; ".join(warnings).split("; ") if each not in serious
+        )
+        if f": {self._news}." in activity[0]:
+            self._news = ""
+        state |= {"activity": activity, "news": (self._news, self._good), "tick": self._ticks}
+        self._state = json.dumps(
+            state | {"problems": "; ".join(serious), "warnings": "; ".join(mild)}
+        )
 
     def serve(self, connection: Any, request: Request) -> Response | None:
         """Answer the bar's own requests."""

@@ -13,9 +13,9 @@ from viser.transforms import SE3
 from visualization_msgs.msg import MarkerArray
 
 from swinglab.config import RobotConfig
+from swinglab.dashboard.activity import NO_FAULT, Activity
 from swinglab.errors import InfeasibleError, SwinglabError
 from swinglab.parameters import P
-from swinglab_msgs.msg import ErrorCode
 from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.dashboard.markers import Markers
 from swinglab_nodes.dashboard.server import PrivateServer
@@ -31,7 +31,6 @@ LOCKED = "Arming, moving or resuming a real rig from here needs dashboard_may_mo
 _JOINT_TIMEOUT = 1.5
 _ONLY_AT_PRESS = 1e-5
 """viser calls back as a button goes down, and then at a given rate (Hz). This one is never due."""
-_NO_FAULT = (ErrorCode.SUCCESS, ErrorCode.CANCELLED, ErrorCode.REPLACED)
 
 Point = tuple[float, float, float]
 
@@ -39,11 +38,16 @@ Point = tuple[float, float, float]
 class Page(abc.ABC):
     """viser calls back on threads of its own, so its events are queued for the node's `tick`.
 
-    A robot's page sets `stopper`.
+    What the robot is doing comes from its arbiters, as `activity`. The news is only the answer to
+    the last press. A robot's page sets `stopper`.
     """
 
     camera: ClassVar[tuple[Point, Point]]
     """Where the camera starts, and what it looks at."""
+    arbiters: ClassVar[tuple[str, ...]]
+    """The nodes that command the robot, as `Activity` takes them."""
+    doings: ClassVar[dict[str, str]]
+    """What to call the work of each of their commanders."""
     stopper: Stopper
 
     def __init__(
@@ -54,6 +58,8 @@ class Page(abc.ABC):
         self.remote.add_service(Trigger, "reset")
         self._overview = Overview(node, node.peers)
         self._health: dict[str, Health] = {}
+        self.activity = Activity(self.arbiters, self.doings)
+        self._feedback: dict[str, tuple[Newest, Callable[[Any], str]]] = {}
         self._events: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self._conditions: dict[int, tuple[Any, list[Callable[[], object]]]] = {}
         self._simulator_controls: list[Any] = []
@@ -73,9 +79,12 @@ class Page(abc.ABC):
         self._joints = Newest(node, JointState, "joint_states")
         self.joint_watch = SilenceWatch(node, "joint_states", _JOINT_TIMEOUT)
 
-    @abc.abstractmethod
-    def on_stop(self) -> None:
-        """Forget what was under way when the robot was stopped."""
+    def on_stop(self) -> None:  # noqa: B027
+        """Override to forget what the page was about to do when the robot was stopped."""
+
+    def describe_activity(self) -> tuple[str, bool]:
+        """The bar's first line, and whether it tells of no fault."""
+        return self.activity.words, self.activity.good
 
     @abc.abstractmethod
     def update(self) -> None:
@@ -114,6 +123,7 @@ class Page(abc.ABC):
     def tick(self) -> None:
         self._health = self._overview.nodes()
         self._follow_latch()
+        self._follow_arbiters()
         presses = self._bar.take_presses()
         if stopping := "stop" in presses:
             self._stop()
@@ -138,11 +148,11 @@ class Page(abc.ABC):
     def tell(self, answer: Any) -> bool:
         """Show a response's or a result's message, and say whether it was a success."""
         good = bool(answer.success) if hasattr(answer, "success") else not answer.error_code
-        self.say(answer.message, good or getattr(answer, "error_code", None) in _NO_FAULT)
+        self.say(answer.message, good or getattr(answer, "error_code", None) in NO_FAULT)
         return good
 
     def begin(self) -> None:
-        """Start another round, as Stop does too: what is left of the last one lapses."""
+        """Start another round, as Stop does too: the steps that are left of the last one lapse."""
         self._round += 1
 
     def current(self, handle: Handler) -> Handler:
@@ -150,9 +160,26 @@ class Page(abc.ABC):
         this_round = self._round
         return lambda answer: self._round == this_round and handle(answer)
 
-    def send(self, name: str, goal: Any, then: Handler, on_feedback: Handler) -> None:
-        """Send an action's goal, whose news counts only in this round."""
-        self.remote.send(name, goal, self.current(then), self.current(on_feedback))
+    def add_action(
+        self, kind: Any, name: str, describe: Callable[[Any], str] | None = None
+    ) -> None:
+        """Use one of an arbiter's actions. `describe` words the feedback of anybody's goal."""
+        self.remote.add_action(kind, name)
+        if describe:
+            topic = Newest(self.node, kind.Impl.FeedbackMessage, f"{name}/_action/feedback")
+            self._feedback[name] = topic, describe
+
+    def send(self, name: str, goal: Any, then: Handler = bool, on_feedback: Handler = bool) -> None:
+        """Send a goal to an arbiter, and show its answer unless a later press has had one."""
+        self.begin()
+        tell = self.current(self.tell)
+
+        def conclude(result: Any) -> None:
+            tell(result)
+            then(result)
+
+        self.remote.send(name, goal, conclude, on_feedback)
+        self.say("Checking the goal…")
 
     def button(
         self, label: str, action: Callable[[], object], moves: bool = False, **look: Any
@@ -235,6 +262,19 @@ class Page(abc.ABC):
         latch.resume()
         self._follow_latch()
 
+    def _follow_arbiters(self) -> None:
+        """A new job makes the last answer stale, except for that of Stop, which goes on."""
+        activity, peers = self.activity, self.node.peers
+        starts, signs = activity.starts, {node: peers.sign(node) for node in self.arbiters}
+        activity.silent = {node for node, sign in signs.items() if not sign or self.lost(node)}
+        for sign in filter(None, signs.values()):
+            activity.hear(sign)
+        if activity.starts != starts and not peers.latch.stopped:
+            self.say("")
+        for name, (topic, describe) in self._feedback.items():
+            if activity.commander == name and (message := topic.take()):
+                activity.hear_progress(name, describe(message.feedback))
+
     def _follow_latch(self) -> None:
         """Act on a stop or a resume, whether it was made here or elsewhere."""
         latch = self.node.peers.latch
@@ -295,7 +335,8 @@ class Page(abc.ABC):
         self._bar.show(
             problems,
             remarks,
-            robot=self._overview.state(),
+            self.describe_activity(),
+            robot="stopped" if latch.stopped else self.activity.state,
             nodes=self._health,
             stop_count=latch.count,
             stop_reason=latch.reason,

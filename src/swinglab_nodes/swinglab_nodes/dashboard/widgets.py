@@ -8,12 +8,39 @@ from typing import Any
 import numpy as np
 import viser
 
+from swinglab.dashboard.typed import typed_number
+
 INK, BLUE, GREEN, RED = "#343a40", "#1c7ed6", "#2b8a3e", "#c92a2a"
 
 
 def move_slider(slider: Any, value: float) -> None:
     """As near to `value` as its range allows."""
     slider.value = min(max(value, slider.min), slider.max)
+
+
+class NumberField:
+    """A number that a press reads. viser's own would keep its last value when it is emptied.
+
+    `bounds` are those of `checked`.
+    """
+
+    def __init__(
+        self,
+        gui: viser.GuiApi,
+        label: str,
+        value: float | None,
+        hint: str | None = None,
+        **bounds: Any,
+    ) -> None:
+        self.control, self._bounds = gui.add_text(label, "", hint=hint), bounds
+        self.fill(value)
+
+    def read(self) -> float:
+        """Raises an InputError unless the field holds a number within its bounds."""
+        return typed_number(self.control.label, self.control.value, **self._bounds)
+
+    def fill(self, value: float | None) -> None:
+        self.control.value = "" if value is None else f"{value:g}"
 
 
 class Text:

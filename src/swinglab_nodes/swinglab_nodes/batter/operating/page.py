@@ -14,41 +14,57 @@ from swinglab_nodes.batter.operating.camera_panel import CameraPanel
 from swinglab_nodes.batter.operating.shots_panel import ShotsPanel
 from swinglab_nodes.batter.operating.stopping import BatterStopper
 from swinglab_nodes.dashboard.page import Page
-from swinglab_nodes.dashboard.widgets import INK, RED, Text
+from swinglab_nodes.dashboard.widgets import INK, RED, NumberField, Text
 from swinglab_nodes.operating.remote import Newest
 
 
 class BatterPage(Page):
     camera = ((0.9, -2.2, 1.3), (1.0, 0.0, 0.9))
+    arbiters = ("state_machine",)
+    doings = {  # noqa: RUF012
+        "prepare": "Holding a pose until the service fire is called",
+        "bat": "Batting",
+        "identify": "Rocking the joints",
+        "calibrate": "Calibrating",
+    }
 
     def __init__(self, *parts: Any) -> None:
         super().__init__(*parts)
         self.stopper = BatterStopper(self.node, self.node.peers)
         self.remote.add_service(Trigger, "clear_fault", "fire")
         self.remote.add_service(SetBool, "arm")
-        for name, action in (("bat", Bat), ("identify", Identify), ("calibrate", Calibrate)):
-            self.remote.add_action(action, name)
+        self.add_action(Bat, "bat")
+        self.add_action(Identify, "identify")
+        self.add_action(Calibrate, "calibrate", self._describe_calibration)
         self._states = Newest(self.node, BatterState, "state", LATCHED)
         self._rig_statuses = Newest(self.node, RigStatus, "rig_status", LATCHED)
         self._state: BatterState | None = None
         self._rig = RigStatus()
-        self._calibrating, self._last_shot = False, 0
+        self._last_shot = 0
 
         self.say("Place a target, and fire.")
         self._summary = Text(self.gui, "Waiting for the state machine.", lines=2)
         self._add_controls()
-        self._camera, self._shots = CameraPanel(self), ShotsPanel(self)
+        self._camera, self._shots = CameraPanel(self), ShotsPanel(self, lambda: self._report_fires)
 
-    def on_stop(self) -> None:
-        self._calibrating = False
+    @property
+    def _calibrating(self) -> bool:
+        return self.activity.commander == "calibrate"
+
+    @property
+    def _report_fires(self) -> bool:
+        """Whether a calibration would answer a report with its next shot."""
+        return self._calibrating and self._rig.loads_itself
 
     def update(self) -> None:
         self._rig = self._rig_statuses.take() or self._rig
         if state := self._states.take():
             self._state = state
             self._shots.show(state)
-            if self._calibrating and state.state == state.DONE and state.shots:
-                if (last := state.shots[-1].number) > self._last_shot:
+            if state.state == state.DONE and state.shots:
+                if (last := state.shots[-1].number) != self._last_shot and self.remote.awaits(
+                    "calibrate"
+                ):
                     self._shots.own.add(last)
                 self._last_shot = last
         self._show_state()
@@ -58,8 +74,8 @@ class BatterPage(Page):
     def _add_controls(self) -> None:
         """Each keeps its place, so that a second click never lands on another."""
         fire = self.button("Fire", self._fire, moves=True, icon=viser.Icon.BALL_TENNIS)
-        aim = self.gui.add_number("Aim at (m)", 1.0, min=0.01, step=0.01)
-        bat = self.button("Bat at that height", lambda: self._bat(float(aim.value)), moves=True)
+        aim = NumberField(self.gui, "Aim at (m)", 1.0, above=0)
+        bat = self.button("Bat at that height", lambda: self._bat(aim.read()), moves=True)
         with self.gui.add_folder("Rig"):
             self.button("Arm", partial(self._arm, True), moves=True, color="orange")
             self.button("Disarm", partial(self._arm, False), color="gray")
@@ -79,6 +95,8 @@ class BatterPage(Page):
             self._summary.show(f"The state is unknown. The rig is {known}.", RED)
         elif state.state == BatterState.FAULT:
             self._summary.show(f"{state_summary(state)}\n{state.message}", RED)
+        elif self._rig.fault and not state.armed:
+            self._summary.show(f"{state_summary(state)}\n{self._rig.fault}", RED)
         else:
             self._summary.show(state_summary(state), INK)
 
@@ -96,33 +114,15 @@ class BatterPage(Page):
             self._bat(0.0)
 
     def _bat(self, height: float) -> None:
-        def done(result: Any) -> None:
-            if self.tell(result):
-                self._shots.own.add(result.shot)
-                self.say(f"Shot {result.shot} has been fired.")
-
-        self._start("bat", Bat.Goal(height=height), done, lambda _: None, "Firing…")
+        self.send("bat", Bat.Goal(height=height), lambda result: self._shots.own.add(result.shot))
 
     def _identify(self) -> None:
-        self._start("identify", Identify.Goal(), self.tell, lambda _: None, "Rocking the joints…")
+        self.send("identify", Identify.Goal())
 
     def _calibrate(self) -> None:
-        def done(result: Any) -> None:
-            self._calibrating = False
-            self.tell(result)
+        self.send("calibrate", Calibrate.Goal())
 
-        def show(feedback: Any) -> None:
-            step = feedback.message.replace("call fire", "press Fire").replace(
-                "report_hit", "Report"
-            )
-            self.say(f"Calibrating, after {feedback.shots} shots: {step}.")
-
-        self._last_shot = self._state.shots[-1].number if self._state and self._state.shots else 0
-        self._start("calibrate", Calibrate.Goal(), done, show, "Calibrating…")
-        self._calibrating = True
-
-    def _start(self, name: str, goal: Any, then: Any, on_feedback: Any, news: str) -> None:
-        self.begin()
-        self.on_stop()
-        self.send(name, goal, then, on_feedback)
-        self.say(news)
+    def _describe_calibration(self, feedback: Any) -> str:
+        report = "Report, which fires the next ball" if self._report_fires else "Report"
+        step = feedback.message.replace("call fire", "press Fire").replace("report_hit", report)
+        return f"after {feedback.shots} shots, {step}"

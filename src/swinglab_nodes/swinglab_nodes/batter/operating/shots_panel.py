@@ -1,44 +1,54 @@
 """The batter's shots so far, and the form that reports one."""
 
+import contextlib
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from std_srvs.srv import Trigger
 
+from swinglab.dashboard.reports import Report, ReportDialogue
+from swinglab.errors import InputError
 from swinglab_msgs.msg import BatterState, Flight, Shot, ShotOutcome
 from swinglab_msgs.srv import ReportHit
 from swinglab_nodes.dashboard.page import Page
-from swinglab_nodes.dashboard.widgets import GREEN, RED, Plot, Text
+from swinglab_nodes.dashboard.widgets import GREEN, INK, RED, NumberField, Plot, Text
 
 _RESULTS = {
     "arrived": ShotOutcome.ARRIVED,
     "fell short": ShotOutcome.FELL_SHORT,
     "no contact": ShotOutcome.NO_CONTACT,
 }
+_COLOURS = {True: GREEN, False: RED, None: INK}
 _SHOTS_PLOTTED = 20
 
 
 class ShotsPanel:
-    """`own` has the numbers of the shots that this page fired."""
+    """`own` has the numbers of the shots that this page fired.
 
-    def __init__(self, page: Page) -> None:
-        self._page, gui = page, page.gui
+    `report_fires` says whether a report would set off another shot.
+    """
+
+    def __init__(self, page: Page, report_fires: Callable[[], bool]) -> None:
+        self._page, self._report_fires, gui = page, report_fires, page.gui
         page.remote.add_service(ReportHit, "report_hit")
         page.remote.add_service(Trigger, "undo_report")
         page.node.subscribe(ShotOutcome, "outcome", partial(setattr, self, "_truth"))
         page.node.subscribe(Flight, "flight", self._show_flight)
         self.own: set[int] = set()
         self._truth: ShotOutcome | None = None
-        self._questioned: ShotOutcome | None = None
+        self._dialogue = ReportDialogue()
         self._shots: list[Shot] = []
         with gui.add_folder("Report the last shot"):
             self._result = gui.add_dropdown("The ball", tuple(_RESULTS))
-            self._height = gui.add_number("At height (m)", 1.0, min=0.0, step=0.01)
+            self._height = NumberField(gui, "At height (m)", None, at_least=0)
             report = page.button("Report", self._report_form)
             self._answer = Text(gui, lines=4)
-            insist = page.button("Yes, that is right", self._insist, color="orange")
+            insist = page.button(
+                "Yes, that is right", partial(self._report_form, True), color="orange"
+            )
             undo = page.button("Undo report", self._undo, color="gray")
-            page.usable_if(lambda: self._questioned is not None, insist)
+            page.usable_if(lambda: self._dialogue.questioned, insist)
             page.usable_if(partial(page.runs, "state_machine"), report, insist, undo)
         with gui.add_folder("Shots"):
             self._flight = Text(gui)
@@ -54,11 +64,18 @@ class ShotsPanel:
             self.own.remove(truth.shot)
             if not page.runs("ball_tracker"):
                 self._report(truth, confirm=True, source=", from the simulator")
+        dialogue, report = self._dialogue, None
+        if dialogue.questioned:
+            with contextlib.suppress(InputError):
+                report = self._read_form()
+            dialogue.see_form(report)
+        self._answer.show(dialogue.words, _COLOURS[dialogue.good])
 
     def show(self, state: BatterState) -> None:
         if state.shots == self._shots:
             return
         self._shots = state.shots
+        self._dialogue.see_reported({shot.number for shot in state.shots if shot.reported})
         head = ("Shot", "Aim (m)", "Hit (m)", "Miss (cm)")
         self._table.show_table(head, map(_row, reversed(state.shots)))
         self._misses.clear()
@@ -71,30 +88,39 @@ class ShotsPanel:
         shot, frames = flight.outcome.shot, len(flight.sightings)
         self._flight.show(f"The camera saw shot {shot} in {frames} frames: {flight.message}.")
 
-    def _report_form(self) -> None:
-        outcome = ShotOutcome(result=_RESULTS[self._result.value], height=float(self._height.value))
-        outcome.shot = self._shots[-1].number if self._shots else 0
-        self._report(outcome)
+    def _read_form(self) -> Report:
+        result = _RESULTS[self._result.value]
+        height = self._height.read() if result == ShotOutcome.ARRIVED else 0.0
+        return Report(self._shots[-1].number if self._shots else 0, result, height)
 
-    def _insist(self) -> None:
-        if self._questioned is not None:
-            self._report(self._questioned, confirm=True)
+    def _report_form(self, confirm: bool = False) -> None:
+        if self._report_fires():
+            self._page.require_unlocked()
+        try:
+            report = self._read_form()
+        except InputError as error:
+            self._dialogue.say(f"Not reported: {error}.", False)
+            return
+        if confirm:
+            self._dialogue.require_questioned(report)
+        self._report(ShotOutcome(**report._asdict()), confirm)
 
-    def _report(self, outcome: ShotOutcome, confirm: bool = False, source: str = "") -> None:
+    def _report(self, outcome: ShotOutcome, confirm: bool, source: str = "") -> None:
+        """A height that has been recorded leaves the form, so that no later shot inherits it."""
+
         def answered(answer: Any) -> None:
-            self._questioned = outcome if answer.questioned else None
-            if answer.success:
-                self._answer.show(f"Learned{source}: {answer.message}.", GREEN)
-            else:
-                question = " Is it right?" if answer.questioned else ""
-                self._answer.show(f"Not learned: {answer.message}.{question}", RED)
+            self._dialogue.hear(
+                Report(outcome.shot, outcome.result, outcome.height), answer, source
+            )
+            if answer.success and not source:
+                self._height.fill(None)
 
-        self._questioned = None
+        self._dialogue.say("")
         self._page.remote.call("report_hit", answered, outcome=outcome, confirm=confirm)
 
     def _undo(self) -> None:
-        self._questioned = None
-        self._page.remote.call("undo_report", lambda answer: self._answer.show(answer.message))
+        self._dialogue.say("")
+        self._page.remote.call("undo_report", lambda answer: self._dialogue.say(answer.message))
 
 
 def _row(shot: Shot) -> tuple[str, ...]:

@@ -19,6 +19,8 @@ from swinglab_nodes.dashboard.widgets import move_slider
 from swinglab_nodes.operating.remote import Newest
 
 SET_GAIT = "gait_generator/set_parameters_atomically"
+GAIT = "a gait"
+"""The name of the generator's commander while it plays one."""
 TOP_FREQUENCY = 5.0
 _HANDS_OFF = 1.0
 """Seconds after a slider was last dragged until the sliders follow the active gait again."""
@@ -29,7 +31,7 @@ class GaitControls:
         self._page, gui = page, page.gui
         page.remote.add_service(SetParametersAtomically, SET_GAIT)
         self._active = Newest(page.node, Gait, "active_gait", LATCHED)
-        self._dragged_at, self.moved = -math.inf, False
+        self._hands_off_at, self.moved = -math.inf, False
         settings = page.load(CONFIG, GeneratorParameters)
         self._sliders = {}
         with gui.add_folder("Gait") as self.folder:
@@ -49,27 +51,26 @@ class GaitControls:
         page.usable_if(partial(page.runs, "gait_generator"), *self._sliders.values())
 
     def update(self) -> None:
+        if (gait := self._active.take()) and gait.mode in ("custom", "stable", *RATIOS):
+            self._page.activity.hear_progress(GAIT, gait.mode)
         if self.moved:
             self.moved = False
-            values = {name: float(slider.value) for name, slider in self._sliders.items()}
-            self._play(values, "Playing the sliders.")
-        elif time.monotonic() > self._dragged_at + _HANDS_OFF:
-            gait = self._active.take()
-            if gait and gait.mode in ("custom", *RATIOS):
-                for name, slider in self._sliders.items():
-                    joint, quantity = name.split(".")
-                    move_slider(slider, float(getattr(gait, quantity)[JOINTS.index(joint)]))
+            self._play({name: float(slider.value) for name, slider in self._sliders.items()})
+        elif gait and gait.mode in ("custom", *RATIOS) and time.monotonic() > self._hands_off_at:
+            for name, slider in self._sliders.items():
+                joint, quantity = name.split(".")
+                move_slider(slider, float(getattr(gait, quantity)[JOINTS.index(joint)]))
 
     def _note_drag(self) -> None:
-        self.moved, self._dragged_at = True, time.monotonic()
+        self.moved, self._hands_off_at = True, time.monotonic() + _HANDS_OFF
 
     def _play_preset(self) -> None:
         self._page.require_may_move()
-        self._play({"mode": self._presets.value}, f"Playing the {self._presets.value} gait.")
+        self._play({"mode": self._presets.value})
 
-    def _play(self, values: dict[str, Any], news: str) -> None:
+    def _play(self, values: dict[str, Any]) -> None:
         def answered(answer: Any) -> None:
-            self._page.say(answer.result.reason or news, answer.result.successful)
+            self._page.say(answer.result.reason, answer.result.successful)
 
         self._page.begin()
         changes = [Parameter(k, value=v).to_parameter_msg() for k, v in values.items()]

@@ -1,0 +1,1 @@
+"""What the dashboard's pages decide, without ROS or a browser."""

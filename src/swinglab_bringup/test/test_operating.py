@@ -105,7 +105,8 @@ def test_a_tail(graph, tmp_path):
     assert "search first" in operate(graph, "tail perform --namespace left", 2)["message"]
     file = tmp_path / "reach.json"
     operate(graph, f"tail search reach --target 0.8,0.3 --out {file} --namespace left")
-    operate(graph, f"tail perform {file} --live --namespace left")
+    done = operate(graph, f"tail perform {file} --namespace left")
+    assert (done["live"], done["miss"] < 0.01) == (True, True)
     assert outcomes.wait(timeout=WAIT).success
     assert operate(graph, "tail stop --namespace left")["success"]
 

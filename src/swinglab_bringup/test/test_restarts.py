@@ -83,7 +83,7 @@ def test_the_tail_does_not_play_on_in_a_new_simulator(graph, tmp_path):
     client, restart, news = tail.client, tail.stand_by("simulator"), []
     reach = search(Reach((0.7, -0.5))).controller
     lasting = replace(reach, task=replace(reach.task, duration=30.0))
-    wish = PerformTail.Goal(controller=lasting.to_json())
+    wish = PerformTail.Goal(controller=lasting.to_json(), live=False)
     goal = client.send(PerformTail, "perform", wish, on_feedback=news.append, timeout=LONG)
     client.wait_until(lambda: news, "the controller to start", LONG)
     restart()

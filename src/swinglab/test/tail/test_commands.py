@@ -88,6 +88,10 @@ def test_a_trial_gives_the_share_that_passed(command, tmp_path):
     )
     assert live["passed"] == 1 > blind["passed"]
     assert live["runs"][0]["target"] == blind["runs"][0]["target"]
+    assert (live["successes"], blind["false_successes"]) == (2, 0)
+    hard = command("tail trial reach --targets 1 --error-scale 3 --impossible 1")[1]
+    assert (hard["impossible"], hard["successes"], hard["detectable_false_successes"]) == (1, 0, 0)
+    assert hard["runs"][0]["errors"]["delay"] == pytest.approx(0.03)
 
 
 @pytest.mark.parametrize(

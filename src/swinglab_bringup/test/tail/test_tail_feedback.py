@@ -88,8 +88,12 @@ def test_feedback_does_a_reach_that_fails_blind_and_a_strike_and_follows_a_circl
     for live in (False, True):
         tail.stage(TailTask(kind="reach", x=1.1, y=0.1))
         result = tail.perform(Reach((1.1, 0.1)), live).result(LONG)
-        assert result.error_code == ErrorCode.SUCCESS, result.message
-        assert tail.outcomes.wait(timeout=LONG).success == live
+        assert result.error_code == (ErrorCode.SUCCESS if live else ErrorCode.FAILED), (
+            result.message
+        )
+        outcome = tail.outcomes.wait(timeout=LONG)
+        assert outcome.success == result.live == live
+        assert result.miss == pytest.approx(outcome.values[0], abs=0.005)
     assert "a mass of +" in result.message
 
     tail.stage(TailTask(kind="strike", x=0.8, y=0.85))
@@ -99,6 +103,12 @@ def test_feedback_does_a_reach_that_fails_blind_and_a_strike_and_follows_a_circl
 
     tail.stage(TailTask())
     assert follow_circle(tail.client, Tail()) < 0.02
+
+    goal = tail.client.send(TrackTail, "track", TrackTail.Goal(duration=1.0), timeout=LONG)
+    while not goal.done:
+        tail.wait(0.05, lambda: tail.show(Point(x=5.0)))
+    result = goal.result(LONG)
+    assert (result.error_code, result.miss > 3.6) == (ErrorCode.FAILED, True), result.message
 
 
 def test_it_recovers_from_a_push_and_holds_when_the_target_is_lost_or_has_no_frame(tail):
@@ -127,7 +137,9 @@ def test_it_recovers_from_a_push_and_holds_when_the_target_is_lost_or_has_no_fra
 
     goal = tail.track(show)
     assert tail.wait(0.5, show) == pytest.approx([-0.5, -0.5, 0], abs=0.02)
-    goal.cancel()
+    while not goal.done:  # The camera's transform stops, but its sightings go on.
+        tail.wait(0.1, lambda: tail.show(frame="camera"))
+    assert "from 'plane' to 'camera' has stopped" in goal.result(LONG).message
 
 
 def ends_tracking(tail, stop):
@@ -186,7 +198,7 @@ def test_the_body_swings_from_its_branch_and_a_cancel_does_not_drop_it(tail):
     poses, tf = tail.client.watch(PoseStamped, "base_pose"), tail.client.watch(TFMessage, "/tf")
     found = tail.client.send(SearchTail, "search", SearchTail.Goal(task=task), timeout=LONG)
     assert found.result(LONG).error_code == ErrorCode.SUCCESS
-    goal = tail.client.send(PerformTail, "perform", PerformTail.Goal(live=True), timeout=LONG)
+    goal = tail.client.send(PerformTail, "perform", PerformTail.Goal(), timeout=LONG)
     poses.wait(lambda pose: pose.pose.position.x > 0.05, LONG)
     assert "keeps its grip" in goal.cancel().message
     assert (outcome := tail.outcomes.wait(timeout=LONG)).success, outcome.message
@@ -194,3 +206,8 @@ def test_the_body_swings_from_its_branch_and_a_cancel_does_not_drop_it(tail):
     assert body.header.frame_id == "plane"
     assert math.dist((body.pose.position.x, body.pose.position.y), (0.5, 0.65)) < 1.1
     assert tf.wait(lambda each: each.transforms[0].child_frame_id == "link_0")
+
+    tail.stage(TailTask())
+    result = tail.client.send(PerformTail, "perform", PerformTail.Goal()).result(LONG)
+    assert (result.error_code, result.live) == (ErrorCode.FAILED, True)
+    assert "passed through where the branch should be" in result.message

@@ -1,5 +1,6 @@
 """The tail's launch file, driven over DDS."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import Marker, MarkerArray
 
 from swinglab.tail import Controller, Reach, Tail, replay, search
-from swinglab_msgs.action import PerformTail, SearchTail
+from swinglab_msgs.action import PerformTail, SearchTail, TrackTail
 from swinglab_msgs.msg import ErrorCode, TailOutcome, TailTask
 from swinglab_msgs.srv import SetTailScene
 from swinglab_nodes.base.conversions import to_seconds
@@ -49,8 +50,8 @@ class Bench:
     def search(self, goal, **options):
         return self.client.send(SearchTail, "search", goal, timeout=LONG, **options)
 
-    def perform(self, controller="", **options):
-        goal = PerformTail.Goal(controller=controller)
+    def perform(self, controller="", live=False, **options):
+        goal = PerformTail.Goal(controller=controller, live=live)
         return self.client.send(PerformTail, "perform", goal, timeout=LONG, **options)
 
 
@@ -80,8 +81,10 @@ def test_tasks_are_found_and_done(tail):
         found = tail.search(SearchTail.Goal(task=task, method=method), on_feedback=news.append)
         assert found.result(LONG).error_code == ErrorCode.SUCCESS
         tail.client.wait_until(lambda news=news: news and news[-1].solved, "the last feedback")
-        assert tail.perform().result(LONG).error_code == ErrorCode.SUCCESS
+        result = tail.perform(live=bool(method)).result(LONG)
+        assert result.error_code == ErrorCode.SUCCESS, result.message
         assert tail.outcomes.wait().success
+    assert "without feedback, since an on-off controller" in result.message
 
 
 def test_a_search_starts_from_the_measured_angles_and_a_cancel_keeps_its_best(tail, reach):
@@ -105,6 +108,7 @@ def test_a_search_starts_from_the_measured_angles_and_a_cancel_keeps_its_best(ta
     result = second.cancel()
     assert result.error_code == ErrorCode.CANCELLED
     assert Controller.from_json(result.controller).task.kind == "pose"
+    assert "the last search has found none" in tail.perform().result(LONG).message
 
 
 def test_bad_goals_are_refused_with_their_cause(tail, reach):
@@ -139,8 +143,12 @@ def test_a_cancel_or_a_tracking_error_holds_the_tail_and_stiff_joints_get_angles
     commands = tail.client.watch(JointTrajectory, "joint_trajectory", RELIABLE)
     tail.client.set_parameters("controller_search", {"send": "angles", "tracking_limit": 9})
     tail.wait(1)
-    tail.perform(reach.to_json()).result(LONG)
-    sent, expected = read_trajectory(commands.wait(), JOINTS, 0), replay(reach).motion
+    sagged = tail.perform(reach.to_json(), live=True).result(LONG)
+    assert (sagged.error_code, sagged.live, sagged.miss > 0.05) == (ErrorCode.FAILED, False, True)
+    command, expected = commands.wait(), replay(reach).motion
+    sent = read_trajectory(command, JOINTS, 0, to_seconds(command.header.stamp))
+    refusal = tail.client.send(TrackTail, "track", TrackTail.Goal()).result(LONG)
+    assert (refusal.error_code, math.isnan(refusal.miss)) == (ErrorCode.INFEASIBLE, True)
     assert sent.sample(expected.times) == pytest.approx(expected.angles, abs=1e-3)
 
 

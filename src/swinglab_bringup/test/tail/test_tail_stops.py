@@ -18,7 +18,8 @@ from trajectory_msgs.msg import JointTrajectory
 from swinglab import Trajectory
 from swinglab.tail import Tail, Wrap, replay, search
 from swinglab_msgs.action import PerformTail, SearchTail, TrackTail
-from swinglab_msgs.msg import ErrorCode, TailTask
+from swinglab_msgs.msg import ErrorCode, TailOutcome, TailTask
+from swinglab_msgs.srv import SetTailScene
 from swinglab_nodes.base.conversions import joint_state_message, to_seconds, to_stamp
 from swinglab_nodes.client import RELIABLE, UnavailableError
 from swinglab_nodes.trajectories import read_trajectory, trajectory_message
@@ -34,7 +35,7 @@ def wrap():
 
 @pytest.fixture(scope="module")
 def goal(wrap):
-    return PerformTail.Goal(controller=wrap.to_json())
+    return PerformTail.Goal(controller=wrap.to_json(), live=False)
 
 
 class Simulated:
@@ -107,9 +108,14 @@ def test_a_stop_holds_until_resume_and_a_reset_or_a_stall_does_not(tail, goal, s
     tail.launch.wait_for("it takes requests again")
     assert tail.hangs_still(0)
 
+    outcomes, scene = client.watch(TailOutcome, "outcome", RELIABLE), SetTailScene.Request()
+    scene.scene = TailTask(kind="reach", x=0.8, ready_time=1.5, duration=2.0)
+    assert client.call(SetTailScene, "set_scene", scene).success
     playing = tail.perform(goal)
     client.call(Trigger, "stop")
     assert playing.result(LONG).message == "the service stop was called, and the tail is held still"
+    assert not tail.hangs_still(2.2)
+    assert not outcomes.messages
     for service in ("resume", "reset"):
         client.call(Trigger, service)
 
@@ -170,7 +176,7 @@ class Hardware:
     """The test's own tail, which owns the clock and reports the angles that it is told to."""
 
     def __init__(self, graph, goal, speed):
-        graph.node("tail_controller_search", use_sim_time=True, speed=speed, send="angles")
+        self.node = graph.node("tail_controller_search", use_sim_time=True, speed=speed)
         self.client, self.time = graph.client("tail"), 1.0
         self.commands = self.client.watch(JointTrajectory, "joint_trajectory", RELIABLE, keep=9)
         self.client.get_parameter("controller_search", "send", LONG)
@@ -190,6 +196,9 @@ class Hardware:
 
 def test_an_unheard_tail_comes_to_rest_where_it_should_be(graph, wrap, goal):
     tail, motion = Hardware(graph, goal, 1), replay(wrap).motion
+    tail.report(
+        Tail().hanging, (origin := to_seconds(tail.commands.messages[0].header.stamp)) - tail.time
+    )
     for moment in np.arange(0.02, 0.3, 0.02):
         tail.report(motion.angles[motion.since(moment).start])
     tail.report([1e308] * 6, 0.0)
@@ -197,12 +206,18 @@ def test_an_unheard_tail_comes_to_rest_where_it_should_be(graph, wrap, goal):
     assert tail.goal.result(LONG).error_code == ErrorCode.UNAVAILABLE
     tail.client.wait_until(lambda: len(tail.commands.messages) == 2, "the hold")
     held = read_trajectory(tail.commands.messages[-1], JOINTS, 0).positions[-1]
-    seen, expected = (motion.angles[motion.since(t).start] for t in (0.28, tail.time - 1))
+    seen, expected = (motion.angles[motion.since(t).start] for t in (0.28, tail.time - origin))
     assert np.abs(expected - seen).max() > 0.5
-    assert held == pytest.approx(expected, abs=0.05)
+    assert held == pytest.approx(Tail().holding_targets(expected), abs=0.05)
 
 
 def test_a_frozen_tail_is_a_tracking_error_at_any_speed(graph, goal):
     tail = Hardware(graph, goal, 10)
     tail.client.wait_until(lambda: tail.report(Tail().hanging) or tail.goal.done, "the end", LONG)
     assert "tracking_limit" in tail.goal.result(LONG).message
+    ahead = joint_state_message(tail.time + 15, JOINTS, Tail().hanging)
+    tail.client.wait_until(
+        lambda: tail.client.publish("joint_states", ahead) or "s ahead of" in tail.node.output,
+        "the complaint",
+        LONG,
+    )

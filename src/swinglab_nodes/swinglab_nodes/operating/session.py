@@ -1,6 +1,7 @@
 """What every `operate` command does: reach the robot, wait for it, and report."""
 
 import contextlib
+import math
 import os
 import signal
 import threading
@@ -88,7 +89,9 @@ def pursue(
 
 
 def plain(value: Any) -> Any:
-    """A message as dictionaries and lists."""
+    """A message as dictionaries and lists. NaN, which JSON lacks, becomes None."""
+    if isinstance(value, float) and math.isnan(value):
+        return None
     if hasattr(value, "get_fields_and_field_types"):
         return {name: plain(getattr(value, name)) for name in value.get_fields_and_field_types()}
     return [plain(each) for each in value] if isinstance(value, list) else value

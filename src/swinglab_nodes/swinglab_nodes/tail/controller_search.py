@@ -1,5 +1,6 @@
 """Searches for controllers from the measured joint angles, and moves the tail."""
 
+import math
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
@@ -10,6 +11,7 @@ from swinglab.errors import InputError
 from swinglab.parameters import checked
 from swinglab.tail.config import CONFIG
 from swinglab.tail.control.execution import Execution
+from swinglab.tail.control.judging import TrackJudge
 from swinglab.tail.control.objectives import objective_of
 from swinglab.tail.planning.controller import Controller
 from swinglab.tail.settings import ControllerSearchParameters
@@ -63,22 +65,26 @@ class ControllerSearch(RobotNode[ControllerSearchParameters]):
         self._searches.start(job)
 
     def _perform(self, job: Job) -> None:
+        job.result.miss = math.nan
         self._arbiter.require_may_move()
         settings = self.settings
         if not (text := job.request.controller or self._searches.found):
-            raise InputError("there is no controller: give one, or search first")
+            raise InputError(f"there is no controller: {self._searches.lack}")
 
         def prepare() -> Player:
             execution = Execution(controller := Controller.from_json(text), settings)
-            if job.request.live:
+            if job.request.live and not execution.no_feedback:
                 return Feedback(objective_of(controller), settings, execution)
-            return OpenLoop(execution, settings)
+            return OpenLoop(execution, settings, job.request.live)
 
         self._propose(job, prepare)
 
     def _track(self, job: Job) -> None:
+        job.result.miss = math.nan
         duration = checked("duration", job.request.duration, "s", at_least=0)
-        self._propose(job, partial(Chase, duration, self.settings, self._targets))
+        tolerance = checked("tolerance", job.request.tolerance, "m", at_least=0)
+        judge = TrackJudge(self.settings.tail, duration or math.inf, tolerance)
+        self._propose(job, partial(Chase, judge, self.settings, self._targets))
 
     def _propose(self, job: Job, prepare: Callable[[], Player]) -> None:
         goal = Performance(job, self._arbiter, self._link)
@@ -97,6 +103,8 @@ class ControllerSearch(RobotNode[ControllerSearchParameters]):
         now, limit = self.now(), self.settings.state_timeout * self.launch_settings.speed
         if now - joints.stamp > limit:
             raise InputError(f"it is stale: its stamp is over {limit:g} s old")
+        if now and joints.stamp - now > limit:
+            raise InputError(f"its stamp is over {limit:g} s ahead of this computer's clock")
         self._watch.heard()
         if not now:  # Simulated time is zero until /clock is heard.
             return

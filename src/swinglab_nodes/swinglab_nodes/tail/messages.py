@@ -4,20 +4,18 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from builtin_interfaces.msg import Duration
-from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+from trajectory_msgs.msg import JointTrajectory
 
 from swinglab.arrays import Array
 from swinglab.errors import InputError, unknown_name
-from swinglab.tail.model.drive import Drive
 from swinglab.tail.model.scene import Obstacle, obstacle_class
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.planning.catalogue import make_task
 from swinglab.tail.planning.poses import pose_task
 from swinglab.tail.planning.tasks import Task
 from swinglab_msgs.msg import TailObstacle, TailTask
-from swinglab_nodes.base.conversions import to_seconds, to_stamp
-from swinglab_nodes.trajectories import trajectory_message, trajectory_order
+from swinglab_nodes.base.conversions import to_seconds
+from swinglab_nodes.trajectories import trajectory_order
 
 _KINDS = ("reach", "strike", "wrap", "suspend", "pose")
 _SETTINGS = ("tolerance", "speed", "torque_share", "pull", "body_mass", "ready_time", "duration")
@@ -59,17 +57,6 @@ def read_obstacles(messages: Sequence[TailObstacle]) -> tuple[Obstacle, ...]:
             values["size"] = values["size"][:2]
         obstacles.append(obstacle_class(message.kind)().updated(values))
     return tuple(obstacles)
-
-
-def command_message(drive: Drive, joints: Sequence[str]) -> JointTrajectory:
-    """Servo targets, or else points that have only efforts."""
-    if trajectory := drive.trajectory:
-        return trajectory_message(trajectory, joints)
-    points = [
-        JointTrajectoryPoint(time_from_start=to_stamp(time, Duration), effort=torques)
-        for time, torques in zip(drive.times.tolist(), drive.values.tolist(), strict=True)
-    ]
-    return JointTrajectory(joint_names=list(joints), points=points)
 
 
 def has_only_efforts(message: JointTrajectory) -> bool:

@@ -2,12 +2,16 @@
 
 import math
 import time
+from concurrent.futures import Future
+from functools import partial
 
 from swinglab.arbitration.arbiter import Arbiter
 from swinglab.arbitration.results import Code, Result
 from swinglab.errors import SwinglabError
+from swinglab.tail.control.execution import StrayedError
+from swinglab.tail.control.judging import Finding, Judge, TrackJudge
 from swinglab_nodes.base.jobs import Job
-from swinglab_nodes.tail.players import Player, StrayedError
+from swinglab_nodes.tail.players import Player
 from swinglab_nodes.tail.servo_link import ServoLink
 
 _START_TIMEOUT = 5.0
@@ -15,7 +19,9 @@ _FEEDBACK_PERIOD = 0.05
 
 
 class Performance:
-    """Its player is made on a worker. It then waits for the next joint state, and is watched."""
+    """Its player is made on a worker. It then waits for the next joint state, is watched,
+    and is judged.
+    """
 
     _player: Player
 
@@ -23,6 +29,7 @@ class Performance:
         self.name, self._job, self._arbiter, self._link = job.name, job, arbiter, link
         self._prepared_at: float | None = None
         self._reported = -math.inf
+        self._started = self._judging = False
         job.on_cancel = lambda: arbiter.cancel(self)
 
     @property
@@ -48,41 +55,73 @@ class Performance:
             self._player.execution.require_start(joints.angles, joints.rates)
         self._link.pacer.allow(0.0)
         self._player.begin(self._link, joints)
+        self._started = True
 
     def watch(self) -> None:
         """Call this with each joint state while it is in charge."""
         job, player, joints = self._job, self._player, self._link.joints
-        elapsed = joints.stamp - player.origin
+        judge, elapsed = player.judge, joints.stamp - player.origin
+        if self._judging:
+            return
+        judge.observe(elapsed, joints.angles)
         try:
             error = player.step(elapsed, joints)
         except SwinglabError as fault:
             if isinstance(fault, StrayedError):
                 job.result.tracking_error = max(job.result.tracking_error, fault.error)
-            self._arbiter.cancel(self, Result.of(fault))
+            code, cause = Result.of(fault)
+            where = judge.whereabouts if isinstance(judge, Judge) else ""
+            self._arbiter.cancel(self, Result(code, f"{cause}; {where}" if where else cause))
             return
         job.result.tracking_error = max(job.result.tracking_error, error)
-        if elapsed >= player.duration:
-            end = self._arbiter.finish if player.execution else self._arbiter.cancel
-            end(self, Result(Code.SUCCESS, player.summary))
+        if judge.over:
+            self._judge(judge)
         elif elapsed - self._reported >= _FEEDBACK_PERIOD * self._link.node.launch_settings.speed:
             self._reported = elapsed
-            duration = player.duration if math.isfinite(player.duration) else 0.0
+            duration = judge.duration if math.isfinite(judge.duration) else 0.0
             job.feedback(
                 time=max(elapsed, 0.0), duration=duration, tracking_error=error, **player.news()
             )
+
+    def _judge(self, judge: Judge | TrackJudge) -> None:
+        """A tail that would move on is held at once. Any other is judged on the worker."""
+        link, self._judging = self._link, True
+        if isinstance(judge, TrackJudge):
+            self._arbiter.cancel(self, self._take(judge.finding()))
+            return
+        targets = link.targets(link.joints.stamp)
+        assert targets is not None
+        if judge.failed_early:
+            self._arbiter.cancel(self, self._take(judge.finding(targets)))
+        else:
+            link.worker.submit(partial(judge.finding, targets), self._conclude)
+
+    def _conclude(self, future: Future[Finding]) -> None:
+        if self._job.active:
+            error = future.exception()
+            self._arbiter.finish(self, Result.of(error) if error else self._take(future.result()))
+
+    def _take(self, finding: Finding) -> Result:
+        result, values = self._job.result, finding.values
+        result.miss, result.names, result.values = finding.miss, [*values], [*values.values()]
+        return Result(finding.result.code, f"{finding.result.message}; {self._player.summary}")
 
     def brake(self, cause: Result) -> Result:
         """Hold the tail where it should be by now, however long ago it was last seen."""
         player, seen = self._player, self._link.joints
         seen_at, now = seen.stamp - player.origin, self._link.node.now() - player.origin
         if player.execution and player.execution.bears_body(now):
-            return Result(Code.SUCCESS, "the tail keeps its grip")
+            return Result(Code.SUCCESS, "the tail keeps its grip, if it has one")
         self._link.hold(player.expected(max(now, seen_at), seen_at, seen.angles))
         return Result(Code.SUCCESS, "the tail is held still")
 
     def end(self, result: Result) -> None:
         if self._prepared_at is not None:
             self._player.close()
+        if self._started and isinstance(self._player.judge, TrackJudge):
+            self._take(self._player.judge.finding())  # Most end by a cancel, and have a miss too.
+        elif self._started:
+            self._job.result.live = self._player.corrected
         if self._arbiter.commander is None:
             self._link.pacer.allow(0.0)
         self._job.finish(result)

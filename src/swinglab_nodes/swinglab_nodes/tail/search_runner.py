@@ -30,16 +30,20 @@ class _Search:
 
 
 class SearchRunner:
-    """`found` is the controller of the last search that succeeded, as JSON."""
+    """`found` is the last search's controller, as JSON. If it has none, `lack` says why."""
 
     def __init__(self, node: RobotNode[ControllerSearchParameters]) -> None:
-        self.found = ""
+        self.found, self.lack = "", "give one, or search first"
         self._node = node
         self._worker = Worker(node)
         self._current: _Search | None = None
+        self._wanted: Job | None = None
         node.every(_FEEDBACK_PERIOD, self._report)
 
     def start(self, job: Job) -> None:
+        # An earlier search's controller would move the tail to a target that is no longer wanted.
+        self.found, self.lack = "", "the last search has found none; give one, or search again"
+        self._wanted = job
         task = read_task(job.request.task, self._node.settings.tail, job.request.method)
         obstacles = read_obstacles(job.request.task.obstacles)
         self.stop(Result(Code.REPLACED, "a newer search took over"))
@@ -98,7 +102,8 @@ class SearchRunner:
         if cause := ended.stopped_by:
             job.finish(Result(cause.code, f"{cause.message}; {best.message}"))
         elif best.success:
-            self.found = job.result.controller
+            if job is self._wanted:
+                self.found = job.result.controller
             job.finish(Result(Code.SUCCESS, best.message))
         else:
             job.finish(Result(Code.FAILED, best.message))

@@ -6,12 +6,12 @@ from trajectory_msgs.msg import JointTrajectory
 from swinglab.arrays import Array
 from swinglab.tail.control.execution import hold
 from swinglab.tail.settings import ControllerSearchParameters
+from swinglab_nodes.base.conversions import to_stamp
 from swinglab_nodes.base.joint_feed import Joints
 from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.base.pacing import Pacer
 from swinglab_nodes.base.qos import RELIABLE
 from swinglab_nodes.base.worker import Worker
-from swinglab_nodes.tail.messages import has_only_efforts
 from swinglab_nodes.trajectories import read_trajectory, trajectory_message
 
 _REPLAN_POLL = 0.003
@@ -33,7 +33,9 @@ class ServoLink:
             return ""
         return f"no node subscribes to {self._publisher.topic_name}"
 
-    def send(self, message: JointTrajectory) -> None:
+    def send(self, message: JointTrajectory, start: float = 0.0) -> None:
+        """Its times count from the ROS time `start`, or from its arrival if that is 0."""
+        message.header.stamp = to_stamp(start)
         self._last = message, self.node.now()
         self._publisher.publish(message)
 
@@ -51,8 +53,8 @@ class ServoLink:
         self._last = None
 
     def targets(self, now: float) -> Array | None:
-        """The servos' present targets, if this node set them."""
-        if self._last is None or has_only_efforts(self._last[0]):
+        """The servos' targets at this ROS time, if this node set them."""
+        if self._last is None:
             return None
         message, sent = self._last
         return read_trajectory(message, self.node.settings.joint_names, sent, now).sample(0.0)

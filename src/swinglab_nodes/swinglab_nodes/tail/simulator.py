@@ -70,6 +70,7 @@ class Simulator(RobotNode[SimulatorParameters]):
         self.serve(Trigger, "reset", self._reset)
         self.serve(SetTailScene, "set_scene", self._set_scene)
         self._resets = ResetAnnouncer(self, "controller_search")
+        self.peers.latch.listeners.append(self._follow_stop)
         self._ticker = SimulatorClock(self)
         self._simulated = 0.0
         self._hold = paced_hold(self)
@@ -132,7 +133,14 @@ class Simulator(RobotNode[SimulatorParameters]):
             self._plant.command(Torques(*read_efforts(message, self._joints, now)))
         else:
             points = read_waypoints(message, self._joints, now, now)
-            self._plant.command(points.led_in(0.0, self._plant.playing).trajectory())
+            lead = max(to_seconds(message.header.stamp) - now, 0.0)
+            self._plant.command(points.led_in(0.0, self._plant.playing).trajectory(), lead)
+
+    def _follow_stop(self) -> None:
+        """A stop holds the tail with a trajectory, which is no attempt at the task."""
+        self._plant.stopped = self.peers.latch.stopped
+        if self._plant.stopped:
+            self._plant.call_off()
 
     def _reset(self, *_: Any) -> str:
         had_obstacles = bool(self._plant.scene.obstacles)

@@ -6,7 +6,7 @@ import numpy as np
 from geometry_msgs.msg import PointStamped
 
 from swinglab.arrays import Array
-from swinglab.errors import InputError, brief
+from swinglab.errors import InputError, SwinglabError, brief
 from swinglab.tail.settings import ControllerSearchParameters
 from swinglab_nodes.base.conversions import to_seconds
 from swinglab_nodes.base.node import RobotNode
@@ -45,7 +45,7 @@ class TargetFeed:
     def _hear(self, message: PointStamped) -> None:
         try:
             sighting = self._stamp(message), self._place(message)
-        except InputError as error:
+        except SwinglabError as error:
             self._problem = str(error)
             raise
         if (
@@ -73,7 +73,9 @@ class TargetFeed:
             raise InputError(f"it is at {brief(place)}, but must be within {_FURTHEST:g} m")
         if frame in ("", self._plane):
             return place
-        self._tree = self._tree or TransformTree(self._node)  # few users need the traffic of /tf
+        if self._tree is None:  # Few users need the traffic of /tf.
+            self._tree = TransformTree(self._node, timeout=self._node.settings.target_timeout)
+        self._tree.require_fresh(frame, self._plane)
         if (pose := self._tree.pose(frame, self._plane)) is None:
             raise InputError(
                 f"/tf and /tf_static do not connect its frame '{frame}' to '{self._plane}'"

@@ -14,7 +14,7 @@ from swinglab.robots import EngineName
 _SHOWN = 10
 
 
-Kind = Literal["reach", "strike", "wrap", "suspend", "track"]
+Kind = Literal["reach", "strike", "wrap", "suspend", "pose", "track"]
 Control = Literal["open", "live"]
 
 
@@ -23,6 +23,13 @@ def trial(
     targets: Targets = 16,
     control: Annotated[Control, typer.Option(help="Without feedback, or with it.")] = "live",
     plant: Annotated[EngineName | None, typer.Option(help="What simulates the true tail.")] = None,
+    error_scale: Annotated[float, typer.Option(help="Factor on the hidden errors, up to 4.")] = 1.0,
+    impossible: Annotated[
+        float,
+        typer.Option(
+            metavar="SHARE", help="Share of the branches and targets missing or out of reach."
+        ),
+    ] = 0.0,
     seed: Seed = 0,
     scheduler: Scheduler = None,
     config: Config = None,
@@ -35,21 +42,30 @@ def trial(
     world = replace(world, plant=plant) if plant else world
     outcomes = []
     with progress(f"trying to {task}") as update:
-        for outcome in study.run_trial(task, targets, control, settings, world, seed, scheduler):
+        for outcome in study.run_trial(
+            task, targets, control, settings, world, seed, scheduler, error_scale, impossible
+        ):
             outcomes.append(outcome)
             update(len(outcomes), targets)
-    passed, hidden = sum(each.passed for each in outcomes), study.HIDDEN
+    passed, hidden = sum(each.passed for each in outcomes), study.hidden_errors(error_scale)
+    counts = study.tally(outcomes)
     seconds = statistics.median(
         [each.replan_seconds for each in outcomes if each.replan_seconds] or [0.0]
     )
-    errors = [each.measured["rms_error"] for each in outcomes if "rms_error" in each.measured]
+    possible = [each.measured for each in outcomes if not each.impossible]
+    errors = [measured["rms_error"] for measured in possible if "rms_error" in measured]
     lines = [
         f"{task}: {passed} of {targets} passed with {control} control, on the plant {world.plant}.",
         f"Hidden from the controller: mass ±{hidden.mass:.0%}, damping ±{hidden.damping:.0%}, "
         f"torque ±{hidden.torque:.0%}, {1000 * hidden.delay:g} ms of delay, "
         f"{hidden.angle_noise:g} rad of noise"
         + (f" and a payload of {world.errors.payload:g} kg." if world.errors.payload else "."),
+        f"The verdicts from the sensors: {counts['successes']} successes, "
+        f"{counts['false_successes']} false successes ({counts['detectable_false_successes']} "
+        f"detectable), {counts['false_failures']} false failures.",
     ]
+    if counts["impossible"]:
+        lines.append(f"{counts['impossible']} branches or targets were missing or out of reach.")
     if errors:
         lines.append(
             f"The tip was {100 * statistics.median(errors):.1f} cm RMS from the target in the "
@@ -61,5 +77,5 @@ def trial(
         f"Target {n}: {each.problem}" for n, each in enumerate(outcomes, 1) if not each.passed
     ]
     lines += failures[:_SHOWN] + [f"and {len(failures) - _SHOWN} more"] * (len(failures) > _SHOWN)
-    fields = {"success": True, "passed": passed / targets, "replan_seconds": seconds}
+    fields = {"success": True, "passed": passed / targets, "replan_seconds": seconds, **counts}
     report(fields | {"runs": [each._asdict() for each in outcomes]}, "\n".join(lines), as_json)

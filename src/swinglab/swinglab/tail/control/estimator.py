@@ -55,6 +55,7 @@ class FilterTuning:
         learned_drift: Their random walk, as a share of those (1/√s).
         lowest: The lower bounds of `Learned`.
         highest: Its upper bounds.
+        plausible_ratio: The factor by which mass over torque may differ from the parameters'.
         outlier_sigmas: How far above its mean the normalised innovation of an outlier is.
         inflations: Factors on the torques' noise, tried in turn until there is no outlier.
         noise_gain: The least weight of one measurement in the estimate of the sensors' noise.
@@ -69,8 +70,9 @@ class FilterTuning:
     torque_noise: float = 0.0005
     learned_sigma: Learned = Learned(0.2, 0.25, 0.08, 0.05, 0.01)
     learned_drift: float = 0.01
-    lowest: Learned = Learned(0.4, 0.1, 0.5, -0.01, 0.0)
+    lowest: Learned = Learned(0.2, 0.1, 0.5, -0.01, 0.0)
     highest: Learned = Learned(2.5, 3.0, 1.6, 1.0, 0.08)
+    plausible_ratio: float = 4.0
     outlier_sigmas: float = 5.0
     inflations: tuple[float, ...] = (1, 5, 25, 125, 625)
     noise_gain: float = 0.02
@@ -110,6 +112,16 @@ class Estimator:
         """Whether a joint bears more load than any error explains, away from known obstacles."""
         bias = self._x[2 * self._tail.dof : 3 * self._tail.dof]
         return bool(abs(bias).max() >= 0.9 * self.tuning.most_bias) and not self._touching()
+
+    @property
+    def implausible(self) -> bool:
+        """Whether the fit is far from the parameters, or would be but for its bounds."""
+        learned, tuning = self.learned, self.tuning
+        return (
+            abs(math.log(learned.mass / learned.torque)) > math.log(tuning.plausible_ratio)
+            or not tuning.lowest.mass < learned.mass < tuning.highest.mass
+            or learned.delay >= tuning.highest.delay
+        )
 
     def ahead(self, time: float, targets: Trajectory, torque_share: float) -> Array:
         """The whole state at a later time, under the servo targets that were sent until then."""

@@ -3,11 +3,12 @@
 import numpy as np
 
 from swinglab.arrays import Array
-from swinglab.errors import InfeasibleError
+from swinglab.errors import InfeasibleError, SwinglabError
+from swinglab.tail.control.judging import Judge
 from swinglab.tail.model.drive import Drive
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.planning.controller import Controller
-from swinglab.tail.planning.grips import Suspend
+from swinglab.tail.planning.grips import Grip, Suspend
 from swinglab.tail.settings import ControllerSearchParameters
 from swinglab.tail.simulation.motion import Motion
 from swinglab.tail.simulation.playback import play
@@ -18,17 +19,51 @@ _ANGLE_PERIOD = 0.01
 _HOLD_TIME = 0.2
 
 
+class StrayedError(SwinglabError):
+    """The tail is not where it should be. `error` is that of its worst joint (rad)."""
+
+    def __init__(self, message: str, error: float) -> None:
+        super().__init__(message)
+        self.error = error
+
+    @classmethod
+    def at(cls, time: float, error: float, limit: float) -> "StrayedError":
+        where = f"at {time:.2f} s a joint was {error:.2f} rad from the simulated motion"
+        return cls(f"{where}, past the tracking_limit of {limit:g} rad", error)
+
+
+def require_soft_servos(parameters: ControllerSearchParameters, job: str, need: str) -> None:
+    if parameters.send != "targets":
+        raise InfeasibleError(
+            f"{job} needs send: targets, and servos as soft as tail.kp says, {need}; "
+            f"but send is {parameters.send}"
+        )
+
+
 class Execution:
-    """One playing of a controller. Raises InfeasibleError if it was made for another tail."""
+    """One playing of a controller, with its `command` to the servos and its `judge`.
+
+    `no_feedback` says why feedback cannot correct it, if it cannot. Raises InfeasibleError if it
+    was made for another tail, or these servos cannot do its task.
+    """
 
     def __init__(self, controller: Controller, parameters: ControllerSearchParameters) -> None:
         _require_same_tail(controller.tail, parameters.tail)
-        drive, self._parameters = controller.drive, parameters
-        self._task, self.duration = controller.task, controller.task.duration
+        drive, task = controller.drive, controller.task
+        if isinstance(task, Grip):
+            require_soft_servos(parameters, f"a {task.kind}", "to squeeze the branch and feel it")
+        self._task, self._parameters, self.no_feedback = task, parameters, ""
+        if parameters.send != "targets":
+            self.no_feedback = "it needs send: targets"
+        elif drive.rates is None:
+            self.no_feedback = "an on-off controller has no servo targets to correct"
+        end = task.duration
         if drive.rates is not None:
-            self.duration = max(self.duration, drive.times[-1] + _SETTLE)
-        self._expected = play(controller, self.duration).require_stable()
+            end = max(end, drive.times[-1] + _SETTLE)
+        self._expected = play(controller, end).require_stable()
         self.command = _command(drive, self._expected, parameters.send)
+        self.judge = Judge(task, self._expected, self.command.sample(task.duration))
+        self.duration = self.judge.duration = max(end, self.judge.duration)
 
     def require_start(self, angles: Array, rates: Array) -> None:
         """Refuse a tail that is not at rest in the controller's start pose."""
@@ -53,10 +88,21 @@ class Execution:
         task = self._task
         return isinstance(task, Suspend) and time >= task.knot_times[-1]
 
-    def tracking_error(self, time: float, angles: Array, delay: float) -> float:
-        """The worst joint's error, at whichever moment within `delay` of `time` fits best."""
+    def under_load(self, time: float) -> bool:
+        """Whether a grip bears its load. That moves the joints, and a hold would only loosen it."""
+        return isinstance(self._task, Grip) and time >= self._task.ready_time
+
+    def check(self, time: float, angles: Array, limits: ControllerSearchParameters) -> float:
+        """Returns the worst joint's error, or raises StrayedError if that is past the limit.
+
+        The error is taken at whichever moment within `tracking_delay` of `time` fits best.
+        """
+        delay = limits.tracking_delay
         first, last = (self._expected.since(time + shift).start for shift in (-delay, delay))
-        return float(abs(self._expected.angles[first : last + 1] - angles).max(axis=1).min())
+        error = float(abs(self._expected.angles[first : last + 1] - angles).max(axis=1).min())
+        if error > limits.tracking_limit and not self.under_load(time):
+            raise StrayedError.at(time, error, limits.tracking_limit)
+        return error
 
 
 def carried_on(motion: Motion, time: float, seen_at: float, seen: Array) -> Array:
@@ -81,24 +127,22 @@ def _require_same_tail(made_for: Tail, actual: Tail) -> None:
             )
 
 
-def _command(drive: Drive, expected: Motion, send: str) -> Drive:
-    """Targets that end at rest, or torques whose last row marks the end."""
-    times, angles, rates = expected.times, expected.angles, expected.rates
+def _command(drive: Drive, expected: Motion, send: str) -> Trajectory:
+    """What the servos are to follow. It ends at rest."""
+    tail, times, angles, rates = expected.tail, expected.times, expected.angles, expected.rates
     if send == "angles":
         stride = max(1, round(_ANGLE_PERIOD / expected.step))
         kept = np.append(np.arange(0, len(times) - stride, stride), -1)
         times, angles, rates = times[kept], angles[kept], rates[kept]
-    elif drive.rates is None:
-        kept = drive.times < times[-1]
-        most = drive.torque_share * expected.tail.joints.torque
-        torques = np.vstack((np.clip(drive.values[kept], -most, most), 0 * most))
-        return Drive(np.append(drive.times[kept], times[-1]), torques)
-    elif drive.torque_share == 1:
+    elif drive.rates is not None and drive.torque_share == 1:
         times, angles, rates = drive.times, drive.values, drive.rates
     else:
-        lead, lead_rate = servo_lead(expected.tail, expected.torques, expected.step, 0 * angles[0])
+        lead, lead_rate = servo_lead(tail, expected.torques, expected.step, 0 * angles[0])
         angles, rates = angles + lead, rates + lead_rate
-    return Drive(times, angles, np.vstack((rates[:-1], 0 * rates[-1])))
+        if drive.rates is None:  # The last torques would not hold the pose.
+            times, rates = np.append(times, times[-1] + _HOLD_TIME), np.vstack((rates, rates[-1]))
+            angles = np.vstack((angles, tail.holding_targets(expected.angles[-1])))
+    return Trajectory(times, angles, np.vstack((rates[:-1], 0 * rates[-1])))
 
 
 def servo_lead(tail: Tail, torques: Array, step: float, first: Array) -> tuple[Array, Array]:

@@ -64,6 +64,15 @@ class LiveController:
         self._sent = Trajectory.holding(targets, time)
         self._plan = objective.plan or TargetPlan(self._sent)
 
+    def open_with(self, command: Trajectory) -> None:
+        """Hear of a command that was sent for the time from 0 on, before any replan."""
+        self._sent = _spliced(self._sent, command, 0.0, _HISTORY)
+
+    @property
+    def sent(self) -> Trajectory:
+        """The servos' targets."""
+        return self._sent
+
     def observe(self, time: float, angles: Array) -> None:
         self.estimator.update(time, angles, self._sent, self.objective.torque_share)
 

@@ -104,9 +104,32 @@ class Grip(TargetTask):
         if math.pi + (tail.dof - tail.axes) * tail.joint_limit < self.least_winding:
             raise InfeasibleError("the tail has too few joints, or too little travel, to wind up")
 
-    def _last_stretch(self, batch: Motion) -> slice:
-        """The last quarter of the time under load."""
-        return batch.since((self.ready_time + 3 * self.duration) / 4)
+    @property
+    def last_stretch(self) -> float:
+        """When the last quarter of the time under load begins (s)."""
+        return (self.ready_time + 3 * self.duration) / 4
+
+    @property
+    def creep(self) -> float:
+        """How fast a branch that is held may still move by then (m/s)."""
+        return 0.4 * self.tolerance / (self.duration - self.ready_time)
+
+    def grip_offset(self, tail: Tail, places: Array) -> Criterion:
+        """Measure how far along the branch the nearest link ends up.
+
+        Args:
+            tail: The tail.
+            places: Its places from the branch's centre, by sample, point, x y z and rollout (m).
+
+        Returns:
+            That distance, with its limit.
+        """
+        shares, distances = (each[0] for each in self.branch.nearest(places[-1:]))
+        heights = self.branch.direction @ places[-1]
+        nearest = heights[:-1] + shares * np.diff(heights, axis=0)
+        link = (distances - tail.links.radius[:, None]).argmin(axis=0)
+        offset = abs(np.take_along_axis(nearest, link[None], axis=0)[0])
+        return Criterion("grip_offset", offset, self.tolerance, self.tolerance / 2, "m")
 
     def _measure(self, batch: Motion) -> Iterator[Criterion]:
         assert batch.obstacles is not None
@@ -114,16 +137,13 @@ class Grip(TargetTask):
         places = batch.places[held] - batch.obstacles[held, :1, :3]
         least = winding(branch, places).min(axis=0)
         yield Criterion("winding", least, self.least_winding, -0.2, "rad")
-        shares, gaps = obstacle_gaps(batch, 0)
+        _, gaps = obstacle_gaps(batch, 0)
         depth, most = np.maximum(-gaps.min(axis=(0, 1)), 0), self.penetration
         yield Criterion("penetration", depth, most, 0.6 * most, "m")
-        widest = second_gap(gaps[self._last_stretch(batch)]).max(axis=0)
+        widest = second_gap(gaps[batch.since(self.last_stretch)]).max(axis=0)
         yield Criterion("second_link_gap", widest, self._touch * most, most, "m")
         if batch.tail.spatial:
-            heights = branch.direction @ places[-1]
-            nearest = heights[:-1] + shares[-1] * np.diff(heights, axis=0)
-            offset = abs(np.take_along_axis(nearest, gaps[-1].argmin(axis=0)[None], axis=0)[0])
-            yield Criterion("grip_offset", offset, self.tolerance, self.tolerance / 2, "m")
+            yield self.grip_offset(batch.tail, places)
 
 
 @dataclass(frozen=True)
@@ -154,9 +174,8 @@ class Wrap(Grip):
         centre = batch.obstacles[:, 0, :3]
         shift = np.linalg.norm(centre - centre[0], axis=1).max(axis=0)
         yield Criterion("branch_shift", shift, self.tolerance, 0.4 * self.tolerance, "m")
-        creep = 0.4 * self.tolerance / (self.duration - self.ready_time)
-        speeds = np.linalg.norm(batch.obstacles[self._last_stretch(batch), 0, 3:], axis=1)
-        yield Criterion("branch_speed", speeds.max(axis=0), creep, creep, "m/s")
+        speeds = np.linalg.norm(batch.obstacles[batch.since(self.last_stretch), 0, 3:], axis=1)
+        yield Criterion("branch_speed", speeds.max(axis=0), self.creep, self.creep, "m/s")
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,11 @@ def obstacle_gaps(motion: Motion, index: int) -> tuple[Array, Array]:
     return shares, distances - motion.tail.links.radius[:, None]
 
 
+def crossing_criterion(batch: Motion) -> Criterion:
+    depth, size = crossing_depth(batch.tail, batch.places), batch.tail.links.radius.min()
+    return Criterion("crossing", depth, CROSSING_TOLERANCE, size, "m")
+
+
 def _for(motion: Motion, criterion: Criterion) -> Criterion:
     """What was measured on `motion.batch`, as a single motion's if it is one."""
     return criterion if motion.angles.ndim == 3 else replace(criterion, value=criterion.value[0])
@@ -93,9 +98,8 @@ class Task(Parameters):
         Returns:
             The verdict, with `success` and the measured `values`.
         """
-        tail, batch = motion.tail, motion.batch
-        depth, size = crossing_depth(tail, batch.places), tail.links.radius.min()
-        rules = [Criterion("crossing", depth, CROSSING_TOLERANCE, size, "m")]
+        batch, size = motion.batch, motion.tail.links.radius.min()
+        rules = [crossing_criterion(batch)]
         if others := range(len(self.scene.obstacles), len(motion.scene.obstacles)):
             gaps = np.min([obstacle_gaps(batch, each)[1] for each in others], axis=(0, 1, 2))
             sunk = np.maximum(-gaps, 0)

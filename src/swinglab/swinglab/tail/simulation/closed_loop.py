@@ -8,8 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from swinglab.arrays import Array
+from swinglab.errors import SwinglabError
+from swinglab.tail.control.execution import Execution
+from swinglab.tail.control.judging import Judge, TrackJudge
 from swinglab.tail.control.live import LATENCY, PERIOD, LiveController, Replan
 from swinglab.tail.control.objectives import Objective
+from swinglab.tail.control.supervision import Supervisor
 from swinglab.tail.settings import ControllerSearchParameters
 from swinglab.tail.simulation.plant import Plant
 
@@ -17,12 +21,42 @@ TICK = 0.01
 
 
 class Run(NamedTuple):
-    """A row for each tick, from the start, in `tips`."""
+    """A row for each tick, from the start, in `tips`.
+
+    `fault` is why the node would have held the tail, if it would. The run goes on regardless.
+    """
 
     tips: Array
     replans: list[Replan]
     seconds: list[float]  # of processor time, for each replan with the filter's updates before it
     controller: LiveController
+    fault: str
+
+
+def _fault(check: Callable[..., object], *arguments: object) -> str:
+    try:
+        check(*arguments)
+    except SwinglabError as error:
+        return str(error)
+    return ""
+
+
+def run_blind(
+    plant: Plant,
+    execution: Execution,
+    settings: ControllerSearchParameters,
+    on_tick: Callable[[float], object] = lambda now: None,
+) -> str:
+    """Play a controller without feedback, for its judge. Returns the fault, as in `Run`."""
+    plant.command(execution.command)
+    fault = ""
+    for tick in range(math.ceil(execution.duration / TICK) + 1):
+        now, angles = tick * TICK - plant.age, plant.read()[0]
+        on_tick(now)
+        execution.judge.observe(now, angles)
+        fault = fault or _fault(execution.check, now, angles, settings)
+        plant.advance(TICK)
+    return fault
 
 
 def run_live(
@@ -31,23 +65,31 @@ def run_live(
     settings: ControllerSearchParameters,
     duration: float,
     on_tick: Callable[[float], object] = lambda now: None,
+    judge: Judge | TrackJudge | None = None,
+    execution: Execution | None = None,
 ) -> Run:
-    """`on_tick` may show the objective its target, or push the plant."""
+    """`on_tick` may show the objective its target, or push the plant. `judge` hears the angles."""
     live = LiveController(settings.tail, objective, settings.angle_noise, -LATENCY, plant.read()[0])
-    tips, replans, seconds = [], [], []
-    spent, due = 0.0, None
+    supervisor, tips, replans, seconds = Supervisor(-LATENCY, execution), [], [], []
+    spent, due, correcting, fault = 0.0, None, True, ""
     for tick in range(-round(LATENCY / TICK), math.ceil(duration / TICK - 1e-6)):
         now, angles = tick * TICK, plant.read()[0]
         on_tick(now)
         began = time.thread_time()
-        live.observe(now - plant.age, angles)
-        if (tick + round(LATENCY / TICK)) % round(PERIOD / TICK) == 0:
-            due = live.replan(now + LATENCY)
-            if due:
+        if correcting:
+            live.observe(now - plant.age, angles)
+        if correcting and (tick + round(LATENCY / TICK)) % round(PERIOD / TICK) == 0:
+            if due := live.replan(now + LATENCY):
                 seconds.append(spent + time.thread_time() - began)
-            spent = 0.0
+                supervisor.note(due, live.estimator, sent=True)
+            else:
+                supervisor.leave_alone()
+            spent, correcting = 0.0, due is not None
         else:
             spent += time.thread_time() - began
+        if judge:
+            judge.observe(now - plant.age, angles)
+        fault = fault or _fault(supervisor.check, now - plant.age, angles, settings)
         if due and now >= due.start - 1e-9:
             plant.command(due.command.shifted(-now))
             live.commit(due)
@@ -56,4 +98,4 @@ def run_live(
         if tick >= 0:
             tips.append(plant.latest.places[-1, -1])
         plant.advance(TICK)
-    return Run(np.array(tips), replans, seconds, live)
+    return Run(np.array(tips), replans, seconds, live, fault)

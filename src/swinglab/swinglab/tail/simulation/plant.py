@@ -22,6 +22,8 @@ from swinglab.tail.simulation.motion import Motion
 from swinglab.trajectory import Trajectory
 
 _LONGEST_PUSH = 60.0
+_AFTERMATH = 1.0
+"""Seconds after a task in which its controller may still be measuring how it ended."""
 
 
 class Torques(NamedTuple):
@@ -35,7 +37,8 @@ class Plant:
     """The simulated tail, whose servos hold the tail hanging until the first command.
 
     `tail` is the true tail, and `latest` is its last stretch of motion. `verdict` is None until the
-    task's time has run out, and again after a reset or a new scene.
+    task's time has run out, and again after a reset or a new scene. While it is `stopped`, no
+    command starts that time.
     """
 
     def __init__(self, settings: SimulatorParameters) -> None:
@@ -43,7 +46,7 @@ class Plant:
         self._random = np.random.default_rng(settings.seed)
         self.task: Task | None = None
         self.scene = Scene()
-        self.time = 0.0
+        self.time, self.stopped = 0.0, False
         self.reset()
 
     def reset(self) -> None:
@@ -73,7 +76,7 @@ class Plant:
         settings = self._settings
         self._engine = make_engine(settings.plant, self.tail, scene, angles, rates, settings.model)
         self._engine.push(self._force)
-        self._begun = False
+        self._begun, self._begins, self._called_off = False, math.inf, False
         self.verdict: Verdict | None = None
         self._pieces: list[Motion] = []
         self.latest = self._engine.advance(self._drive, 0, since=self._since - self._origin)
@@ -107,8 +110,11 @@ class Plant:
             return Trajectory.holding(self.angles)
         return targets.shifted(self._since - self._simulated)
 
-    def command(self, command: Trajectory | Torques) -> None:
-        """Track servo targets or apply torques, and then hold still. Times count from now."""
+    def command(self, command: Trajectory | Torques, lead: float = 0.0) -> None:
+        """Track servo targets or apply torques, and then hold still. Times count from now.
+
+        If this is the task's first command, the task's time starts after `lead` seconds.
+        """
         delay = self._settings.errors.delay
         if isinstance(command, Torques):
             start = partial(self._play, self._torque_drive(*command))
@@ -116,12 +122,21 @@ class Plant:
             command.require_rest_at_end()
             command.entered(0, self.angles, self.rates)  # which refuses one that is over
             start = partial(self._follow, command, self.time + delay)
-        if not self._begun:
-            self._origin = self._simulated
-            self._stage(self.scene, self.angles, self.rates)
-            self._begun = True
+        if not (self._begun or self.stopped) and self._begins == math.inf:
+            self._begins = self._simulated + lead
         self._events.append((self._simulated + delay, start))
         self._do_what_is_due()
+
+    def call_off(self) -> None:
+        """Give no verdict on what is under way. Unless something was let go, it can be redone."""
+        scene, elapsed = self.scene, self._simulated - self._origin
+        releases = [each.freed_at for each in scene.obstacles if each.mass]
+        releases += [scene.released_at] * bool(scene.body_mass)
+        if self._begun and elapsed >= min(releases, default=math.inf):
+            self._called_off = True
+        elif self.task and not self.verdict:
+            self._origin = self._simulated
+            self._stage(scene.frozen, self.angles, self.rates)
 
     def _follow(self, trajectory: Trajectory, now: float) -> None:
         """Targets that lie ahead are joined to the present ones."""
@@ -156,6 +171,10 @@ class Plant:
         return float(np.rint((time - self._simulated) / self._engine.step))
 
     def _do_what_is_due(self) -> None:
+        if self._steps_until(self._begins) <= 0:
+            self._origin = self._simulated
+            self._stage(self.scene, self.angles, self.rates)
+            self._begun = True
         while self._events and self._steps_until(self._events[0][0]) <= 0:
             self._events.pop(0)[1]()
         if self._steps_until(self._torques_end) <= 0:
@@ -170,11 +189,13 @@ class Plant:
         while (steps := math.floor(self.age / self._engine.step + 1e-6)) > 0:
             judging = self.task if self._begun else None
             left = self._steps_until(self._origin + judging.duration) if judging else 0
-            due = min(self._torques_end, self._push_ends, *(time for time, _ in self._events[:1]))
+            due = min(self._begins, self._torques_end, self._push_ends)
+            due = min([due, *(time for time, _ in self._events[:1])])
             steps = int(min(steps, left if left > 0 else math.inf, max(1, self._steps_until(due))))
             self._run(steps, self.task if left > 0 else None)
             if self.task and steps == left:
-                self.verdict, self._pieces = self.task.judge(Motion.joined(self._pieces)), []
+                motion, self._pieces = Motion.joined(self._pieces), []
+                self.verdict = None if self._called_off else self.task.judge(motion)
             self._do_what_is_due()
 
     def _run(self, steps: int, judged: Task | None) -> None:
@@ -189,7 +210,8 @@ class Plant:
 
     @property
     def fallen(self) -> bool:
-        """Whether the body has dropped far out of the scene, and its task has been judged."""
-        if self.latest.base is None or self._pieces:
+        """Whether the body has dropped far out of the scene, and its task is well over."""
+        end = self._origin + (self.task.duration if self.task else 0.0) + _AFTERMATH
+        if self.latest.base is None or self._simulated < end:
             return False
         return math.hypot(*self.latest.base[-1, :3]) > 5 * self.tail.length

@@ -3,9 +3,9 @@
 import itertools
 import math
 import statistics
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -15,13 +15,18 @@ from swinglab.errors import InfeasibleError, require_known
 from swinglab.parallel import map_jobs
 from swinglab.parameters import checked
 from swinglab.tail.control.execution import Execution
+from swinglab.tail.control.judging import Finding, TrackJudge
 from swinglab.tail.control.objectives import Tracking, objective_of
+from swinglab.tail.model.scene import Box, Obstacle, link_gaps
+from swinglab.tail.model.tail import Tail
 from swinglab.tail.planning.catalogue import Scale
+from swinglab.tail.planning.grips import Grip
+from swinglab.tail.planning.poses import PRESETS, pose_task, preset_angles
 from swinglab.tail.planning.searching import search
-from swinglab.tail.planning.tasks import TargetTask
+from swinglab.tail.planning.tasks import Pose, TargetTask, Task
 from swinglab.tail.planning.verdict import Criterion, Verdict
 from swinglab.tail.settings import ControllerSearchParameters, Errors, SimulatorParameters
-from swinglab.tail.simulation.closed_loop import TICK, run_live
+from swinglab.tail.simulation.closed_loop import TICK, run_blind, run_live
 from swinglab.tail.simulation.plant import Plant
 from swinglab.tail.studies.surveys import MAX_TARGETS, random_task
 
@@ -32,10 +37,22 @@ HIDDEN = Errors(mass=0.2, damping=0.2, torque=0.1, delay=0.01, angle_noise=0.001
 _CIRCLE_RADIUS, _CIRCLE_SPEED, _TOLERANCE, _SIGHTING_NOISE = 0.2, 0.3, 0.02, 0.002
 _SIGHTING_TICKS = 3
 _CATCH_UP, _TRACKED = 3.5, 4.5
+_POSE_SPREAD = 0.15
+"""How far each joint of a random pose may be from a preset's (rad)."""
+_BOX = 0.06
+"""The edge of the box that hides a target from the default tail (m)."""
+_BEYOND = 1.02, 1.5
+"""The range of distances of a target that is too far away, in tail lengths."""
+_AWAY = 10.0
+"""The factor on its distance that takes a branch out of the scene."""
 
 
 class Outcome(NamedTuple):
-    """`replan_seconds` is the median processor time of a replan, or 0 without feedback."""
+    """`passed`, `measured` and `problem` are the plant's truth. `claimed` and `message` are the
+    verdict from the sensors, and `detectable` is whether noise-free ones would show the failure.
+
+    `replan_seconds` is the median processor time of a replan, or 0 without feedback.
+    """
 
     target: tuple[float, ...]
     errors: dict[str, float]
@@ -43,14 +60,32 @@ class Outcome(NamedTuple):
     measured: dict[str, float]
     problem: str
     replan_seconds: float
+    impossible: bool = False
+    claimed: bool = False
+    message: str = ""
+    detectable: bool = False
 
 
 @dataclass(frozen=True)
 class _Job:
-    task: TargetTask | None
+    task: Task | None
     control: Control
     settings: ControllerSearchParameters
     world: SimulatorParameters
+    impossible: bool
+
+
+class _Run(NamedTuple):
+    truth: Verdict
+    finding: Finding
+    fault: str
+    seconds: list[float]
+    unseen: tuple[str, ...] = ()  # the criteria whose failure no angle could have shown
+
+
+def hidden_errors(scale: float) -> Errors:
+    checked("error_scale", scale, at_least=0, at_most=4)
+    return Errors().updated({name: scale * value for name, value in HIDDEN.flat().items()})
 
 
 def run_trial(
@@ -61,11 +96,13 @@ def run_trial(
     world: SimulatorParameters | None = None,
     seed: int = 0,
     scheduler: str | None = None,
+    error_scale: float = 1.0,
+    impossible: float = 0.0,
 ) -> Iterator[Outcome]:
     """Do random tasks on tails, and with sensors, that the controller does not know.
 
     Args:
-        kind: One of reach, strike, wrap, suspend and track.
+        kind: One of reach, strike, wrap, suspend, pose and track.
         count: How many tasks.
         control: "live" for feedback, or "open" for none. Both get the same tasks.
         settings: All that the controller knows.
@@ -73,101 +110,194 @@ def run_trial(
             `errors`, but for the payload.
         seed: The same seed gives the same result.
         scheduler: The address of a Dask cluster, or None for this machine.
+        error_scale: A factor on the hidden errors and the noise, up to 4.
+        impossible: The share of the branches that are missing, or of the targets that are too far
+            away or inside a box that the controller is not told of.
 
     Returns:
-        Each outcome as it is done: whether it `passed`, the hidden `errors`, and what was
-        `measured`.
+        Each outcome as it is done: whether it `passed`, the hidden `errors`, what was
+        `measured`, and whether the verdict from the sensors `claimed` that it was done.
 
     Raises:
-        InputError: If the kind or the control is unknown, or the count out of range.
+        InputError: If the kind or the control is unknown, or a number out of range.
     """
     checked("targets", count, at_least=1, at_most=MAX_TARGETS)
     require_known("control", control, get_args(Control))
-    world = world or SimulatorParameters(settings.tail)
+    require_known("task", kind, ("reach", "strike", "wrap", "suspend", "pose", "track"))
+    checked("impossible", impossible, at_least=0, at_most=1)
+    world, sizes = world or SimulatorParameters(settings.tail), hidden_errors(error_scale)
     settings, payload = replace(settings, send="targets"), world.errors.payload
     random, jobs = np.random.default_rng(seed), []
-    for signs in itertools.islice(itertools.cycle(itertools.product((1, -1), repeat=3)), count):
-        task = None if kind == "track" else random_task(kind, settings.tail, random)
-        mass, damping, torque = np.multiply(signs, (HIDDEN.mass, HIDDEN.damping, HIDDEN.torque))
-        errors = replace(HIDDEN, mass=mass, damping=damping, torque=torque, payload=payload)
+    spoilt = np.random.default_rng((seed, 1)).permutation(count) < round(impossible * count)
+    for is_spoilt, signs in zip(spoilt, itertools.cycle(itertools.product((1, -1), repeat=3))):
+        task = _random_task(kind, settings.tail, random)
+        mass, damping, torque = np.multiply(signs, (sizes.mass, sizes.damping, sizes.torque))
+        errors = replace(sizes, mass=mass, damping=damping, torque=torque, payload=payload)
         hidden = replace(world, errors=errors, seed=int(random.integers(2**31)))
-        jobs.append(_Job(task, control, settings, hidden))
+        jobs.append(_Job(task, control, settings, hidden, bool(is_spoilt)))
     return map_jobs(_attempt, jobs, scheduler=scheduler, workers=settings.workers or None)
+
+
+def tally(outcomes: Sequence[Outcome]) -> dict[str, int]:
+    """Count how the verdicts from the sensors compare with the plant's truth."""
+    false = [each for each in outcomes if each.claimed and not each.passed]
+    return {
+        "impossible": sum(each.impossible for each in outcomes),
+        "successes": sum(each.claimed for each in outcomes),
+        "false_successes": len(false),
+        "detectable_false_successes": sum(each.detectable for each in false),
+        "false_failures": sum(each.passed and not each.claimed for each in outcomes),
+    }
+
+
+def _random_task(kind: str, tail: Tail, random: np.random.Generator) -> Task | None:
+    if kind != "pose":
+        return None if kind == "track" else random_task(kind, tail, random)
+    angles = np.array(preset_angles(random.choice(list(PRESETS)), tail))
+    angles += random.uniform(-_POSE_SPREAD, _POSE_SPREAD, tail.dof)
+    limits = tail.joints.limit
+    return pose_task(tail, np.clip(angles, -limits, limits).tolist(), None, "spline", sized=True)
 
 
 def _attempt(job: _Job) -> Outcome:
     random, errors = np.random.default_rng(job.world.seed), job.world.errors.flat()
-    centre, circle = _random_circle(job.settings, random)
-    target = job.task.target if job.task else tuple(centre.tolist())
+    centre, circle = _random_circle(job, random)
+    target = tuple(centre.tolist())
     try:
-        verdict, seconds = _perform(job, job.task) if job.task else _track(job, circle, random)
+        if job.task:
+            told, true, obstacles = (
+                _spoilt(job, random) if job.impossible else (*[job.task] * 2, ())
+            )
+            target = told.angles if isinstance(told, Pose) else told.target
+            run = _perform(job, told, true, obstacles)
+        else:
+            run = _track(job, circle, random)
     except InfeasibleError as error:
-        return Outcome(target, errors, False, {}, str(error), 0.0)
-    problem = "; ".join(str(each) for each in verdict.criteria if each.excess > 0)
-    median = statistics.median(seconds or [0.0])
-    return Outcome(target, errors, verdict.success, verdict.values, problem, median)
+        return Outcome(
+            target, errors, False, {}, str(error), 0.0, job.impossible, False, str(error)
+        )
+    missed = [each for each in run.truth.criteria if each.excess > 0]
+    return Outcome(
+        target,
+        errors,
+        run.truth.success,
+        run.truth.values,
+        "; ".join(map(str, missed)),
+        statistics.median(run.seconds or [0.0]),
+        job.impossible,
+        run.finding.success and not run.fault,
+        run.fault or run.finding.result.message,
+        any(each.name not in run.unseen for each in missed),
+    )
 
 
-def _perform(job: _Job, task: TargetTask) -> tuple[Verdict, list[float]]:
+def _spoilt(job: _Job, random: np.random.Generator) -> tuple[Any, Task, tuple[Obstacle, ...]]:
+    """The task that the controller is told, and the task and the obstacles that the plant has."""
+    task, tail = job.task, job.settings.tail
+    assert isinstance(task, TargetTask | Pose)
+    if isinstance(task, Grip):
+        return task, task.updated({"target": _AWAY * np.array(task.target)}), ()
+    place = tail.places(task.angles)[-1] if isinstance(task, Pose) else task.point
+    size = [_BOX * Scale.of(tail).length] * (tail.axes + 1)
+    box = Box().updated({"position": place[: tail.axes + 1], "size": size})
+    if link_gaps(box, tail, tail.hanging).min() > 0 and random.random() < 2 / 3:
+        return task, task, (box,)
+    if isinstance(task, Pose):
+        task = task.updated({"angles": (*task.angles[:-1], 1.1 * tail.joint_limit)})
+    else:
+        far = place * random.uniform(*_BEYOND) * tail.length / np.linalg.norm(place)
+        task = task.updated({"target": far[: tail.axes + 1]})
+    return task, task, ()
+
+
+def _perform(job: _Job, task: Task, true: Task, obstacles: tuple[Obstacle, ...]) -> _Run:
     found = search(task, job.settings.tail, seed=job.world.seed, workers=1)
     if not found.success:
         raise InfeasibleError(found.message)
-    plant, seconds = Plant(job.world), list[float]()
-    plant.set_scene(task)
+    plant, execution = Plant(job.world), Execution(found.controller, job.settings)
+    plant.set_scene(true, obstacles)
+    before_load = [plant.angles]
+
+    def note(now: float) -> None:
+        if isinstance(task, Grip) and now < task.ready_time:
+            before_load[0] = plant.angles
+
     if job.control == "live":
-        objective = objective_of(found.controller)
-        seconds = run_live(plant, objective, job.settings, task.duration + TICK).seconds
+        objective, end = objective_of(found.controller), execution.duration + TICK
+        run = run_live(plant, objective, job.settings, end, note, execution.judge, execution)
+        fault, seconds, sent = run.fault, run.seconds, run.controller.sent
     else:
-        command = Execution(found.controller, job.settings).command.trajectory
-        assert command is not None
-        plant.command(command)
-        while not plant.verdict:
-            plant.advance(1.0)
+        fault, seconds, sent = (
+            run_blind(plant, execution, job.settings, note),
+            [],
+            execution.command,
+        )
     assert plant.verdict is not None
-    return plant.verdict, seconds
+    finding = execution.judge.finding(sent.sample(task.duration))
+    return _Run(plant.verdict, finding, fault, seconds, _unseen(true, plant.tail, before_load[0]))
+
+
+def _unseen(task: Task, tail: Tail, before_load: Array) -> tuple[str, ...]:
+    """What noise-free angles cannot show: that a grip which began in place slid along its branch.
+
+    Any other failure counts as one that they show, even if it takes a model of the contacts.
+    """
+    if isinstance(task, Grip) and tail.spatial:
+        places = (tail.places(before_load) - task.point)[None, ..., None]
+        if task.grip_offset(tail, places).excess[0] <= 0:
+            return ("grip_offset",)
+    return ()
 
 
 def _random_circle(
-    settings: ControllerSearchParameters, random: np.random.Generator
+    job: _Job, random: np.random.Generator
 ) -> tuple[Array, Callable[[float], Array]]:
     """Its centre, in any direction, and the target at each time. In space it has any tilt."""
-    tail, scale = settings.tail, Scale.of(settings.tail)
+    tail, scale = job.settings.tail, Scale.of(job.settings.tail)
     bearing, roll, first, second = random.uniform(0, math.tau, 4)
     turn, tilt = Rotation.from_euler("z", bearing), Rotation.from_euler("z", roll)
     if tail.spatial:
         turn = Rotation.from_euler("y", first) * turn
         tilt = Rotation.from_euler("zxy", (roll, first, second))
     centre = turn.apply((scale.length * random.uniform(0.7, 1.05), 0, 0))
+    if job.impossible:
+        centre *= random.uniform(*_BEYOND) * tail.length / np.linalg.norm(centre)
     radius = _CIRCLE_RADIUS * scale.length
     rate = random.choice((-1, 1)) * _CIRCLE_SPEED * scale.speed / radius
     x, y, _ = radius * tilt.as_matrix().T
     return centre, lambda time: centre + math.cos(rate * time) * x + math.sin(rate * time) * y
 
 
-def _track(
-    job: _Job, circle: Callable[[float], Array], random: np.random.Generator
-) -> tuple[Verdict, list[float]]:
+def _track(job: _Job, circle: Callable[[float], Array], random: np.random.Generator) -> _Run:
     """Without feedback, the plant is sent what would have tracked it on the tail as described."""
     scale, objective = Scale.of(job.settings.tail), Tracking(job.settings.tail)
     begin, end = scale.time * _CATCH_UP, scale.time * (_CATCH_UP + _TRACKED)
+    judge, plant = TrackJudge(job.settings.tail, end), Plant(job.world)
+    blur = _SIGHTING_NOISE * scale.length * job.world.errors.angle_noise / HIDDEN.angle_noise
 
     def sight(now: float) -> None:
         if round(now / TICK) % _SIGHTING_TICKS == 0:
-            noise = random.normal(0, _SIGHTING_NOISE * scale.length, 3)
-            objective.target.see(now, circle(now) + noise)
+            seen = circle(now) + random.normal(0, blur, 3)
+            objective.target.see(now, seen)
+            judge.see(now, seen)
 
     if job.control == "live":
-        tips, _, seconds, _ = run_live(Plant(job.world), objective, job.settings, end, sight)
+        tips, _, seconds, _, fault = run_live(plant, objective, job.settings, end, sight, judge)
     else:
         nominal = Plant(replace(job.world, errors=Errors(), plant="builtin"))
         tips, replans, *_ = run_live(nominal, objective, job.settings, end, sight)
-        plant, seconds = Plant(job.world), []
-        commands = {round(each.start / TICK): each.command for each in replans}
+        commands, seconds, fault = (
+            {round(each.start / TICK): each.command for each in replans},
+            [],
+            "",
+        )
         for tick in range(len(tips)):
             if tick in commands:
                 plant.command(commands[tick].shifted(-tick * TICK))
             tips[tick] = plant.latest.places[-1, -1]
+            judge.observe(tick * TICK - plant.age, plant.read()[0])
             plant.advance(TICK)
     errors = [tips[tick] - circle(tick * TICK) for tick in range(round(begin / TICK), len(tips))]
     rms, most = math.sqrt(3 * np.mean(np.square(errors))), _TOLERANCE * scale.length
-    return Verdict((Criterion("rms_error", rms, most, most, "m"),)), seconds
+    truth = Verdict((Criterion("rms_error", rms, most, most, "m"),))
+    return _Run(truth, judge.finding(), fault, seconds)

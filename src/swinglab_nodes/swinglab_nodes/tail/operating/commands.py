@@ -8,7 +8,7 @@ from sensor_msgs.msg import JointState
 
 from swinglab.cli.options import Config, Json, Seed, numbers, writable
 from swinglab.cli.tail.search import Kind
-from swinglab.errors import InputError
+from swinglab.errors import InfeasibleError, InputError
 from swinglab.files import read_text, write_text
 from swinglab.tail.config import CONFIG
 from swinglab.tail.settings import ControllerSearchParameters
@@ -71,6 +71,8 @@ def search(
     posing, place = task == "pose", numbers("--target", target) if target else ()
     if posing == bool(target) or posing != bool(angles or preset) or len(place) not in (0, 2, 3):
         raise InputError("a pose needs --angles or --preset, and any other task --target X,Y[,Z]")
+    if radius and task not in ("wrap", "suspend"):
+        raise InputError(f"a {task} takes no --radius")
     wanted = TailTask(kind=task, preset=preset, scaled=scaled)
     wanted.branch_radius, wanted.body_mass = radius, body_mass
     wanted.x, wanted.y, wanted.z = (*place, 0.0, 0.0, 0.0)[:3]
@@ -82,20 +84,24 @@ def search(
             if out:
                 write_text(out, result.controller)
             if session.runs(client, "simulator"):
-                client.call(SetTailScene, "set_scene", SetTailScene.Request(scene=wanted))
+                placed = client.call(SetTailScene, "set_scene", SetTailScene.Request(scene=wanted))
+                if not placed.success:
+                    raise InfeasibleError(f"the simulator refused the scene: {placed.message}")
         session.conclude(result, as_json)
 
 
 @app.command()
 def perform(
     controller: Annotated[
-        Path | None, typer.Argument(help="A saved controller; by default the last one found.")
+        Path | None, typer.Argument(help="A saved controller; by default the last search's.")
     ] = None,
-    live: Annotated[bool, typer.Option("--live", help="Correct it with feedback.")] = False,
+    live: Annotated[
+        bool, typer.Option("--live/--no-live", help="Use feedback, if the servos allow it.")
+    ] = True,
     namespace: Namespace = _OWN,
     as_json: Json = False,
 ) -> None:
-    """Play a controller. Ctrl-C holds the tail still."""
+    """Play a controller, and judge it from the joints' angles. Ctrl-C holds the tail still."""
     goal = PerformTail.Goal(controller=read_text(controller) if controller else "", live=live)
     if controller and not goal.controller:
         raise InputError(f"{controller} is empty")

@@ -1,0 +1,74 @@
+"""The tail's motion as its encoders show it, and how far their noise leaves it in doubt.
+
+A cubic is fitted to the samples around each time. The window is as wide as the motion allows, so a
+tail at rest is measured far more finely than by one sample, and a whipping one is not blurred.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.stats import chi2
+
+from swinglab.arrays import Array
+from swinglab.tail.model.tail import Tail
+from swinglab.tail.simulation.motion import Motion
+
+WINDOWS = (5, 7, 11, 17, 25, 37, 55, 81)
+"""The numbers of samples to which a cubic may be fitted."""
+_TERMS = 4
+_DRAWS = 24
+_FITS = 0.95
+"""A window fits if its residuals are below this quantile of what noise alone would leave."""
+_NOISE_SLACK = 1.2
+"""The factor by which the noise's variance may have been underestimated."""
+_LEAST_NOISE = 1e-6
+
+
+class _Fit(NamedTuple):
+    """`value` and `rate` are matrices that take the samples to the fit at each time."""
+
+    value: csr_array
+    rate: csr_array
+    squares: Array  # the sum of squared residuals, by time and joint
+
+
+def _fit(times: Array, angles: Array, at: Array, size: int) -> _Fit:
+    first = np.clip(np.searchsorted(times, at - 1e-6) - size // 2, 0, len(times) - size)
+    window = first[:, None] + np.arange(size)
+    span = np.ptp(times[window], axis=1, keepdims=True)
+    design = ((times[window] - at[:, None]) / span)[..., None] ** np.arange(_TERMS)
+    inverse = np.linalg.pinv(design)
+    residuals = angles[window] - design @ (inverse @ angles[window])
+    layout, shape = (window.ravel(), size * np.arange(len(at) + 1)), (len(at), len(times))
+    value, rate = (
+        csr_array((weights.ravel(), *layout), shape)
+        for weights in (inverse[:, 0], inverse[:, 1] / span)
+    )
+    return _Fit(value, rate, (residuals**2).sum(axis=1))
+
+
+def measured_motion(tail: Tail, times: Array, angles: Array, at: Array) -> Motion:
+    """Estimate the motion at the times `at`, from at least `WINDOWS[0]` samples.
+
+    The result is a batch. Its first motion is the estimate, and the others are estimates from the
+    same samples with fresh noise. Their spread in any quantity is that quantity's uncertainty.
+    """
+    sizes = np.array([size for size in WINDOWS if size <= len(times)])
+    fits = [_fit(times, angles, at, size) for size in sizes]
+    variance = np.median(_fit(times, angles, times, sizes[0]).squares, axis=0) / chi2.median(1)
+    variance = np.maximum(variance, _LEAST_NOISE**2)
+    limits = _NOISE_SLACK * chi2.ppf(_FITS, (sizes - _TERMS) * tail.dof)
+    fitting = np.array([(fit.squares / variance).sum(axis=1) for fit in fits]) <= limits[:, None]
+    widest = (fitting * np.arange(len(sizes))[:, None]).max(axis=0)
+    chosen = np.maximum(widest - 1, 0)  # The widest that fits may still hide a bias in the noise.
+
+    noise = np.random.default_rng(0).standard_normal((*angles.shape, 1 + _DRAWS))
+    noise[..., 0] = 0
+    samples = (angles[..., None] + np.sqrt(variance)[:, None] * noise).reshape(len(times), -1)
+    values, rates = np.empty((2, len(at), tail.dof, 1 + _DRAWS))
+    for index, fit in enumerate(fits):
+        rows = chosen == index
+        values[rows] = (fit.value @ samples).reshape(values.shape)[rows]
+        rates[rows] = (fit.rate @ samples).reshape(values.shape)[rows]
+    return Motion(tail, float(np.diff(at).mean()), at, values, rates, np.zeros_like(values))

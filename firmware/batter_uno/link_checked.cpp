@@ -21,9 +21,21 @@ constexpr uint8_t MARK = 0x80;  // keeps a byte from passing for a COBS distance
 constexpr int16_t CURRENT_RANGE = 0x3FFF;
 constexpr uint16_t CURRENT_OFFSET = 0xC000;
 constexpr uint8_t CRC_BYTES = 2;
+constexpr uint16_t FULL_SCALE[] = FULL_SCALE_MA;
+static_assert(FULL_SCALE[0] <= INT16_MAX && FULL_SCALE[1] <= INT16_MAX, "FULL_SCALE_MA is too large");
 
 // The version is in the high four bits.
-enum Kind : uint8_t { STATE = 0x11, DRIVE, SWING, ARM, DISARM, BEAM_SWING, BEAM_STATE = 0x18 };
+enum Kind : uint8_t {
+  STATE = 0x11,
+  DRIVE,
+  SWING,
+  ARM,
+  DISARM,
+  BEAM_SWING,
+  SCALE_STATE,
+  BEAM_STATE = 0x18,
+  BEAM_SCALE_STATE = 0x1C,
+};
 
 struct State {
   Kind kind;
@@ -120,9 +132,12 @@ void link::send(uint32_t now) {
   if (!clocks::reached(now, nextFrame)) return;
   nextFrame += FRAME_US;
   uint8_t frame[1 + sizeof(State) + CRC_BYTES + 1] = {};
-  State state = {STATE, uint8_t(++sequence | MARK), now};
+  // While the motors are off, every second state has the full scale in place of the currents.
+  const bool givesScale = ++sequence % 2 && control::mode() != control::ARMED;
+  State state = {givesScale ? SCALE_STATE : STATE, uint8_t(sequence | MARK), now};
 #if BEAM
-  state.kind = Kind(BEAM_STATE | control::sawNoBall() << 1 | beam::isBroken());
+  const uint8_t beamBits = control::sawNoBall() << 1 | beam::isBroken();
+  state.kind = Kind((givesScale ? BEAM_SCALE_STATE : BEAM_STATE) | beamBits);
 #endif
   state.status = MARK | control::isBlocked() << 6 | control::phase() << 4 | control::mode();
   state.shot = MARK | control::lastShot();
@@ -130,6 +145,7 @@ void link::send(uint32_t now) {
     const int16_t current = motors::milliamps(joint);
     state.angles[joint] = encoders::angle(joint);
     state.currents[joint] = CURRENT_OFFSET + constrain(current, -CURRENT_RANGE, CURRENT_RANGE);
+    if (givesScale) state.currents[joint] = MARK << 8 | FULL_SCALE[joint];
   }
   memcpy(frame + 1, &state, sizeof state);
   const uint16_t sum = crc(frame + 1, sizeof state);

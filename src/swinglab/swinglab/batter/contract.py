@@ -11,6 +11,7 @@ A rig keeps these rules by itself:
    closed, a started swing cancelled. That is no fault, and the next drive is obeyed.
 3. A joint past its travel while current flows is a fault. A fault disarms the rig.
 4. It clamps currents to the motors' limits, and ignores a command with a value that is not finite.
+5. A rig that a person loads disarms once it has stood idle, with no current, for a stated time.
 """
 
 import enum

@@ -4,14 +4,17 @@ from collections.abc import Callable
 
 import numpy as np
 
+from swinglab.arbitration.results import Result
 from swinglab.arrays import Array
 from swinglab.batter.contract import Reading, RigStatus
 from swinglab.batter.control.state_machine import Command, State, StateMachine
+from swinglab.batter.control.verdict import Score, judge
 from swinglab.batter.estimation.calibration import Calibration
 from swinglab.batter.estimation.identification import Identification, identify
 from swinglab.batter.estimation.learner import Learner
 from swinglab.batter.estimation.ledger import Ledger
 from swinglab.batter.estimation.shot_choice import most_informative
+from swinglab.batter.estimation.swing_check import check_swing
 from swinglab.batter.estimation.target_filter import TargetFilter
 from swinglab.batter.logs.joint_log import JointLog
 from swinglab.batter.logs.logbook import Logbook
@@ -54,7 +57,7 @@ class Batter:
         if parameters.calibration_file:
             check_writable(parameters.calibration_file)
         self._parameters, self._ledger = parameters, Ledger()
-        self._saver = Saver(submit or (lambda work: work()), self._save_calibration, self._tell)
+        self._saver = Saver(submit or (lambda work: work()), self._save_calibration, self.tell)
         self._logbook = Logbook(parameters.log_folder, self._saver)
         self._learner = Learner(parameters, calibration)
         known = self._learner.cache
@@ -68,6 +71,7 @@ class Batter:
         self.sweep_log: JointLog | None = None
         self.identification: Identification | None = None
         self._prepared_from = self._table
+        self._planned_by = known.calibration
         self._table.flight(self._table.plan(self.reach[0]))  # compile now, not in the control loop
 
     @property
@@ -89,6 +93,11 @@ class Batter:
     def save_error(self) -> str:
         """Why a file is not up to date, or empty text. `save` tries again."""
         return self._saver.error
+
+    @property
+    def wants_disarming(self) -> bool:
+        """Whether the rig is still armed, though its pose has waited too long for `fire`."""
+        return self._machine.wants_disarming
 
     @property
     def shots(self) -> list[Shot]:
@@ -227,10 +236,30 @@ class Batter:
         except InfeasibleError:  # what was learned meanwhile may have dropped this pose
             plan = self._prepared_from.plan(height, stroke)
         self._machine.fire(plan)
+        self._planned_by = self.calibration
         return plan
 
+    def verdict(self, score: Score | None = None) -> Result:
+        """Judge the shot that has just been swung, by the encoders and by what became of its ball.
+
+        Args:
+            score: The ball's outcome, or why the camera does not know it; None without a camera.
+
+        Returns:
+            SUCCESS for a hit, and for a sound swing that nothing scored, whose message says that
+            the hit is unconfirmed. Otherwise FAILED, with the miss.
+
+        Raises:
+            InfeasibleError: If the last shot was no full swing, or there is none.
+        """
+        if not (self.shots and self.shots[-1].log):
+            raise InfeasibleError("there is no full swing to judge")
+        shot = self.shots[-1]
+        swing = check_swing(self._parameters, self._planned_by, shot)
+        return judge(shot, swing, score, self._parameters.hit_tolerance)
+
     def sweep(self) -> None:
-        """Start the identification sweep, whose fit replaces the calibration.
+        """Start the identification sweep, whose fit goes into the calibration.
 
         Raises:
             InfeasibleError: If the arm may not move now.
@@ -286,9 +315,27 @@ class Batter:
             if replaces:
                 self._learner.forget(reported.number)
             self._learner.learn(reported)
+            if (lesson := self.lesson(reported.number, news)) != news:
+                self.tell(lesson)
 
         source = ", by the camera" if tracked else ", in place of the camera's" if replaces else ""
-        return self._record_report(reported, f"shot {reported.number}: {outcome}{source}", learn)
+        news = f"shot {reported.number}: {outcome}{source}"
+        self._record_report(reported, news, learn)
+        return self.lesson(reported.number, news) if self._inline else news
+
+    def lesson(self, shot: int, news: str) -> str:
+        """Say whether a report has taught anything. Call this as slow work, after the report's.
+
+        Args:
+            shot: The number of the shot that was reported on.
+            news: What `report_hit` returned.
+
+        Returns:
+            That news, to which is added that nothing was learned, if so.
+        """
+        if self._learner.learned_from(shot):
+            return news
+        return f"{news}, but no error of the rig explains that, so nothing was learned"
 
     def undo(self) -> str:
         """Take back the latest report that still stands.
@@ -303,6 +350,14 @@ class Batter:
         news = f"the report on shot {shot.number} is undone"
         return self._record_report(shot, news, lambda: self._learner.forget(shot.number))
 
+    def tell(self, news: str) -> None:
+        """Make something the latest news, which `message` gives.
+
+        Args:
+            news: In words.
+        """
+        self._news = news
+
     def save(self) -> None:
         """Bring the files up to date, as slow work. Call this now and then.
 
@@ -313,14 +368,11 @@ class Batter:
 
     def _record_report(self, shot: Shot, news: str, work: Work) -> str:
         self._logbook.save_shots(self.shots, shot.number)
-        self._tell(news)
+        self.tell(news)
         self._saver.run(work, is_report=True)
         if self._inline and self.save_error:
             raise InfeasibleError(f"{news}, but {self.save_error}")
         return news
-
-    def _tell(self, news: str) -> None:
-        self._news = news
 
     def _aim(self, height: float | None) -> float:
         return self._watch.height(self._machine.now) if height is None else height
@@ -344,9 +396,10 @@ class Batter:
             self._trace = []
         elif before is State.BATTING:
             ending = "stop" if machine.state is State.IDLE else machine.message or "DONE"
-            shot = self._ledger.end(ending)
+            log = JointLog.of(trace) if trace and ending == "DONE" else None
+            shot = self._ledger.end(ending, log)
             self._logbook.save_shots(self.shots, shot.number)
-            if shot.is_complete and trace:
+            if log:
                 self._logbook.save_trace(f"swing-{shot.number:04d}", trace)
         elif before is State.SWEEPING and machine.state is State.DONE:
             self._sweeps += 1
@@ -358,9 +411,12 @@ class Batter:
 
     def _identify(self, trace: list[Reading]) -> None:
         self.sweep_log = JointLog.of(trace)
-        result = identify(self._parameters, self.sweep_log)
-        self._learner.replace(result.calibration)
-        self.identification, self._news = result, str(result)
+        result = identify(self._parameters, self.sweep_log, self._learner.newest())
+        backup = self._learner.replace(result.calibration)
+        self._news = (
+            f"{result}; the calibration from before is in {backup}" if backup else str(result)
+        )
+        self.identification = result
 
     def _save_calibration(self) -> None:
         """Save, which may take over another program's calibration, and control by the result."""

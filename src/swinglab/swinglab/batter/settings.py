@@ -34,12 +34,16 @@ class Hold(Parameters):
 
 @dataclass(frozen=True)
 class Timeouts(Parameters):
-    """How long the state machine waits before it latches a fault."""
+    """How long the state machine waits before it latches a fault, and a rig before it disarms."""
 
     reading: float = parameter(0.1, "s", "For the next joint reading", above=0, at_most=5)
     pose: float = parameter(10.0, "s", "To reach the pose, or to settle", above=0, at_most=120)
     stall: float = parameter(1.0, "s", "For a joint that does not follow", above=0, at_most=10)
     swing: float = parameter(0.6, "s", "For a swing to reach a stop angle", above=0, at_most=2)
+    idle: float = parameter(
+        30.0, "s", "For `fire`, or for any motion, on a rig that a person loads; it then disarms",
+        at_least=1, at_most=600,
+    )  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,9 @@ class BatterParameters(Parameters):
         0.0, "", "Share of the current limits in a swing; 0 takes the most that is safe",
         at_least=0, at_most=1,
     )  # fmt: skip
+    hit_tolerance: float = parameter(
+        0.1, "m", "A ball that arrives this near its aim is a hit", above=0, at_most=10
+    )
 
     def check(self) -> None:
         if self.heights[0] >= self.heights[1]:

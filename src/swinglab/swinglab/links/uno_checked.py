@@ -16,7 +16,7 @@ SEQUENCE_NUMBERS = 128
 
 _STATE_BODY = struct.Struct("<BBIBB4H")
 _STATE_SIZE = 1 + _STATE_BODY.size + 2
-_CURRENT_OFFSET = 0xC000
+_CURRENT_OFFSET, _SCALE_OFFSET = 0xC000, 0x8000
 _BROKEN, _NO_BALL = 1, 2
 _NO_BALL_PHASE = 4
 _MARK = 0x80
@@ -35,8 +35,12 @@ class Kind(enum.IntEnum):
     ARM = 0x14
     DISARM = 0x15
     BEAM_SWING = 0x16
+    SCALE_STATE = 0x17
+    """A state with the drivers' full scale in place of their currents."""
     BEAM_STATE = 0x18
     """Plus 1 while the beam is broken, and plus 2 if the last swing saw no ball."""
+    BEAM_SCALE_STATE = 0x1C
+    """Plus the same."""
 
 
 class Mode(enum.IntEnum):
@@ -66,6 +70,7 @@ class CheckedFrame(NamedTuple):
         blocked: Whether the cause of that is still there.
         phase: How far the last swing has come: 0 none, 1 falling, 2 swinging or 3 ended.
         shot: That swing's id.
+        full_scale: The currents to which the firmware clamps (mA), or None if it has not said.
     """
 
     sequence: int
@@ -76,6 +81,7 @@ class CheckedFrame(NamedTuple):
     blocked: bool = False
     phase: int = 0
     shot: int = 0
+    full_scale: Counts | None = None
 
 
 class BeamFrame(CheckedFrame):
@@ -132,6 +138,7 @@ class CheckedDecoder:
     def __init__(self) -> None:
         self.rejected = 0
         self._partial = b""
+        self._last = CheckedFrame(0, 0, (0, 0), (0, 0))
 
     def feed(self, data: bytes) -> list[CheckedFrame]:
         """Decode the next piece of the stream.
@@ -144,9 +151,14 @@ class CheckedDecoder:
         """
         *chunks, rest = (self._partial + data).split(b"\0")
         self._partial = rest[: _STATE_SIZE + 1]  # too long to be valid, however it goes on
-        parsed = [_parse(chunk) for chunk in chunks if chunk]
-        self.rejected += parsed.count(None)
-        return [frame for frame in parsed if frame is not None]
+        frames = []
+        for chunk in filter(None, chunks):
+            if frame := _parse(chunk, self._last):
+                frames.append(frame)
+                self._last = frame
+            else:
+                self.rejected += 1
+        return frames
 
 
 def unwrap(chunk: bytes) -> bytes | None:
@@ -169,24 +181,34 @@ def _crc(data: bytes | bytearray) -> int:
     return binascii.crc_hqx(data, 0xFFFF)
 
 
-def _parse(chunk: bytes) -> CheckedFrame | None:
+def _parse(chunk: bytes, last: CheckedFrame) -> CheckedFrame | None:
+    """A state has either the currents or the full scale, and keeps the other from `last`."""
     body = unwrap(chunk) if len(chunk) == _STATE_SIZE else None
     if body is None:
         return None
     kind, sequence, microseconds, status, shot, *angles, first, second = _STATE_BODY.unpack(body)
     marked = sequence & status & shot & first >> 8 & second >> 8 & _MARK
-    has_beam = kind & ~(_BROKEN | _NO_BALL) == Kind.BEAM_STATE
-    if not (kind == Kind.STATE or has_beam) or not marked or status & 0xF >= len(Mode):
+    has_beam = kind >= Kind.BEAM_STATE
+    family = kind & ~(_BROKEN | _NO_BALL) if has_beam else kind
+    if not marked or status & 0xF >= len(Mode):
+        return None
+    milliamps, full_scale = last.milliamps, last.full_scale
+    if family in (Kind.STATE, Kind.BEAM_STATE):
+        milliamps = first - _CURRENT_OFFSET, second - _CURRENT_OFFSET
+    elif family in (Kind.SCALE_STATE, Kind.BEAM_SCALE_STATE):
+        full_scale = first - _SCALE_OFFSET, second - _SCALE_OFFSET
+    else:
         return None
     frame = (BeamFrame if has_beam else CheckedFrame)(
         sequence=sequence ^ _MARK,
         microseconds=microseconds,
         angles=(angles[0], angles[1]),
-        milliamps=(first - _CURRENT_OFFSET, second - _CURRENT_OFFSET),
+        milliamps=milliamps,
         mode=Mode(status & 0xF),
         blocked=bool(status >> 6 & 1),
         phase=_NO_BALL_PHASE if has_beam and kind & _NO_BALL else status >> 4 & 3,
         shot=shot ^ _MARK,
+        full_scale=full_scale,
     )
     if isinstance(frame, BeamFrame):
         frame.beam_broken = bool(kind & _BROKEN)

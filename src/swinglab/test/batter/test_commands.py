@@ -36,6 +36,8 @@ def test_a_trial_depends_on_its_seed_alone(command):
         ("trial --shots 2 --rigs 3", 2, "too few"),
         ("trial --method source --release-sensor", 2, "not by a beam"),
         ("trial --shots 1000000", 2, "100000"),
+        ("trial --impossible 1.5", 2, "impossible"),
+        ("trial --error-scale -1", 2, "error_scale"),
         ("identify --log short.csv", 2, "shoulder_current"),
     ],
 )

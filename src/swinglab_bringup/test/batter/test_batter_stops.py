@@ -36,7 +36,7 @@ class Rig:
         files = {"calibration_file": self.file, "log_folder": folder}
         self._parameters = {
             # At ten times the speed, this still leaves half a second from `bat` to the drop.
-            "state_machine": files | {"hold.settle_time": 5},
+            "state_machine": files | {"hold.settle_time": 5, "timeouts.idle": 2},
             "simulator": {"rate": 100, "noisy": False},
         }
         self.nodes = {}
@@ -245,6 +245,20 @@ def test_a_cancel_a_reset_or_disarming_ends_a_goal_but_does_not_latch(rig):
         client.publish("target", seen)
         rig.let_pass(0.1)
     assert "in the future" in client.call(PrepareShot, "prepare").message
+
+
+def test_a_pose_that_nobody_fires_disarms_a_rig_that_a_person_loads(rig):
+    statuses = rig.client.node.create_publisher(RigStatus, "rig_status", LATCHED)
+    rig.client.wait_until(statuses.get_subscription_count, "the state machine", LONG)
+    rig.hold_pose()
+    statuses.publish(RigStatus(armed=True, times_swings=True, loads_itself=False))
+    assert "no `fire` came" in rig.reach("FAULT").message
+    rig.state.wait(lambda state: not state.armed, LONG)
+    rig.client.node.destroy_publisher(statuses)
+    assert rig.is_unpowered()
+    assert rig.arm().success
+    rig.state.wait(lambda state: state.armed, LONG)
+    rig.call("clear_fault")
 
 
 def test_reports_are_saved_before_their_answer_and_ctrl_c_keeps_a_sweep(rig):

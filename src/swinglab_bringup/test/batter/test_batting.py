@@ -100,6 +100,9 @@ def test_it_moves_only_when_asked_and_hits_by_the_action_and_by_the_services(pla
 
     outcome, states = place.shoot()
     assert (outcome.height, states) == (pytest.approx(0.95, abs=0.05), STATES)
+    verdict = place.verdict
+    assert (verdict.error_code, verdict.scored) == (ErrorCode.SUCCESS, True), verdict.message
+    assert verdict.miss == pytest.approx(outcome.height - 0.95, abs=0.025)
     assert all(map(is_off, latest(client, Drive, "drive", 20)))
     scored(place, outcome.shot)
     assert "in place of the camera's" in report(place, outcome.height).message
@@ -128,9 +131,10 @@ def test_it_moves_only_when_asked_and_hits_by_the_action_and_by_the_services(pla
     assert scored(place, 2).state == "DONE"
     assert not report(place, math.nan).success
     assert report(place, 7.0).questioned
-    assert report(place, 7.0, confirm=True).success
+    unexplained = report(place, 7.0, confirm=True)
+    assert (unexplained.success, unexplained.learned) == (True, False)
     assert client.call(Trigger, "undo_report").success
-    assert report(place, arrived).success
+    assert report(place, arrived).learned
     place.state.wait(lambda s: s.shots[-1].outcome.height == arrived and not s.busy, LONG)
     (log,) = folder.glob("*/shots-0001.csv")
     assert len(log.read_text().splitlines()) == 3
@@ -187,6 +191,9 @@ def test_each_killed_node_is_reported_and_the_graph_carries_on(launch, place):
     place.place_target(1.0)
     freeze("simulated_camera", "/left/image_raw has been silent")
     place.state.wait(lambda state: not state.has_target)
+    place.target.wait(lambda seen: seen.status == Target.NO_IMAGE, LONG)
+    refusal = client.send(Calibrate, "calibrate", Calibrate.Goal()).result(LONG)
+    assert (refusal.error_code, refusal.shots) == (ErrorCode.UNAVAILABLE, 0)
     hold_pose(place)
     kill("simulated_camera", "state_machine")
     place.state.wait(lambda state: state.state == "IDLE" and state.armed and state.has_target, LONG)

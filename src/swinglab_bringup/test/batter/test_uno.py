@@ -111,6 +111,7 @@ def test_the_emulated_rig_lands_a_ball(graph, tmp_path, wire_format, beam):
     goal = client.send(Bat, "bat", Bat.Goal(height=0.95), on_feedback=states.append)
     result = goal.result(SLOW)
     assert not result.error_code, result.message
+    assert ("unconfirmed" in result.message, result.scored) == (True, False)
     outcome = outcomes.wait(lambda outcome: outcome.shot == result.shot, SLOW)
     assert outcome.height == pytest.approx(0.95, abs=0.05 if beam else 0.1)
     assert [each.state for each in states[-2:]] == ["BATTING", "DONE"]

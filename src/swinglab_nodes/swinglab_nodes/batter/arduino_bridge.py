@@ -27,6 +27,7 @@ from swinglab_nodes.health.silence import SilenceWatch
 _POLL_PERIOD = 0.001
 _RESEND_PERIOD = 0.1
 _DRIVE_PATIENCE = 2.0
+_UNCHECKED_SCALE = "the encoders' scale was never checked: run `swinglab batter commission` again"
 
 
 def emulated_port(node: RobotNode[Any]) -> str:
@@ -89,6 +90,10 @@ class ArduinoBridge(RobotNode[BridgeSettings]):
 
     def _arm(self, on: bool) -> None:
         self._bridge.arm(on)
+        if on and not (
+            self._bridge.scale_checked or self.settings.emulated or self._bridge.status.rehearsal
+        ):
+            self.get_logger().warning(_UNCHECKED_SCALE)
         self._announce()
 
     def _announce(self) -> None:

@@ -25,10 +25,11 @@ _CALIBRATION_TIMEOUT = 600.0
 
 
 class Range:
-    """A shooting range around a simulated or emulated batter."""
+    """A shooting range around a simulated or emulated batter. `verdict` is on the last shot."""
 
     def __init__(self, client: Client) -> None:
         self.client = client
+        self.verdict = Bat.Result()
         self.state = client.watch(BatterState, "state", LATCHED)
         self.target = client.watch(Target, "target")
         self.outcomes = client.watch(ShotOutcome, "outcome", RELIABLE)
@@ -57,7 +58,8 @@ class Range:
         goal = self.client.send(
             Bat, "bat", Bat.Goal(), on_feedback=lambda f: states.append(f.state)
         )
-        shot = successful(goal.result(_TIMEOUT)).shot
+        self.verdict = goal.result(_TIMEOUT)
+        shot = self.verdict.shot or successful(self.verdict).shot
         return self.outcomes.wait(lambda outcome: outcome.shot == shot, _TIMEOUT), states
 
 
@@ -100,12 +102,13 @@ def _shot(place: Range, height: float) -> dict[str, Any]:
     message, states = place.shoot()
     flight = flights.wait(lambda flight: flight.outcome.shot == message.shot, _TIMEOUT)
     outcome = outcome_from(message)
-    note(f"{' > '.join(states)}: {outcome}; the camera says: {flight.message}")
+    note(f"{' > '.join(states)}: {outcome}; the batter says: {place.verdict.message}")
     return {
         "target": height,
         "seen": seen,
         "states": states,
         "outcome": str(outcome),
+        "verdict": place.verdict.message,
         "height": outcome.height,
         "tracked": flight.outcome.height if flight.sure else None,
         "miss": None if outcome.height is None else outcome.height - height,

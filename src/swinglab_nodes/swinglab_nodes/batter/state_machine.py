@@ -30,6 +30,7 @@ from swinglab_nodes.base.slow_services import SlowServices
 from swinglab_nodes.base.spinning import run_node
 from swinglab_nodes.base.worker import Worker
 from swinglab_nodes.batter.control.actions import Actions
+from swinglab_nodes.batter.control.disarmer import Disarmer
 from swinglab_nodes.batter.control.operator_guard import OperatorGuard
 from swinglab_nodes.batter.control.state_publisher import StatePublisher
 from swinglab_nodes.batter.messages import rig as rig_messages
@@ -43,6 +44,7 @@ _SAVE_TIMEOUT = 9.0
 """A launch kills its nodes 10 s after Ctrl-C."""
 _LOCKSTEP_PATIENCE = 3.0
 _TARGET_PATIENCE = 3.0
+_CAMERA_FAULTS = (Target.CAMERA_MOVED, Target.FORMAT_CHANGED, Target.NO_IMAGE)
 
 
 class StateMachineNode(RobotNode[StateMachineSettings]):
@@ -63,11 +65,12 @@ class StateMachineNode(RobotNode[StateMachineSettings]):
         on_reset(self, lambda cause, _: arbiter.fault(cause))
         patience = _LOCKSTEP_PATIENCE if settings.lockstep else settings.timeouts.reading
         self._joints = SilenceWatch(self, "joint_states", patience, self._on_silence)
-        self._targets = SilenceWatch(self, "target", _TARGET_PATIENCE)
+        self._targets = SilenceWatch(self, "target", _TARGET_PATIENCE, self._on_no_target)
+        self._disarmer = Disarmer(self, self._should_disarm)
         self._operator = None
         if settings.needs_operator:
             timeout = settings.operator_timeout
-            self._operator = OperatorGuard(self, timeout, lambda: self._rig_armed, self._on_cut)
+            self._operator = OperatorGuard(self, timeout, self._on_cut)
         self.subscribe(JointState, "joint_states", self._on_joint_state, SENSOR)
         self.subscribe(RigStatus, "rig_status", self._on_rig_status, LATCHED_EVERY)
         self.subscribe(Target, "target", self._on_target, SENSOR)
@@ -77,7 +80,7 @@ class StateMachineNode(RobotNode[StateMachineSettings]):
         self.serve(Trigger, "clear_fault", lambda *_: self._actions.clear_fault())
         slow = SlowServices(self)
         slow.serve(ReportHit, "report_hit", self._report_hit)
-        slow.serve(Trigger, "undo_report", lambda *_: self._once_saved(batter.undo()))
+        slow.serve(Trigger, "undo_report", self._undo_report)
         self.every(_TICK, self._tick)
         self.every(_SAVE_PERIOD, batter.save)
         self.diagnostics.describe("controller", "batter", self._diagnose)
@@ -134,13 +137,21 @@ class StateMachineNode(RobotNode[StateMachineSettings]):
         age = now - stamp if stamp and now else 0.0
         problem = "" if message.status == Target.NO_TARGET else message.message
         self._batter.see_target(message.height if found else None, message.diameter, age, problem)
+        fault = (problem or "the camera is faulty") if message.status in _CAMERA_FAULTS else ""
+        self._actions.see_view(fault, message.status == Target.CAMERA_MOVED)
+
+    def _on_no_target(self, reason: str) -> None:
+        if self._targets.ever_heard:
+            self._actions.see_view(f"nothing watches whether the camera has moved: {reason}")
 
     def _on_flight(self, flight: Flight) -> None:
-        if flight.sure:
-            self._actions.score(flight.outcome.shot, outcome_from(flight.outcome))
-        else:
-            self._actions.skip(flight.outcome.shot, flight.message)
+        score = outcome_from(flight.outcome) if flight.sure else flight.message or "it is unsure"
+        self._actions.score(flight.outcome.shot, score)
         self._announce()
+
+    def _should_disarm(self) -> bool:
+        is_cut_off = self._operator is not None and bool(self._operator.problem)
+        return self._rig_armed and (is_cut_off or self._batter.wants_disarming)
 
     def _veto(self) -> str:
         if self._operator and self._operator.problem:
@@ -157,9 +168,12 @@ class StateMachineNode(RobotNode[StateMachineSettings]):
     def _on_cut(self, reason: str) -> None:
         self._batter.stop()
         self._arbiter.fault(Result(Code.UNAVAILABLE, reason))
+        self._disarmer.check()
 
     def _prepare(self, request: Any, response: Any) -> str:
-        self._arbiter.run(preparing := Preparing(self._batter, request.height or None))
+        self._arbiter.run(
+            preparing := Preparing(self._batter, self._actions.scorer, request.height or None)
+        )
         assert preparing.plan is not None
         response.plan = plan_message(preparing.plan)
         self._announce()
@@ -177,15 +191,23 @@ class StateMachineNode(RobotNode[StateMachineSettings]):
         except QuestionedError:
             response.questioned = True
             raise
-        return self._once_saved(news)
+        shot = outcome.shot or self._batter.shots[-1].number
 
-    def _once_saved(self, news: str) -> Future[str]:
         def conclude() -> str:
-            if problem := self._batter.save_error:
-                raise InfeasibleError(f"{news}, but {problem}")
-            return news
+            lesson = self._batter.lesson(shot, self._if_saved(news))
+            response.learned = lesson == news
+            return lesson
 
         return self._worker.submit(conclude)
+
+    def _undo_report(self, *_: Any) -> Future[str]:
+        news = self._batter.undo()
+        return self._worker.submit(lambda: self._if_saved(news))
+
+    def _if_saved(self, news: str) -> str:
+        if problem := self._batter.save_error:
+            raise InfeasibleError(f"{news}, but {problem}")
+        return news
 
     def _diagnose(self) -> Report:
         batter = self._batter

@@ -5,8 +5,9 @@ from concurrent.futures import Future
 from typing import Any
 
 from swinglab.arbitration.arbiter import Arbiter
-from swinglab.arbitration.results import Code, Result
+from swinglab.arbitration.results import Code, Result, UnavailableError
 from swinglab.batter.control.state_machine import UNPOWERED, State
+from swinglab.batter.control.verdict import Score, Scorer
 from swinglab.batter.model.outcome import Outcome
 from swinglab.batter.planning.table import Plan
 from swinglab.batter.robot import Batter
@@ -18,13 +19,13 @@ _MOST_UNSCORED = 3
 """A calibration fails after this many shots in a row that the camera could not score."""
 
 CHOOSING = "choosing the next shot"
-LOADING = "load a ball, clear the zone, and call fire"
+LOADING = "load a ball, clear the zone, see that the rig is armed, and call fire"
 SHOOTING = "shooting"
 SCORING = "waiting for the camera's score, or for report_hit"
 
 
 class Preparing:
-    """Holds the pose for a target until `fire`, and lasts until the swing is over.
+    """Holds the pose for a target until `fire`, and lasts until the shot has been judged.
 
     It is a commander for the arbiter, and the base of the others. `follow` and `tick` may raise a
     SwinglabError, after which the job has to be cancelled.
@@ -33,12 +34,14 @@ class Preparing:
         report: Is called with the result, at the end.
         plan: The plan of its shot.
         shot: That shot's number, once the ball has been dropped.
+        score: What became of that ball, or why the camera does not know; None if nothing says.
     """
 
     name = "prepare"
 
-    def __init__(self, batter: Batter, height: float | None = None) -> None:
-        self._batter, self._height = batter, height
+    def __init__(self, batter: Batter, scorer: Scorer, height: float | None = None) -> None:
+        self._batter, self._scorer, self._height = batter, scorer, height
+        self.score: Score | None = None
         self.report: Callable[[Result], object] = lambda result: None
         self.plan: Plan | None = None
         self.shot = 0
@@ -71,7 +74,11 @@ class Preparing:
         return f"firing at {self._batter.fire().height:.3f} m"
 
     def _conclusion(self) -> Result | None:
-        return Result(Code.SUCCESS, f"shot {self.shot} is under way")
+        shot = self._batter.shots[-1]
+        self.shot, self.score = shot.number, self._scorer.score_of(shot)
+        if self.score is None and self._scorer.is_present:
+            return None
+        return self._batter.verdict(self.score)
 
 
 class Batting(Preparing):
@@ -105,6 +112,7 @@ class Calibrating(Batting):
 
     Args:
         batter: The controller.
+        scorer: The camera that scores the shots, if there is one.
         submit: Runs the choice of a shot in the batter's worker, and so after all its learning.
         spread: The RMS miss that may remain for want of knowledge (m).
         max_shots: The most shots to fire.
@@ -115,7 +123,6 @@ class Calibrating(Batting):
         step: What it is doing, in words.
         shots: How many it has fired.
         spread: The RMS miss that remains (m).
-        scorer_fault: Why no shot can be scored any more, which the caller sets.
     """
 
     name = "calibrate"
@@ -123,37 +130,42 @@ class Calibrating(Batting):
     def __init__(
         self,
         batter: Batter,
+        scorer: Scorer,
         submit: Callable[[Callable[[], Any]], Future[Any]],
         spread: float,
         max_shots: int,
         loads_itself: Callable[[], bool],
     ) -> None:
-        super().__init__(batter)
+        super().__init__(batter, scorer)
         self._submit, self._loads_itself = submit, loads_itself
         self._wanted = checked("spread", spread, "m", above=0)
         self._max_shots = checked("max_shots", max_shots, "", at_least=1, at_most=_MOST_SHOTS)
-        self.step, self.shots, self.spread, self.scorer_fault = CHOOSING, 0, 0.0, ""
+        self.step, self.shots, self.spread = CHOOSING, 0, 0.0
         self._known, self._unscored = batter.calibration, 0
 
     def start(self) -> None:
         if self._batter.state not in (State.IDLE, State.DONE):
             raise InfeasibleError(f"cannot calibrate in {self._batter.state.name}")
+        self._require_scorer()
         self._choose()
 
     def follow(self) -> Result | None:
         batter = self._batter
         if batter.state is State.FAULT and self.step != LOADING:
             return Result(Code.FAILED, batter.message)
-        if self.scorer_fault and self.step != SHOOTING:
-            return Result(Code.UNAVAILABLE, f"no shot can be scored, as {self.scorer_fault}")
-        if self.step == CHOOSING and self._choice.done():
-            return self._on_choice(*self._choice.result())
         if self.step == SHOOTING and batter.state is State.DONE:
             self.step, self.shot, self.shots = SCORING, batter.shots[-1].number, self.shots + 1
-        elif self.step == LOADING and batter.calibration is not self._known:
+        if self._scorer.fault and self._needs_camera():
+            batter.stop()
+            return Result(Code.UNAVAILABLE, self._no_scorer())
+        if self.step == CHOOSING and self._choice.done():
+            return self._on_choice(*self._choice.result())
+        if self.step == LOADING and batter.calibration is not self._known:
             self._choose()  # A report has come in since the last choice.
-        elif self.step == SCORING and batter.shots[-1].outcome is not None:
-            self._unscored = 0
+        elif self.step == SCORING and (score := self._scorer.score_of(batter.shots[-1])):
+            self._unscored = self._unscored + 1 if isinstance(score, str) else 0
+            if self._unscored == _MOST_UNSCORED:
+                return Result(Code.FAILED, f"{_MOST_UNSCORED} shots went unscored: {score}")
             self._choose()
         return None
 
@@ -161,16 +173,21 @@ class Calibrating(Batting):
         """Let the shot go that is waiting for its ball."""
         if self.step != LOADING:
             raise InfeasibleError(f"the calibration is {self.step}")
+        self._require_scorer()
         return f"calibrating with a shot at {self._shoot().height:.3f} m"
 
-    def skip(self, shot: int, reason: str) -> Result | None:
-        """Go on without the outcome of a shot that the camera was unsure of."""
-        if shot == self.shot and self.step == SCORING and self._batter.shots[-1].outcome is None:
-            self._unscored += 1
-            if self._unscored == _MOST_UNSCORED:
-                return Result(Code.FAILED, f"{_MOST_UNSCORED} shots went unscored: {reason}")
-            self._choose()
-        return None
+    def _needs_camera(self) -> bool:
+        """A swing is always finished, and whoever loads the rig may stand before the camera."""
+        if self.step == SHOOTING:
+            return self._batter.state is not State.BATTING
+        return self.step == SCORING or self._loads_itself() or not self._scorer.may_be_covered
+
+    def _no_scorer(self) -> str:
+        return f"no shot can be scored, as {self._scorer.fault}"
+
+    def _require_scorer(self) -> None:
+        if self._scorer.fault:
+            raise UnavailableError(self._no_scorer())
 
     def _choose(self) -> None:
         self.step, self._choice = CHOOSING, self._submit(self._batter.next_calibration_shot)
@@ -183,7 +200,8 @@ class Calibrating(Batting):
         if problem := self._batter.save_error:
             return Result(Code.FAILED, f"{news}, but {problem}")
         if spread <= self._wanted:
-            return Result(Code.SUCCESS, news)
+            unconfirmed = "" if self.shots else ", which is unconfirmed by any new shot"
+            return Result(Code.SUCCESS, news + unconfirmed)
         if self.shots >= self._max_shots:
             return Result(Code.FAILED, f"{news}, and not by {self._wanted:g} m or less")
         if self._loads_itself():
@@ -200,8 +218,8 @@ class Calibrating(Batting):
 class JobRunner:
     """Passes events to whichever job the arbiter has put in charge, and its result back."""
 
-    def __init__(self, arbiter: Arbiter, batter: Batter) -> None:
-        self._arbiter, self._batter = arbiter, batter
+    def __init__(self, arbiter: Arbiter, batter: Batter, scorer: Scorer) -> None:
+        self._arbiter, self._batter, self.scorer = arbiter, batter, scorer
 
     @property
     def running(self) -> Preparing | None:
@@ -227,18 +245,25 @@ class JobRunner:
         self.follow()
         self._batter.clear_fault()
 
-    def score(self, shot: int, outcome: Outcome) -> None:
-        """Take the camera's score of a shot that nobody has reported on.
+    def watch_camera(self, fault: str, may_be_covered: bool = False) -> None:
+        """Take the news that a camera scores the shots, and why it cannot be trusted, if so."""
+        shots = self._batter.shots
+        self.scorer.watch(shots[-1].number if shots else 0, fault, may_be_covered)
+
+    def score(self, shot: int, score: Score) -> None:
+        """Take the camera's score of a shot, or why it has none. A person's report stands.
 
         An outlier is believed only while calibrating, when the rig may be far from its model.
         """
-        if all(each.outcome is None for each in self._batter.shots if each.number == shot):
+        reports = [each.outcome for each in self._batter.shots if each.number == shot]
+        if not reports or any(reports):
+            return
+        score = self.scorer.take(shot, score)
+        if isinstance(score, Outcome):
             calibrating = isinstance(self.running, Calibrating)
-            self._batter.report_hit(outcome, calibrating, shot, tracked=True)
-
-    def skip(self, shot: int, reason: str) -> None:
-        """Take the news that the camera could not score a shot."""
-        self._attempt(lambda job: job.skip(shot, reason) if isinstance(job, Calibrating) else None)
+            self._batter.report_hit(score, calibrating, shot, tracked=True)
+        else:
+            self._batter.tell(f"shot {shot} is not scored: {score}")
 
     def _attempt(self, step: Callable[[Preparing], Result | None]) -> None:
         if job := self.running:

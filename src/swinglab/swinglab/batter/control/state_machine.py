@@ -64,6 +64,7 @@ class StateMachine:
     """Answers each reading with a command. A request that it refuses raises and changes nothing.
 
     `message` is the cause of a fault. `model` and `gains` take effect at the next move.
+    `wants_disarming` says that the rig is still armed, though nobody came to fire its held pose.
     """
 
     def __init__(self, parameters: BatterParameters, model: Constants, gains: Gains) -> None:
@@ -71,6 +72,7 @@ class StateMachine:
         self.model, self.gains = model, gains
         self.rig_status = RigStatus()
         self.plan: Plan | None = None
+        self.wants_disarming = False
         self._parameters = parameters
         self._joints = JointFilter(Reading(0.0, (0.0, 0.0)))
         self._problem = "no joint data has arrived"
@@ -146,6 +148,7 @@ class StateMachine:
 
     def see_rig(self, status: RigStatus) -> None:
         self.rig_status = status
+        self.wants_disarming &= status.armed
         if self.state not in UNPOWERED and (status.fault or not status.armed):
             self.fail(self._rig_fault() or "the rig was disarmed")
 
@@ -179,7 +182,7 @@ class StateMachine:
             raise InfeasibleError("cannot move: the rig is not armed")
         share = self._parameters.hold.current_share
         self._controller = HoldController(self.model, self.gains, share)
-        self._goal, self._move = goal, None
+        self._goal, self._move, self.wants_disarming = goal, None, False
         self._enter(state)
 
     def _distrust(self, problem: str) -> None:
@@ -241,6 +244,11 @@ class StateMachine:
         if self.state is not State.WAITING_FOR_DROP and self.now - since > limit:
             task = "settle" if self.state is State.WAITING_FOR_POS else "reach its pose"
             self.fail(f"timed out: the arm did not {task} within {limit:g} s")
+        idle = self._parameters.timeouts.idle
+        is_left = self.state is State.WAITING_FOR_DROP and self.now - self._entered > idle
+        if is_left and not self.rig_status.loads_itself:
+            self.fail(f"timed out: no `fire` came within {idle:g} s, so the rig is being disarmed")
+            self.wants_disarming = True
 
     def _watch(self, setpoint: Setpoint) -> bool:
         """Whether both joints are within the gate. Also notes settling, and stalls."""

@@ -4,12 +4,19 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import hadamard
 
 from swinglab.arrays import Array
 from swinglab.batter.model.constants import ERROR_NAMES, deviations
 from swinglab.batter.model.rig import Tolerances
 from swinglab.batter.settings import BatterParameters, Trigger
 from swinglab.errors import InputError
+
+SIGMA_POINTS = hadamard(16)[:, 1 : len(ERROR_NAMES) + 1].astype(np.float64)
+"""Sixteen points with a standard normal's mean and covariance."""
+_CHANGED = 4.0
+"""An error that is found so many standard deviations from its estimate has changed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +48,27 @@ class Belief:
         kept = name != ERROR_NAMES
         rest = Belief(self.mean * kept, self.covariance * np.outer(kept, kept))
         return rest.widened(deviations(tolerances) * ~kept)
+
+    def replacing(self, places: NDArray[np.bool_], new: "Belief") -> "Belief":
+        """With the errors at `places` as `new` has them, and all that is known of the others.
+
+        Shots teach sums of errors, such as that a weak motor makes up for a late gate. The others
+        therefore follow the replaced ones along their covariance (Jeffrey's rule), unless those are
+        so far from what was believed that the rig must have been changed.
+        """
+        old = self.covariance[np.ix_(places, places)]
+        fitted = new.covariance[np.ix_(places, places)]
+        shift = (new.mean - self.mean)[places]
+        inverse = np.linalg.pinv(old, hermitian=True)
+        follow = self.covariance[:, places] @ inverse
+        sigmas = np.sqrt(np.diag(old + fitted))
+        if (abs(shift) > _CHANGED * sigmas)[np.diag(old) > 0].any():
+            follow[:] = 0
+        follow[places] = np.eye(len(shift))
+        rest = np.eye(len(places))
+        rest[:, places] -= follow
+        covariance = rest @ self.covariance @ rest.T + follow @ fitted @ follow.T
+        return Belief(self.mean + follow @ shift, covariance)
 
     def at(self, scores: Array) -> Array:
         """The error vectors that rows of standard normal `scores` stand for."""

@@ -1,5 +1,6 @@
 """All that has been found out about one rig, and the file that keeps it."""
 
+import itertools
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,10 +17,18 @@ from swinglab.batter.model.constants import (
     error_vector,
     errors_by_name,
 )
-from swinglab.batter.model.rig import Rig, RigErrors, Tolerances
+from swinglab.batter.model.rig import Pair, Rig, RigErrors, Tolerances
 from swinglab.batter.settings import BatterParameters
 from swinglab.errors import InputError, unknown_name
-from swinglab.files import FilePath, group_in, numbers_in, read_document, write_document
+from swinglab.files import (
+    FilePath,
+    atomic_path,
+    group_in,
+    numbers_in,
+    read_bytes,
+    read_document,
+    write_document,
+)
 from swinglab.parameters import checked
 
 _KIND, _VERSION = "batter calibration", 2
@@ -39,12 +48,15 @@ class Calibration:
     """The estimate of the rig's errors, the hold gains, and how many reports went into them.
 
     `fit` records what the last identification found for each joint. It has gone into the rest.
+    `swing_torques` are what the encoders showed in the reported swings since then, as shares of
+    the stated torques.
     """
 
     belief: Belief
     gains: Gains
     reports: int = 0
     fit: dict[str, dict[str, float]] = field(default_factory=dict)
+    swing_torques: Pair | None = None
 
     @classmethod
     def of(cls, parameters: BatterParameters) -> "Calibration":
@@ -82,19 +94,32 @@ class Calibration:
                 }
                 for joint in group_in(document, "fit")
             }
-            return cls(belief, gains, reports, fit)
+            return cls(belief, gains, reports, fit, _swing_torques(document))
 
     def save(self, path: FilePath, rig: Rig) -> None:
         content = {
             "reports": self.reports,
             "errors": errors_by_name(self.belief.mean),
             "fit": self.fit,
+            "swing_torques": self.swing_torques,
             "gains": self.gains.flat(),
             "rig": rig.flat(),
             "covariance_rows": ERROR_ROWS,
             "covariance": self.belief.covariance,
         }
         write_document(path, _KIND, _VERSION, content)
+
+
+def back_up(path: FilePath) -> Path | None:
+    """Copy a file, if there is one, to the first free `NAME.backup-N.json`, and return that."""
+    file = Path(path).expanduser()
+    if not file.is_file():
+        return None
+    names = (file.with_suffix(f".backup-{number}{file.suffix}") for number in itertools.count(1))
+    backup = next(name for name in names if not name.exists())
+    with atomic_path(backup) as scratch:
+        scratch.write_bytes(read_bytes(file))
+    return backup
 
 
 def _covariance(document: dict[str, Any]) -> Array:
@@ -114,6 +139,16 @@ def _covariance(document: dict[str, Any]) -> Array:
     covariance = np.diag(deviations(Tolerances()) ** 2)
     covariance[np.ix_(places, places)] = stored
     return covariance
+
+
+def _swing_torques(document: dict[str, Any]) -> Pair | None:
+    if document.get("swing_torques") is None:
+        return None
+    torques = numbers_in(document, "swing_torques")
+    if torques.shape != (2,):
+        raise InputError("swing_torques must be two numbers")
+    shoulder, elbow = (checked("swing_torques", each, above=0) for each in torques.tolist())
+    return shoulder, elbow
 
 
 def _stated(rig: Rig) -> dict[str, Any]:

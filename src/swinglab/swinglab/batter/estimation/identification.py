@@ -23,6 +23,7 @@ from swinglab.batter.logs.joint_log import JointLog
 from swinglab.batter.model import physics
 from swinglab.batter.model.constants import (
     ERROR_NAMES,
+    GRAVITY,
     LEAST_FRICTION,
     Constants,
     build_constants,
@@ -81,7 +82,7 @@ class JointFit:
 
 @dataclass(frozen=True)
 class Identification:
-    """The fit of each joint, and the calibration that starts afresh from them."""
+    """The fit of each joint, and the calibration that they have gone into."""
 
     joints: tuple[JointFit, JointFit]
     calibration: Calibration
@@ -94,12 +95,16 @@ class Identification:
         )
 
 
-def identify(parameters: BatterParameters, log: JointLog) -> Identification:
+def identify(
+    parameters: BatterParameters, log: JointLog, known: Calibration | None = None
+) -> Identification:
     """Fit both joints to a log of angles and of the currents commanded in answer to them.
 
     Args:
         parameters: The rig as its builder states it.
         log: Such as `Simulation.sweep` gives.
+        known: What was known of the rig, or None for nothing. The fit replaces its torques,
+            frictions, lag and gains, and the rest is kept.
 
     Returns:
         The fit of the `joints`, and the `calibration` that follows from it.
@@ -135,7 +140,7 @@ def identify(parameters: BatterParameters, log: JointLog) -> Identification:
         _fit_joint(m, j, currents[:, j], angles[:, j], rates[:, j], rigid[:, j], logged)
         for j in (0, 1)
     )
-    return Identification((shoulder, elbow), _calibration(parameters, (shoulder, elbow)))
+    return Identification((shoulder, elbow), _calibration(parameters, (shoulder, elbow), known))
 
 
 def _smooth(values: Array, seconds: float = _SMOOTHING) -> Array:
@@ -227,7 +232,9 @@ def _responses(signals: Array, rate: Array, logged: Array) -> tuple[Array, Array
     return bands @ (density * frequencies) / power, np.sqrt(power), ratios
 
 
-def _calibration(parameters: BatterParameters, fits: tuple[JointFit, JointFit]) -> Calibration:
+def _calibration(
+    parameters: BatterParameters, fits: tuple[JointFit, JointFit], known: Calibration | None
+) -> Calibration:
     rig = parameters.rig
     mean, sigmas = np.zeros(len(ERROR_NAMES)), deviations(parameters.tolerances)
     shares = (
@@ -244,4 +251,15 @@ def _calibration(parameters: BatterParameters, fits: tuple[JointFit, JointFit]) 
     mean[ERROR_NAMES == "current_lag"] = max(delay - rig.usb_delay, 0) - rig.current_lag
     gains = design_gains(build_constants(rig, mean), delay)
     found = {name: fit.values() for name, fit in zip(JOINTS, fits, strict=True)}
-    return Calibration(Belief(mean, np.diag(sigmas**2)), gains, fit=found)
+    belief = Belief(mean, np.diag(sigmas**2))
+    if known is None:
+        return Calibration(belief, gains, fit=found)
+    is_fitted = np.isin(ERROR_NAMES, [*(share[0] for share in shares), "current_lag"])
+    belief = known.belief.replacing(is_fitted, belief)
+    if known.reports:
+        # Shots have timed the swing against the ball, and a new lag must not change that timing.
+        later = (belief.mean - known.belief.mean)[ERROR_NAMES == "current_lag"]
+        at_beam = np.sqrt(2 * GRAVITY * rig.beam_drop)
+        shifts = (ERROR_NAMES == "release_delay") - at_beam * (ERROR_NAMES == "beam_drop")
+        belief = Belief(belief.mean + later * shifts, belief.covariance)
+    return Calibration(belief, gains, known.reports, found)

@@ -1,13 +1,15 @@
 """What the batter has learned, kept in step with its calibration file."""
 
+import contextlib
 from collections import deque
 from pathlib import Path
 
 from swinglab.batter.contract import rehearsal_path
-from swinglab.batter.estimation.calibration import Calibration
+from swinglab.batter.estimation.calibration import Calibration, back_up
 from swinglab.batter.logs.shots import Shot
 from swinglab.batter.planning.plan_cache import PlanCache
 from swinglab.batter.settings import BatterParameters
+from swinglab.errors import InputError
 from swinglab.files import read_bytes
 
 UNDO_DEPTH = 100
@@ -30,6 +32,12 @@ class Learner:
         self._changed = False
         self.cache = PlanCache(parameters, calibration)
 
+    def learned_from(self, number: int) -> bool:
+        """Whether the report on that shot has changed what is known."""
+        caches = [*(cache for _, cache in self._earlier), self.cache]
+        steps = zip(self._earlier, caches[1:], strict=True)
+        return any(shot.number == number and after is not before for (shot, before), after in steps)
+
     def learn(self, shot: Shot) -> None:
         self._earlier.append((shot, self.cache))
         self._unsaved_shots.append(shot)
@@ -50,11 +58,18 @@ class Learner:
                 self.learn(shot)
         self._unsaved_shots = unsaved
 
-    def replace(self, calibration: Calibration) -> None:
-        """Start anew from a fit of our own, whatever the file holds."""
-        self._known = self._on_disk()
+    def newest(self) -> Calibration:
+        """All that is known, with what another program has saved, if that can be read."""
+        with contextlib.suppress(InputError):
+            self.save()
+        return self.cache.calibration
+
+    def replace(self, calibration: Calibration) -> Path | None:
+        """Go on from a fit of our own. Returns the backup of the file, if there was one."""
+        known, backup = self._on_disk(), back_up(self._path) if self._path else None
         self._start_from(calibration)
-        self._changed = True
+        self._known, self._changed = known, True
+        return backup
 
     def rehearse(self, on: bool) -> None:
         """Keep what an emulated rig teaches out of the real rig's file."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from swinglab.batter.estimation.learner import UNDO_DEPTH
 from swinglab.batter.estimation.shot_filter import question
+from swinglab.batter.logs.joint_log import JointLog
 from swinglab.batter.logs.logbook import SHOTS_PER_FILE
 from swinglab.batter.logs.shots import Shot
 from swinglab.batter.model.outcome import Outcome
@@ -29,9 +30,9 @@ class Ledger:
         number = self.shots[-1].number + 1 if self.shots else 1
         self.shots = [*self.shots[-2 * SHOTS_PER_FILE :], Shot(number, stamp, plan, timing, pose)]
 
-    def end(self, ending: str) -> Shot:
+    def end(self, ending: str, log: JointLog | None = None) -> Shot:
         """Note how the last shot ended: DONE, stop, or the cause of a fault."""
-        return self._store(replace(self.shots[-1], ending=ending))
+        return self._store(replace(self.shots[-1], ending=ending, log=log))
 
     def report(
         self,

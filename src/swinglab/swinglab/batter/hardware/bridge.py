@@ -27,9 +27,9 @@ _SLACK = 5
 class Bridge:
     """Call `poll` often, and answer each reading that it returns with a `drive`.
 
-    It starts disarmed, and disarms whenever the link or the Uno fails. A frame gets at most one
-    command, made of the newest drive, so nothing ever queues. `now` is the clock of the stamps,
-    and `steady` the one by which it notices a stall of its own.
+    It starts disarmed, and disarms whenever the link or the Uno fails, or a real rig stands idle.
+    A frame gets at most one command, made of the newest drive, so nothing ever queues. `now` is the
+    clock of the stamps, and `steady` the one by which it notices a stall of its own.
     """
 
     def __init__(
@@ -59,6 +59,8 @@ class Bridge:
         self._steady, self._ran = steady, math.inf
         self._deaf_until = self._stalled_at = -math.inf
         self._rehearsal = self._loads_itself = False
+        self._idle_for = 0.0
+        """The seconds, by the Uno's clock, for which the armed rig has had nothing to do."""
 
     @property
     def status(self) -> RigStatus:
@@ -93,6 +95,11 @@ class Bridge:
         else:
             return ""
         return f"{cause}. Until then, swings are timed from the gate"
+
+    @property
+    def scale_checked(self) -> bool:
+        """Whether commissioning has checked the encoders' scale."""
+        return self._wiring.scale_checked
 
     @property
     def awaits_drive(self) -> bool:
@@ -160,6 +167,7 @@ class Bridge:
             self._armed, self._fault, self._gate_allowed = True, "", False
             self._arming_until = self._stamps.newest + _ARMING_TIME
             self._drive, self._swing = Drive(), None
+        self._idle_for = 0.0
 
     def wiring_if_ready(self) -> Wiring:
         """The wiring to arm with. Raises a SwinglabError if anything stands in the way."""
@@ -175,6 +183,8 @@ class Bridge:
             )
         if uno.blocked:
             raise InfeasibleError(uno.fault)
+        if uno.limit_problem:
+            raise InfeasibleError(uno.limit_problem)
         if settings.emulated and not is_virtual(settings.port):
             raise InfeasibleError(f"`emulated` is set, but {settings.port} is a real port")
         return wiring
@@ -209,6 +219,7 @@ class Bridge:
             self._fail(RESTARTED)
         elif self._armed:
             self._watch(uno, Reading(stamp, angles))
+            self._count_idle_time(math.fsum(steps))
         elif self._arms_itself:
             self._arm_at_start_up()
         return Reading(stamp, angles, self._wiring.signed(samples[-1].currents))
@@ -224,9 +235,17 @@ class Bridge:
             self._arming_until = None
         elif self._arming_until is None or reading.stamp > self._arming_until:
             self._fail(uno.fault or "the Uno does not take commands: check the cable and pin 0")
+        if self._arming_until is not None and uno.limit_problem:
+            self._fail(uno.limit_problem)  # An Uno that was still armed has only now reported it.
         past_travel = self._settings.rig.travel_violation(reading.angles)
         if past_travel and any(self._present_drive().currents):
             self._fail(past_travel)
+
+    def _count_idle_time(self, elapsed: float) -> None:
+        drive, limit = self._present_drive(), self._settings.timeouts.idle
+        self._idle_for = 0.0 if any(drive.currents) or drive.gate else self._idle_for + elapsed
+        if self._idle_for > limit and not self._loads_itself:
+            self._fail(f"it stood idle for {limit:g} s: clear the zone, and arm it again")
 
     def _fail(self, cause: str) -> None:
         if self._armed:

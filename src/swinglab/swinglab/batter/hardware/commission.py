@@ -1,4 +1,4 @@
-"""Finding a rig's zeros and signs, and checking its gate and beam, with a person's help."""
+"""Finding a rig's zeros and signs, and checking its gate, beam and scale, with a person's help."""
 
 import contextlib
 import dataclasses
@@ -11,8 +11,8 @@ from swinglab.batter.contract import BEAM_LONGEST, BEAM_TIMEOUT, Drive, Reading
 from swinglab.batter.hardware.bridge import Bridge
 from swinglab.batter.hardware.dialects import Beam
 from swinglab.batter.hardware.settings import BridgeSettings
-from swinglab.batter.hardware.wiring import Wiring
-from swinglab.batter.model.rig import JOINTS, Pair
+from swinglab.batter.hardware.wiring import Wiring, is_rehearsal
+from swinglab.batter.model.rig import JOINTS, Link, Pair
 from swinglab.errors import InfeasibleError
 
 PULSE_SHARES = (0.08, 0.12, 0.18, 0.25)
@@ -20,8 +20,13 @@ PULSE_SHARES = (0.08, 0.12, 0.18, 0.25)
 PULSE_TIME = 0.4
 PULSE_ANGLE = math.radians(7)
 PULSE_TRAVEL = math.radians(30)
+POSE_TOLERANCE = 3.0
+"""In degrees. An AS5600 that is read as an AS5048 is 4.8° short of a right angle."""
 
 _SHOULDER, _ELBOW = range(2)
+_LINKS = ("upper arm", "bat")
+_KNOWN_ANGLES = (90, -90, 60, -60, 45, -45, 30, -30)
+"""The angles that a person can set with a level and a set square, the best first (degrees)."""
 _REST_TIME = 0.6
 _REST_RANGE = math.radians(1.0)
 _REST_PATIENCE = 20.0
@@ -55,7 +60,8 @@ def commission(settings: BridgeSettings, ask: Ask, tell: Callable[[str], None]) 
             wiring = dataclasses.replace(wiring, beam=True)
         elif rig.bridge.beam_problem:
             tell(f"warning: {rig.bridge.beam_problem}.")
-    return wiring
+        is_checked = _check_scale(rig, wiring, settings, ask, tell)
+    return dataclasses.replace(wiring, scale_checked=is_checked)
 
 
 def _confirm(ask: Ask, question: str) -> None:
@@ -65,7 +71,7 @@ def _confirm(ask: Ask, question: str) -> None:
 
 def _find_signs(rig: "_Probe", joint: int, ask: Ask) -> tuple[int, int]:
     """The encoder's and the motor's. Only the person can tell on which side the target is."""
-    name, link = JOINTS[joint], ("upper arm", "bat")[joint]
+    name, link = JOINTS[joint], _LINKS[joint]
     while True:
         _confirm(ask, f"Watch the {link}: it will twitch once or more. Ready?")
         turn = rig.pulse(joint)
@@ -111,6 +117,41 @@ def _check_beam(rig: "_Probe", ask: Ask, tell: Callable[[str], None]) -> None:
     )
 
 
+def _check_scale(
+    rig: "_Probe", wiring: Wiring, settings: BridgeSettings, ask: Ask, tell: Callable[[str], None]
+) -> bool:
+    """Compare the encoders with a pose that the person sets. Only a rehearsal may go without."""
+    pose = [_known_angle(link) for link in settings.rig.links]
+    words = "the upper arm level and pointing at the target, and the bat straight up"
+    if pose != [90, 90]:
+        words = "the shoulder at {}° and the elbow at {}°, positive toward the target".format(*pose)
+    _confirm(ask, f"The motors are off. Hold or prop the arm with {words}. Is it there?")
+    while True:
+        angles = rig.held_angles(wiring)
+        if is_rehearsal(settings) and max(map(abs, angles)) < PULSE_ANGLE:
+            tell("Nobody can lift an emulated arm, so the encoders' scale is not checked.")
+            return False
+        degrees = [math.degrees(angle) for angle in angles]
+        problem = " and ".join(
+            f"the {joint} reads {read:.1f}° at {known}°"
+            for joint, read, known in zip(JOINTS, degrees, pose, strict=True)
+            if abs(read - known) > POSE_TOLERANCE
+        )
+        if not problem:
+            tell("There the encoders read {:.1f}° and {:.1f}°. Lower the arm.".format(*degrees))
+            return True
+        if not ask(f"In that pose {problem}. Was the pose off, and is it right now?"):
+            raise InfeasibleError(
+                f"{problem}: check ENCODER_AS5600 in firmware/batter_uno/config.h, that each "
+                "encoder is on its joint and not on the motor, and that its magnet is centred"
+            )
+
+
+def _known_angle(link: Link) -> int:
+    low, high = map(math.degrees, link.travel)
+    return next((angle for angle in _KNOWN_ANGLES if low <= angle <= high), math.floor(high))
+
+
 class _Probe:
     """A bridge with no signs yet, whose travel is a small arc around the hanging arm."""
 
@@ -119,7 +160,7 @@ class _Probe:
         self._wiring = Wiring()
         arc = {"travel": (-PULSE_TRAVEL, PULSE_TRAVEL), "stop_angle": PULSE_TRAVEL / 2}
         arcs = {f"rig.{joint}.{name}": value for joint in JOINTS for name, value in arc.items()}
-        narrow = settings.updated({**arcs, "emulated": False})
+        narrow = settings.updated({**arcs, "emulated": False, "timeouts.idle": 2 * _REST_PATIENCE})
         self.bridge = Bridge(narrow, find_wiring=lambda _: self._wiring)
 
     @property
@@ -135,6 +176,12 @@ class _Probe:
         angles = (self._wiring.encoder_angle(*each) for each in enumerate(self._rest()))
         self._wiring = Wiring().updated({"zeros": [angle % math.tau for angle in angles]})
         return self._wiring.zeros
+
+    def held_angles(self, wiring: Wiring) -> Pair:
+        """The joints' angles by `wiring`, once the unpowered arm is still."""
+        self._run(_CATCH_UP_TIME)
+        shoulder, elbow = (self._wiring.encoder_angle(*each) for each in enumerate(self._rest()))
+        return wiring.joint_angles((shoulder, elbow))
 
     def pulse(self, joint: int) -> int:
         """Which way the joint's encoder counts when its motor is driven forward."""

@@ -8,7 +8,7 @@ from swinglab.batter.contract import Drive, Swing, SwingPhase
 from swinglab.batter.hardware.jumps import JumpFilter
 from swinglab.batter.hardware.settings import BridgeSettings
 from swinglab.batter.hardware.wiring import Wiring
-from swinglab.batter.model.rig import JOINTS, Pair
+from swinglab.batter.model.rig import JOINTS, Pair, Rig
 from swinglab.links import uno_checked, uno_legacy
 from swinglab.links.uno_checked import (
     FRAME_PERIOD,
@@ -57,7 +57,7 @@ class Checked:
     jumps = 0
 
     def __init__(self, settings: BridgeSettings) -> None:
-        self._rig = settings.rig
+        self._rig, self._stated_scale = settings.rig, settings.full_scale
         self._frame = _NO_FRAME
         self._asked_to_arm = False
 
@@ -72,6 +72,15 @@ class Checked:
     @property
     def blocked(self) -> bool:
         return self._frame.blocked
+
+    @property
+    def limit_problem(self) -> str:
+        """Which current limit the firmware would clamp, or empty text."""
+        if reported := self._frame.full_scale:
+            remedy = "flash it with the drivers' FULL_SCALE_MA"
+            return _limit_problem(self._rig, (reported[0] / 1000, reported[1] / 1000), remedy)
+        remedy = "set `full_scale` to its FULL_SCALE_MA, which this firmware is too old to report"
+        return _limit_problem(self._rig, self._stated_scale, remedy)
 
     @property
     def beam(self) -> Beam:
@@ -142,6 +151,9 @@ class Legacy:
     def __init__(self, settings: BridgeSettings) -> None:
         self.armed = False
         self._assumed = settings.legacy
+        self.limit_problem = _limit_problem(
+            settings.rig, settings.legacy.full_scale, "set `legacy.full_scale` to the firmware's"
+        )
         self._filter = JumpFilter(settings.legacy.tick, settings.max_joint_speed)
 
     @property
@@ -172,6 +184,16 @@ class Legacy:
         """A gate that waits for a swing stays closed, since no swing would follow the ball."""
         gate = drive.gate and drive.shot == 0
         return uno_legacy.encode_command(drive.currents, gate, self._assumed)
+
+
+def _limit_problem(rig: Rig, full_scale: Pair, remedy: str) -> str:
+    for joint, link, most in zip(JOINTS, rig.links, full_scale, strict=True):
+        if link.current_limit > most:
+            return (
+                f"rig.{joint}.current_limit is {link.current_limit:g} A, but the firmware would "
+                f"clamp that to {most:g} A: lower the limit, or {remedy}"
+            )
+    return ""
 
 
 def _counts(angles: Sequence[float]) -> Counts:

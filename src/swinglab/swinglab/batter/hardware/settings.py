@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from swinglab.batter.model.rig import Rig
-from swinglab.batter.settings import JointNames, Lockstep, SimulationParameters
+from swinglab.batter.settings import JointNames, Lockstep, SimulationParameters, Timeouts
 from swinglab.links.uno_checked import BAUD
 from swinglab.links.uno_legacy import LegacyFormat
 from swinglab.parameters import Parameters, parameter
@@ -55,6 +55,11 @@ class BridgeSettings(UnoLink):
     emulated: bool = parameter(
         False, "", "Use emulated_port, and arm uncommissioned; hardware:=emulated sets this"
     )
+    timeouts: Timeouts = Timeouts()
+    full_scale: tuple[float, float] = parameter(
+        (4.0, 5.0), "A", "FULL_SCALE_MA of a checked firmware that is too old to report it",
+        above=0, at_most=32.767,
+    )  # fmt: skip
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ class Wiring(Parameters):
     encoder_signs: tuple[int, int] = parameter((1, 1), "", "Signs", at_least=-1, at_most=1)
     motor_signs: tuple[int, int] = parameter((1, 1), "", "Signs", at_least=-1, at_most=1)
     beam: bool = parameter(False, "", "Whether a ball was seen to fall through the beam")
+    scale_checked: bool = parameter(False, "", "Whether the encoders read true in a known pose")
 
     def check(self) -> None:
         if 0 in (*self.encoder_signs, *self.motor_signs):
@@ -72,6 +73,7 @@ class Wiring(Parameters):
     def load(cls, path: FilePath) -> "Wiring":
         with read_document(path, _KIND, _VERSION) as document:
             document.setdefault("beam", False)
+            document.setdefault("scale_checked", False)
             return cls(**{name: document[name] for name in cls.specs()})
 
     def _ranges(self, *ranges: Pair) -> tuple[Pair, Pair]:

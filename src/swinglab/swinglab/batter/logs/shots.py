@@ -1,8 +1,9 @@
 """The record of the shots fired."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from swinglab.batter.logs.joint_log import JointLog
 from swinglab.batter.model.outcome import Outcome
 from swinglab.batter.model.rig import Pair
 from swinglab.batter.planning.table import Plan
@@ -13,7 +14,8 @@ from swinglab.batter.settings import Trigger
 class Shot:
     """One dropped ball. `pose` was measured at the drop, and `ending` is DONE, stop or a fault.
 
-    `tracked` says that the outcome is the camera's, and no person's.
+    `tracked` says that the outcome is the camera's, and no person's. `log` has the readings of a
+    full swing, from the gate's command on.
     """
 
     number: int
@@ -24,6 +26,7 @@ class Shot:
     ending: str = ""
     outcome: Outcome | None = None
     tracked: bool = False
+    log: JointLog | None = field(default=None, compare=False, repr=False)
 
     @property
     def is_complete(self) -> bool:

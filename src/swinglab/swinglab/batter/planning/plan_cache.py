@@ -4,6 +4,7 @@ import dataclasses
 
 from swinglab.batter.estimation.calibration import Calibration
 from swinglab.batter.estimation.shot_filter import learn
+from swinglab.batter.estimation.swing_check import usual_torques
 from swinglab.batter.logs.shots import Shot
 from swinglab.batter.model.constants import build_constants
 from swinglab.batter.planning.stroke import Stroke
@@ -32,13 +33,20 @@ class PlanCache:
         self.model = build_constants(parameters.rig, belief.mean)
 
     def after(self, shot: Shot) -> "PlanCache":
-        """With one more reported shot.
+        """With one more reported shot; or this same cache, if nothing explains its outcome.
 
         If heights fall out of reach, strokes are searched anew, and taken unless they reach less.
         """
         old = self.calibration
         belief = learn(self.parameters, old.belief, shot)
-        calibration = dataclasses.replace(old, belief=belief, reports=old.reports + 1)
+        if belief is old.belief:
+            return self
+        calibration = dataclasses.replace(
+            old,
+            belief=belief,
+            reports=old.reports + 1,
+            swing_torques=usual_torques(self.parameters, old, shot),
+        )
         new = PlanCache(self.parameters, calibration, self.strokes)
         if new.table.coverage < self.table.coverage - 0.01:
             searched = PlanCache(self.parameters, calibration)

@@ -5,13 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import hadamard
 
 from swinglab.arrays import Array
 from swinglab.batter.contract import BEAM_DEBOUNCE
-from swinglab.batter.estimation.belief import Belief, shot_deviations
+from swinglab.batter.estimation.belief import SIGMA_POINTS, Belief, shot_deviations
 from swinglab.batter.model import physics
-from swinglab.batter.model.constants import ERROR_NAMES, GRAVITY, Constants, build_constants
+from swinglab.batter.model.constants import GRAVITY, Constants, build_constants
 from swinglab.batter.planning.stroke import Stroke, release_time
 from swinglab.batter.settings import BatterParameters, Trigger
 from swinglab.errors import InfeasibleError
@@ -30,8 +29,6 @@ _OVERSHOOT = 0.05
 _TRAVEL_MARGIN = 0.09
 _SHORTEST_SWING = 0.2
 _CLEARANCE = 0.02
-_SCORES = hadamard(16)[:, 1 : len(ERROR_NAMES) + 1].astype(np.float64)
-"""Sixteen points with a standard normal's mean and covariance."""
 
 
 @dataclass(frozen=True)
@@ -113,7 +110,7 @@ class Table:
         self.timing = timing
         self._from_beam = timing == "beam"
         self._release = release_time(self._model, self._from_beam)
-        self._likely = belief.widened(shot_deviations(parameters, timing)).at(_SCORES)
+        self._likely = belief.widened(shot_deviations(parameters, timing)).at(SIGMA_POINTS)
         self.rows: list[Row] = []
         self.refusals: dict[Stroke, str] = {}
         for stroke in strokes:

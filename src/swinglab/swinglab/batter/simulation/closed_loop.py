@@ -88,7 +88,7 @@ class Simulation:
         return self.rig.plant.outcome
 
     def sweep(self) -> JointLog:
-        """Run the identification sweep, whose fit becomes the controller's calibration.
+        """Run the identification sweep, whose fit goes into the controller's calibration.
 
         Returns:
             The joints' angles and currents during the sweep.

@@ -39,11 +39,14 @@ class FilmedSimulation:
         self.frames: list[Frame] = []
         self._look_until(lambda seen: seen.sight is not Sight.SETTLING)
 
-    def place_target(self, height: float, diameter: float) -> float | None:
-        """Move the target. Returns the steady height that the controller then has, if any."""
+    def place_target(self, height: float | None, diameter: float) -> float | None:
+        """Move the target, or take it away. Returns the steady height that is then seen, if any."""
         batter = self._simulation.batter
         batter.see_target(None)
-        self._camera.place_target(height, diameter)
+        if height is None:
+            self._camera.remove_target()
+        else:
+            self._camera.place_target(height, diameter)
         self._look_until(lambda _: batter.target is not None)
         return batter.target
 

@@ -31,7 +31,7 @@ class Plant:
 
     Each opening of the gate drops a new ball, which `drops` counts. `outcome` is that of the last
     ball dropped, and None while it flies. `landed` is that of the last ball that came down, and
-    `outcomes` counts those.
+    `outcomes` counts those. `touched` says whether the arm has met the present ball.
     """
 
     def __init__(self, parameters: SimulationParameters) -> None:
@@ -66,6 +66,11 @@ class Plant:
         return self._arm[0], self._arm[1]
 
     @property
+    def encoder_angles(self) -> Pair:
+        """What the encoders would read without their noise."""
+        return self._arm[0] - self._zeros[0], self._arm[1] - self._zeros[1]
+
+    @property
     def rates(self) -> Pair:
         return self._arm[2], self._arm[3]
 
@@ -98,9 +103,9 @@ class Plant:
     def read(self) -> Reading:
         """Measure the joints. The angles count from the rig's own zeros, and have noise."""
         sigma, normal = self._noise.encoder, self._encoders.standard_normal
-        shoulder = self._arm[0] - self._zeros[0] + sigma * normal()
-        elbow = self._arm[1] - self._zeros[1] + sigma * normal()
-        return Reading(self.time, (shoulder, elbow), self.currents)
+        shoulder, elbow = self.encoder_angles
+        angles = shoulder + sigma * normal(), elbow + sigma * normal()
+        return Reading(self.time, angles, self.currents)
 
     def command(self, currents: Pair, gate: bool = False) -> None:
         """Ask for currents (A). `gate` is true from the servo pulse that opens the gate."""
@@ -131,7 +136,7 @@ class Plant:
         self._zeros = float(m.zero1), float(m.zero2)
         self._ball: BallState = (float(m.drop_x), float(m.drop_y), 0.0, 0.0, 0.0)
         self._release = math.inf
-        self._touched = self._landed = False
+        self.touched = self._landed = False
 
     def _finish_flight(self) -> None:
         """Land a ball that is still in the air, ahead of time, to make way for the next."""
@@ -145,15 +150,15 @@ class Plant:
         self._arm, self._ball, touched = self._engine(
             self._model, self._arm, self._ball, free, float(u1), float(u2), until - self.time
         )
-        self._touched |= touched
+        self.touched |= touched
         self.time = until
         if free:
             self._watch_ball()
 
     def _watch_ball(self) -> None:
-        outcome = landing(self._rig, self._ball, self._touched)
+        outcome = landing(self._rig, self._ball, self.touched)
         if outcome is None and self.time - self._release > _LONGEST_FLIGHT:
-            outcome = Outcome(contact=self._touched)
+            outcome = Outcome(contact=self.touched)
         if outcome is None:
             return
         if outcome.height is not None:

@@ -11,6 +11,7 @@ from swinglab.batter.settings import SimulatorSettings
 
 _LEAST_ERROR = -0.95
 """No torque or friction is drawn with less than a twentieth of its stated value."""
+_LEAST_MASS_ERROR = -0.6
 _MASS_ERROR, _LENGTH_ERROR, _FRICTION_ERROR = 0.05, 0.01, 0.3
 """σ, as shares."""
 _LAG_ERROR = 0.001
@@ -18,14 +19,18 @@ _LAG_ERROR = 0.001
 
 
 def random_errors(
-    errors: RigErrors, tolerances: Tolerances, rng: Generator, unmodelled: bool = False
+    errors: RigErrors,
+    tolerances: Tolerances,
+    rng: Generator,
+    unmodelled: bool = False,
+    scale: float = 1.0,
 ) -> RigErrors:
-    """`errors` plus random ones. `unmodelled` adds two that shots never teach."""
+    """`errors` plus random ones, times `scale`. `unmodelled` adds two that shots never teach."""
     sigmas = deviations(tolerances)
     if unmodelled:
         sigmas[ERROR_NAMES == "dry_friction"] = _FRICTION_ERROR
         sigmas[ERROR_NAMES == "current_lag"] = _LAG_ERROR
-    drawn = error_vector(errors) + sigmas * rng.standard_normal(len(sigmas))
+    drawn = error_vector(errors) + scale * sigmas * rng.standard_normal(len(sigmas))
     return RigErrors(**errors_by_name(np.maximum(drawn, _LEAST_ERROR)))
 
 
@@ -37,11 +42,15 @@ def with_seeded_errors(settings: SimulatorSettings) -> SimulatorSettings:
     return dataclasses.replace(settings, errors=random_errors(settings.errors, Tolerances(), rng))
 
 
-def misbuilt(rig: Rig, rng: Generator) -> Rig:
-    """With other masses and lengths."""
-    changes = {"ball.mass": rig.ball.mass * rng.normal(1, _MASS_ERROR)}
+def misbuilt(rig: Rig, rng: Generator, scale: float = 1.0) -> Rig:
+    """With other masses and lengths. `scale` multiplies their errors."""
+
+    def factor(sigma: float) -> float:
+        return 1 + max(rng.normal(0, scale * sigma), _LEAST_MASS_ERROR)
+
+    changes = {"ball.mass": rig.ball.mass * factor(_MASS_ERROR)}
     for name, link in zip(JOINTS, rig.links, strict=True):
-        heavier, longer = rng.normal(1, (_MASS_ERROR, _LENGTH_ERROR))
+        heavier, longer = factor(_MASS_ERROR), factor(_LENGTH_ERROR)
         changes |= {
             f"{name}.mass": link.mass * heavier,
             f"{name}.length": link.length * longer,

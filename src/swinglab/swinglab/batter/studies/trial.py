@@ -7,10 +7,11 @@ import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from swinglab.arbitration.results import Code
 from swinglab.arrays import Array
 from swinglab.batter.estimation.calibration import Calibration
 from swinglab.batter.model.constants import deviations
@@ -20,6 +21,7 @@ from swinglab.batter.settings import BatterParameters, SimulationParameters
 from swinglab.batter.simulation.camera_settings import SimulatedCameraSettings, side_view
 from swinglab.batter.simulation.closed_loop import Simulation
 from swinglab.batter.simulation.random_rig import misbuilt, random_errors
+from swinglab.batter.studies.witness import Witness
 from swinglab.batter.vision.ball.settings import TrackerSettings
 from swinglab.errors import InfeasibleError, InputError
 from swinglab.parallel import map_jobs
@@ -30,6 +32,8 @@ _POSE_ERROR = (0.01,) * 3 + (math.radians(0.25),) * 3
 """σ of the camera's place and of each of its angles."""
 _TARGET_SHARE = 0.15
 """A target's diameter, as a share of the drop point's height."""
+_OUT_OF_REACH = (1.02, 1.5)
+"""The heights of such targets, as shares of the highest that the batter believes it can hit."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,12 @@ class Trial(Parameters):
     )
     release_sensor: bool = parameter(False, "", "Whether a rig that has no beam is given one")
     unmodelled: bool = parameter(False, "", "Also add errors that the batter cannot learn")
+    error_scale: float = parameter(
+        1.0, "", "Factor on the rigs' hidden errors", at_least=0, at_most=10
+    )
+    impossible: float = parameter(
+        0.0, "", "Share of the targets that are missing or out of reach", at_least=0, at_most=1
+    )
 
     def check(self) -> None:
         if self.rigs > self.shots:
@@ -61,15 +71,29 @@ class Trial(Parameters):
             raise InputError("the source's method times swings by the computer, not by a beam")
 
 
+class Claim(NamedTuple):
+    """What the batter said of one target, and what was true."""
+
+    is_possible: bool
+    is_success: bool = False
+    is_hit: bool = False
+    looks_missed: bool = False
+    """Whether the rig's sensors, without their noise, show a miss."""
+
+
 @dataclass(frozen=True)
 class Score:
-    """How far above its target each ball arrived, in m; infinite for one that never did."""
+    """How far above its target each ball arrived, in m; infinite for one that never did.
+
+    A target that was missing or out of reach has no miss, but it has a claim.
+    """
 
     misses: list[float] = field(default_factory=list)
     target_errors: list[float] = field(default_factory=list)
     """The camera's height less the true one, for each target; NaN if it found none."""
     arrival_errors: list[float] = field(default_factory=list)
     """Likewise for each ball: NaN if it was unsure, and infinite if it named the wrong ending."""
+    claims: list[Claim] = field(default_factory=list)
 
     def __add__(self, other: "Score") -> "Score":
         return Score(*map(operator.add, vars(self).values(), vars(other).values()))
@@ -81,18 +105,25 @@ class Score:
         )
 
     def within(self, distance: float) -> float:
-        return sum(abs(miss) <= distance for miss in self.misses) / len(self.misses)
+        return sum(abs(miss) <= distance for miss in self.misses) / max(len(self.misses), 1)
 
     def values(self) -> dict[str, Any]:
         """`rms` is over the balls that arrived. The shares count lost balls as misses."""
+        impossible = sum(not claim.is_possible for claim in self.claims)
+        false = [claim for claim in self.claims if claim.is_success and not claim.is_hit]
         values = {
-            "shots": len(self.misses),
+            "shots": len(self.misses) + impossible,
+            "impossible": impossible,
             "lost": sum(map(math.isinf, self.misses)),
             "within_10cm": self.within(0.10),
             "within_5cm": self.within(0.05),
             "rms": _rms(self.misses),
+            "successes": sum(claim.is_success for claim in self.claims),
+            "false_successes": len(false),
+            "detectable_false_successes": sum(claim.looks_missed for claim in false),
+            "false_failures": sum(claim.is_hit and not claim.is_success for claim in self.claims),
         }
-        if not self.target_errors:
+        if not (self.target_errors or self.arrival_errors):
             return values
         return values | {
             "target_rms": _rms(self.target_errors),
@@ -143,7 +174,7 @@ def run_trial(
     score = Score()
     for more in map_jobs(try_rig, range(trial.rigs), scheduler=scheduler):
         score += more
-        progress(len(score.misses), trial.shots)
+        progress(len(score.claims), trial.shots)
     return score
 
 
@@ -160,10 +191,13 @@ def _try_rig(
     index: int,
 ) -> Score:
     building, practice, scoring, flaws = np.random.default_rng([trial.seed, index]).spawn(4)
+    scale = trial.error_scale
     rig = dataclasses.replace(
         given,
-        rig=misbuilt(given.rig, flaws) if trial.unmodelled else given.rig,
-        errors=random_errors(given.errors, controller.tolerances, building, trial.unmodelled),
+        rig=misbuilt(given.rig, flaws, scale) if trial.unmodelled else given.rig,
+        errors=random_errors(
+            given.errors, controller.tolerances, building, trial.unmodelled, scale
+        ),
         seed=int(building.integers(2**31)),
     )
     simulation = Simulation(controller, rig, calibration)
@@ -173,47 +207,76 @@ def _try_rig(
         except InfeasibleError:
             simulation.recover()
     lessons = practice.uniform(*controller.heights, trial.calibration_shots)
-    targets = scoring.uniform(*controller.heights, len(range(index, trial.shots, trial.rigs)))
+    numbers = range(index, trial.shots, trial.rigs)
+    targets = scoring.uniform(*controller.heights, len(numbers))
+    order = np.random.default_rng(trial.seed).permutation(trial.shots)
+    spoiled = round(trial.impossible * trial.shots)
     if trial.scoring == "camera":
-        pose_error = flaws.normal(0, _POSE_ERROR) * trial.unmodelled
-        shooter: _Shooter = _CameraShooter(simulation, controller.rig, rig, pose_error)
+        pose_error = flaws.normal(0, _POSE_ERROR) * scale * trial.unmodelled
+        shooter: _Shooter = _CameraShooter(simulation, controller, rig, pose_error)
     else:
-        shooter = _Shooter(simulation)
+        shooter = _Shooter(simulation, controller)
     for height in lessons:
         shooter.practise(height)
-    for height in targets:
-        shooter.try_target(height)
+    for number, height in zip(numbers, targets, strict=True):
+        if order[number] >= spoiled:
+            shooter.try_target(height)
+        elif order[number] % 2:
+            shooter.try_target(None, is_possible=False)
+        else:
+            highest = max(simulation.batter.reach[1], controller.heights[1])
+            shooter.try_target(highest * scoring.uniform(*_OUT_OF_REACH), is_possible=False)
     return shooter.score
 
 
 class _Shooter:
-    """Is told each target and outcome. A refused target, and a shot that faults, are misses."""
+    """Is told each target, and each outcome once `bat` is over, as by a person.
 
-    def __init__(self, simulation: Simulation) -> None:
-        self._simulation = simulation
+    A refused target, and a shot that faults, are misses.
+    """
+
+    def __init__(self, simulation: Simulation, controller: BatterParameters) -> None:
+        self._simulation, self._tolerance = simulation, controller.hit_tolerance
+        self._witness = Witness(simulation, controller)
         self.score = Score()
 
     def practise(self, height: float) -> None:
-        if known := self._try(height)[1]:
+        truth, seen = self._try(height)
+        if isinstance(known := seen or truth, Outcome):
             with contextlib.suppress(InfeasibleError):  # a lesson that leaves no stroke is refused
                 self._simulation.batter.report_hit(known, confirm=True)
 
-    def try_target(self, height: float) -> None:
-        aim = self._aim(height)
-        truth = None if aim is None else self._try(aim)[0]
-        arrival = truth.height if truth else None
-        self.score.misses.append(math.inf if arrival is None else float(arrival - height))
+    def try_target(self, height: float | None, is_possible: bool = True) -> None:
+        """A height of None stands for a target that is missing."""
+        truth, seen = self._try(self._aim(height, is_possible))
+        miss = math.inf
+        if truth and truth.height is not None and height is not None:
+            miss = float(truth.height - height)
+        claim = Claim(is_possible)
+        if truth:
+            is_success = self._simulation.batter.verdict(seen).code is Code.SUCCESS
+            looks_missed = height is None or not abs(self._sensed_miss(height)) <= self._tolerance
+            claim = Claim(is_possible, is_success, abs(miss) <= self._tolerance, looks_missed)
+        self.score.claims.append(claim)
+        if is_possible:
+            self.score.misses.append(miss)
 
-    def _aim(self, height: float) -> float | None:
+    def _aim(self, height: float | None, is_possible: bool) -> float | None:
         return height
 
-    def _shoot(self, height: float) -> tuple[Outcome, Outcome | None]:
-        """What became of the ball, and what the controller may know of that."""
-        outcome = self._simulation.shoot(height)
-        return outcome, outcome
+    def _sensed_miss(self, height: float) -> float:
+        return self._witness.arrival_by_encoders() - height
 
-    def _try(self, height: float) -> tuple[Outcome | None, Outcome | None]:
+    def _shoot(self, height: float) -> tuple[Outcome, Outcome | str | None]:
+        """What became of the ball, and the camera's score, or why it has none."""
+        return self._simulation.shoot(height), None
+
+    def _try(self, height: float | None) -> tuple[Outcome | None, Outcome | str | None]:
         try:
+            if height is None:
+                self._simulation.batter.prepare()
+                assert self._simulation.batter.plan is not None
+                height = self._simulation.batter.plan.height
             return self._shoot(height)
         except InfeasibleError:
             self._simulation.recover()
@@ -224,11 +287,16 @@ class _CameraShooter(_Shooter):
     """Sees targets and outcomes from the side, and chooses its own calibration shots."""
 
     def __init__(
-        self, simulation: Simulation, stated: Rig, true: SimulationParameters, pose_error: Array
+        self,
+        simulation: Simulation,
+        controller: BatterParameters,
+        true: SimulationParameters,
+        pose_error: Array,
     ) -> None:
         from swinglab.batter.simulation.filming import FilmedSimulation  # which loads OpenCV
 
-        super().__init__(simulation)
+        super().__init__(simulation, controller)
+        stated = controller.rig
         pose = side_view(stated)
         camera = SimulatedCameraSettings(
             pose, tracking=True, backdrop=true.seed, rig=true.rig, pose_error=tuple(pose_error)
@@ -241,12 +309,18 @@ class _CameraShooter(_Shooter):
             height = self._simulation.batter.next_calibration_shot()[0]
         super().practise(height)
 
-    def _aim(self, height: float) -> float | None:
+    def _aim(self, height: float | None, is_possible: bool) -> float | None:
         seen = self._film.place_target(height, self._diameter)
-        self.score.target_errors.append(math.nan if seen is None else seen - height)
+        if is_possible and height is not None:
+            self.score.target_errors.append(math.nan if seen is None else seen - height)
         return seen
 
-    def _shoot(self, height: float) -> tuple[Outcome, Outcome | None]:
+    def _sensed_miss(self, height: float) -> float:
+        """The ball and the target are in one picture, so every true miss counts as visible."""
+        outcome = self._simulation.rig.plant.outcome
+        return math.nan if outcome is None or outcome.height is None else outcome.height - height
+
+    def _shoot(self, height: float) -> tuple[Outcome, Outcome | str | None]:
         truth, verdict = self._film.shoot(height)
         seen, errors = verdict.outcome, self.score.arrival_errors
         if seen is None:
@@ -255,4 +329,4 @@ class _CameraShooter(_Shooter):
             errors.append(seen.height - truth.height)
         elif seen != truth:
             errors.append(math.inf)
-        return truth, seen
+        return truth, seen or verdict.message

@@ -36,10 +36,11 @@ class Detector:
         check_image(reference)
         self._photo = reference.copy()
         small = shrunk(reference)
-        self._in_grey = Reference(_grey(small))
+        self._small_grey = _grey(small)
+        self._in_grey = Reference(self._small_grey)
         self._in_colour = Reference(small) if small.ndim == 3 else None
         self._looks_grey = _coloured_share(small) == 0
-        self._landmarks = Landmarks(_grey(small))
+        self._landmarks = Landmarks(self._small_grey)
 
     def detect(
         self, image: Image, settings: DetectorSettings | None = None, view: CameraView | None = None
@@ -66,6 +67,25 @@ class Detector:
         if settings.method == "largest_change":
             return self._largest_change(image, field, settings)
         return self._new_object(shrunk(image), field, settings)
+
+    def has_shifted(self, image: Image, settings: DetectorSettings, or_gone: bool = False) -> bool:
+        """Check whether the camera has moved since the reference, by its landmarks alone.
+
+        `detect` first evens out the light place by place, which can hide a shift of a plain room.
+
+        Args:
+            image: A view of the same scene, at any resolution.
+            settings: Its `moved_limit` counts.
+            or_gone: Whether it also counts that nearly all of the landmarks are gone.
+
+        Returns:
+            Whether the landmarks say so; False if they cannot be compared.
+        """
+        if image.shape[:2] != self._photo.shape[:2]:
+            return False
+        now, then = _grey(shrunk(image)), self._small_grey
+        now = np.asarray(cv2.convertScaleAbs(now, alpha=(then.mean() + 1) / (now.mean() + 1)))
+        return self._landmarks.moved(now, then, settings.moved_limit * len(now) / 480, or_gone)
 
     def _new_object(self, image: Image, field: Field, settings: DetectorSettings) -> Detection:
         colour, reference = _coloured_share(image), self._in_colour

@@ -51,11 +51,12 @@ class Landmarks:
         self._points = np.column_stack((u, v)).astype(np.float32)
         self._normals = gradients[v, u] / steepness[v, u, None]
 
-    def moved(self, image: Image, reference: Image, limit: float) -> bool:
+    def moved(self, image: Image, reference: Image, limit: float, or_gone: bool = True) -> bool:
         """Whether the view has shifted by over `limit` pixels. Both images are equally exposed.
 
-        A hidden landmark is no evidence, unless there are many and nearly all are gone. A shift
-        along an edge cannot be seen, so only the part across it counts.
+        A hidden landmark is no evidence, unless there are many and nearly all are gone, which
+        counts with `or_gone`. A shift along an edge cannot be seen, so only the part across
+        it counts.
         """
         if len(self._points) < TUNING.least_inliers:
             return False
@@ -80,7 +81,7 @@ class Landmarks:
         if shifted >= max(TUNING.least_inliers, TUNING.shifted_share * stayed):
             return True
         many = len(windows) >= np.prod(TUNING.grid) / 2
-        return bool(many and stayed < TUNING.least_stayed * len(windows))
+        return bool(or_gone and many and stayed < TUNING.least_stayed * len(windows))
 
 
 def _misfit(windows: np.ndarray, image: Image, points: np.ndarray) -> np.ndarray:

@@ -10,16 +10,26 @@ from swinglab.batter.vision.field import field_of
 from swinglab.batter.vision.settings import DetectorSettings
 from swinglab.batter.vision.tuning import TUNING
 
+_POSE_LOST = Detection(
+    Sight.CAMERA_MOVED,
+    "the camera has moved from its camera_pose, or is covered: put it back, or find the pose with "
+    "`batter locate` and launch again",
+)
+
 
 class Lookout:
     """Takes a reference at the start and on request, and looks for the target after that.
 
     A target stays where it is, so something that moves is no rival to something that does not.
+    A camera with a pose must be where it was for the first reference, since a new one would hide
+    that the pose, and so every height, is wrong.
     """
 
     def __init__(self) -> None:
         self._settler: Settler | None = None
         self._detector: Detector | None = None
+        self._posed: Detector | None = None
+        """The detector of the last reference at which the camera's pose held."""
         self._earlier: deque[tuple[Candidate, ...]] = deque(maxlen=TUNING.frames_still)
 
     def take_reference(self) -> None:
@@ -39,8 +49,16 @@ class Lookout:
                 return Detection(
                     Sight.SETTLING, f"no reference yet: waiting for {settler.waiting_for}"
                 )
-            self._settler, self._detector = None, Detector(reference)
+            if view and self._posed and self._posed.has_shifted(reference, settings, or_gone=True):
+                self._settler, self._detector = None, self._posed
+            else:
+                self._settler, self._detector = None, Detector(reference)
+            self._posed = self._detector
         seen = self._detector.detect(image, settings, view)
+        if view and (
+            seen.sight is Sight.CAMERA_MOVED or self._detector.has_shifted(image, settings)
+        ):
+            seen = _POSE_LOST
         still = [each for each in seen.candidates if not each.doubt and self._is_still(each)]
         self._earlier.append(seen.candidates)
         return verdict(still) if still else seen

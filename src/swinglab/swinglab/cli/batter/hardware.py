@@ -37,7 +37,7 @@ def commission(
     config: Config = None,
     as_json: Json = False,
 ) -> None:
-    """Find and save a real rig's zeros and signs with weak pulses, and check its gate and beam."""
+    """Find and save a real rig's zeros and signs with weak pulses; check gate, beam and scale."""
     settings = _load(BridgeSettings, config, port=port, format=wire_format, commission_file=out)
     check_writable(settings.commission_file)
     if settings.format == "legacy":

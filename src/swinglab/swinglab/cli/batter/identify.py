@@ -11,8 +11,9 @@ from swinglab.cli.batter.loading import (
     output,
     simulator_parameters,
 )
-from swinglab.cli.console import report
+from swinglab.cli.console import note, report
 from swinglab.cli.options import Config, Json, Plot, Seed
+from swinglab.errors import InputError
 
 
 def identify(
@@ -21,7 +22,7 @@ def identify(
         typer.Option(help="A logged sweep: CSV or a bag. Without it, the simulated rig is swept."),
     ] = None,
     out: Annotated[
-        Path | None, output("Save the calibration (JSON); by default the config's, if new.")
+        Path | None, output("The calibration (JSON) to update; by default the config's, if new.")
     ] = None,
     save_log: Annotated[Path | None, output("Save the sweep (CSV).")] = None,
     plot: Plot = None,
@@ -33,6 +34,7 @@ def identify(
     """Fit each joint's frequency response: torque, friction, delay and hold gains."""
     from swinglab.bags.reading import is_bag
     from swinglab.batter.estimation import identification
+    from swinglab.batter.estimation.calibration import Calibration, back_up
     from swinglab.batter.logs.joint_log import JointLog
     from swinglab.batter.logs.sweep_bag import read_sweep
     from swinglab.batter.simulation.closed_loop import Simulation
@@ -45,10 +47,18 @@ def identify(
         sweep = Simulation(controller, rig).sweep()
     if save_log:
         sweep.save(save_log)
-    result = identification.identify(controller, sweep)
     configured = Path(controller.calibration_file).expanduser()
     if not out and not configured.exists():  # a calibration is replaced only when it is named
         out = configured
+    earlier = out if out and out.expanduser().exists() else configured
+    known = None
+    if earlier.expanduser().is_file():
+        try:
+            known = Calibration.load(earlier, controller.rig)
+        except InputError as error:
+            note(f"The fit starts afresh: {error}")
+    result = identification.identify(controller, sweep, known)
+    backup = back_up(out) if out else None
     if out:
         result.calibration.save(out, controller.rig)
     if plot:
@@ -56,5 +66,7 @@ def identify(
 
         plot_bode(result, plot)
     saved = f"Saved {out}" if out else "Not saved: give --out FILE.json to keep it"
+    if backup:
+        saved += f"; what it held before is in {backup}"
     text = str(result).replace("; ", "\n") + f"\n{saved}"
     report({**result.calibration.fit, "gains": result.calibration.gains.flat()}, text, as_json)

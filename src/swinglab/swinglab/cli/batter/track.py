@@ -11,6 +11,7 @@ from swinglab.cli.batter.loading import output
 from swinglab.cli.console import report
 from swinglab.cli.options import Config, Json
 from swinglab.errors import InfeasibleError, InputError
+from swinglab.parameters import checked
 
 
 def track(
@@ -25,6 +26,9 @@ def track(
         ),
     ] = None,
     out: Annotated[Path | None, output("Save a picture of the fit: PNG or JPEG.")] = None,
+    slowed: Annotated[
+        float, typer.Option(metavar="FACTOR", help="How many times slower than life it plays.")
+    ] = 1.0,
     config: Config = None,
     as_json: Json = False,
 ) -> None:
@@ -38,6 +42,7 @@ def track(
     from swinglab.batter.vision.camera.view import CameraView
     from swinglab.batter.vision.photos import write_photo
 
+    checked("--slowed", slowed, "", at_least=0.1, at_most=100)
     settings = CONFIG.load(TrackerSettings, config)
     if bool(camera_info) != bool(settings.camera_pose):
         raise InputError("to score a shot, give both --camera-info and a config with camera_pose")
@@ -46,7 +51,9 @@ def track(
         rows, columns = next(read_frames(video))[1].shape[:2]
         lens = read_lens(camera_info).sized(columns, rows)
         view = CameraView(lens, settings.camera_pose, settings.rig.target_distance)
-        verdict = score_shot(video_sightings(video), view, settings.rig, settings.max_uncertainty)
+        verdict = score_shot(
+            video_sightings(video, slowed), view, settings.rig, settings.max_uncertainty
+        )
         arc, outcome = verdict.sightings, verdict.outcome
         if not arc:
             raise InfeasibleError(f"{video}: {verdict.message}")
@@ -54,11 +61,14 @@ def track(
         result = {"outcome": outcome and vars(outcome), "message": verdict.message}
         ending = f": {outcome}" if outcome else f", but {verdict.message}"
     else:
-        if not (arcs := find_arcs(video_sightings(video))):
-            raise InfeasibleError(f"{video}: no ball flies in it, or the camera moves")
+        if not (arcs := find_arcs(video_sightings(video, slowed))):
+            raise InfeasibleError(
+                f"{video}: no ball flies in it, as nothing falls with gravity for 5 frames. "
+                "The camera must be still, and slow motion needs --slowed"
+            )
         arc, ending = arcs[0], ""
         curve = parabola(arc, np.linspace(arc[0].time, arc[-1].time, 100))
     if out:
-        write_photo(out, flight_picture(video, arc, curve))
+        write_photo(out, flight_picture(video, arc, curve, slowed))
     text = f"a ball in {len(arc)} frames, from {arc[0].time:.2f} to {arc[-1].time:.2f} s{ending}"
     report({"points": [each[:3] for each in arc], **result}, text, as_json)

@@ -47,6 +47,13 @@ def trial(
             help="Also make masses, lengths, dry friction, lag and the camera's pose wrong.",
         ),
     ] = False,
+    error_scale: Annotated[float, typer.Option(help="Factor on the rigs' hidden errors.")] = 1.0,
+    impossible: Annotated[
+        float,
+        typer.Option(
+            metavar="SHARE", help="Share of the targets that are missing or out of reach."
+        ),
+    ] = 0.0,
     plant: PlantOption = None,
     calibration: CalibrationOption = None,
     seed: Seed = 0,
@@ -68,6 +75,8 @@ def trial(
         scoring,
         release_sensor,
         unmodelled,
+        error_scale,
+        impossible,
     )
     controller = controller_parameters(config, calibration)
     rig = simulator_parameters(config, plant)
@@ -78,12 +87,19 @@ def trial(
             job, controller, rig, start, scheduler=scheduler, progress=update
         ).values()
     text = (
-        f"{score['within_10cm']:.1%} of {shots} shots within 10 cm, {score['within_5cm']:.1%} "
-        f"within 5 cm; {score['lost']} never arrived"
+        f"{score['within_10cm']:.1%} of {shots - score['impossible']} shots within 10 cm, "
+        f"{score['within_5cm']:.1%} within 5 cm; {score['lost']} never arrived"
     )
     if score["rms"] is not None:
         text += f"; RMS {score['rms'] * 100:.1f} cm"
-    if scoring == "camera":
+    if score["impossible"]:
+        text += f"; {score['impossible']} more targets were missing or out of reach"
+    text += (
+        f"\nThe verdicts: {score['successes']} successes; {score['false_successes']} false "
+        f"successes, {score['detectable_false_successes']} of them detectable; "
+        f"{score['false_failures']} true hits failed"
+    )
+    if "target_rms" in score:
         text += (
             f"\nThe camera: {score['targets_unseen']} targets unseen, the others"
             f" {_centimetres(score['target_rms'])}; {score['flights_unsure']} flights unsure and"

@@ -1,5 +1,7 @@
 """The batter's jobs under a real arbiter, on the simulated rig, with a clock that the test owns."""
 
+import contextlib
+import dataclasses
 import json
 import math
 from collections import deque
@@ -13,6 +15,7 @@ from swinglab.arbitration.results import CancelledError, Code, Result, Unavailab
 from swinglab.batter import Batter, BatterParameters, Outcome, SimulationParameters, State
 from swinglab.batter.control import jobs
 from swinglab.batter.control.state_machine import UNPOWERED
+from swinglab.batter.control.verdict import SCORE_PATIENCE, Scorer
 from swinglab.batter.estimation.shot_filter import QuestionedError
 from swinglab.batter.simulation.simulated_rig import SimulatedRig
 
@@ -30,12 +33,13 @@ STARTS = ["prepare", "bat", "identify", "calibrate"]
 class Bench:
     """Wires the parts as the node does. Slow work waits in `work` until the next step."""
 
-    def __init__(self, **changes):
+    def __init__(self, rig=RIG, **changes):
         self.work, self.worker_is_free, self.loads_itself = deque(), True, True
         self.batter = Batter(BatterParameters().updated(changes), self.submit)
-        self.rig, self.frozen_for, self.states = SimulatedRig(RIG), 0.0, []
+        self.rig, self.frozen_for, self.states = SimulatedRig(rig), 0.0, []
         self.arbiter = Arbiter("state_machine", lambda: self.rig.plant.time + self.frozen_for)
-        self.runner = jobs.JobRunner(self.arbiter, self.batter)
+        self.scorer = Scorer(lambda: self.rig.plant.time + self.waited)
+        self.runner, self.waited = jobs.JobRunner(self.arbiter, self.batter, self.scorer), 0.0
         self.step()
 
     def submit(self, function):
@@ -70,11 +74,11 @@ class Bench:
     def start(self, name, height=1.0, spread=0.001, max_shots=20):
         """The running job, whose `results` are all that it has reported."""
         job = {
-            "prepare": lambda: jobs.Preparing(self.batter, height),
-            "bat": lambda: jobs.Batting(self.batter, height),
-            "identify": lambda: jobs.Identifying(self.batter),
+            "prepare": lambda: jobs.Preparing(self.batter, self.scorer, height),
+            "bat": lambda: jobs.Batting(self.batter, self.scorer, height),
+            "identify": lambda: jobs.Identifying(self.batter, self.scorer),
             "calibrate": lambda: jobs.Calibrating(
-                self.batter, self.submit, spread, max_shots, lambda: self.loads_itself
+                self.batter, self.scorer, self.submit, spread, max_shots, lambda: self.loads_itself
             ),
         }[name]()
         job.results = []
@@ -135,7 +139,9 @@ def test_bat_hits_the_cameras_targets_through_the_five_states(bench):
             bench.batter.see_target(height, 0.2)
             bench.runner.tick()
             bench.step()
-        assert job.results == [(Code.SUCCESS, f"shot {number} is under way")]
+        ((code, message),) = job.results
+        assert code is Code.SUCCESS
+        assert message.startswith(f"shot {number} was swung, but a hit is unconfirmed")
         assert (bench.states, job.plan.height) == (SHOT, pytest.approx(height))
         assert bench.landing().height == pytest.approx(height, abs=0.05)
 
@@ -286,7 +292,7 @@ def test_the_camera_never_overrules_a_person_and_its_outliers_are_questioned(ben
     shot, outcome = bench.shoot()
     with pytest.raises(QuestionedError):
         bench.runner.score(shot, Outcome(height=7.0))
-    bench.runner.skip(shot, "too dark")
+    bench.runner.score(shot, "too dark")
     bench.runner.score(shot, Outcome(height=1.02, uncertainty=0.01))
     assert bench.batter.shots[-1].tracked
     assert "in place of the camera's" in bench.batter.report_hit(outcome)
@@ -360,17 +366,131 @@ def test_three_unscored_shots_in_a_row_fail_a_calibration(bench):
     job = bench.start("calibrate")
     for is_scored in (False, True, False, False, False):
         shot, outcome = bench.await_score(job)
-        bench.runner.skip(shot - 1, "an earlier shot")
+        bench.runner.score(shot - 1, "an earlier shot")
+        bench.runner.follow()
         assert job.step == jobs.SCORING
-        bench.runner.score(shot, outcome) if is_scored else bench.runner.skip(shot, "too dark")
+        bench.runner.score(shot, outcome if is_scored else "too dark")
         bench.step()
     assert (job.results, job.shots) == ([(Code.FAILED, "3 shots went unscored: too dark")], 5)
     assert bench.stays_off()
 
 
 def test_a_calibration_finishes_its_swing_but_awaits_no_score_from_a_dead_tracker(bench):
-    job = bench.power("calibrate")
-    job.scorer_fault = "ball_tracker has exited"
+    job = bench.start("calibrate")
+    bench.reach(State.BATTING)
+    bench.runner.watch_camera("ball_tracker has exited")
     result = bench.result(job)
     assert result == (Code.UNAVAILABLE, "no shot can be scored, as ball_tracker has exited")
     assert (job.shots, bench.batter.shots[-1].is_complete) == (1, True)
+
+
+MOVED = "the camera has moved"
+
+
+def test_a_calibration_neither_starts_nor_drops_a_ball_with_a_faulty_camera(bench):
+    job = bench.power("calibrate")
+    bench.runner.watch_camera(MOVED)
+    assert bench.result(job) == (Code.UNAVAILABLE, f"no shot can be scored, as {MOVED}")
+    with pytest.raises(UnavailableError, match=MOVED):
+        bench.start("calibrate")
+    assert (bench.stays_off(), bench.batter.state, bench.batter.shots) == (True, State.IDLE, [])
+
+
+def test_whoever_loads_may_cover_the_camera_which_only_holds_back_the_shot(bench):
+    bench.loads_itself = False
+    job = bench.start("calibrate")
+    bench.runner.watch_camera(MOVED, may_be_covered=True)
+    bench.until(lambda: job.step == jobs.LOADING)
+    with pytest.raises(UnavailableError, match=MOVED):
+        bench.runner.fire()
+    bench.runner.watch_camera("")
+    bench.runner.fire()
+    bench.runner.score(*bench.await_score(job))
+    bench.step()
+    assert (job.results, bench.batter.calibration.reports) == ([], 1)
+    bench.until(lambda: job.step == jobs.LOADING)
+    bench.runner.watch_camera("the camera is silent")
+    assert bench.result(job).code is Code.UNAVAILABLE
+
+
+def test_a_score_is_not_learned_if_the_camera_was_knocked_at_any_time_in_the_shot(bench):
+    job = bench.start("bat")
+    bench.reach(State.BATTING)
+    for fault in (MOVED, ""):
+        bench.runner.watch_camera(fault)
+    assert bench.result(job) == (Code.FAILED, f"shot 1 is unconfirmed: {MOVED}")
+    bench.runner.score(1, Outcome(height=1.05, uncertainty=0.008))
+    bench.step()
+    assert bench.batter.message == f"shot 1 is not scored: {MOVED}"
+    assert (bench.batter.shots[-1].outcome, bench.batter.calibration.reports) == (None, 0)
+
+
+def test_bat_waits_for_the_camera_and_succeeds_only_if_that_shows_a_hit(bench):
+    bench.runner.watch_camera("")
+    for score, code, words in [
+        (Outcome(height=1.03, uncertainty=0.01), Code.SUCCESS, "hit: arrived at 1.030"),
+        (Outcome(height=0.85, uncertainty=0.01), Code.FAILED, "0.150 m low"),
+        (Outcome(height=1.09, uncertainty=0.01), Code.FAILED, "too near"),
+        (Outcome(height=7.0), Code.FAILED, "6.000 m high"),
+        (Outcome(contact=False), Code.FAILED, "missed: no contact"),
+        ("too dark", Code.FAILED, "unconfirmed: too dark"),
+        (None, Code.FAILED, "no score within"),
+    ]:
+        job = bench.start("bat")
+        bench.reach(State.DONE)
+        assert (bench.stays_off(0.1), job.results) == (True, [])
+        if score is None:
+            bench.waited += SCORE_PATIENCE
+        else:
+            with contextlib.suppress(QuestionedError):
+                bench.runner.score(job.shot, score)
+        result = bench.result(job)
+        assert (result.code, words in result.message) == (code, True), result.message
+
+
+def test_the_encoders_fail_a_swing_that_has_grown_weak_but_not_one_that_was_learned(tmp_path):
+    file = str(tmp_path / "rig.json")
+    weak = {"errors.torque": (-0.1, -0.2), "noisy": True}
+    bench = Bench(RIG.updated(weak), calibration_file=file)
+    for _ in range(4):
+        bench.result(bench.start("bat"))
+        bench.batter.report_hit(bench.landing(), confirm=True)
+        bench.step()
+    assert Bench(RIG.updated(weak), calibration_file=file).shoot()[1].height == pytest.approx(
+        1.0, abs=0.1
+    )
+    bench = Bench(RIG.updated(weak | {"errors.torque": (-0.1, -0.45)}), calibration_file=file)
+    code, message = bench.result(bench.start("bat"))
+    assert (code, "by the encoders, the elbow swung with" in message) == (Code.FAILED, True)
+    assert (bench.landing().height or 0) < 0.7
+
+
+def test_the_encoders_show_a_swing_that_the_computer_started_late():
+    bench = Bench(timing="computer")
+    job = bench.start("bat")
+    bench.reach(State.BATTING)
+    due = bench.rig.plant.time + job.plan.delay
+    bench.until(lambda: bench.rig.plant.time > due - 0.01)
+    for _ in range(round(0.06 * RIG.rate)):  # The rig runs on while the computer is held up.
+        bench.rig.step()
+    code, message = bench.result(job)
+    assert (code, "ms late" in message) == (Code.FAILED, True), message
+    assert (bench.landing().height or 0) < 0.8
+
+
+@pytest.mark.parametrize("loads_itself", [False, True])
+def test_a_rig_that_a_person_loads_does_not_hold_its_pose_for_ever(loads_itself):
+    bench = Bench(**{"timeouts.idle": 2})
+    bench.rig.status = dataclasses.replace(bench.rig.status, loads_itself=loads_itself)
+    job = bench.start("prepare")
+    bench.reach(State.WAITING_FOR_DROP)
+    end = bench.rig.plant.time + 2
+    bench.until(lambda: job.results or bench.rig.plant.time > end + 0.1)
+    assert bench.rig.plant.time > end
+    assert bench.batter.wants_disarming == bool(job.results) == (not loads_itself)
+    if not loads_itself:
+        assert "no `fire` came within 2 s" in job.results[0].message
+        assert bench.stays_off(0.1)
+        bench.rig.arm(False)
+        bench.step()
+        assert not bench.batter.wants_disarming

@@ -9,7 +9,9 @@ import pytest
 
 from swinglab import InfeasibleError, InputError
 from swinglab.batter import Batter, BatterParameters, Outcome, Rig, Simulation, SimulationParameters
+from swinglab.batter.estimation.belief import Belief
 from swinglab.batter.estimation.calibration import Calibration
+from swinglab.batter.model.constants import ERROR_NAMES
 from swinglab.batter.planning.plan_cache import PlanCache
 from swinglab.batter.simulation.plant import Plant
 from swinglab.batter.studies.trial import Score, Trial, run_trial
@@ -198,6 +200,8 @@ def test_a_misbuilt_rig_learns_from_pixels_alone(full_size):
     assert 0 < score["camera_rms"] < 0.025
     assert 0 < score["target_rms"] < 0.025
     assert score["flights_misjudged"] == score["targets_unseen"] == 0
+    assert score["successes"] > 0
+    assert full_size or score["false_successes"] == 0
 
 
 def test_chosen_shots_teach_more_than_the_same_one_again():
@@ -221,10 +225,10 @@ def test_a_rig_with_other_links_and_stronger_motors_hits_after_identify(full_siz
     assert run_trial(trial, BatterParameters().updated(links), rig).within(0.1) >= 0.9
 
 
-def keeping(file):
+def keeping(file, rig=QUIET):
     """A simulation whose controller keeps its calibration in `file`."""
     parameters = BatterParameters(calibration_file=str(file))
-    simulation = Simulation(parameters, QUIET)
+    simulation = Simulation(parameters, rig)
     simulation.batter = Batter(parameters)
     simulation.step()
     return simulation, simulation.batter
@@ -263,3 +267,57 @@ def test_a_shot_that_is_fired_while_the_last_ball_flies_has_a_ball_of_its_own():
         plant.advance(seconds)
         landed.append(plant.outcomes)
     assert landed == [0, 0, 1, 2]
+
+
+def test_a_report_that_nothing_explains_says_that_it_taught_nothing():
+    simulation = Simulation(BatterParameters(), QUIET)
+    batter, outcome = simulation.batter, simulation.shoot(1.0)
+    assert "nothing was learned" in batter.report_hit(Outcome(height=15.0), confirm=True)
+    assert batter.calibration.reports == 0
+    batter.undo()
+    assert "nothing was learned" not in batter.report_hit(outcome)
+
+
+@pytest.mark.slow
+def test_identify_keeps_what_shots_have_taught_and_every_earlier_file(command, tmp_path):
+    late = {"errors.release_delay": 0.02, "errors.torque": (-0.05, 0.0), "rate": 200}
+    simulation, batter = keeping(file := tmp_path / "rig.json", QUIET.updated(late))
+    for height in (1.0, 1.3, 0.7, 1.2):
+        batter.report_hit(simulation.shoot(height), confirm=True)
+    taught, before = file.read_bytes(), simulation.shoot(1.3).height
+    simulation.sweep().save(tmp_path / "sweep.csv")
+    assert "rig.backup-1.json" in batter.message
+    assert simulation.shoot(1.3).height == pytest.approx(before, abs=0.03)
+
+    fitted = file.read_bytes()
+    assert command("batter identify --log sweep.csv --out rig.json")[0] == 0
+    backups = [(tmp_path / f"rig.backup-{number}.json").read_bytes() for number in (1, 2)]
+    assert backups == [taught, fitted]
+    again = Calibration.load(file, Rig())
+    assert (again.reports, bool(again.fit)) == (4, True)
+    assert again.belief.mean == pytest.approx(batter.calibration.belief.mean, abs=1e-3)
+
+    file.write_text("half an edit")
+    assert "starts afresh" in command("batter identify --log sweep.csv --out rig.json")[2]
+    assert (tmp_path / "rig.backup-3.json").read_text() == "half an edit"
+
+
+def test_other_errors_follow_a_replaced_one_unless_the_rig_has_changed():
+    size = len(ERROR_NAMES)
+    covariance, places = np.eye(size) * 1e-4, np.arange(size) == 0
+    covariance[0, 12] = covariance[12, 0] = 0.9e-4
+    known = Belief(np.full(size, 0.01), covariance)
+    for found, follower in ((0.02, 0.019), (0.5, 0.01)):
+        new = known.replacing(places, Belief(np.full(size, found), np.eye(size) * 1e-6))
+        assert new.mean[[0, 1, 12]] == pytest.approx([found, 0.01, follower])
+        assert new.deviations[:2] == pytest.approx([0.001, 0.01])
+
+
+def test_a_trial_counts_false_successes_and_swings_at_no_impossible_target():
+    score = run_trial(Trial(12, 1, 0, seed=2, error_scale=2, impossible=1 / 3))
+    values = score.values()
+    assert (values["shots"], values["impossible"], len(score.misses)) == (12, 4, 8)
+    assert not any(claim.is_success for claim in score.claims if not claim.is_possible)
+    hits = 8 * values["within_10cm"] - values["false_failures"]
+    assert 0 < values["false_successes"] == values["successes"] - hits
+    assert run_trial(Trial(3, 1, 0, seed=2, error_scale=0)).values()["false_successes"] == 0

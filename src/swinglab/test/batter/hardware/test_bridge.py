@@ -14,11 +14,14 @@ import serial
 from swinglab.batter.contract import Drive, Swing
 from swinglab.batter.hardware import listener
 from swinglab.batter.hardware.bridge import Bridge
+from swinglab.batter.hardware.dialects import Checked, Legacy
 from swinglab.batter.hardware.jumps import JumpFilter
 from swinglab.batter.hardware.settings import BridgeSettings
 from swinglab.batter.hardware.stamps import Stamps
 from swinglab.batter.hardware.wiring import Wiring
+from swinglab.batter.settings import Timeouts
 from swinglab.errors import InfeasibleError, InputError
+from swinglab.files import write_document
 from swinglab.links import CheckedFrame, LegacyFrame
 from swinglab.links.uno_checked import Mode, encode_state, unwrap
 from swinglab.links.uno_legacy import encode_command, encode_telemetry
@@ -439,3 +442,43 @@ def test_stamps_follow_the_computers_clock_without_its_jitter(drift):
     assert result[-1] == pytest.approx(times[-1], abs=0.015)
     assert result[-1] - result[-101] == pytest.approx(0.2, abs=1e-4)
     assert stamps.advance(None, 0.0) > result[-1]
+
+
+def test_a_real_rig_disarms_once_it_has_stood_idle_and_arms_again(plug):
+    device = plug(timeouts=Timeouts(idle=1))
+    device.arm()
+
+    def run(seconds, currents):
+        for _ in range(round(seconds / 0.02)):
+            device.bridge.drive(Drive(device.send(10).stamp, currents))
+        device.heard()
+        return device.bridge.status
+
+    assert run(0.9, (0.0, 0.0)).armed
+    assert run(1.2, (0.5, 0.0)).armed
+    assert run(0.9, (0.0, 0.0)).armed
+    status = run(0.2, (0.0, 0.0))
+    assert (status.armed, "idle for 1 s" in status.fault) == (False, True)
+    device.bridge.drive(Drive(device.send().stamp, (1.0, 1.0), gate=True))
+    assert {command[0] for command in device.commands()} == {DISARM}
+    device.mode = Mode.DISARMED
+    device.arm()
+    assert run(0.5, (0.0, 0.0)).armed
+
+
+@pytest.mark.parametrize(
+    ("speaks", "remedy"), [("checked", "full_scale"), ("legacy", "legacy.full_scale")]
+)
+def test_a_limit_that_a_firmware_without_a_report_would_clamp_is_refused(plug, speaks, remedy):
+    strong = BridgeSettings().updated({"rig.elbow.current_limit": 6.0, remedy: (4.0, 6.0)})
+    device = plug(speaks, format=speaks, rig=strong.rig)
+    device.connect()
+    with pytest.raises(InfeasibleError, match=f"elbow.current_limit is 6 A.* to 5 A.*`{remedy}`"):
+        device.bridge.arm(True)
+    assert not {"checked": Checked, "legacy": Legacy}[speaks](strong).limit_problem
+
+
+def test_a_commissioning_from_before_the_scale_was_checked_still_opens(tmp_path):
+    content = {"zeros": [3.0, 2.5], "encoder_signs": [1, -1], "motor_signs": [-1, 1], "beam": True}
+    write_document(file := tmp_path / "old.json", "batter commission", 1, content)
+    assert Wiring.load(file) == Wiring((3.0, 2.5), (1, -1), (-1, 1), True, scale_checked=False)

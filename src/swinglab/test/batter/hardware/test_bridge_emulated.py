@@ -258,3 +258,18 @@ def test_pulling_the_port_20_times_needs_no_restart_and_fires_no_ball(start, wir
     loop.release()
     loop.until(lambda: loop.plant.outcomes)
     assert loop.plant.outcome.height == pytest.approx(0.95, abs=0.1)
+
+
+@pytest.mark.parametrize("beam_drop", [0.0, 0.1])
+def test_the_firmwares_own_full_scale_refuses_a_limit_that_it_would_clamp(tmp_path, beam_drop):
+    Wiring().save(file := tmp_path / "commission.json")
+    port, rig = str(tmp_path / "uno"), Rig(beam_drop=beam_drop)
+    wrong = {"rig.shoulder.current_limit": 4.5, "full_scale": (9, 9)}
+    settings = BridgeSettings(port=port, commission_file=str(file), lockstep=True).updated(wrong)
+    emulator = Emulator(EmulatorSettings(emulated_port=port, lockstep=True, rig=rig), patience=60)
+    with contextlib.closing(emulator), contextlib.closing(Bridge(settings)) as bridge:
+        while not bridge.poll(0.0 if emulator.step(0.001) else 0.002):
+            assert emulator.rig.plant.time < 60
+        with pytest.raises(InfeasibleError, match=r"shoulder.current_limit is 4.5 A.*4 A.*flash"):
+            bridge.arm(True)
+        assert bridge.listener.link.status().rejected <= 1

@@ -27,7 +27,7 @@ pytestmark = [
 def commission(tmp_path):
     """Runs the command, and answers its questions by watching the simulated arm."""
 
-    def run(*options, gate_works=True, out=True, trouble=Trouble.NONE, **rig):
+    def run(*options, gate_works=True, out=True, trouble=Trouble.NONE, poses=(), **rig):
         port, config = tmp_path / "uno", tmp_path / "lockstep.yaml"
         real = tmp_path / "real.json"
         values = {"lockstep": True, "commission_file": str(real)}
@@ -44,7 +44,7 @@ def commission(tmp_path):
             subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe)
         )
         stack.callback(process.kill)
-        said, watcher = "", Watcher(emulator.rig, gate_works)
+        said, watcher = "", Watcher(emulator.rig, gate_works, list(poses))
         while process.poll() is None:
             if emulator.step(0.005):
                 watcher.look()
@@ -61,12 +61,18 @@ def commission(tmp_path):
 
 
 class Watcher:
-    def __init__(self, rig, gate_works):
-        self.rig, self.gate_works = rig, gate_works
+    """`poses` are what the encoders see, in degrees, each time that the known pose is asked for."""
+
+    def __init__(self, rig, gate_works, poses):
+        self.rig, self.gate_works, self.poses, self.held = rig, gate_works, poses, None
         self.most_current = self.most_angle = self.first_move = 0.0
         self.joint, self.start, self.gate_opened = 0, (0.0, 0.0), False
 
     def look(self):
+        if self.held:
+            self.rig.plant._arm = (*map(math.radians, self.held), 0.0, 0.0, 0.0, 0.0)
+            assert not self.rig.pins.driven
+            return
         pins, angles = self.rig.pins, self.rig.plant.angles
         self.most_current = max(self.most_current, *map(abs, pins.currents))
         self.most_angle = max(self.most_angle, *map(abs, angles))
@@ -84,23 +90,29 @@ class Watcher:
             yes = (self.first_move > 0) == ("toward" in question)
         elif "Did the gate" in question:
             yes = self.gate_opened and self.gate_works
+        elif "Hold or prop" in question or "Was the pose off" in question:
+            self.held = self.poses.pop(0) if self.poses else None
+            yes = bool(self.held) or "Hold" in question
         return b"Yes\n" if yes else b"n\n"
 
 
 def test_it_finds_the_zeros_and_signs_with_weak_pulses(commission, tmp_path):
     status, result, said, watcher = commission(
+        poses=[(90, 80), (91, 89)],
         **{
             "rig.beam_drop": 0.1,
             "mounting.zeros": (3.6, 1.9),
             "mounting.reversed_encoders": (True, False),
             "mounting.reversed_motors": (True, True),
-        }
+        },
     )
     assert status == 0
     wiring = Wiring.load(result["file"])
     assert wiring.zeros == pytest.approx((3.6, 1.9), abs=math.radians(0.3))
     assert (wiring.encoder_signs, wiring.motor_signs) == ((-1, 1), (-1, -1))
     assert wiring.beam
+    assert wiring.scale_checked
+    assert re.search(r"the elbow reads (79|80)\.\d° at 90°", said)
     times = re.search(r"broke the beam (\d+) ms after .* for (\d+) ms", said).groups()
     pulse, release, fall, debounce_and_link = 10, 40, 143, 6
     expected = [pulse + release + fall + debounce_and_link, 42]
@@ -125,6 +137,7 @@ def test_it_works_in_the_legacy_format_and_saves_nothing_if_the_gate_fails(commi
     ("rig", "cause"),
     [
         ({"mounting.swapped_encoders": True}, "on each other's pins"),
+        ({"poses": [(90 * 0.947, 90 * 0.947)]}, "check ENCODER_AS5600"),
         ({"errors.torque": (0, -0.99)}, "the elbow did not turn"),
         ({"mounting.zeros": (3.14, 0.3)}, "the elbow encoder wraps"),
         ({"rig.beam_drop": 0.1, "trouble": Trouble.BEAM_BLOCKED}, "broken with nothing in it"),
@@ -146,5 +159,5 @@ def test_a_rehearsal_is_kept_apart_from_the_real_rigs_commissioning(commission, 
     settings = BridgeSettings(commission_file=str(tmp_path / "real.json"), port="/dev/ttyACM0")
     assert commissioned_wiring(settings) == real
     rehearsed = commissioned_wiring(settings.updated({"port": str(tmp_path / "uno")}))
-    assert not rehearsed.beam
+    assert (rehearsed.beam, rehearsed.scale_checked) == (False, False)
     assert rehearsed.zeros == pytest.approx((math.pi, math.pi), abs=0.02)

@@ -8,13 +8,15 @@ import pytest
 import yaml
 from scipy.integrate import solve_ivp
 
-from swinglab.batter import Outcome, Rig
+from swinglab.batter import DetectorSettings, Outcome, Rig, Sight
 from swinglab.batter.simulation.camera_settings import SimulatedCameraSettings, side_view
 from swinglab.batter.simulation.rendering import SimulatedCamera
 from swinglab.batter.simulation.room import Motion, simulated_lens
+from swinglab.batter.vision.ball.arcs import find_arcs
 from swinglab.batter.vision.ball.scoring import score_shot
 from swinglab.batter.vision.ball.sightings import Frame, find_sightings
 from swinglab.batter.vision.camera.view import CameraView
+from swinglab.batter.vision.lookout import Lookout
 
 RIG = Rig()
 POSE = side_view(RIG)
@@ -134,6 +136,121 @@ def test_it_reports_nothing_when_it_is_unsure(shot):
     ]:
         assert verdict.outcome is None
         assert reason in verdict.message
+
+
+def test_a_dark_ball_in_grey_is_scored_and_so_are_repeated_frames(shot):
+    images, height = shot
+    empty = film(lambda _: None, TIMES[:1], target=height, backdrop=2)[0]
+    dark = [np.where(cv2.absdiff(im, empty).max(axis=2) > 30, 0.6, 1) for im in images]
+    dark = [(each * grey([empty])[0]).astype(np.uint8) for each in dark]
+    twice = [image for image in images for _ in range(2)]
+    for verdict in (score(dark), score(twice, np.arange(len(twice)) / 60)):
+        assert verdict.outcome.height == pytest.approx(height, abs=0.02)
+
+
+@pytest.mark.parametrize("velocity", [(3.6, 3.0), None])
+def test_the_fall_from_the_gate_shows_a_knocked_camera_without_any_reference(velocity):
+    verdict = score(film(flight(velocity)[0], pose_error=(0, 0, 0, 0, 0.05, 0)))
+    assert verdict.outcome is None
+    assert "away from rig.drop_point" in verdict.message
+
+
+def test_a_new_reference_clears_new_light_but_not_a_posed_cameras_knock():
+    settings = SimulatedCameraSettings(camera_pose=POSE)
+    view, lookout = CameraView(simulated_lens(settings), POSE, 2.0), Lookout()
+    for pitch, exposure, sight in [
+        (0, 1, Sight.NO_TARGET),
+        (0.05, 1, Sight.CAMERA_MOVED),
+        (0, 0.5, Sight.NO_TARGET),
+    ]:
+        camera = SimulatedCamera(settings.updated({"pose_error": (0, 0, 0, 0, pitch, 0)}))
+        lookout.take_reference()
+        seen = (lookout.look(camera.frame(exposure), DetectorSettings(), view) for _ in range(60))
+        assert next(each for each in seen if each.sight is not Sight.SETTLING).sight is sight
+
+
+def throw(time, start=0.5):
+    """The pixel of a ball of 12 px that gravity pulls as it does a tennis ball, or None."""
+    since = time - start
+    return (20 + 330 * since, 200 - 620 * since + 800 * since**2) if 0 <= since < 0.8 else None
+
+
+def draw(time, *things):
+    image = np.full((240, 320, 3), 190, np.uint8)
+    for thing in things:
+        thing(image, time)
+    return image
+
+
+def disc(image, pixel, radius, colour):
+    if pixel:
+        centre = round(16 * pixel[0]), round(16 * pixel[1])
+        cv2.circle(image, centre, 16 * radius, colour, -1, cv2.LINE_AA, 4)
+
+
+def ball(image, time):
+    disc(image, throw(time), 6, (30, 120, 240))
+
+
+def shadow(image, time):
+    disc(image, throw(time) and tuple(1.1 * np.add(throw(time), (-15, 18))), 7, (130, 130, 130))
+
+
+def walker(image, time):
+    bob = 0.4 * (time - 1) ** 2 * 10 + math.sin(12 * time)
+    cv2.ellipse(
+        image, (round(30 + 130 * time), round(150 + bob)), (10, 30), 0, 0, 360, (90, 40, 30), -1
+    )
+
+
+def bird(image, time):
+    disc(image, (150 * time, 25 + 30 * (time - 1) ** 2 + 2 * math.sin(40 * time)), 5, (20, 20, 20))
+
+
+def tape(image, time):
+    """Dashes along a curve on the floor, which glint in turn and at random."""
+    rng = np.random.default_rng(round(1000 * time))
+    for dash in range(12):
+        if rng.random() < 0.3 or dash == round(30 * time) % 12:
+            disc(image, (40 + 20 * dash, 170 + 1.5 * (dash - 5) ** 2), 4, (0, 230, 230))
+
+
+def arcs_of(*things, filmed=30, saved=30):
+    times = np.arange(2 * saved) / saved
+    images = [draw(math.floor(time * filmed + 1e-6) / filmed, *things) for time in times]
+    return find_arcs(find_sightings(list(map(Frame.of, times, images))))
+
+
+def assert_is_the_throw(arc, least, pixels=2.0):
+    assert len(arc) >= least
+    path = np.array([throw(time) for time in np.arange(0.5, 1.299, 0.001)])
+    assert max(np.hypot(*(path - each[1:3]).T).min() for each in arc) < pixels
+    assert (arc[0].time, arc[-1].time) == pytest.approx((0.5, 1.3), abs=0.15)
+
+
+@pytest.mark.parametrize("thing", [walker, bird, tape])
+def test_only_what_falls_with_gravity_is_a_ball(thing):
+    assert arcs_of(thing) == []
+    assert_is_the_throw(arcs_of(thing, ball)[0], 17, pixels=6)
+
+
+def test_a_ball_comes_before_its_shadow_whose_path_is_longer():
+    assert_is_the_throw(arcs_of(shadow, ball)[0], 22)
+
+
+@pytest.mark.parametrize(("filmed", "saved"), [(30, 60), (25, 30), (24, 60), (15, 60)])
+def test_repeated_frames_give_the_whole_flight_once(filmed, saved):
+    (arc,) = arcs_of(ball, filmed=filmed, saved=saved)
+    assert_is_the_throw(arc, 0.8 * filmed - 1)
+    assert len(arc) <= 0.8 * filmed + 1
+
+
+def test_slow_motion_is_followed_once_the_command_is_told(command, tmp_path):
+    images = [cv2.resize(draw(time, ball), (640, 480)) for time in np.arange(0.4, 1.4, 1 / 120)]
+    save(tmp_path / "slow.avi", images)
+    status, _, message = command("batter track slow.avi")
+    assert (status, "--slowed" in message) == (1, True)
+    assert len(command("batter track slow.avi --slowed 4 --out a.png")[1]["points"]) > 85
 
 
 def save(path, images):

@@ -5,12 +5,14 @@ from typing import Any
 from swinglab.arbitration.arbiter import Arbiter
 from swinglab.arbitration.results import Result
 from swinglab.batter.control.jobs import Batting, Calibrating, Identifying, JobRunner, Preparing
+from swinglab.batter.control.verdict import Scorer
+from swinglab.batter.model.outcome import Outcome
 from swinglab.batter.robot import Batter
 from swinglab_msgs.action import Bat, Calibrate, Identify
 from swinglab_nodes.base.jobs import Job, JobServer
 from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.base.worker import Worker
-from swinglab_nodes.batter.messages.shots import plan_message
+from swinglab_nodes.batter.messages.shots import outcome_message, plan_message
 
 _TRACKER = "ball_tracker"
 
@@ -21,30 +23,42 @@ class Actions(JobRunner):
     def __init__(
         self, node: RobotNode[Any], arbiter: Arbiter, batter: Batter, worker: Worker
     ) -> None:
-        super().__init__(arbiter, batter)
+        super().__init__(arbiter, batter, scorer := Scorer())
         self._peers = node.peers
         self.loads_itself = False
+        self._view = "", False
         self._job: Job | None = None
         self._told: dict[str, Any] = {}
 
         def calibrate(job: Job) -> None:
             limits = job.request.spread, job.request.max_shots
-            self._run(job, Calibrating(batter, worker.submit, *limits, lambda: self.loads_itself))
+            commander = Calibrating(
+                batter, scorer, worker.submit, *limits, lambda: self.loads_itself
+            )
+            self._run(job, commander)
 
         JobServer(
             node,
             Bat,
             "bat",
-            lambda job: self._run(job, Batting(batter, job.request.height or None)),
+            lambda job: self._run(job, Batting(batter, scorer, job.request.height or None)),
         )
-        JobServer(node, Identify, "identify", lambda job: self._run(job, Identifying(batter)))
+        JobServer(
+            node, Identify, "identify", lambda job: self._run(job, Identifying(batter, scorer))
+        )
         JobServer(node, Calibrate, "calibrate", calibrate)
         node.peers.on_restart.append(self._on_restart)
 
     def tick(self) -> None:
-        if isinstance(running := self.running, Calibrating) and _TRACKER in self._peers.names:
-            running.scorer_fault = running.scorer_fault or self._peers.absence(_TRACKER)
+        self.see_view(*self._view)
         super().tick()
+
+    def see_view(self, fault: str, may_be_covered: bool = False) -> None:
+        """Take the detector's word on why the camera cannot be trusted, or empty text."""
+        self._view = fault, may_be_covered
+        if _TRACKER in self._peers.names:
+            absence = self._peers.absence(_TRACKER)
+            self.watch_camera(absence or fault, may_be_covered and not absence)
 
     def follow(self) -> None:
         self._feed_back()
@@ -57,6 +71,11 @@ class Actions(JobRunner):
                 job.result.shots, job.result.spread = commander.shots, commander.spread
             elif commander.plan:
                 job.result.shot, job.result.plan = commander.shot, plan_message(commander.plan)
+                if isinstance(score := commander.score, Outcome):
+                    job.result.scored = True
+                    job.result.outcome = outcome_message(score, commander.shot)
+                    if score.height is not None:
+                        job.result.miss = float(score.height - commander.plan.height)
             job.finish(result)
 
         commander.report, job.on_cancel = report, lambda: self._arbiter.cancel(commander)
@@ -73,5 +92,6 @@ class Actions(JobRunner):
             self._job.feedback(**news)
 
     def _on_restart(self, node: str) -> None:
-        if node == _TRACKER and isinstance(running := self.running, Calibrating):
-            running.scorer_fault = f"{_TRACKER} was started again"
+        if node == _TRACKER:
+            self.watch_camera(f"{_TRACKER} was started again")
+            self.follow()

@@ -92,7 +92,7 @@ def bat(
     namespace: Namespace = _OWN,
     as_json: Json = False,
 ) -> None:
-    """Drop a ball and hit it. Ctrl-C stops the arm."""
+    """Drop a ball, hit it, and say what the sensors show of that. Ctrl-C stops the arm."""
     aim = 0.0 if height is None else checked("--height", height, "m", above=0)
     _pursue(namespace, Bat, "bat", Bat.Goal(height=aim), as_json)
 

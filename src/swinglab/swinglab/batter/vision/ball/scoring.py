@@ -1,5 +1,6 @@
 """Say what became of a ball, from a posed camera's sightings of it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -9,7 +10,7 @@ from swinglab.arrays import Array
 from swinglab.batter.model.constants import GRAVITY, build_constants
 from swinglab.batter.model.outcome import MAX_HEIGHT, Outcome
 from swinglab.batter.model.rig import Rig
-from swinglab.batter.vision.ball.arcs import Arc, find_arcs
+from swinglab.batter.vision.ball.arcs import Arc, find_arcs, may_be_shadow_of
 from swinglab.batter.vision.ball.flight import Flight, fit_flight
 from swinglab.batter.vision.ball.sightings import Sighting
 from swinglab.batter.vision.ball.tuning import TUNING
@@ -52,6 +53,13 @@ def score_shot(
     judge = _Judge(frames, view, rig)
     arcs = find_arcs([[each for each in seen if each in judge.places] for seen in frames])
     tracks = [track for arc in arcs[: TUNING.most_arcs] if (track := judge.follow(arc))]
+    tracks = [
+        track
+        for track in tracks
+        if not any(may_be_shadow_of(track.sightings, other.sightings) for other in tracks)
+    ]
+    if problem := judge.pose_problem(arcs):
+        return Verdict(None, problem)
     if missed := next(filter(judge.is_untouched, tracks), None):
         return judge.verdict(missed, Outcome(contact=False))
     hits = sorted(filter(judge.is_hit, tracks), key=lambda track: -len(track.sightings))
@@ -101,6 +109,30 @@ class _Judge:
             return None
         track = self._fit(sorted(nearest.values()))
         return track if track.flight.oddness < TUNING.most_oddness else None
+
+    def pose_problem(self, arcs: list[Arc]) -> str:
+        """Why the camera cannot be where it is said to be, or empty text.
+
+        Every ball starts from rest at the gate, so its fall shows a knock that no reference does.
+        """
+        offsets = [offset for arc in arcs if (offset := self._start_offset(arc)) is not None]
+        if not offsets or min(offsets) < TUNING.slack:
+            return ""
+        return (
+            f"the ball seems to fall from {min(offsets):.2f} m away from rig.drop_point: check "
+            "that, and find camera_pose again with `batter locate`"
+        )
+
+    def _start_offset(self, arc: Arc) -> float | None:
+        """How far from the gate an upright fall starts (m). None for any other arc."""
+        times = np.array([each.time - arc[0].time for each in arc])
+        x, height = np.transpose([self.places[each] for each in arc])
+        forward, start = np.polyfit(times, x, 1)
+        upward, first = np.polyfit(times, height + GRAVITY * times**2 / 2, 1)
+        offset = math.dist((start, first + upward**2 / (2 * GRAVITY)), self._rig.drop_point)
+        is_upright = abs(forward) < 2 * TUNING.drop_drift
+        starts_high = first > self._rig.drop_point[1] - TUNING.drop_search
+        return offset if is_upright and starts_high and offset < TUNING.drop_search else None
 
     def is_untouched(self, track: _Track) -> bool:
         """Whether it falls from the gate until the arm can no longer reach it."""

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from swinglab.arrays import Array
+from swinglab.bags.images import image_topic
 from swinglab.bags.reading import is_bag, open_bag
 from swinglab.batter.vision.ball.arcs import Arc
 from swinglab.batter.vision.ball.sightings import Frame, Sighting, find_sightings
@@ -27,9 +28,8 @@ def read_frames(path: Path) -> Iterator[tuple[float, Image]]:
 
 def _bag_frames(path: Path) -> Iterator[tuple[float, Image]]:
     with open_bag(path) as bag:
-        topics = bag.topics("Image") or bag.topics("CompressedImage")
         start, last = None, -np.inf
-        for stamp, message in bag.messages(bag.only(topics, "images", "image_raw")):
+        for stamp, message in bag.messages(image_topic(bag)):
             raw = hasattr(message, "encoding")
             image = image_from(message) if raw else cv2.imdecode(message.data, cv2.IMREAD_COLOR)
             if image is None:
@@ -57,30 +57,31 @@ def _video_frames(path: Path) -> Iterator[tuple[float, Image]]:
         raise InputError(f"{path} is not a video, or is cut short; use MP4 with H.264")
 
 
-def video_sightings(path: Path) -> list[list[Sighting]]:
-    """The blobs of each frame."""
+def video_sightings(path: Path, slowed: float = 1.0) -> list[list[Sighting]]:
+    """The blobs of each picture, at the true times of a video that is `slowed` by some factor."""
     sightings, frames = [], []
-    for frame in itertools.starmap(Frame.of, read_frames(path)):
-        frames.append(frame)
+    for time, image in read_frames(path):
+        frames.append(Frame.of(time / slowed, image))
         if len(frames) == 2 * TUNING.stretch:
             sightings += find_sightings(frames[: TUNING.stretch])
             del frames[: TUNING.stretch]
     return sightings + find_sightings(frames)
 
 
-def flight_picture(path: Path, arc: Arc, curve: Array) -> Image:
+def flight_picture(path: Path, arc: Arc, curve: Array, slowed: float = 1.0) -> Image:
     """The flight's first frame, with the ball of each later one pasted in and ringed.
 
     `curve` is the fit, as rows of column and row.
     """
-    wanted = {each.time: each for each in arc}
-    start = min(wanted, default=-np.inf)
-    frames = itertools.dropwhile(lambda frame: frame[0] < start, read_frames(path))
-    picture = next(frames)[1]
-    for time, image in itertools.takewhile(lambda frame: arc and frame[0] <= arc[-1].time, frames):
-        if time in wanted:
-            patch = _ring(np.zeros(image.shape[:2], np.uint8), wanted[time], (1,), cv2.FILLED)
-            cv2.copyTo(image, patch, picture)
+    waiting, picture = list(arc), None
+    frames = ((time / slowed, image) for time, image in read_frames(path))
+    for (time, image), (later, _) in itertools.pairwise(itertools.chain(frames, [(np.inf, None)])):
+        while waiting and waiting[0].time <= (time + later) / 2:
+            patch = _ring(np.zeros(image.shape[:2], np.uint8), waiting.pop(0), (1,), cv2.FILLED)
+            picture = cv2.copyTo(image, patch, image.copy() if picture is None else picture)
+        if not waiting:
+            break
+    assert picture is not None
     line = max(1, round(len(picture) / 480))
     for sighting in arc:
         _ring(picture, sighting, _MAGENTA, line)

@@ -10,7 +10,8 @@ services:
   # The three robots in simulation, with their dashboards on this machine's ports 8080 to 8082.
   sim:
     <<: *swinglab
-    command: [launch, all, "dashboard:=true", "dashboard_host:=0.0.0.0"]
+    # The subnet is the container's own, and the ports are published to the host's loopback alone.
+    command: [launch, all, "dashboard:=true", "network:=subnet", "dashboard_host:=0.0.0.0"]
     ports: ["127.0.0.1:8080-8082:8080-8082"]
 
   # The batter on a real rig, with rviz on this machine's display. It starts only when it is named.

@@ -15,17 +15,25 @@
   <arg name="respawn" default="false" description="Start a node again if it ends">
     <choice value="true"/><choice value="false"/>
   </arg>
+  <arg name="network" default="localhost"
+       description="Who can see and command the robots: this machine, or any that reaches it">
+    <choice value="localhost"/><choice value="subnet"/>
+  </arg>
   <arg name="rviz" default="false" description="Open rviz on the view of all three">
     <choice value="true"/><choice value="false"/>
   </arg>
   <arg name="dashboard" default="false" description="Serve dashboards on ports 8080, 8081 and 8082">
     <choice value="true"/><choice value="false"/>
   </arg>
-  <arg name="dashboard_host" default="127.0.0.1" description="Address that the dashboards listen on"/>
+  <arg name="dashboard_host" default="127.0.0.1"
+       description="Address that the dashboards listen on; any but loopback needs network:=subnet"/>
   <arg name="dashboard_may_move" default="false" description="Let a dashboard move a real rig">
     <choice value="true"/><choice value="false"/>
   </arg>
   <arg name="bag" default="" description="Folder in which to record the run, as a rosbag2 in MCAP"/>
+  <arg name="bag_images" default="false" description="Record images too, which take much room">
+    <choice value="true"/><choice value="false"/>
+  </arg>
   <arg name="bag_skips" default=""
        description="Regular expression for the topics that it leaves out; empty for the usual"/>
   <arg name="hardware" default="sim" description="The simulators, or nodes that you start yourself">
@@ -33,6 +41,7 @@
   </arg>
 
   <group>
+    <include file="$(find-pkg-share swinglab_bringup)/launch/parts/network.launch.xml"/>
     <push_ros_namespace namespace="$(var namespace)"/>
 
     <node pkg="robot_state_publisher" exec="robot_state_publisher" name="world_publisher"
@@ -43,8 +52,9 @@
     </node>
 
     <group if="$(var rviz)">
+      <set_env name="SWINGLAB_VIEW_FRAME_PREFIX" value="$(var frame_prefix)"/>
       <let name="view"
-           value="$(command '&quot;$(exec-in-pkg rviz_view swinglab_nodes)&quot; all --frame-prefix &quot;$(var frame_prefix)&quot;')"/>
+           value="$(command '&quot;$(exec-in-pkg rviz_view swinglab_nodes)&quot; all')"/>
       <node pkg="rviz2" exec="rviz2" name="rviz" args="-d $(var view)"/>
     </group>
 

@@ -14,18 +14,26 @@
   <arg name="respawn" default="false" description="Start a node again if it ends">
     <choice value="true"/><choice value="false"/>
   </arg>
+  <arg name="network" default="localhost"
+       description="Who can see and command the robot: this machine, or any that reaches it">
+    <choice value="localhost"/><choice value="subnet"/>
+  </arg>
   <arg name="rviz" default="false" description="Open rviz on the saved view">
     <choice value="true"/><choice value="false"/>
   </arg>
   <arg name="dashboard" default="false" description="Serve the browser dashboard">
     <choice value="true"/><choice value="false"/>
   </arg>
-  <arg name="dashboard_host" default="127.0.0.1" description="Address that the dashboard listens on"/>
+  <arg name="dashboard_host" default="127.0.0.1"
+       description="Address that the dashboard listens on; any but loopback needs network:=subnet"/>
   <arg name="dashboard_port" default="8080" description="Port that the dashboard listens on"/>
   <arg name="dashboard_may_move" default="false" description="Let the dashboard move or resume a real robot">
     <choice value="true"/><choice value="false"/>
   </arg>
   <arg name="bag" default="" description="Folder in which to record the run, as a rosbag2 in MCAP"/>
+  <arg name="bag_images" default="false" description="Record images too, which take much room">
+    <choice value="true"/><choice value="false"/>
+  </arg>
   <arg name="bag_skips" default=""
        description="Regular expression for the topics that it leaves out; empty for the usual"/>
   <arg name="hardware" default="sim"
@@ -47,6 +55,7 @@
   <arg name="record" default="" description="CSV file in which to record a hand-held ride"/>
 
   <group>
+    <include file="$(find-pkg-share swinglab_bringup)/launch/parts/network.launch.xml"/>
     <push_ros_namespace namespace="$(var namespace)"/>
 
     <node pkg="swinglab_nodes" exec="snakeboard_simulator" name="simulator" output="screen"

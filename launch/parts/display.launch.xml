@@ -13,10 +13,19 @@
   <arg name="joint_options" default="" description="Likewise"/>
   <arg name="state_interfaces" default="" description="Likewise"/>
 
+  <!-- $(command) splits its text as a shell does, so what a user typed goes in the environment. -->
+  <set_env name="SWINGLAB_DESCRIBE_NAMESPACE" value="$(var namespace)"/>
+  <set_env name="SWINGLAB_DESCRIBE_CONFIG" value="$(var params_file)"/>
+  <set_env name="SWINGLAB_DESCRIBE_PLUGIN" value="$(var plugin)"/>
+  <set_env name="SWINGLAB_DESCRIBE_PLUGIN_OPTIONS" value="$(var plugin_options)"/>
+  <set_env name="SWINGLAB_DESCRIBE_JOINT_OPTIONS" value="$(var joint_options)"/>
+  <set_env name="SWINGLAB_DESCRIBE_STATE_INTERFACES" value="$(var state_interfaces)"/>
+  <set_env name="SWINGLAB_VIEW_FRAME_PREFIX" value="$(var frame_prefix)"/>
+
   <node pkg="robot_state_publisher" exec="robot_state_publisher" name="robot_state_publisher"
         if="$(var publish_tf)" respawn="$(var respawn)" respawn_delay="1">
     <param name="robot_description" type="str"
-           value="$(command '&quot;$(exec-in-pkg describe swinglab_nodes)&quot; $(var robot) --namespace &quot;$(var namespace)&quot; --config &quot;$(var params_file)&quot; --hardware $(var hardware) --plugin &quot;$(var plugin)&quot; --plugin-options &quot;$(var plugin_options)&quot; --joint-options &quot;$(var joint_options)&quot; --state-interfaces &quot;$(var state_interfaces)&quot;')"/>
+           value="$(command '&quot;$(exec-in-pkg describe swinglab_nodes)&quot; $(var robot) --hardware $(var hardware)')"/>
     <param name="frame_prefix" type="str" value="$(var frame_prefix)"/>
     <param name="use_sim_time" type="bool" value="$(var use_sim_time)"/>
     <!-- At the usual 20 Hz, a swing would show as a few frames. -->
@@ -25,7 +34,7 @@
 
   <group if="$(var rviz)">
     <let name="view"
-         value="$(command '&quot;$(exec-in-pkg rviz_view swinglab_nodes)&quot; $(var robot) --frame-prefix &quot;$(var frame_prefix)&quot;')"/>
+         value="$(command '&quot;$(exec-in-pkg rviz_view swinglab_nodes)&quot; $(var robot)')"/>
     <node pkg="rviz2" exec="rviz2" name="rviz" args="-d $(var view)">
       <param name="use_sim_time" type="bool" value="$(var use_sim_time)"/>
     </node>

@@ -5,8 +5,11 @@
 <launch>
   <arg name="robot" description="The robot's name, such as tail"/>
 
+  <!-- $(command) splits its text as a shell does, so what a user typed goes in the environment. -->
+  <set_env name="SWINGLAB_DESCRIBE_NAMESPACE" value="$(var namespace)"/>
+  <set_env name="SWINGLAB_DESCRIBE_CONFIG" value="$(var params_file)"/>
   <let name="joints"
-       value="$(command '&quot;$(exec-in-pkg describe swinglab_nodes)&quot; $(var robot) --joints --namespace &quot;$(var namespace)&quot; --config &quot;$(var params_file)&quot;')"/>
+       value="$(command '&quot;$(exec-in-pkg describe swinglab_nodes)&quot; $(var robot) --joints')"/>
 
   <node pkg="controller_manager" exec="ros2_control_node" name="controller_manager" output="screen"
         args="--ros-args --params-file $(var controllers_file)">

@@ -22,6 +22,7 @@ EXECUTABLES = {
     "dashboard": "dashboard.node",
     "demo": "demo",
     "describe": "describe",
+    "network": "launching.network",
     "operate": "operate",
     "recorder": "recorder",
     "rviz_view": "rviz_view",
@@ -34,7 +35,7 @@ setup(
     package_data={"": ["py.typed", "*.html", "*.xml"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
-        (f"share/{PACKAGE}", ["package.xml"]),
+        (f"share/{PACKAGE}", ["package.xml", f"{PACKAGE}/base/loopback_udp.xml"]),
     ],
     extras_require={"test": ["pytest"]},
     entry_points={

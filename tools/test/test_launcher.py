@@ -34,6 +34,7 @@ def commands(file, **arguments):
         ("$(equals $(var x) 'one two')", "true"),
         ("$(equals '$(var empty)' '')", "true"),
         ("$(equals 1.0 1.00) $(equals True 1) $(equals a A)", "true true false"),
+        ("$(var x other) $(var y other)", "one two other"),
         ("$(and $(not false) 0)", "false"),
         ("$(command 'printf %s \"$(var x)\"')", "one two"),
         (r"\$(var x)", "$(var x)"),
@@ -56,6 +57,18 @@ def test_an_include_leaks_its_arguments_unless_grouped(write):
     )
     assert [word for _, word in commands(write(given + bare))] == ["set", "set"]
     assert [word for _, word in commands(write(f"<group>{given}</group>{bare}"))] == ["set", "own"]
+
+
+def test_the_environment_reaches_commands_and_programs_and_ends_with_its_group(write):
+    set_to = '<set_env name="A" value="{}"/>'.format
+    run = "<executable cmd=\"echo $(command 'env')\"/>"
+    file = write(
+        f'{set_to(1)}<group>{set_to(2)}{run}</group>{run}<group scoped="false">{set_to(3)}</group>'
+        f'{run}<unset_env name="A"/>{run}'
+    )
+    programs = Description(file, {}).programs
+    assert [each.environment.get("A") for each in programs] == ["2", "1", "3", None]
+    assert "A=2" in programs[0].command[1].splitlines()
 
 
 def test_namespaces_nest_and_end_with_their_group(write):
@@ -82,6 +95,7 @@ def test_parameters_are_typed_as_yaml_unless_told(write):
         ('<group if="false"><executable cmd="a" on_exit="shutdown"/></group>', "on_exit"),
         ('<let name="a" value="$(env HOME)"/>', r"\$\(env\) with 1 arguments is not supported"),
         ('<let name="a" value="$(var b"/>', "not closed"),
+        ("<let name='a' value=\"$(command 'echo &quot;')\"/>", "No closing quotation"),
         ('<arg name="a"/>', "'a' is required"),
         ('<arg name="a" default="z"><choice value="y"/></arg>', "a is 'z', but must be one of y"),
         ('<group if="maybe"/>', "neither true nor false"),

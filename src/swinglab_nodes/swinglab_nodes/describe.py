@@ -1,7 +1,7 @@
 """Print a robot's URDF, sized from the parameter file that its nodes read."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 from xml.dom import minidom
 from xml.etree import ElementTree
 
@@ -14,6 +14,11 @@ from swinglab.robots import ROBOT_CHOICES, robot_config
 from swinglab_nodes.ros2_control import MOCK, Driver, control_block
 
 app = typer.Typer(add_completion=False)
+
+
+def _text_option(name: str, meaning: str) -> Any:
+    """Launch files give this in the environment, since their command lines lose quotes."""
+    return typer.Option(help=meaning, envvar=f"SWINGLAB_DESCRIBE_{name}", show_envvar=False)
 
 
 def robot_description(
@@ -46,14 +51,24 @@ def servo_joints(robot: str, params_file: str, namespace: str) -> dict[str, floa
 @app.command(help=__doc__)
 def describe(
     robot: Annotated[str, typer.Argument(help=ROBOT_CHOICES)],
-    config: Annotated[str, typer.Option(help="The parameter file; empty for the defaults.")] = "",
+    config: Annotated[
+        str, _text_option("CONFIG", "The parameter file; empty for the defaults.")
+    ] = "",
     model: Annotated[Path | None, typer.Option(help="Your own xacro file.")] = None,
-    namespace: Annotated[str, typer.Option(help="Which robot, if the file has several.")] = "",
+    namespace: Annotated[
+        str, _text_option("NAMESPACE", "Which robot, if the file has several.")
+    ] = "",
     hardware: Annotated[str, typer.Option(help="With ros2_control, add its block.")] = "",
-    plugin: Annotated[str, typer.Option(help="That block's hardware plugin.")] = MOCK,
-    plugin_options: Annotated[str, typer.Option(help="Its options: name=value;...")] = "",
-    joint_options: Annotated[str, typer.Option(help="The joints' own: name=a,b,c;...")] = "",
-    state_interfaces: Annotated[str, typer.Option(help="What they measure.")] = "position",
+    plugin: Annotated[str, _text_option("PLUGIN", "That block's hardware plugin.")] = MOCK,
+    plugin_options: Annotated[
+        str, _text_option("PLUGIN_OPTIONS", "Its options: name=value;...")
+    ] = "",
+    joint_options: Annotated[
+        str, _text_option("JOINT_OPTIONS", "The joints' own: name=a,b,c;...")
+    ] = "",
+    state_interfaces: Annotated[
+        str, _text_option("STATE_INTERFACES", "What they measure.")
+    ] = "position",
     rolling_wheels: Annotated[
         bool, typer.Option("--rolling-wheels", help="Let the wheels turn, for a physics engine.")
     ] = False,

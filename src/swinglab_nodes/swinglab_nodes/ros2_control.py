@@ -69,7 +69,9 @@ def _add_params(parent: Element, values: Mapping[str, str]) -> None:
 
 
 def _options(argument: str, text: str) -> dict[str, str]:
-    pairs = [[word.strip() for word in each.split("=")] for each in text.split(";") if each.strip()]
+    pairs = [
+        [word.strip() for word in each.split("=", 1)] for each in text.split(";") if each.strip()
+    ]
     if any(len(pair) != 2 or not all(pair) for pair in pairs):
         raise InputError(f"{argument} is '{text}', but must be like 'name=value;other=value'")
     return dict(pairs)  # type: ignore[arg-type]

@@ -29,7 +29,10 @@ def _prefixed(setting: Any, prefix: str, key: str = "") -> Any:
 @app.command(help=__doc__)
 def rviz_view(
     robot: Annotated[str, typer.Argument(help=f"all, {ROBOT_CHOICES}")],
-    frame_prefix: Annotated[str, typer.Option(help="Such as left/")] = "",
+    frame_prefix: Annotated[
+        str,
+        typer.Option(help="Such as left/", envvar="SWINGLAB_VIEW_FRAME_PREFIX", show_envvar=False),
+    ] = "",
 ) -> None:
     path = Path(get_package_share_directory("swinglab_bringup"), "config", "rviz", f"{robot}.rviz")
     view = yaml.safe_load(read_text(path))

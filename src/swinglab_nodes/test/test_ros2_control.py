@@ -1,6 +1,7 @@
 """What `hardware:=ros2_control` starts, and the model that it gives the controller manager."""
 
 import math
+from pathlib import Path
 from xml.etree import ElementTree
 
 import mujoco
@@ -56,6 +57,25 @@ def test_dynamixels_get_a_gpio_each_with_their_options():
     assert (hardware["baud_rate"], hardware["number_of_joints"]) == ("1000000", "3")
     back = {"type": "dxl", "ID": "2", "Drive Mode": "1", "Operating Mode": "3"}
     assert params(model.findall("ros2_control/gpio")[1]) == back
+
+
+def test_quotes_spaces_and_backslashes_stay_as_typed(tmp_path, monkeypatch):
+    monkeypatch.setenv("ROS_HOME", str(tmp_path))
+    typed = """-12" Bob's  a\\b=c $(var x) ${y} <&> "z\""""
+    (file := tmp_path / f"{typed}.yaml").write_text("/**: {ros__parameters: {joints: [a, b, c]}}")
+    texts = {"params_file": str(file), "plugin": typed, "frame_prefix": f"{typed}/"}
+    texts |= {"plugin_options": f"name={typed}", "joint_options": f"id={typed}"}
+    nodes = started("snakeboard", hardware="ros2_control", rviz="true", **texts)
+    model = ElementTree.fromstring(nodes["robot_state_publisher"].parameters["robot_description"])
+    assert model.findtext("ros2_control/hardware/plugin") == typed
+    assert params(model.find("ros2_control/hardware")) == {"name": typed}
+    assert params(model.find("ros2_control/joint[@name='a']")) == {"id": typed}
+    assert "--controller-ros-args=joints:=[a,b,c]" in nodes["controller_spawner"].command
+    view = yaml.safe_load(Path(nodes["rviz"].command[2]).read_text())["Visualization Manager"]
+    assert view["Global Options"]["Fixed Frame"] == f"{typed}/odom"
+    assert model.find("link[@name='base_link']/inertial") is None  # of which KDL would warn
+    for node in nodes.values():  # ROS's own nodes are kept on loopback too
+        assert node.environment["FASTRTPS_DEFAULT_PROFILES_FILE"].endswith("loopback_udp.xml")
 
 
 @pytest.mark.parametrize(

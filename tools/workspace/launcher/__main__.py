@@ -40,6 +40,8 @@ def main() -> int:
             return 0
         arguments = dict(word.split(":=", 1) for word in options.words if ":=" in word)
         description = Description(file, arguments)
+        for line in description.log:
+            log(f"[INFO] [launch.user]: {line}")
         if skipped := sorted({program.label for program in description.skipped}):
             log(f"[INFO] [launch]: skipping {' and '.join(skipped)}: not installed")
         return 0 if asyncio.run(supervise(description.programs)) else 1

@@ -1,5 +1,6 @@
 """Turn a launch file into the processes that it starts, with upstream's scoping and typing."""
 
+import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,14 +19,17 @@ from workspace.launcher.substitutions import (
 )
 
 _NOT_ON_PYPI = ("controller_manager", "robot_state_publisher", "rviz2")
-_ACTIONS = "arg let group include push_ros_namespace node executable"
+_ACTIONS = "arg let set_env unset_env log group include push_ros_namespace node executable"
 _PROCESS = "name output respawn respawn_delay if unless"
 _GRAMMAR = {  # tag: (attributes, children)
     "launch": ("", _ACTIONS),
     "arg": ("name default value description", "choice"),
     "choice": ("value", ""),
     "let": ("name value if unless", ""),
-    "group": ("if unless", _ACTIONS),
+    "set_env": ("name value if unless", ""),
+    "unset_env": ("name if unless", ""),
+    "log": ("message if unless", ""),
+    "group": ("scoped if unless", _ACTIONS),
     "include": ("file if unless", "arg"),
     "push_ros_namespace": ("namespace if unless", ""),
     "node": (f"pkg exec namespace args {_PROCESS}", "param remap"),
@@ -48,6 +52,7 @@ class Program:
 
     label: str
     command: list[str]
+    environment: dict[str, str]
     respawn_delay: float | None = None
     parameters: dict[str, Any] = field(default_factory=dict)
 
@@ -73,13 +78,14 @@ def parse(file: Path) -> Element:
 
 
 class Description:
-    """The `programs` that a launch file starts, and the nodes that are `skipped` as absent."""
+    """The `programs` that a launch file starts, the nodes `skipped` as absent, and its `log`."""
 
     def __init__(self, file: Path, arguments: dict[str, str]) -> None:
         self.programs: list[Program] = []
         self.skipped: list[Program] = []
-        self._variables = dict(arguments)
-        self._expand = Expander(self._variables)
+        self.log: list[str] = []
+        self._variables, self._environment = dict(arguments), dict(os.environ)
+        self._expand = Expander(self._variables, self._environment)
         self._visit(parse(file))
 
     def _visit(self, parent: Element) -> None:
@@ -108,11 +114,21 @@ class Description:
     def _let(self, element: Element) -> None:
         self._variables[self._get(element, "name")] = self._get(element, "value")
 
+    def _set_env(self, element: Element) -> None:
+        self._environment[self._get(element, "name")] = self._get(element, "value")
+
+    def _unset_env(self, element: Element) -> None:
+        self._environment.pop(self._get(element, "name"), None)
+
+    def _log(self, element: Element) -> None:
+        self.log.append(self._get(element, "message"))
+
     def _group(self, element: Element) -> None:
-        outside = dict(self._variables)
+        scopes = [(scope, dict(scope)) for scope in (self._variables, self._environment)]
         self._visit(element)
-        self._variables.clear()
-        self._variables.update(outside)
+        for scope, outside in scopes if truth(self._get(element, "scoped", "true")) else ():
+            scope.clear()
+            scope.update(outside)
 
     def _include(self, element: Element) -> None:
         included = parse(Path(self._get(element, "file")))
@@ -137,7 +153,9 @@ class Description:
     def _executable(self, element: Element) -> None:
         command = self._expand.words(element.get("cmd", ""))
         label = self._get(element, "name", "") or Path(command[0]).name
-        self.programs.append(Program(label, command, self._respawn_delay(element)))
+        self.programs.append(
+            Program(label, command, dict(self._environment), self._respawn_delay(element))
+        )
 
     def _node(self, element: Element) -> None:
         package, executable = self._get(element, "pkg"), self._get(element, "exec")
@@ -150,7 +168,9 @@ class Description:
         command += [*self._expand.words(element.get("args", "")), "--ros-args"]
         command += [word for rule in rules for word in ("-r", rule)]
         parameters = {self._get(each, "name"): self._value(each) for each in element.iter("param")}
-        program = Program(executable, command, self._respawn_delay(element), parameters)
+        program = Program(
+            executable, command, dict(self._environment), self._respawn_delay(element), parameters
+        )
         (self.skipped if absent else self.programs).append(program)
 
     def _value(self, element: Element) -> Any:

@@ -41,11 +41,11 @@ def _in_package(look_up: Callable[[str], str], package: str) -> str:
         raise LaunchError(f"package '{package}' was not found") from None
 
 
-def _command(line: str) -> str:
-    done = subprocess.run(shlex.split(line), capture_output=True, text=True)
-    if done.returncode or done.stderr:
-        raise LaunchError(done.stderr.strip() or f"{line} exited with status {done.returncode}")
-    return done.stdout
+def _split(line: str) -> list[str]:
+    try:
+        return shlex.split(line)
+    except ValueError as error:
+        raise LaunchError(f"{error} in the command: {line}") from None
 
 
 def _equals(left: str, right: str) -> bool:
@@ -58,15 +58,18 @@ def _equals(left: str, right: str) -> bool:
 
 
 class Expander:
-    """Expands text against the launch configuration in `variables`."""
+    """Expands text against the launch configuration in `variables`; commands get `environment`."""
 
-    def __init__(self, variables: Mapping[str, str]) -> None:
-        self._variables = variables
+    def __init__(
+        self, variables: Mapping[str, str], environment: Mapping[str, str] = os.environ
+    ) -> None:
+        self._variables, self._environment = variables, environment
         self._functions: dict[tuple[str, int], Callable[..., str]] = {
             ("var", 1): self._variable,
+            ("var", 2): variables.get,
             ("find-pkg-share", 1): find_share,
             ("exec-in-pkg", 2): find_executable,
-            ("command", 1): _command,
+            ("command", 1): self._command,
             ("equals", 2): lambda a, b: str(_equals(a, b)).lower(),
             ("not", 1): lambda a: str(not truth(a)).lower(),
             ("and", 2): lambda a, b: str(truth(a) & truth(b)).lower(),
@@ -84,13 +87,19 @@ class Expander:
             masked += f"{source[at:start]}\0{len(values)}\0"
             values.append(value)
             at = end
-        words = shlex.split(masked + source[at:])
+        words = _split(masked + source[at:])
         return [re.sub(r"\0(\d+)\0", lambda m: values[int(m[1])], word) for word in words]
 
     def _variable(self, name: str) -> str:
         if name not in self._variables:
             raise LaunchError(f"launch configuration '{name}' does not exist")
         return self._variables[name]
+
+    def _command(self, line: str) -> str:
+        done = subprocess.run(_split(line), capture_output=True, text=True, env=self._environment)
+        if done.returncode or done.stderr:
+            raise LaunchError(done.stderr.strip() or f"{line} exited with status {done.returncode}")
+        return done.stdout
 
     def _until(self, source: str, at: int, stops: str) -> tuple[str, int]:
         """Expand from `at` to the first of `stops`; return the text and where it ended."""

@@ -40,7 +40,7 @@ async def _keep_running(program: Program, name: str, folder: Path, stop: asyncio
         file.write_text(yaml.safe_dump({"/**": {"ros__parameters": program.parameters}}))
         command += ["--params-file", str(file)]
     while True:
-        clean = await _run_once(command, name, stop)
+        clean = await _run_once(command, program.environment, name, stop)
         if program.respawn_delay is None:
             return clean
         with contextlib.suppress(asyncio.TimeoutError):
@@ -49,14 +49,16 @@ async def _keep_running(program: Program, name: str, folder: Path, stop: asyncio
             return clean
 
 
-async def _run_once(command: list[str], name: str, stop: asyncio.Event) -> bool:
+async def _run_once(
+    command: list[str], environment: dict[str, str], name: str, stop: asyncio.Event
+) -> bool:
     try:
         process = await asyncio.create_subprocess_exec(
             *command,
             stdin=asyncio.subprocess.DEVNULL,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.STDOUT,
-            env=os.environ | {"PYTHONUNBUFFERED": "1"},
+            env=environment | {"PYTHONUNBUFFERED": "1"},
             limit=2**24,
         )
     except OSError as error:

@@ -1,1 +1,1 @@
-"""Starting private ROS graphs, for the demos, benchmarks and tests."""
+"""What the launch files ask of the network, and private graphs for demos, benchmarks and tests."""

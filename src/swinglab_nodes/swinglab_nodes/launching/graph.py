@@ -42,6 +42,7 @@ class Graph(contextlib.ExitStack):
     def launch(self, name: str | Path, **arguments: object) -> Process:
         """Start one of our launch files by name, or any by its path."""
         file = [name] if isinstance(name, Path) else ["swinglab_bringup", f"{name}.launch.xml"]
+        arguments = {"network": "localhost"} | arguments  # which `side` would otherwise widen
         return self.start(*self.launcher, *file, *_assignments(arguments))
 
     def node(self, executable: str, *ros_arguments: str, **parameters: object) -> Process:

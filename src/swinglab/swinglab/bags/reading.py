@@ -1,11 +1,11 @@
 """The messages in a bag: ours, or any other recorder's."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from swinglab.errors import InputError
+from swinglab.errors import InputError, brief
 from swinglab.files import FilePath
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def is_bag(path: FilePath) -> bool:
     """Whether this names a bag's folder or file, with or without a `:/topic` after it."""
     place, _ = _split(path)
-    return place.is_dir() or place.suffix.lower() in (".mcap", ".db3", ".bag")
+    return place.is_dir() or place.suffix.lower() in (".mcap", ".db3", ".bag", ".active")
 
 
 class Bag:
@@ -23,13 +23,12 @@ class Bag:
 
     def __init__(self, reader: "AnyReader", path: FilePath, under: str) -> None:
         self.path, self._reader = path, reader
-        self._connections = [
-            each for each in reader.connections if f"{each.topic}/".startswith(f"{under}/")
-        ]
+        kinds = {(_absolute(each.topic), each.msgtype) for each in reader.connections}
+        self._kinds = {(name, kind) for name, kind in kinds if f"{name}/".startswith(f"{under}/")}
 
     def topics(self, kind: str, fits: Callable[[Any], object] = lambda message: True) -> list[str]:
         """The topics of a type, such as `Odometry`, that have a message which `fits`."""
-        names = {each.topic for each in self._connections if each.msgtype.endswith(f"/{kind}")}
+        names = {name for name, full_kind in self._kinds if full_kind.endswith(f"/{kind}")}
         return [name for name in sorted(names) if any(fits(m) for _, m in self.messages(name))]
 
     def only(self, topics: list[str], what: str, usual: str = "") -> str:
@@ -41,16 +40,17 @@ class Bag:
                 f"name one, as in {_split(self.path)[0]}:{topics[0]}"
             )
         if not topics:
-            names = sorted({each.topic for each in self._connections})
+            names = sorted({_absolute(each.topic) for each in self._reader.connections})
             raise InputError(f"{self.path} has no {what}; its topics: {', '.join(names) or 'none'}")
         return topics[0]
 
     def messages(self, topic: str, stamped: bool = True) -> Iterator[tuple[float, Any]]:
         """Each message of a topic, after its time (s): its own stamp, or that of its recording."""
-        connections = [each for each in self._reader.connections if each.topic == topic]
-        for connection, recorded, data in self._reader.messages(connections) if connections else ():
-            message = self._reader.deserialize(data, connection.msgtype)
-            yield (stamped and stamp_of(message)) or recorded * 1e-9, message
+        connections = [c for c in self._reader.connections if _absolute(c.topic) == topic]
+        with _naming_damage(self.path):
+            for each, recorded, data in self._reader.messages(connections) if connections else ():
+                message = self._reader.deserialize(data, each.msgtype)
+                yield (stamped and stamp_of(message)) or recorded * 1e-9, message
 
 
 def stamp_of(message: Any) -> float:
@@ -61,21 +61,39 @@ def stamp_of(message: Any) -> float:
 
 @contextmanager
 def open_bag(path: FilePath) -> Iterator[Bag]:
-    from rosbags.highlevel import AnyReader, AnyReaderError  # slow to load
-    from rosbags.rosbag2 import ReaderError
+    """Open a bag's folder or file. One that was never finished is read as far as it goes."""
+    from rosbags.highlevel import AnyReader  # slow to load
     from rosbags.typesys import Stores, get_typestore
 
+    from swinglab.bags.storage import readable_files
+
     place, under = _split(path)
-    if place.is_dir() and not (place / "metadata.yaml").is_file():
-        unclosed = ": its recorder is still running, or was killed" * any(place.glob("*.mcap"))
-        raise InputError(f"cannot read {path}: it is a folder without a metadata.yaml{unclosed}")
     if not place.exists():
         raise InputError(f"cannot read {path}: there is no such file")
+    with ExitStack() as stack:
+        with _naming_damage(path):
+            files = stack.enter_context(readable_files(place))
+            reader = AnyReader(files, default_typestore=get_typestore(Stores.ROS2_JAZZY))
+            stack.enter_context(reader)
+        yield Bag(reader, path, under)
+
+
+@contextmanager
+def _naming_damage(path: FilePath) -> Iterator[None]:
+    """A damaged file can make SQLite, a decompressor or a decoder raise any error of its own."""
     try:
-        with AnyReader([place], default_typestore=get_typestore(Stores.ROS2_JAZZY)) as reader:
-            yield Bag(reader, path, under)
-    except (AnyReaderError, ReaderError, OSError) as error:
-        raise InputError(f"cannot read {path} as a bag: {error}") from None
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"cannot read {path} as a bag: {brief(error) or 'it is damaged'}"
+        ) from error
+
+
+def _absolute(topic: str) -> str:
+    """A ROS 1 recorder keeps a name as it was typed, so perhaps without its slash."""
+    return "/" + topic.lstrip("/")
 
 
 def _split(path: FilePath) -> tuple[Path, str]:

@@ -1,9 +1,11 @@
 """A new rosbag2 in MCAP."""
 
+import errno
 import itertools
+import shutil
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Final
+from typing import Any, Final, cast
 
 from rosbags.interfaces import (
     Connection,
@@ -15,12 +17,17 @@ from rosbags.interfaces import (
     QosTime,
 )
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
+from rosbags.rosbag2.storage_mcap import McapWriter
 from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
 
 from swinglab.errors import InputError
 from swinglab.files import FilePath
 
 _JAZZY_FORMAT: Final = 8
+_RESERVE, _RESERVE_SHARE = 500e6, 0.1
+"""A bag leaves this many bytes free, or this share of a small disk."""
+_MESSAGE_OVERHEAD = 47
+"""The bytes that MCAP adds to a message, in its record and in the index."""
 _FOR_EVER = QosTime(9223372036, 854775807)
 _LATCHED = Qos(
     history=QosHistory.KEEP_LAST,
@@ -39,6 +46,7 @@ class BagWriter:
     """Writes to `folder`, or to FOLDER-2 and so on if that is taken: nothing is overwritten.
 
     `definition` gives the text of a type's `.msg` file, which the bag carries for its readers.
+    `write` and `flush` raise `OSError` when the disk is nearly full, while `close` still has room.
     """
 
     def __init__(self, folder: FilePath, definition: Callable[[str], str]) -> None:
@@ -54,6 +62,8 @@ class BagWriter:
             )
             self._writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
             self._writer.open()
+            self._storage = cast(McapWriter, self._writer.storage)
+            self.count, self._room = 0, 0.0
         except OSError as error:
             raise InputError(f"cannot record in {folder}: {error.strerror}") from None
 
@@ -66,7 +76,22 @@ class BagWriter:
         )
 
     def write(self, topic: Connection, nanoseconds: int, data: bytes) -> None:
+        size = len(data) + _MESSAGE_OVERHEAD
+        if size > self._room:  # compression has usually left more room than was counted
+            self.flush(size)
         self._writer.write(topic, nanoseconds, data)
+        self._room -= size
+        self.count += 1
+
+    def flush(self, needed: int = 0) -> None:
+        """Put all that was written into the file, and check the disk for `needed` more bytes."""
+        if self._storage.chunk.msgs:
+            self._storage.close_chunk()
+        self._storage.bio.flush()
+        disk = shutil.disk_usage(self.folder)
+        self._room = disk.free - min(_RESERVE, _RESERVE_SHARE * disk.total)
+        if self._room < needed:
+            raise OSError(errno.ENOSPC, f"the disk has only {disk.free / 1e6:.1f} MB left")
 
     def close(self) -> None:
         self._writer.close()

@@ -1,5 +1,6 @@
-"""camera_calibration's YAML, as it is written and as it is mistyped."""
+"""Calibration files, as each tool writes them and as they are mistyped."""
 
+import cv2
 import numpy as np
 import pytest
 import yaml
@@ -23,6 +24,14 @@ distortion_coefficients:
   rows: 1
   cols: 5
   data: [-0.36, 0.11, 1e-3, 0.0005, 0.]
+"""
+FOUR = (-0.02, 0.004, -0.001, 0.0002)
+KALIBR = f"""cam0:
+  camera_model: pinhole
+  intrinsics: [440.0, 437.0, 306.0, 244.0]
+  distortion_model: equidistant
+  distortion_coeffs: {list(FOUR)}
+  resolution: [640, 480]
 """
 COUNTS = {"plumb_bob": 5, "rational_polynomial": 8, "equidistant": 4}
 seeded = settings(
@@ -67,11 +76,66 @@ def test_any_lens_is_read_as_written(read, size, focal, share, model, numbers, f
     assert lens == Lens(size, focal, centre, tuple(distortion), model == "equidistant")
 
 
+def webcam(distortion, fisheye=False):
+    return Lens((640, 480), (440, 437), (306, 244), distortion, fisheye)
+
+
+def by_ros(model, distortion, columns):
+    tail = f"distortion_coefficients: {{rows: 1, cols: {columns}, data: {list(distortion)}}}"
+    return f"{GOOD.partition('distortion_model')[0]}{model}\n{tail}"
+
+
+def by_opencv(form, distortion, keys=("camera_matrix", "distortion_coefficients"), **others):
+    storage = cv2.FileStorage(form, cv2.FILE_STORAGE_WRITE | cv2.FILE_STORAGE_MEMORY)
+    matrices = dict(zip(keys, (webcam(()).matrix, np.array([distortion]).T), strict=True))
+    for key, value in ({"image_width": 640, "image_height": 480} | matrices | others).items():
+        storage.write(key, value)
+    return storage.releaseAndGetString()
+
+
+@pytest.mark.parametrize(
+    ("text", "lens"),
+    [
+        (by_ros("camera_model: fisheye", FOUR, 4), webcam(FOUR, fisheye=True)),
+        (by_ros("distortion_model: rational_polynomial", FOUR * 2, 5), webcam(FOUR * 2)),
+        (KALIBR, webcam(FOUR, fisheye=True)),
+        (KALIBR.replace("equidistant", "radtan"), webcam(FOUR)),
+        *((by_opencv(form, (*FOUR, 0)), webcam((*FOUR, 0))) for form in (".yml", ".xml", ".json")),
+        ("%YAML:1.0\n" + by_opencv(".yml", FOUR * 2).partition("\n")[2], webcam(FOUR * 2)),
+        (by_opencv(".xml", FOUR, ("K", "D"), fisheye_model=1), webcam(FOUR, fisheye=True)),
+        (by_opencv(".yml", FOUR, ("cameraMatrix", "distCoeffs"), fisheye_model=0), webcam(FOUR)),
+    ],
+    ids=range(10),
+)
+def test_other_tools_and_older_releases(read, text, lens):
+    assert read(text) == read(text.replace("\n", "\r\n"), "utf-8-sig") == lens
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (by_ros("", FOUR, 4), "fit two models"),
+        (by_opencv(".yml", FOUR), "fit two models"),
+        (by_ros("distortion_model: plumb_bob", FOUR * 2, 5), "5 distortion coefficients, but"),
+        (GOOD + "camera_model: fisheye", "but camera_model is 'fisheye'"),
+        (KALIBR + KALIBR.replace("cam0", "cam1"), "cam0 and cam1"),
+        (KALIBR.replace("pinhole", "omni"), "'omni', but must be pinhole"),
+        (by_opencv(".xml", FOUR)[:-30], "cannot be read as an OpenCV FileStorage"),
+    ],
+    ids=range(7),
+)
+def test_a_lens_that_is_in_doubt_is_not_guessed(read, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(text)
+
+
+@pytest.mark.parametrize("good", [GOOD, KALIBR, by_opencv(".yml", FOUR * 2)], ids=range(3))
 @seeded
-@given(st.integers(0, len(GOOD)), st.integers(0, 30), st.text("01-.,:[]{} \nnae", max_size=4))
-def test_a_damaged_file_gives_a_lens_that_works_or_is_named(read, start, length, typed):
+@given(st.floats(0, 1), st.integers(0, 30), st.text("01-.,:[]{} \nnae", max_size=4))
+def test_a_damaged_file_gives_a_lens_that_works_or_is_named(read, good, share, length, typed):
+    start = round(share * len(good))
     try:
-        lens = read(GOOD[:start] + typed + GOOD[start + length :])
+        lens = read(good[:start] + typed + good[start + length :])
     except InputError as error:
         assert "ost.yaml" in str(error)  # noqa: PT017
     else:

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -74,6 +75,16 @@ def test_the_urdf_passes_check_urdf(exported, robot):
     checked = subprocess.run(["check_urdf", exported(robot, "urdf")[0]], capture_output=True)
     assert (checked.returncode, checked.stderr) == (0, b"")
     assert b"root Link: base_link" in checked.stdout
+
+
+@pytest.mark.parametrize("robot", ROBOTS)
+def test_no_link_leaves_its_mass_for_a_physics_engine_to_guess(exported, robot):
+    file, settings = exported(robot, "urdf")
+    links = ElementTree.parse(file).findall("link")
+    assert [link.get("name") for link in links if link.find("inertial") is None] == []
+    if robot == "snakeboard":
+        masses = [float(link.find("inertial/mass").get("value")) for link in links]
+        assert sum(masses) == pytest.approx(settings.board.mass)
 
 
 def test_the_board_rides_as_our_plant_does(loaded):

@@ -2,6 +2,7 @@
 <!-- The batter. base_link is on the floor under the shoulder: x points at the target, z up.
      The arm swings in the plane y = 0, and the stand is behind that plane, at positive y. -->
 <robot name="batter" xmlns:xacro="http://www.ros.org/wiki/xacro">
+  <xacro:include filename="massless.macro.xacro"/>
   <xacro:property name="joints" value="${$(arg joint_names)}"/>
   <xacro:property name="height" value="$(arg rig.shoulder_height)"/>
   <xacro:property name="drop" value="${$(arg rig.drop_point)}"/>
@@ -64,7 +65,7 @@
     </link>
   </xacro:macro>
 
-  <link name="base_link"/>
+  <xacro:swinglab_base_link/>
 
   <joint name="stand_mount" type="fixed">
     <parent link="base_link"/>
@@ -111,7 +112,7 @@
     <child link="camera"/>
     <origin xyz="0.058 0 ${height - 0.2}" rpy="${-pi / 2} 0 ${-pi / 2}"/>
   </joint>
-  <link name="camera"/>
+  <link name="camera"><xacro:swinglab_massless/></link>
 
   <xacro:batter_link name="upper_arm" joint="${joints[0]}" parent="base_link" z="${height}"
       width="0.04" material="blue" length="$(arg rig.shoulder.length)"

@@ -2,6 +2,7 @@
 <!-- The snakeboard. base_link lies on the floor under the centre, with x towards the front.
      Lengths are in half lengths. Masses and inertias about z add up to the parameters' own. -->
 <robot name="snakeboard" xmlns:xacro="http://www.ros.org/wiki/xacro">
+  <xacro:include filename="massless.macro.xacro"/>
   <!-- No sensor gives the wheels' angles, so only a physics engine wants them to turn. -->
   <xacro:arg name="rolling_wheels" default="False"/>
   <xacro:property name="joints" value="${$(arg joints)}"/>
@@ -97,7 +98,7 @@
     <xacro:pivot joint="${joint}" child="${link}" x="${x}" limit="$(arg limits.platform_angle)"/>
   </xacro:macro>
 
-  <link name="base_link"/>
+  <xacro:swinglab_base_link/>
   <joint name="crossbar_mount" type="fixed">
     <parent link="base_link"/>
     <child link="crossbar"/>

@@ -9,6 +9,7 @@
      whose z is a planar tail's axis. Each size comes from the macro's argument, or else from the
      parameter that `describe` passes, or else from the default tail. -->
 <robot xmlns:xacro="http://www.ros.org/wiki/xacro">
+  <xacro:include filename="massless.macro.xacro"/>
   <xacro:arg name="tail.lengths" default="[0.3, 0.3, 0.3, 0.2, 0.2, 0.1]"/>
   <xacro:arg name="tail.torque_limits" default="[2.0, 1.5, 1.0, 0.6, 0.4, 0.2]"/>
   <xacro:arg name="tail.density" default="0.1"/>
@@ -131,19 +132,19 @@
       <child link="${prefix}mount"/>
       <xacro:insert_block name="origin"/>
     </joint>
-    <link name="${prefix}mount"/>
+    <link name="${prefix}mount"><xacro:swinglab_massless/></link>
     <joint name="${prefix}plane_joint" type="fixed">
       <parent link="${prefix}mount"/>
       <child link="${prefix}plane"/>
       <origin rpy="${pi / 2 if '$(arg tail.plane)' == 'vertical' else 0} 0 0"/>
     </joint>
-    <link name="${prefix}plane"/>
+    <link name="${prefix}plane"><xacro:swinglab_massless/></link>
     <!-- A floating joint's transform comes from the simulator. -->
     <joint name="${prefix}link_0_joint" type="${'floating' if $(arg free_base) else 'fixed'}">
       <parent link="${prefix}plane"/>
       <child link="${prefix}link_0"/>
     </joint>
-    <link name="${prefix}link_0"/>
+    <link name="${prefix}link_0"><xacro:swinglab_massless/></link>
 
     <xacro:swinglab_tail_links first="0" count="${len(lengths)}"/>
 
@@ -157,6 +158,7 @@
         <geometry><sphere radius="${link_radius * (2.5 if payload else 1.2)}"/></geometry>
         <xacro:swinglab_tail_colour name="dark" rgb="0.29 0.17 0.08"/>
       </visual>
+      <xacro:unless value="${payload > 0}"><xacro:swinglab_massless/></xacro:unless>
       <xacro:if value="${payload > 0}">
         <!-- A point mass; most tools refuse an inertia of zero. -->
         <xacro:property name="least" value="${payload * 1e-8}"/>

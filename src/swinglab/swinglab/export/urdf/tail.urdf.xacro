@@ -7,7 +7,7 @@
   <xacro:property name="offset" value="0.3"/>
   <xacro:property name="mass" value="10.0"/>
 
-  <link name="base_link"/>
+  <xacro:swinglab_base_link/>
   <joint name="stand_joint" type="fixed">
     <parent link="base_link"/>
     <child link="stand"/>

@@ -5,6 +5,7 @@ angles are anticlockwise seen from above.
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -12,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from swinglab.arrays import Array
+from swinglab.errors import InputError
 from swinglab.parameters import Parameters, checked, parameter
 
 ModelName = Literal["exact", "jamieson2012"]
@@ -25,6 +27,8 @@ GRAVITY = 9.81
 MAX_COORDINATE = 1e6
 MAX_SPEED = 100.0
 _HALF_LENGTH = 0.285
+_GYRATION = (1 / 6, 3.0)
+"""The range of a board's radius of gyration, in half lengths. The thesis's board has 1.5."""
 OVERSPEED = 10.0
 """No joint can turn faster than this multiple of its rate limit."""
 
@@ -57,6 +61,26 @@ class Board(Parameters):
         at_most=50,
     )
 
+    def check(self) -> None:
+        """Check that a body of this mass and size can have these inertias.
+
+        Raises:
+            InputError: If it cannot.
+        """
+        near, far = (share * self.half_length for share in _GYRATION)
+        far = max(far, self.radius)
+        least, most = self.mass * near**2, self.mass * far**2
+        if not least <= self.inertia <= most:
+            raise InputError(
+                f"board.body_inertia + board.rotor_inertia + 2 × board.platform_inertia is "
+                f"{self.inertia:.4g} kg m^2, but with a board.mass of {self.mass:g} kg and a "
+                f"board.half_length of {self.half_length:g} m it must be from {least:.3g} to "
+                f"{most:.3g}, as if all the mass were {near:.2g} to {far:.2g} m from the centre: "
+                "give all five values of your board"
+                + ", and board.radius if it reaches further"
+                * (self.inertia > most)
+            )
+
     @property
     def size(self) -> float:
         """Its length as a multiple of the default board's."""
@@ -71,6 +95,16 @@ class Board(Parameters):
     def inertia(self) -> float:
         """The inertia of the whole about its centre, with the joints locked (kg m²)."""
         return float(locked_inertia(self.body_inertia, self.rotor_inertia, self.platform_inertia))
+
+
+class _PerturbedBoard(Board):
+    def check(self) -> None:
+        """Errors that are drawn or estimated one by one need not fit together."""
+
+
+def perturbed(board: Board, values: Mapping[str, float]) -> Board:
+    """A board with some values changed by a random or estimated error, which is never refused."""
+    return _PerturbedBoard(**{**board.flat(), **values})
 
 
 def locked_inertia(body: Any, rotor: Any, platform: Any) -> Any:

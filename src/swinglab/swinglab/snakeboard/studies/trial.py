@@ -11,7 +11,7 @@ from swinglab.errors import InfeasibleError
 from swinglab.parallel import map_jobs
 from swinglab.snakeboard.maps.occupancy import Map
 from swinglab.snakeboard.maps.routes import find_route
-from swinglab.snakeboard.model.board import PHYSICAL, Board, Ground, Noise, Servo, State
+from swinglab.snakeboard.model.board import PHYSICAL, Board, Ground, Noise, Servo, State, perturbed
 from swinglab.snakeboard.settings import PlannerParameters, SimulatorParameters
 from swinglab.snakeboard.simulation.closed_loop import ClosedLoop, GaveUpError
 
@@ -100,7 +100,7 @@ def draw_case(
     )
     world = dataclasses.replace(
         world,
-        board=board.updated(wrong),
+        board=perturbed(board, wrong),
         ground=Ground(friction, slope, random.uniform(-math.pi, math.pi), world.ground.grip),
         noise=dataclasses.replace(noise, joint=world.noise.joint, delay=world.noise.delay),
         servo=Servo(LAG, world.servo.torque or planner.limits.torque, world.servo.platform_torque),

@@ -56,7 +56,7 @@ def test_random_poses_are_reached_when_replayed_by_another_integrator(
         (Board(), Limits()),
         (SMALL, Limits(torque=0.5)),
         (Board(), Limits(0.4, 0.6, 1, 20)),
-        (Board(mass=5), Limits(rotor_angle=20)),
+        (Board(mass=5, radius=2), Limits(rotor_angle=20)),
     ],
 )
 def test_awkward_poses_and_other_boards(goal, board, limits):

@@ -1,7 +1,6 @@
 """The board's pose, momentum and model, from joint states and whatever locates it."""
 
 import bisect
-import dataclasses
 import math
 from collections import deque
 from typing import NamedTuple
@@ -11,12 +10,20 @@ import numpy as np
 from swinglab.arrays import Array
 from swinglab.snakeboard.contract import Gyro, Joints, Odometry, Reading
 from swinglab.snakeboard.estimation import kalman
+from swinglab.snakeboard.estimation.cross_checks import GyroCheck, TwistCheck
 from swinglab.snakeboard.estimation.track import Track
 from swinglab.snakeboard.estimation.tuning import TUNING
-from swinglab.snakeboard.model.board import GRAVITY, Board, Ground, Limits, State
+from swinglab.snakeboard.model.board import GRAVITY, Board, Ground, Limits, State, perturbed
 from swinglab.snakeboard.model.equations import Constants, direction
 from swinglab.snakeboard.model.scale import Scale
 from swinglab.snakeboard.model.step import ANGLES, POSE, RATES, SPEED
+
+_LATE = {
+    Odometry: "poses are left out because they come too late, or after newer ones",
+    Gyro: "the IMU's samples are left out because they come after the pose of their time",
+}
+_FROZEN = "the odometry's pose has stopped changing at speed: it is frozen, or the board is blocked"
+_WILD = "poses are left out because they are far from those before and after them"
 
 
 class Estimate(NamedTuple):
@@ -47,8 +54,23 @@ class Estimate(NamedTuple):
         return math.sqrt(self.covariance[SPEED, SPEED])
 
 
+class Jump(NamedTuple):
+    """A break in the poses, after which the board may not be where they say. `reason` tells it."""
+
+    time: float
+    reason: str
+
+
 class Estimator:
-    """Filters each measurement at the time of its stamp, and predicts from there to the present."""
+    """Filters each measurement at the time of its stamp, and predicts from there to the present.
+
+    A twist or a gyro is used only once the poses have borne it out, and until they contradict it.
+
+    Attributes:
+        jump: The latest break in the poses. A job that was running then must not go on.
+        dropped: The reasons for which measurements have been left out, in words.
+        recent: The last odometry that was used, without any twist that was not.
+    """
 
     def __init__(self, board: Board, limits: Limits) -> None:
         self._board, self._scale = board, Scale.of(board, limits)
@@ -58,11 +80,19 @@ class Estimator:
         self._sensor_units = np.array([*self._units[POSE], speed, speed, 1 / time, 1 / time])
         floor = TUNING.friction_prior, TUNING.gravity_prior, TUNING.gravity_prior
         prior = *[TUNING.state_prior] * 4, *floor, *TUNING.shape_prior, TUNING.bias_prior
-        self._mean, self._covariance = np.zeros(kalman.SIZE), np.diag(np.square(prior))
-        self._noise = np.tile([TUNING.sensor_prior**2, 0.0, 0.0], (kalman.GYRO + 1, 1))
+        self._prior, self._mean = np.diag(np.square(prior)), np.zeros(kalman.SIZE)
+        self._twists, self._gyro = TwistCheck(self._scale), GyroCheck(self._scale)
+        self.jump: Jump | None = None
+        self.dropped: set[str] = set()
         self.recent: deque[Odometry] = deque(maxlen=2000)
-        """The last odometry, as it came."""
+        self._unlearn()
         self.reset()
+
+    def _unlearn(self) -> None:
+        """Forget what has been learned of the floor, the board and the sensors."""
+        self._mean[kalman.FRICTION :], self._covariance = 0, self._prior.copy()
+        self._noise = np.tile([TUNING.sensor_prior**2, 0.0, 0.0], (kalman.GYRO + 1, 1))
+        self.recent.clear()
 
     def reset(self) -> None:
         """Forget where the board is, and keep what has been learned."""
@@ -74,7 +104,10 @@ class Estimator:
         self.located_at = -math.inf
         """The time of the last pose that was used."""
         self._track = Track(self._scale)
-        self._doubted = False
+        self._last: Odometry | None = None
+        self._last_gap = np.zeros(3)
+        """How far the last pose that was used lay from the filter's, once that was corrected."""
+        self._doubted, self._leeway = False, 0.0
         self._estimate: Estimate | None = None
         self.recent.clear()
 
@@ -109,6 +142,8 @@ class Estimator:
             if measurement.time >= self._history[0][0] - 1e-6:
                 self._advance(measurement.time)
                 self._correct(measurement)
+            elif self.ready:
+                self.dropped.add(_LATE[type(measurement)])
         self._advance(until)
 
     def _advance(self, time: float) -> None:
@@ -127,38 +162,98 @@ class Estimator:
                 kalman.predict(self._nominal, self._mean, self._covariance, before, after, dt)
 
     def _correct(self, measurement: Odometry | Gyro) -> None:
-        if isinstance(measurement, Gyro):
-            first, values = kalman.GYRO, np.array([measurement.turning]) / self._sensor_units[-1]
-        else:
-            _, pose, twist = measurement
-            values = pose if twist is None else np.append(pose, twist)
-            first, values = 0, values / self._sensor_units[: len(values)]
-            self._track.add(measurement)
-            if not self._believes(values):
-                return
-            self.located_at = measurement.time
-            self.recent.append(measurement)
-        if self.ready:
-            joints = self._history[0][1]
-            kalman.correct(
-                self._nominal, self._mean, self._covariance, joints, first, values, self._noise
-            )
+        if isinstance(measurement, Odometry):
+            self._locate(measurement)
+            return
+        self._gyro.hear(measurement)
+        if self.ready and self._gyro.trusted:
+            self._update(kalman.GYRO, np.array([measurement.turning]))
 
-    def _believes(self, values: Array) -> bool:
+    def _locate(self, odometry: Odometry) -> None:
+        if self._is_copy(odometry):
+            self.located_at = odometry.time
+            return
+        self._track.add(odometry)
+        if not self._believes(odometry):
+            return
+        self.located_at, self._last = odometry.time, odometry
+        for check in (self._twists, self._gyro):
+            was_trusted = check.trusted
+            check.compare(odometry)
+            if was_trusted and not check.trusted:
+                self._unlearn()
+        if odometry.twist is not None and self._twists.trusted:
+            self._update(0, np.append(odometry.pose, odometry.twist))
+        else:
+            self._update(0, odometry.pose)
+            odometry = odometry._replace(twist=None)
+        self.recent.append(odometry)
+        self._last_gap = self._gap(odometry)
+
+    def _is_copy(self, odometry: Odometry) -> bool:
+        """Some publishers repeat a slow sensor's last pose under new stamps, even if it is dead."""
+        if self._last is None or (odometry.pose != self._last.pose).any():
+            return False
+        momentum, rates = abs(self._mean[kalman.MOMENTUM]), self._history[0][1][3:]
+        if odometry.time < self._last.time + TUNING.copy_time:
+            return bool(max(momentum, *np.abs(rates)) > TUNING.rolling_speed)
+        twist = np.zeros(3) if odometry.twist is None else odometry.twist
+        speeds = self.measured_speed, math.hypot(*twist[:2])
+        if max(speeds) > TUNING.frozen_speed * self._scale.speed:
+            self._track = Track(self._scale)
+            self.jump = Jump(odometry.time, _FROZEN)
+            self._start_at(odometry)
+        return False
+
+    def _update(self, first: int, values: Array) -> None:
+        """Take in the values of the sensors from number `first` on, which are in SI units."""
+        values, joints = values / self._sensor_units[first:][: len(values)], self._history[0][1]
+        kalman.correct(
+            self._nominal, self._mean, self._covariance, joints, first, values, self._noise
+        )
+
+    def _gap(self, odometry: Odometry) -> Array:
+        """From the filter's pose to the measured one, in the board's own units."""
+        gap: Array = odometry.pose / self._units[POSE] - self._mean[POSE]
+        gap[2] = math.remainder(gap[2], math.tau)
+        return gap
+
+    def _believes(self, odometry: Odometry) -> bool:
         """One pose that jumps is dropped. At a second, the filter starts again from there."""
-        x, y, theta = values[POSE] - self._mean[POSE]
-        gaps = np.abs([x, y, math.remainder(theta, math.tau)])
-        errors = np.sqrt(self._noise[:3, 0] + self._covariance.diagonal()[:3])
-        jumped = bool((gaps > TUNING.jump + 6 * errors).any())
-        if not self.ready or (jumped and self._doubted):
-            self._mean[:4] = *values[:3], 0
-            self._covariance[:4] = self._covariance[:, :4] = 0
-            self._covariance[:4, :4] = TUNING.state_prior**2 * np.eye(4)
-            self._noise[:, 2] = 0
-            self.ready, jumped = True, False
-            self.recent.clear()
-        self._doubted = jumped
-        return not jumped
+        if self._last is None:
+            self._mean[kalman.MOMENTUM] = 0
+            self._start_at(odometry)
+            return True
+        gap, since = self._gap(odometry), (odometry.time - self._last.time) / self._scale.time
+        step = gap - self._last_gap
+        x, y, theta = self._noise[:3, 0] + self._covariance.diagonal()[:3]
+        noise = 6 * np.sqrt([max(x, y), theta])
+        if not self._doubted:
+            self._leeway = TUNING.surprise * since**2 / 2
+        bounds = TUNING.jump + noise + self._leeway
+        jumped = (_sizes(step) > bounds).any()
+        if not (jumped or (_sizes(gap) > TUNING.lost + noise).any()):
+            if self._doubted:
+                self.dropped.add(_WILD)
+            self._doubted = False
+        elif not self._doubted:
+            self._doubted = True
+        else:
+            if jumped:
+                distance, turn = _sizes(step) * (self._scale.length, 1)
+                reason = f"the odometry jumped by {distance:.2f} m and {turn:.2f} rad"
+                self.jump = Jump(odometry.time, reason)
+            self._start_at(odometry)
+        return not self._doubted
+
+    def _start_at(self, odometry: Odometry) -> None:
+        """The momentum is kept as a first guess, since a jump in the poses does not change it."""
+        self._mean[POSE] = odometry.pose / self._units[POSE]
+        self._covariance[:4] = self._covariance[:, :4] = 0
+        self._covariance[:4, :4] = self._prior[:4, :4]
+        self._noise[:, 2] = 0
+        self.ready, self._doubted = True, False
+        self.recent.clear()
 
     def seen_coasting(self, speed: float, acceleration: float, error: float) -> None:
         """With the joints still, w has kept one sign and changed at this rate, ± `error`.
@@ -178,6 +273,11 @@ class Estimator:
         self._covariance -= np.outer(gains, gains) / total
         kalman.confine(self._mean, self._covariance)
         self._mean[kalman.MOMENTUM], self._estimate = speed / self._scale.speed, None
+
+    @property
+    def disagreements(self) -> list[str]:
+        """For the twist and the gyro, how the poses contradict it, if they do."""
+        return [check.problem for check in (self._twists, self._gyro) if check.problem]
 
     @property
     def measured_speed(self) -> float:
@@ -209,14 +309,14 @@ class Estimator:
         board, c = self._board, self.estimate.c
         mass = board.rotor_inertia / c.rotor
         rest = max(mass * (c.inertia - c.rotor - 2 * c.platform), board.body_inertia / 10)
-        return dataclasses.replace(
-            board,
-            mass=min(max(mass, 1e-3), 1e4),
-            half_length=min(max(c.half_length, 1e-3), 10),
-            body_inertia=min(rest, 1e4),
-            platform_inertia=mass * c.platform,
-            radius=board.footprint,
-        )
+        found = {
+            "mass": min(max(mass, 1e-3), 1e4),
+            "half_length": min(max(c.half_length, 1e-3), 10),
+            "body_inertia": min(rest, 1e4),
+            "platform_inertia": mass * c.platform,
+            "radius": board.footprint,
+        }
+        return perturbed(board, found)
 
     @property
     def ground(self) -> Ground:
@@ -226,3 +326,8 @@ class Estimator:
         uphill = math.atan2(-c.gravity_y, -c.gravity_x)
         friction, slope = (each * (each > TUNING.negligible) for each in (c.friction, slope))
         return Ground(friction, slope, uphill)
+
+
+def _sizes(gap: Array) -> Array:
+    """The distance and the angle of a difference between two poses."""
+    return np.array([math.hypot(gap[0], gap[1]), abs(gap[2])])

@@ -38,8 +38,16 @@ class FilterTuning:
     """About how many measurements a sensor's learned noise is the mean of."""
     outlier: float = 5.0
     """A larger innovation counts as this many standard deviations."""
-    jump: float = 0.4
+    jump: float = 0.2
     """A pose that is this far from the last, in lengths or radians, was not ridden to."""
+    lost: float = 0.4
+    """When the poses have drifted this far from the filter's, it starts again from them."""
+    surprise: float = 1.0
+    """The acceleration by which the model may be wrong, between two poses."""
+    copy_time: float = 0.5
+    """For so long, a moving board's pose that equals the last is taken for a copy of it (s)."""
+    frozen_speed: float = 0.25
+    """At this speed, a pose that is copied for longer is a fault."""
     rolling_speed: float = 0.01
     """The least speed at which the board tells of the friction."""
     max_shape_error: float = 0.7

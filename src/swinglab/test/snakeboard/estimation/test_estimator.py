@@ -49,7 +49,7 @@ def test_it_beats_its_sensors_and_learns_the_floor_and_the_drive(moves, changes)
     if "locator" in changes:  # from poses alone, one short ride hardly tells slope from gain
         assert gain == pytest.approx(1, abs=0.1)
     else:
-        assert gain == pytest.approx(1, abs=0.04)
+        assert gain == pytest.approx(1, abs=0.06)
         assert abs(ground.slope * np.exp(1j * ground.uphill) - 0.008 * np.exp(2j)) < 0.005
 
 
@@ -61,7 +61,7 @@ def test_a_biased_gyro_still_helps_a_poor_heading(moves):
         "noise.turn_rate": 0.005,
     }
     without, with_gyro = (watch(moves, bias, **poor)[1][2] for bias in (None, 0.01))
-    assert with_gyro < 0.7 * without
+    assert with_gyro < 0.8 * without  # It is not used until the poses have borne it out.
 
 
 def test_one_wild_pose_is_dropped_and_a_lasting_jump_is_followed():

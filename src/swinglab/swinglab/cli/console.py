@@ -5,6 +5,7 @@ import gc
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NoReturn
@@ -55,6 +56,7 @@ def run_app(build: Callable[[], typer.Typer], name: str) -> NoReturn:
     """
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
+    warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
     atexit.register(gc.freeze)  # Python would otherwise search all that is imported for garbage.
     try:
         typer.main.get_command(build()).main(prog_name=name)

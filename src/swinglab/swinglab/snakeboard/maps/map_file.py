@@ -2,9 +2,11 @@
 
 import difflib
 import io
+import os
+import warnings
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Literal
+from pathlib import Path, PureWindowsPath
+from typing import Any, Literal
 
 import numpy as np
 from PIL import Image
@@ -16,6 +18,9 @@ from swinglab.files import FilePath, read_bytes
 from swinglab.parameters import Parameters, parameter
 from swinglab.snakeboard.maps.occupancy import FREE, OCCUPIED, UNKNOWN, Map, require_size
 from swinglab.snakeboard.model.board import State
+
+_UNKNOWN_GREY = 205
+"""What ROS's map savers write for a cell that is unknown."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,10 @@ class _Header(Parameters):
 
 
 def read_map(path: FilePath) -> Map:
-    """Read a map as Nav2's map_server does.
+    """Read a map as Nav2's map_server does, except that the savers' grey 205 is always unknown.
+
+    A yaw of nan counts as 0, and an image that is not at its path is looked for beside the YAML
+    file. Each gives a `UserWarning`.
 
     Args:
         path: The YAML file, which names its PGM or PNG image.
@@ -53,11 +61,33 @@ def read_map(path: FilePath) -> Map:
         if missing := [name for name in known if name not in values and name != "mode"]:
             raise InputError(f"it lacks the key '{missing[0]}'")
         values["negate"] = {"0": False, "1": True}.get(str(values["negate"]), values["negate"])
+        values["origin"] = _with_yaw(values["origin"], path)
         header = _Header(**{name: values[name] for name in known if name in values})
-        cells = _cells(header, *_read_image(Path(path).expanduser().parent / header.image))
+        cells = _cells(header, *_read_image(_find_image(header.image, path)))
         return Map(cells[::-1], header.resolution, State(*header.origin))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _with_yaw(origin: Any, path: FilePath) -> Any:
+    """A saver writes a yaw of nan for a map whose orientation was left at zero."""
+    if isinstance(origin, list | tuple) and len(origin) == 3:
+        *place, yaw = origin
+        if str(yaw).lower().lstrip("+-.") == "nan":
+            warnings.warn(f"{path}: the origin's yaw is {yaw}, which is taken as 0", stacklevel=3)
+            return [*place, 0.0]
+    return origin
+
+
+def _find_image(name: str, path: FilePath) -> Path:
+    """A saver may write a whole path, which is wrong once the two files have been moved."""
+    folder = Path(path).expanduser().parent
+    named, beside = folder / name, folder / PureWindowsPath(name).name  # It takes either slash.
+    # Unlike Path's methods, these do not raise for a name that is too long or may not be read.
+    if os.path.exists(named) or not os.path.isfile(beside):  # noqa: PTH110, PTH113
+        return named
+    warnings.warn(f"{path}: there is no image {name}, so {beside} is read", stacklevel=3)
+    return beside
 
 
 def _read_image(path: Path) -> tuple[Array, Array]:
@@ -83,4 +113,5 @@ def _cells(header: _Header, brightness: Array, opaque: Array) -> Array:
     low, high = header.free_thresh, header.occupied_thresh
     grey = np.rint(np.interp(darkness, (low, high), (FREE, OCCUPIED)))
     known = (darkness > high) | (darkness < low) | (header.mode == "scale")
+    known &= np.rint(darkness * 255) != 255 - _UNKNOWN_GREY
     return np.where(np.logical_and(opaque, known), grey, UNKNOWN)

@@ -46,11 +46,36 @@ def test_a_text_pgm_transparency_and_the_other_modes(tmp_path):
     assert read_map(path).cells.tolist() == CELLS
     clear = Image.fromarray(np.dstack((GREYS, [[255] * 3, [0, 255, 255]])).astype(np.uint8))
     assert read_map(saved(tmp_path, clear, "m.png")).cells[0].tolist() == [-1, 0, -1]
-    assert read_map(saved(tmp_path, more="mode: scale")).cells.tolist() == [[0, 0, 91], [100, 0, 0]]
+    scaled = read_map(saved(tmp_path, more="mode: scale"))
+    assert scaled.cells.tolist() == [[0, 0, 91], [100, -1, 0]]
     assert read_map(saved(tmp_path, more="mode: raw")).cells.tolist() == [
         [-1, -1, 100],
         [0, -1, -1],
     ]
+
+
+@pytest.mark.parametrize(("greys", "negate"), [(GREYS, 0), (255 - GREYS, 1)])
+def test_the_savers_grey_is_unknown_whatever_free_thresh_says(tmp_path, greys, negate):
+    path = saved(tmp_path, Image.fromarray(greys), negate=negate)
+    path.write_text(path.read_text().replace("0.196", "0.25"))
+    assert read_map(path).cells.tolist() == CELLS
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "note"),
+    [
+        *(("1.5707963", nan, "yaw is .*taken as 0") for nan in ("nan", "-nan", ".NaN")),
+        ("m.pgm", "/home/someone/maps/m.pgm", "there is no image /home/someone"),
+        ("m.pgm", r"C:\maps\m.pgm", "there is no image C:"),
+    ],
+)
+def test_a_savers_slip_is_mended_with_a_note(tmp_path, old, new, note):
+    path = saved(tmp_path)
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.warns(UserWarning, match=note):
+        floor = read_map(path)
+    assert floor.cells.tolist() == CELLS
+    assert floor.origin.theta == (1.5707963 if old == "m.pgm" else 0)
 
 
 @pytest.mark.parametrize(
@@ -61,6 +86,7 @@ def test_a_text_pgm_transparency_and_the_other_modes(tmp_path):
         ("negate: 0\n", "", "lacks the key 'negate'"),
         ("negate: 0", "negate: 0\nnegate: 1", "set twice"),
         (", 1.5707963", "", "a list of 3"),
+        ("[1.0", "[nan", "origin is .*finite"),
         ("0.196", "0.9", "free_thresh must not be above"),
         ("m.pgm", "gone.pgm", "cannot read .*gone.pgm"),
         ("m.pgm", "m.yaml", "not a whole PGM or PNG"),

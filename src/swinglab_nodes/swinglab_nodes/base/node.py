@@ -74,12 +74,14 @@ class RobotNode(Node, Generic[P]):
     def subscribe(
         self, kind: type, topic: str, callback: Callable[[Any], object], qos: QoSProfile = RELIABLE
     ) -> Any:
-        """Subscribe. A SwinglabError from `callback` is logged, and the node carries on."""
+        """Subscribe, so that each message goes through `receive`."""
+        return self.create_subscription(
+            kind, topic, lambda message: self.receive(topic, callback, message), qos
+        )
 
-        def receive(message: Any) -> None:
-            self._guard(lambda: callback(message), f"ignoring a message on {topic}: ")
-
-        return self.create_subscription(kind, topic, receive, qos)
+    def receive(self, topic: str, callback: Callable[[Any], object], message: Any) -> None:
+        """A SwinglabError from `callback` goes to the log and the status, and the node goes on."""
+        self._guard(lambda: callback(message), f"ignoring a message on {topic}: ")
 
     def serve(self, kind: Any, name: str, callback: Callable[[Any, Any], str | None]) -> Any:
         """Offer a service. `callback(request, response)` returns a message, or raises.
@@ -145,6 +147,8 @@ class RobotNode(Node, Generic[P]):
             callback()
         except SwinglabError as error:
             self.complain(f"{context}{error}")
+            if context:
+                self.diagnostics.show(context, f"{context}{error}")
         except Exception:  # which ends the node; the events executor would lose its traceback
             self.get_logger().fatal(f"a bug in swinglab: {traceback.format_exc()}")
             raise

@@ -30,7 +30,7 @@ class SilenceWatch:
         self._topic = node.resolve_topic_name(topic)
         self.timeout = timeout
         self._on_silence = on_silence
-        self._quiet_for = 0.0
+        self._quiet_for, self._refusal = 0.0, ""
         self._checked = time.monotonic()
         self._period = timeout / _CHECKS_PER_TIMEOUT
         node.every(self._period, self._check)
@@ -42,6 +42,8 @@ class SilenceWatch:
 
     @property
     def reason(self) -> str:
+        if self._refusal:
+            return f"the messages on {self._topic} cannot be used: {self._refusal}"
         if self.ever_heard:
             return f"{self._topic} has been silent for over {self.timeout:g} s"
         return f"nothing has been heard on {self._topic}; is its publisher running?"
@@ -54,8 +56,14 @@ class SilenceWatch:
     def heard(self) -> None:
         if self.silent:
             self._node.get_logger().info(f"{self._topic} is back")
-        self.silent, self.ever_heard = False, True
+        self.silent, self.ever_heard, self._refusal = False, True, ""
         self._quiet_for, self._checked = 0.0, time.monotonic()
+
+    def refused(self, cause: str) -> None:
+        """A message has come but is of no use. If none is, that is the reason and not silence."""
+        if not (self.ever_heard or self._refusal):
+            self._quiet_for = 0.0
+        self._refusal = cause
 
     def require_fresh(self) -> None:
         if not self.fresh:
@@ -65,7 +73,8 @@ class SilenceWatch:
         now = time.monotonic()
         self._quiet_for += min(now - self._checked, 2 * self._period)
         self._checked = now
-        limit = self.timeout if self.ever_heard else max(self.timeout, START_UP_TIMEOUT)
+        started = self.ever_heard or self._refusal
+        limit = self.timeout if started else max(self.timeout, START_UP_TIMEOUT)
         if self._quiet_for > limit and not self.silent:
             self.silent = True
             self._node.get_logger().warning(self.reason)

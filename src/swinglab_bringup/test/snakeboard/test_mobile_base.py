@@ -1,14 +1,16 @@
 """The snakeboard as a mobile base, on a MuJoCo board and sensors that its planner does not know."""
 
 import math
+import re
 from functools import partial
 
 import numpy as np
 import pytest
 from ament_index_python.packages import get_package_share_path
+from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped, Twist, TwistStamped
 from nav_msgs.msg import OccupancyGrid, Odometry, Path
-from rclpy.qos import QoSProfile
+from rclpy.qos import QoSProfile, qos_profile_sensor_data
 from sensor_msgs.msg import JointState, Joy
 
 from swinglab.snakeboard import Map, State, read_map
@@ -22,9 +24,10 @@ from tf2_msgs.msg import TFMessage
 
 PATIENCE = 120
 YARD = get_package_share_path("swinglab_bringup") / "config" / "maps" / "yard.yaml"
+OPEN_FLOOR = poses.grid_message(Map(np.zeros((20, 110)), 1, State(-10, -10)), header(0, "b/odom"))
 HIDDEN = """
 /**:
-  ros__parameters: {peer_timeout: 30, cmd_vel_timeout: 2, %s}
+  ros__parameters: {cmd_vel_timeout: 2, %s}
 /**/simulator:
   ros__parameters:
     plant: mujoco
@@ -36,7 +39,7 @@ HIDDEN = """
 
 
 class Base:
-    def __init__(self, graph, folder, name, parameters="rate: 50", **arguments):
+    def __init__(self, graph, folder, name, parameters="peer_timeout: 30", **arguments):
         (folder / "p.yaml").write_text(HIDDEN % parameters)
         arguments |= {"use_sim_time": True, "speed": 5, "params_file": folder / "p.yaml"}
         self.launch = graph.launch("snakeboard", namespace=name, **arguments)
@@ -87,6 +90,16 @@ class Base:
         self.client.wait_until(lambda: text in self.launch.output[self.read :], text, PATIENCE)
         self.read = len(self.launch.output)
         self.resting_pose()
+
+    def wait_until_told(self, words):
+        """Both the log and the planner's status must have the words."""
+        reports = self.client.watch(DiagnosticArray, "/diagnostics", keep=100)
+
+        def told():
+            shown = (status.message for each in reports.messages for status in each.status)
+            return words in self.launch.output and any(words in text for text in shown)
+
+        self.client.wait_until(told, words, PATIENCE / 4)
 
     def move(self, goal, frame):
         pose = poses.stamped_pose(goal, header(0, frame))
@@ -198,7 +211,9 @@ class TestWithOdometry:
         assert list(base.joints.wait().position) == pytest.approx([0, 0, 0], abs=1e-3)
         wanted = [math.radians(each) for each in (40, -20, -90)]
         base.repeat(hold(1), lambda: np.allclose(base.joints.wait().position, wanted, atol=0.02))
+        base.let_pass(0.3, lambda now: (hold(1)(now), drive()))
         hold(0)(0)
+        base.wait_until_told("cmd_vel: joy is driving while button 4 (joy.dead_man) is held")
         base.wait_for_the_end("the dead-man button was released")
 
     def test_an_empty_goal_at_rest_moves_nothing_and_each_pose_of_a_path_has_its_frame(self, base):
@@ -207,6 +222,9 @@ class TestWithOdometry:
         assert result.error_code == ErrorCode.SUCCESS
         assert "read as a stop" in result.message
         assert np.abs([each.position for each in base.joints.messages]).max() < 1e-4
+
+        too_fast = base.client.send(Move, "move", Move.Goal(distance=60.0, duration=72.0))
+        assert "limits.speed is 2" in too_fast.result(PATIENCE).message
 
         planned = base.client.watch(Path, "planned_path", LATCHED)
         path = poses.path_message([State(), State(1.0)], header(0, "odom"))
@@ -225,13 +243,27 @@ class TestWithOdometry:
         )
         running = base.client.send(FollowPath, "follow_path", goal)
         planned.wait(lambda shown: place(shown.poses[-1])[:2] == pytest.approx((2, 1)), PATIENCE)
+        base.client.publish("cmd_vel", Twist())
+        base.client.wait_until(lambda: "does not end follow_path" in base.launch.output, "the zero")
         assert running.cancel(PATIENCE).error_code == ErrorCode.CANCELLED
+
+    def test_publishers_that_it_cannot_hear_and_poses_that_it_does_not_need_are_named(self, base):
+        node = base.client.node
+        node.create_publisher(Path, "imu", RELIABLE)
+        node.create_publisher(PoseStamped, "goal_pose", qos_profile_sensor_data)
+        base.repeat(
+            lambda _: base.client.publish("pose", PoseWithCovarianceStamped()),
+            lambda: "pose is not used" in base.launch.output,
+        )
+        base.wait_until_told("pose is not used while odom is")
+        base.wait_until_told("gives nav_msgs/msg/Path, but the type must be sensor_msgs/msg/Imu")
+        base.wait_until_told("/first/goal_pose is not heard: its QoS must be reliable")
 
 
 class TestWithPosesAloneAndAMap:
     @pytest.fixture(scope="class")
     def base(self, shared_graph, tmp_path_factory):
-        parameters = "locator: pose, imu: true, stamped_cmd_vel: true"
+        parameters = "locator: pose, imu: true, peer_timeout: 5"
         folder = tmp_path_factory.mktemp("p")
         base = Base(shared_graph, folder, "second", parameters, map=YARD, frame_prefix="b/")
         yield base
@@ -281,7 +313,60 @@ class TestWithPosesAloneAndAMap:
         blocked = Map(cells, 0.05, yard.origin)
         base.client.publish("map", poses.grid_message(blocked, header(0, "b/odom")))
         result = running.result(PATIENCE)
+        active = base.client.watch(OccupancyGrid, "active_map", LATCHED).wait()
+        assert (poses.read_grid(active).cells == cells).all()
         assert result.error_code == ErrorCode.FAILED
         assert "route is blocked" in result.message
         base.resting_pose()
         assert blocked.clearance(base.track()[:, 1:3]).min() > 0.46
+
+    def test_a_tracker_without_a_twist_leads_to_the_goal_until_it_jumps(self, base, request):
+        base.client.publish("map", OPEN_FLOOR)
+        base.place(State())
+        node, mount, origin = base.client.node, State(0.3, 0.1, 2), [State()]
+        odometry = node.create_publisher(Odometry, "odom", RELIABLE)
+
+        def relay(message):
+            pose = origin[0].then(State(*place(message))).then(mount)
+            odometry.publish(poses.odometry_message(message.header, "tracker", pose, (0, 0, 0)))
+
+        relaying = node.create_subscription(PoseStamped, "pose", relay, RELIABLE)
+        request.addfinalizer(partial(node.destroy_subscription, relaying))
+        base.wait_until_told("child_frame_id is 'tracker', which /tf and /tf_static do not place")
+        static = node.create_publisher(TFMessage, "/tf_static", LATCHED)
+        static.publish(transform("b/base_link", "tracker", mount))
+        base.wait_until_told("pose is not used while odom is")
+        goal = State(2, 1, 1.5)
+        assert base.move(goal, "b/odom").result(PATIENCE).error_code == ErrorCode.SUCCESS
+        assert_near(base.resting_pose(), goal)
+        base.wait_until_told("disagrees with the poses: it is zero while they move")
+
+        running = base.move(State(2, 7, 1.5), "b/odom")
+        base.measured.wait(lambda message: message.pose.position.y > 1.5, PATIENCE)
+        origin[0] = State(1)
+        result = running.result(PATIENCE)
+        assert result.error_code == ErrorCode.UNAVAILABLE
+        assert re.match(r"the odometry jumped by (0\.9|1\.0)\d m .* at rest", result.message)
+
+    def test_a_transform_that_stops_ends_a_goal_in_its_frame_and_one_on_its_map(self, base):
+        base.client.publish("map", OPEN_FLOOR)
+        base.place(State())
+        stopped, goal = "the transform from 'site' to 'b/odom' has stopped", State(90)
+        request = PlanMove.Request(pose=poses.stamped_pose(State(), header(0, "site")))
+
+        def localise(now):  # AMCL dates its transform a second ahead.
+            base.client.publish("/tf", transform("site", "b/odom", State(), now + 1))
+
+        def refusal():
+            return base.client.call(PlanMove, "plan", request, timeout=PATIENCE).message
+
+        base.repeat(localise, lambda: "site" not in refusal())
+        path = poses.path_message([State(), goal], header(0, "site"))
+        running = base.client.send(FollowPath, "follow_path", FollowPath.Goal(path=path, speed=0.3))
+        assert re.match(f"{stopped}.* at rest", running.result(PATIENCE).message)
+        assert stopped in base.move(State(), "site").result(PATIENCE).message
+
+        on_site = poses.grid_message(poses.read_grid(OPEN_FLOOR), header(0, "site"))
+        base.client.publish("map", on_site)
+        base.wait_until_told(f"the map cannot be placed, since {stopped}")
+        assert "cannot be placed" in base.move(State(), "b/odom").result(PATIENCE).message

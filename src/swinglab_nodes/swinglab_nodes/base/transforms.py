@@ -1,21 +1,28 @@
 """The newest transforms on `/tf` and `/tf_static`, as a tree in which to look frames up."""
 
+import math
+import time
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
-from geometry_msgs.msg import TransformStamped
+from geometry_msgs.msg import Quaternion, Transform, TransformStamped, Vector3
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from scipy.spatial.transform import Rotation
 
+from swinglab.arbitration.results import UnavailableError
 from swinglab.arrays import Array
 from swinglab.errors import InputError
+from swinglab_nodes.base.conversions import to_seconds
 from swinglab_nodes.base.node import RobotNode
 from tf2_msgs.msg import TFMessage
 
 _STATIC = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _MOVING = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
 _MAX_FRAMES = 10_000
+_LONGEST_LEAD = 10.0
+"""A localiser dates its transform ahead to say how long it holds, by at most this many seconds."""
 
 
 def frame_name(name: str) -> str:
@@ -34,46 +41,107 @@ def matrix(place: Any, turn: Any) -> Array:
     return transform
 
 
+def transform_message(transform: Array) -> Transform:
+    """The inverse of `matrix`."""
+    place, turn = transform[:3, 3].tolist(), Rotation.from_matrix(transform[:3, :3]).as_quat()
+    return Transform(
+        translation=Vector3(**dict(zip("xyz", place, strict=True))),
+        rotation=Quaternion(**dict(zip("xyzw", turn.tolist(), strict=True))),
+    )
+
+
+class _Edge(NamedTuple):
+    """A transform, and the ROS time and the steady time from which its age counts."""
+
+    transform: TransformStamped
+    ros_time: float = math.inf
+    steady_time: float = math.inf
+
+    @property
+    def parent(self) -> str:
+        return frame_name(self.transform.header.frame_id)
+
+    @property
+    def static(self) -> bool:
+        return self.ros_time == math.inf
+
+
 class TransformTree:
-    """`on_transform` hears of each one that comes."""
+    """`on_transform` hears of each one that comes.
+
+    One on `/tf` has stopped when no other stamp has come for `timeout` seconds, of both ROS time
+    and steady time, so that neither a paused simulator nor a fast one makes it seem old.
+    """
 
     def __init__(
-        self, node: RobotNode[Any], on_transform: Callable[[TransformStamped], object] = bool
+        self,
+        node: RobotNode[Any],
+        on_transform: Callable[[TransformStamped], object] = bool,
+        timeout: float = math.inf,
     ) -> None:
-        self._edges: dict[str, TransformStamped] = {}
-        self._on_transform = on_transform
-        node.subscribe(TFMessage, "/tf_static", self._hear, _STATIC)
-        node.subscribe(TFMessage, "/tf", self._hear, _MOVING)
+        self._edges: dict[str, _Edge] = {}
+        self._node, self._on_transform, self._timeout = node, on_transform, timeout
+        node.subscribe(TFMessage, "/tf_static", partial(self._hear, static=True), _STATIC)
+        node.subscribe(TFMessage, "/tf", partial(self._hear, static=False), _MOVING)
 
-    def _hear(self, message: TFMessage) -> None:
+    def _hear(self, message: TFMessage, static: bool) -> None:
         for each in message.transforms:
-            child = frame_name(each.child_frame_id)
-            if len(self._edges) < _MAX_FRAMES or child in self._edges:
-                self._edges[child] = each
+            last = self._edges.get(child := frame_name(each.child_frame_id))
+            if last is None and len(self._edges) >= _MAX_FRAMES:
+                raise InputError(f"there are more than {_MAX_FRAMES:,} frames")
+            if static:
+                self._edges[child] = _Edge(each)
+            elif not (last and last.static and last.parent != frame_name(each.header.frame_id)):
+                self._edges[child] = self._dated(each, last)
             self._on_transform(each)
 
-    def ancestors(self, frame: str) -> list[str]:
-        """The frame itself, and so on up to its root."""
+    def _dated(self, transform: TransformStamped, last: _Edge | None) -> _Edge:
+        """A localiser that has lost its sensor may go on sending its last stamp."""
+        stamp, now = to_seconds(transform.header.stamp), self._node.now()
+        if stamp and last and last.transform.header.stamp == transform.header.stamp:
+            return last._replace(transform=transform)
+        return _Edge(transform, min(max(stamp, now), now + _LONGEST_LEAD), time.monotonic())
+
+    def ancestors(self, frame: str, static: bool = False) -> list[str]:
+        """The frame itself, and so on up to its root, or as far as the transforms are `static`."""
         chain = [frame]
-        while (edge := self._edges.get(chain[-1])) and (
-            parent := frame_name(edge.header.frame_id)
-        ) not in chain:
-            chain.append(parent)
+        while (edge := self._edges.get(chain[-1])) and edge.parent not in chain:
+            if static and not edge.static:
+                break
+            chain.append(edge.parent)
         return chain
+
+    def between(self, frame: str, other: str) -> tuple[list[str], list[str]] | None:
+        """The frames from each of the two up to the first that they share, if there is one."""
+        up, down = self.ancestors(frame), self.ancestors(other)
+        if (shared := next((each for each in up if each in down), None)) is None:
+            return None
+        return up[: up.index(shared) + 1], down[: down.index(shared) + 1]
 
     def pose(self, frame: str, seen_from: str) -> Array | None:
         """The 4 × 4 pose of one frame in another, or None if nothing connects them."""
-        up, down = self.ancestors(frame), self.ancestors(seen_from)
-        if (shared := next((each for each in up if each in down), None)) is None:
+        if (chains := self.between(frame, seen_from)) is None:
             return None
-        there, here = (self._product(chain[: chain.index(shared)]) for chain in (up, down))
+        there, here = (self._product(chain[:-1]) for chain in chains)
         if not np.isfinite([there, here]).all():
             raise InputError(f"the transform from '{seen_from}' to '{frame}' is not finite")
         return np.asarray(np.linalg.solve(here, there), float)
 
+    def require_fresh(self, frame: str, other: str) -> None:
+        """Raise an UnavailableError if a transform between the two frames has stopped."""
+        up, down = self.between(frame, other) or ([], [])
+        for child in (*up[:-1], *down[:-1]):
+            edge = self._edges[child]
+            ages = self._node.now() - edge.ros_time, time.monotonic() - edge.steady_time
+            if min(ages) > self._timeout:
+                raise UnavailableError(
+                    f"the transform from '{edge.parent}' to '{child}' has stopped: /tf has had no "
+                    f"newer one for over {self._timeout:g} s"
+                )
+
     def _product(self, chain: list[str]) -> Array:
         product = np.eye(4)
         for child in chain:
-            transform = self._edges[child].transform
+            transform = self._edges[child].transform.transform
             product = matrix(transform.translation, transform.rotation) @ product
         return product

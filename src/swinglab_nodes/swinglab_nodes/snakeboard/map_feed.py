@@ -1,5 +1,7 @@
 """The planner's map: from a file, which it then publishes, or from the topic `map`."""
 
+import time
+import warnings
 import zlib
 from concurrent.futures import Future
 from functools import partial
@@ -8,8 +10,10 @@ from typing import Any
 import numpy as np
 from nav_msgs.msg import OccupancyGrid
 
+from swinglab.errors import SwinglabError
 from swinglab.snakeboard.control.references import Frame
 from swinglab.snakeboard.maps.map_file import read_map
+from swinglab.snakeboard.maps.map_queue import MapQueue
 from swinglab.snakeboard.maps.occupancy import Map, distance_field
 from swinglab.snakeboard.model.board import State
 from swinglab.snakeboard.settings import PlannerParameters
@@ -25,55 +29,90 @@ FILE_FRAME = "map"
 
 
 class MapFeed:
-    """A map's frame stands for the odometry's until TF connects the two."""
+    """A map's frame stands for the odometry's until TF connects the two.
+
+    One map at a time is prepared, and is used when it is ready. Of those that have come meanwhile,
+    only the newest follows it.
+    """
 
     def __init__(self, node: RobotNode[PlannerParameters], frames: Frames) -> None:
         self._node, self._frames, self._worker = node, frames, Worker(node)
         self._map: Map | None = None
         self._frame: Frame = State
-        self._work: Future[Map] | None = None
+        self._queue = MapQueue[OccupancyGrid](time.monotonic)
         self._last: object = None
         self._own: list[object] = []
-        self._published_in = ""
-        self._file = read_map(node.settings.map) if node.settings.map else None
+        self._published_in = self._refusal = self._told = ""
+        self._active = node.create_publisher(OccupancyGrid, "active_map", LATCHED)
+        self._file = self._read_file(node.settings.map) if node.settings.map else None
         if self._file:
             self._publisher = node.create_publisher(OccupancyGrid, "map", LATCHED)
             self._use(_prepared(self._file), FILE_FRAME)
             node.every(0.5, self._publish)
         for qos in (LATCHED, NEWEST):  # each kind of publisher needs its own
             node.subscribe(OccupancyGrid, "map", self._hear, qos)
+        node.diagnostics.warnings += [lambda: self._refusal, self._watch_frame]
 
     @property
     def pending(self) -> bool:
-        """Whether a newer map is being made ready."""
-        return self._work is not None
+        """Whether a goal should wait for a map that is being made ready. That wait is bounded."""
+        return self._queue.worth_waiting
 
     @property
     def floor(self) -> Map | None:
         """In the odometry's frame, as that is now."""
         return self._map and self._map.placed(self._frame())
 
+    @property
+    def problem(self) -> str:
+        """Why `floor` may no longer be in the right place, or empty text."""
+        return self._frames.map_problem
+
+    def _watch_frame(self) -> str:
+        before, self._told = self._told, self.problem
+        if self._told and self._told != before:
+            self._node.get_logger().warning(self._told)
+        return self._told
+
+    def _read_file(self, path: str) -> Map:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
+            floor = read_map(path)
+        for warning in caught:
+            self._node.get_logger().warning(str(warning.message))
+        return floor
+
     def _hear(self, grid: OccupancyGrid) -> None:
         if (key := _identity(grid)) != self._last and not (self._file and key in self._own):
-            floor, self._last = read_grid(grid), key
-            if self._work:
-                self._work.cancel()
-            name = frame_name(grid.header.frame_id)
-            self._work = self._worker.submit(partial(_prepared, floor), partial(self._take, name))
+            self._last = key
+            if self._queue.put(grid):
+                text = "maps come faster than they can be prepared, so some are skipped"
+                self._node.diagnostics.report("map", text, warning=False)
+            self._prepare_next()
 
-    def _take(self, name: str, work: Future[Map]) -> None:
-        if work is self._work:
-            self._work = self._file = None
-            if name and not self._frames.connected(name):
-                self._node.complain(
-                    f"no transform places the map's frame '{name}': taking it for odom"
-                )
+    def _prepare_next(self) -> None:
+        if (grid := self._queue.begin()) is not None:
+            self._worker.submit(lambda: _prepared(read_grid(grid)), partial(self._take, grid))
+
+    def _take(self, grid: OccupancyGrid, work: Future[Map]) -> None:
+        self._queue.finish()
+        self._prepare_next()
+        name = frame_name(grid.header.frame_id)
+        try:
             self._use(work.result(), name)
+        except SwinglabError as error:
+            self._refusal = f"the last message on map is not used: {error}"
+            self._node.complain(self._refusal)
+            return
+        self._file, self._refusal = None, ""
+        self._active.publish(grid)
+        if name and not self._frames.connected(name):
+            self._node.complain(f"no transform places the map's frame '{name}': taking it for odom")
 
     def _use(self, floor: Map, name: str) -> None:
         self._frames.aliases |= {name, self._node.frame(name)}
         self._frame, offset = self._frames.anchor(name)
-        self._map = floor.placed(flattened(offset))
+        self._map, self._frames.of_map = floor.placed(flattened(offset)), name
 
     def _publish(self) -> None:
         """In a frame that rviz can find."""
@@ -86,6 +125,7 @@ class MapFeed:
             )
             self._own = [*self._own[-3:], _identity(grid)]
             self._publisher.publish(grid)
+            self._active.publish(grid)
 
 
 def _prepared(floor: Map) -> Map:

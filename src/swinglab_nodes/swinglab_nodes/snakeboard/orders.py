@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from geometry_msgs.msg import PoseStamped
 
-from swinglab.errors import InputError
+from swinglab.errors import InfeasibleError, InputError
 from swinglab.snakeboard.control.checks import require_clear
 from swinglab.snakeboard.control.goal_controller import GoalController
 from swinglab.snakeboard.control.path_follower import PathFollower
@@ -63,15 +63,21 @@ def read_order(request: Any, situation: Situation, frames: Frames) -> Callable[[
     if request.distance or request.duration:
         if has_pose:
             raise InputError("give a distance and a duration, or a pose, but not both")
-        return partial(_go, request.distance, request.duration, situation.settings)
+        is_goal = isinstance(request, Move.Goal)
+        return partial(_go, request.distance, request.duration, situation.settings, is_goal)
     if not has_pose:
         raise InputError("give a distance and a duration, or a pose")
     goal, frame = frames.locate(request.pose.pose, request.pose.header.frame_id, "the goal's")
     return partial(_go_to, goal, frame, situation)
 
 
-def _go(distance: float, duration: float, settings: PlannerParameters) -> Order:
+def _go(distance: float, duration: float, settings: PlannerParameters, is_goal: bool) -> Order:
     plan = plan_distance(distance, duration, board=settings.board, limits=settings.limits)
+    if is_goal and (speed := plan.ride.speed.max()) > settings.limits.speed:
+        raise InfeasibleError(
+            f"cannot go {distance:g} m in {duration:g} s: it would reach {speed:.3g} m/s, and "
+            f"limits.speed is {settings.limits.speed:g}"
+        )
     return Order(lambda controller: controller.go(plan), lambda: plan)
 
 

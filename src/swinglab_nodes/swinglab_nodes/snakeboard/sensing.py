@@ -4,19 +4,24 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import PoseStamped, TransformStamped
+from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped, TransformStamped
 from nav_msgs import msg
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Imu
 from std_msgs.msg import Header
 
 from swinglab.arbitration.results import UnavailableError
-from swinglab.errors import InputError
+from swinglab.arrays import Array
+from swinglab.errors import InputError, SwinglabError
 from swinglab.parameters import checked
 from swinglab.snakeboard.contract import Gyro, Joints, Odometry
 from swinglab.snakeboard.control.pilot import Pilot
+from swinglab.snakeboard.estimation.estimator import Jump
+from swinglab.snakeboard.estimation.mounts import at_centre
 from swinglab.snakeboard.estimation.tuning import TUNING
 from swinglab.snakeboard.model.board import MAX_SPEED, OVERSPEED, State
 from swinglab.snakeboard.settings import PlannerParameters
@@ -24,20 +29,27 @@ from swinglab_nodes.base import joint_feed
 from swinglab_nodes.base.conversions import header, to_seconds
 from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.base.qos import RELIABLE
-from swinglab_nodes.base.transforms import TransformTree, frame_name
+from swinglab_nodes.base.transforms import TransformTree, frame_name, transform_message
 from swinglab_nodes.health.silence import SilenceWatch
 from swinglab_nodes.snakeboard import poses
-from swinglab_nodes.snakeboard.frames import Frames
+from swinglab_nodes.snakeboard.frames import Frames, pose_matrix, solid
+from swinglab_nodes.snakeboard.second_type import SecondType
 from tf2_msgs.msg import TFMessage
 
 _STREAM = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
 _YIELD_TIME = 1.0
 """For this many seconds after it was heard, odometry outranks poses, and another's TF ours."""
 _PUBLISH_PERIOD = 0.015
+_CENTRES = ("base_link", "base_footprint")
+"""Odometry of a frame with such a name is the board's own, unless TF says where that frame is."""
 
 
 class Sensing:
-    """The estimator's times count from `origin`, the first joint state's stamp."""
+    """The estimator's times count from `origin`, the first joint state's stamp.
+
+    `on_fault` hears why a ride must be braked: the odometry has fallen silent or jumped, or a
+    transform that the ride depends on has stopped. After `on_loss` it cannot even be braked.
+    """
 
     def __init__(
         self,
@@ -45,24 +57,28 @@ class Sensing:
         pilot: Pilot,
         on_joints: Callable[[], None],
         on_loss: Callable[[str], None],
-        on_blindness: Callable[[str], None],
+        on_fault: Callable[[str], None],
     ) -> None:
         self._node, self._pilot, self._on_joints, self._on_loss = node, pilot, on_joints, on_loss
+        self._on_fault = on_fault
+        self._jump: Jump | None = None
         self.origin = self._reset_at = self._published_at = 0.0
         self._odometry_at, self._other_tf_at = -math.inf, time.monotonic()
         self._joints: joint_feed.Joints | None = None
         self._own_tf: deque[TransformStamped] = deque(maxlen=200)
-        tree = TransformTree(node, self._on_transform)
-        self.frames = Frames(tree, node.frame("odom"), node.frame("base_link"), lambda: self.pose)
         timeout = node.settings.peer_timeout
-        self.located = SilenceWatch(node, "odom", timeout, on_blindness)
+        tree = TransformTree(node, self._on_transform, timeout)
+        self.frames = Frames(tree, node.frame("odom"), node.frame("base_link"), lambda: self.pose)
+        self.located = SilenceWatch(node, "odom", timeout, on_fault)
         self.jointed = SilenceWatch(node, "joint_states", timeout)
         self._estimates = node.create_publisher(msg.Odometry, "estimate", RELIABLE)
         self._tf = node.launch_settings.publish_tf and node.create_publisher(
             TFMessage, "/tf", RELIABLE
         )
-        node.subscribe(msg.Odometry, "odom", self._on_odometry, _STREAM)
-        node.subscribe(PoseStamped, "pose", self._on_pose, _STREAM)
+        node.subscribe(msg.Odometry, "odom", partial(self._locate_by, self._on_odometry), _STREAM)
+        on_pose = partial(self._locate_by, self._on_pose)
+        node.subscribe(PoseStamped, "pose", on_pose, _STREAM)
+        SecondType(node, PoseWithCovarianceStamped, "pose", on_pose, _STREAM)
         node.subscribe(Imu, "imu", self._on_imu, _STREAM)
         max_rate = OVERSPEED * node.settings.limits.rate
         joint_feed.JointFeed(node, node.settings.joints, max_rate, self._hear_joints, _STREAM)
@@ -77,6 +93,8 @@ class Sensing:
             watch.require_fresh()
         if not self._pilot.estimator.ready:
             raise UnavailableError("the board has not been located since it was reset")
+        if problem := self.frames.map_problem:
+            raise UnavailableError(problem)
 
     def start_again(self, reset_at: float) -> None:
         """The board was put somewhere else at this ROS time, so older readings no longer hold."""
@@ -99,43 +117,91 @@ class Sensing:
             rates *= np.abs(rates).max() <= 2 * self._node.settings.limits.rate
         self.origin = self.origin or joints.stamp
         self._pilot.estimator.hear_joints(Joints(joints.stamp - self.origin, joints.angles, rates))
+        self._tell_problems()
         self._on_joints()
         if self._pilot.estimator.ready and time.monotonic() > self._published_at + _PUBLISH_PERIOD:
             self._publish(joints.stamp)
 
+    def _tell_problems(self) -> None:
+        """Pass on what must end a ride, and show what is being left out."""
+        estimator, diagnostics = self._pilot.estimator, self._node.diagnostics
+        faults = self.frames.faults
+        if estimator.jump is not self._jump:
+            self._jump = estimator.jump
+            faults.extend([self._jump.reason] if self._jump else [])
+        while faults:
+            diagnostics.report("fault", reason := faults.popleft())
+            self._on_fault(reason)
+        for problem in estimator.disagreements:
+            diagnostics.report(problem, problem)
+        for remark in estimator.dropped:
+            diagnostics.report(remark, remark, warning=False)
+        estimator.dropped.clear()
+
+    def _locate_by(self, read: Callable[[Any], None], message: Any) -> None:
+        try:
+            read(message)
+        except SwinglabError as error:
+            self.located.refused(str(error))
+            raise
+
     def _on_odometry(self, message: msg.Odometry) -> None:
-        speeds = message.twist.twist
-        twist = [
-            _speed("odometry's twist", v)
-            for v in (speeds.linear.x, speeds.linear.y, speeds.angular.z)
-        ]
-        pose = poses.read_pose(message.pose.pose, "odometry's")
-        if self._measure(message.header, pose, np.array(twist)):
-            self._odometry_at, frames = time.monotonic(), self.frames
-            frames.odom = frame_name(message.header.frame_id) or frames.odom
-            frames.body = frame_name(message.child_frame_id) or frames.body
+        if (moment := self._time(message.header)) is None:
+            return
+        speeds, frames = message.twist.twist, self.frames
+        if (mount := self._mount(frame_name(message.child_frame_id))) is None:
+            pose = poses.read_pose(message.pose.pose, "odometry's")
+            twist = np.array([speeds.linear.x, speeds.linear.y, speeds.angular.z])
+        else:
+            linear, angular = (np.array([v.x, v.y, v.z]) for v in (speeds.linear, speeds.angular))
+            place, twist = at_centre(pose_matrix(message.pose.pose), linear, angular, mount)
+            pose = State(*place).checked("odometry's")
+        if not (usable := bool((np.abs(twist) <= MAX_SPEED).all())):
+            text = f"the odometry's twist is not used, since it is not within ±{MAX_SPEED:g}"
+            self._node.diagnostics.report("twist", text)
+        self._measure(moment, pose, twist if usable else None)
+        self._odometry_at = time.monotonic()
+        frames.odom = frame_name(message.header.frame_id) or frames.odom
 
-    def _on_pose(self, message: PoseStamped) -> None:
-        if time.monotonic() > self._odometry_at + _YIELD_TIME:
+    def _mount(self, child: str) -> Array | None:
+        """The pose on the board of the odometry's child frame, or None for the board's own."""
+        frames = self.frames
+        frames.body = self._node.frame("base_link")
+        if child in ("", frames.body):
+            return None
+        if (mount := frames.mount(child)) is not None:
+            return mount
+        if child.rpartition("/")[2] not in _CENTRES:
+            raise InputError(
+                f"the odometry's child_frame_id is '{child}', which /tf and /tf_static do not "
+                f"place on '{frames.body}', the board's centre"
+            )
+        frames.body = child
+        return None
+
+    def _on_pose(self, message: PoseStamped | PoseWithCovarianceStamped) -> None:
+        if time.monotonic() <= self._odometry_at + _YIELD_TIME:
+            self._node.diagnostics.report("pose", "pose is not used while odom is", warning=False)
+        elif (moment := self._time(message.header)) is not None:
             self.frames.aliases.add(name := frame_name(message.header.frame_id))
-            pose, frame = self.frames.locate(message.pose, name, "the pose's")
-            self._measure(message.header, frame().then(pose), None)
+            given = getattr(message.pose, "pose", message.pose)
+            pose, frame = self.frames.locate(given, name, "the pose's")
+            self._measure(moment, frame().then(pose), None)
 
-    def _measure(self, stamped: Header, pose: State, twist: np.ndarray | None) -> bool:
-        if (moment := self._time(stamped)) is None:
-            return False
+    def _measure(self, moment: float, pose: State, twist: Array | None) -> None:
         self._pilot.estimator.measure(Odometry(moment, np.array(pose[:3]), twist))
         self.located.heard()
-        return True
 
     def _on_imu(self, message: Imu) -> None:
-        rates = message.angular_velocity
-        turning = self.frames.up(message.header.frame_id) @ (rates.x, rates.y, rates.z)
-        moment = self._time(message.header)
-        if (
-            moment is not None and message.angular_velocity_covariance[0] >= 0
-        ):  # else it has no gyro
-            self._pilot.estimator.measure(Gyro(moment, _speed("the IMU's turning rate", turning)))
+        """One that TF does not place is taken to be upright, which the estimator checks."""
+        if message.angular_velocity_covariance[0] < 0:
+            text = "imu is not used, since it says that it has no gyro"
+            self._node.diagnostics.report("imu", text, warning=False)
+        elif (moment := self._time(message.header)) is not None:
+            rates, mount = message.angular_velocity, self.frames.mount(message.header.frame_id)
+            turning = rates.z if mount is None else mount[2, :3] @ (rates.x, rates.y, rates.z)
+            turning = checked("its turning rate", turning, at_least=-MAX_SPEED, at_most=MAX_SPEED)
+            self._pilot.estimator.measure(Gyro(moment, turning))
 
     def _time(self, stamped: Header) -> float | None:
         stamp = to_seconds(stamped.stamp) or self._node.now()
@@ -150,7 +216,7 @@ class Sensing:
         return stamp - self.origin
 
     def _on_transform(self, transform: TransformStamped) -> None:
-        if frame_name(transform.child_frame_id) != self.frames.body:
+        if frame_name(transform.child_frame_id) != self.frames.top:
             return
         if transform in self._own_tf:
             self._own_tf.remove(transform)
@@ -168,9 +234,13 @@ class Sensing:
         message.twist.covariance = poses.covariance_message(np.outer(spread, spread))
         self._estimates.publish(message)
         if self._tf and now > self._other_tf_at + _YIELD_TIME:
-            self._own_tf.append(poses.transform_message(message))
+            self._own_tf.append(self._transform(message, estimate.pose))
             self._tf.publish(TFMessage(transforms=[self._own_tf[-1]]))
 
-
-def _speed(name: str, value: float) -> float:
-    return checked(name, value, at_least=-MAX_SPEED, at_most=MAX_SPEED)
+    def _transform(self, estimate: msg.Odometry, pose: State) -> TransformStamped:
+        """To the board's topmost frame, since a frame can have only one parent."""
+        transform, top = poses.transform_message(estimate), self.frames.top
+        if top != self.frames.body and (mount := self.frames.mount(top)) is not None:
+            transform.child_frame_id = top
+            transform.transform = transform_message(solid(pose) @ mount)
+        return transform

@@ -1,6 +1,7 @@
 """The streams `cmd_vel` and `joy`, which drive the board for as long as they keep coming."""
 
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from sensor_msgs.msg import Joy
 
 from swinglab.arbitration.arbiter import Arbiter
 from swinglab.arbitration.commanders import Commander, Stream
-from swinglab.errors import InputError, brief
+from swinglab.errors import InfeasibleError, InputError, brief
 from swinglab.parameters import checked
 from swinglab.snakeboard.control.pilot import Pilot
 from swinglab.snakeboard.control.references import Velocity
@@ -17,6 +18,11 @@ from swinglab.snakeboard.settings import PlannerParameters
 from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.base.qos import SENSOR
 from swinglab_nodes.snakeboard.orders import Order
+from swinglab_nodes.snakeboard.second_type import SecondType
+
+_UNUSED = ("linear.y", "linear.z", "angular.x", "angular.y")
+_PUSHED = 0.5
+"""A stick that is further from its centre than this has been pushed on purpose."""
 
 
 class Teleop:
@@ -30,30 +36,59 @@ class Teleop:
         commander: Callable[[str, Order], Commander],
     ) -> None:
         self._node, self._arbiter, timeout = node, arbiter, node.settings.cmd_vel_timeout
-        self._velocity = Velocity(pilot.scale, pilot.thrust, 0.9 * node.settings.limits.speed)
+        self._top_speed = 0.9 * node.settings.limits.speed
+        self._velocity = Velocity(pilot.scale, pilot.thrust, self._top_speed)
         self._angles = np.zeros(3)
         cruise = Order(lambda controller: controller.cruise(self._velocity))
         obey = Order(lambda controller: controller.obey(self._angles))
         self._cmd_vel = Stream("cmd_vel", timeout, lambda: commander("cmd_vel", cruise))
         self._joy = Stream("joy", timeout, lambda: commander("joy", obey), priority=1)
         self.streams = self._cmd_vel, self._joy
-        kind = TwistStamped if node.settings.stamped_cmd_vel else Twist
-        node.subscribe(kind, "cmd_vel", self._on_twist, SENSOR)
+        self._unstopped: Commander | None = None
+        """What was driving when a zero came on `cmd_vel`, and so drove on."""
+        stamped = node.settings.stamped_cmd_vel
+        first, second = (TwistStamped, Twist) if stamped else (Twist, TwistStamped)
+        node.subscribe(first, "cmd_vel", self._on_twist, SENSOR)
+        SecondType(node, second, "cmd_vel", self._on_twist, SENSOR)
+        node.diagnostics.warnings.append(self._zero_problem)
         node.subscribe(Joy, "joy", self._on_joy, SENSOR)
 
     def _on_twist(self, message: Any) -> None:
         twist = getattr(message, "twist", message)
         speed = checked("linear.x", twist.linear.x, "m/s")
         turning = checked("angular.z", twist.angular.z, "rad/s")
-        if twist.linear.y:
-            self._node.complain(
-                "cmd_vel's linear.y is ignored: the board cannot hold a sideways speed"
-            )
+        report = self._node.diagnostics.report
+        if unused := [name for name in _UNUSED if attrgetter(name)(twist)]:
+            report("axes", f"cmd_vel's {unused[0]} is ignored: only linear.x and angular.z count")
+        if abs(speed) > self._top_speed:
+            text = f"cmd_vel's linear.x is held to {self._top_speed:.3g} m/s by limits.speed"
+            report("speed", text, warning=False)
         if speed or turning:
-            self._velocity.speed, self._velocity.turning = speed, turning
-            self._arbiter.hear(self._cmd_vel)
+            self._drive(speed, turning)
         else:
-            self._arbiter.pause(self._cmd_vel, "cmd_vel is zero")
+            self._pause()
+
+    def _drive(self, speed: float, turning: float) -> None:
+        self._velocity.speed, self._velocity.turning, self._unstopped = speed, turning, None
+        try:
+            self._arbiter.hear(self._cmd_vel)
+        except InfeasibleError as error:
+            if not (self._arbiter.commander and self._arbiter.commander.name == self._joy.name):
+                raise
+            button = self._node.settings.joy.dead_man
+            raise InfeasibleError(f"{error} while button {button} (joy.dead_man) is held") from None
+
+    def _pause(self) -> None:
+        self._arbiter.pause(self._cmd_vel, "cmd_vel is zero")
+        before, self._unstopped = self._unstopped, self._arbiter.commander
+        if before is not self._unstopped and (problem := self._zero_problem()):
+            self._node.complain(problem)
+
+    def _zero_problem(self) -> str:
+        commander = self._arbiter.commander
+        if commander is None or commander is not self._unstopped or self._arbiter.braking:
+            return ""
+        return f"a zero on cmd_vel does not end {commander.name}: the service stop does"
 
     def _on_joy(self, message: Joy) -> None:
         settings = self._node.settings
@@ -69,3 +104,6 @@ class Teleop:
             self._arbiter.hear(self._joy)
         else:
             self._arbiter.pause(self._joy, "the dead-man button was released")
+            if any(abs(message.axes[axis]) > _PUSHED for axis in axes):
+                text = f"joy is not used while button {button} (joy.dead_man) is released"
+                self._node.diagnostics.report("joy", text, warning=False)

@@ -64,7 +64,10 @@ class ControlParameters(JointParameters):
 
     board: Board = Board()
     peer_timeout: float = parameter(
-        3.0, "s", "How long odom or joint_states may be silent before it counts as lost", at_least=1
+        3.0,
+        "s",
+        "How long odom, joint_states or a transform may be silent before it counts as lost",
+        at_least=1,
     )
 
 
@@ -97,10 +100,10 @@ class GeneratorParameters(ControlParameters):
     back: Wave = Wave(Gait.amplitude[1])
     rotor: Wave = Wave(Gait.amplitude[2])
     horizon: float = parameter(
-        10.0,
+        2.0,
         "s",
         "How far ahead a gait is sent, and so how long it outlives this node",
-        at_least=2,
+        at_least=1,
         at_most=120,
     )
 
@@ -171,7 +174,9 @@ class PlannerParameters(ControlParameters):
     ground: Floor = Floor()
     method: Method = parameter("fastest", "", "How to plan a move to a pose", live=True)
     map: str = parameter("", "", "A map_server YAML file whose obstacles to avoid")
-    stamped_cmd_vel: bool = parameter(False, "", "Whether cmd_vel is a TwistStamped, not a Twist")
+    stamped_cmd_vel: bool = parameter(
+        False, "", "Whether the dashboard sends cmd_vel as a TwistStamped; the planner takes both"
+    )
     cmd_vel_timeout: float = parameter(
         0.5,
         "s",

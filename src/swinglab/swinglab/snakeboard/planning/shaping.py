@@ -56,6 +56,13 @@ def some_points(trajectory: Trajectory, rows: slice) -> Trajectory:
     )
 
 
+def until(trajectory: Trajectory, end: float, start: float = 0.0) -> Trajectory:
+    """The same motion from the time `start` to `end`, where it need not be at rest."""
+    knots, gap = trajectory.times, TICK / 10
+    times = np.hstack((start, knots[(knots > start + gap) & (knots < end - gap)], end))
+    return Trajectory(times, trajectory.sample(times), trajectory.sample(times, 1))
+
+
 def rotor_acceleration(board: Board, limits: Limits) -> float:
     """The rotor's acceleration that its motor can give whatever the platforms' angles."""
     return TORQUE_SHARE * limits.torque / board.rotor_inertia
@@ -125,10 +132,22 @@ def centring(angles: Array, speed: float, board: Board, limits: Limits) -> Traje
     """From rest, straighten the platforms and then the rotor, which then cannot move the board."""
     if np.abs(angles).max() < CENTRED:
         return None
-    rate = limits.rate / 2
-    steering = max(steering_torque(board, speed), 1e-9)
-    platform_rate = min(rate, TORQUE_SHARE * limits.torque / steering)
-    acceleration = min(rotor_acceleration(board, limits), limits.rate)
-    straight = angles * [0, 0, 1]
-    moves = ((angles, straight, platform_rate), (straight, np.zeros(3), rate))
+    acceleration, straight = min(rotor_acceleration(board, limits), limits.rate), angles * [0, 0, 1]
+    platform_rate = _steering_rate(speed, board, limits)
+    moves = ((angles, straight, platform_rate), (straight, np.zeros(3), limits.rate / 2))
     return chained([glide(a, b, top, acceleration) for a, b, top in moves if (a != b).any()])
+
+
+def turned_in(angles: Array, speed: float, board: Board, limits: Limits) -> Trajectory | None:
+    """From rest, turn the platforms against each other, so that they allow only a tight circle."""
+    side = math.copysign(0.99 * limits.platform_angle, angles[0] - angles[1])
+    if np.abs((end := opposed(side, angles[2])) - angles).max() < CENTRED:
+        return None
+    rate = _steering_rate(speed, board, limits)
+    return glide(angles, end, rate, limits.platform_acceleration / 2)
+
+
+def _steering_rate(speed: float, board: Board, limits: Limits) -> float:
+    """How fast the platforms may turn at this speed, if the rotor's motor is to hold the rotor."""
+    steering = max(steering_torque(board, speed), 1e-9)
+    return min(limits.rate / 2, TORQUE_SHARE * limits.torque / steering)

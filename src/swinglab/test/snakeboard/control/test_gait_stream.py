@@ -64,13 +64,14 @@ def test_no_change_of_gait_makes_a_joint_jump(delay):
     assert abs(np.diff(ride.rates, axis=0)).max() < (0.5 if delay else 0.1)
 
 
-def test_without_renewals_the_joints_stop_at_the_horizon_and_the_board_coasts():
+@pytest.mark.parametrize("name", ["resonance", "stable"])
+def test_without_renewals_the_joints_stop_within_two_seconds_and_the_board_coasts(name):
     plant = Plant(SimulatorParameters())
-    play({0: mode("resonance")}, 1, plant=plant)
-    ride = plant.ride(np.linspace(1, 20, 191))
-    assert ride.rates[ride.times < 10].any(axis=1).all()
-    assert not ride.rates[ride.times > 11].any()
-    assert np.ptp(ride.v[-50:]) < 1e-9 < 0.1 < ride.final.v
+    play({0: mode(name)}, 5, plant=plant)
+    ride = plant.ride(np.linspace(5, 10, 51))
+    assert ride.rates[ride.times < 6].any(axis=1).all()
+    assert not ride.rates[ride.times >= 7].any()
+    assert np.ptp(ride.v[-20:]) < 1e-9 < 0.05 < abs(ride.final.v)
 
 
 def test_the_stable_gait_takes_over_from_another_and_holds_its_heading():
@@ -87,7 +88,7 @@ def test_the_stable_gait_takes_over_from_another_and_holds_its_heading():
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("delay", "changes"),
-    [(0, {}), (15, {}), (0, {"board.mass": 82, "ground.friction": 0.002, "noise.position": 0.01})],
+    [(0, {}), (10, {}), (0, {"board.mass": 82, "ground.friction": 0.002, "noise.position": 0.01})],
 )
 def test_the_stable_gait_keeps_to_its_line_despite_delays_and_errors(delay, changes):
     world = SimulatorParameters(initial=(1, 2, 0.5, 0)).updated(changes)

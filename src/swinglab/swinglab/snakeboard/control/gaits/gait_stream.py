@@ -16,6 +16,7 @@ from swinglab.snakeboard.planning.shaping import (
     halt,
     rotor_acceleration,
     sampled,
+    until,
 )
 from swinglab.snakeboard.settings import GeneratorParameters
 from swinglab.trajectory import Trajectory
@@ -23,6 +24,8 @@ from swinglab.trajectory import Trajectory
 _RENEWALS_PER_HORIZON = 5
 _ASTRAY = 0.2
 """Joints this many radians from their command were reset or held up, and are led in afresh."""
+_PATIENCE = 1.9
+"""After that, a command that is late has this many seconds to take effect."""
 _FADES = (1.0, 2.0, 4.0, 8.0, 16.0)
 _KNOTS_PER_RADIAN = 4
 _LONGEST_SPACING = 0.1
@@ -74,7 +77,7 @@ class GaitStream:
         self._settings = settings
         self._source: _Sinusoids | StableGait | None = None
         self._sent: Trajectory | None = None
-        self._due = -math.inf
+        self._due = self._led_in_at = -math.inf
         self._changed = True
         self._centred = False
 
@@ -89,7 +92,11 @@ class GaitStream:
             return None
         settings, (_, state) = self._settings, odometry
         stop = halt(angles, rates, settings.board, settings.limits)
-        if self._sent is None or np.abs(self._sent.sample(time) - angles).max() > _ASTRAY:
+        if self._sent is None or (
+            time > self._led_in_at + _PATIENCE
+            and np.abs(self._sent.sample(time) - angles).max() > _ASTRAY
+        ):
+            self._led_in_at = time
             self._sent, self._changed, self._centred = stop.shifted(time), True, False
         if self._changed and settings.mode == "stable" and not self._centred:
             move = centring(stop.positions[-1], state.v, settings.board, settings.limits)
@@ -100,11 +107,20 @@ class GaitStream:
             self._source, self._changed = self._start(time, state, self._sent), False
         if isinstance(self._source, StableGait):
             self._source.see(*odometry)
-        window = self._source.window(time, time + settings.horizon)
-        ending = halt(window.positions[-1], window.velocities[-1], settings.board, settings.limits)
-        self._sent = chained([window, ending])
+        self._sent = self._ending_by(time, time + settings.horizon)
         self._due = time + settings.horizon / _RENEWALS_PER_HORIZON
         return Command(self._sent, stamped=True)
+
+    def _ending_by(self, time: float, deadline: float) -> Trajectory:
+        """The gait from `time` on, halted so that the joints are still by the deadline."""
+        assert self._source is not None
+        board, limits = self._settings.board, self._settings.limits
+        window = self._source.window(time, deadline)
+        fastest = np.abs(window.velocities).max(axis=0)
+        longest_halt = halt(np.zeros(3), fastest, board, limits).end
+        end = max(deadline - longest_halt, (time + deadline) / 2)
+        window = until(window, min(end, window.end), window.times[0])
+        return chained([window, halt(window.positions[-1], window.velocities[-1], board, limits)])
 
     def _start(self, time: float, state: State, old: Trajectory) -> _Sinusoids | StableGait:
         if self._settings.mode == "stable":

@@ -52,8 +52,12 @@ class GaitGenerator(RobotNode[GeneratorParameters]):
         self.peers.on_restart.append(
             lambda node: joints.lose_planner() if node == _PLANNER else None
         )
+        self.peers.on_death.append(
+            lambda peer: joints.lose_lookout(peer.fate) if peer.sign.node == _PLANNER else None
+        )
         self.diagnostics.warnings.append(lambda: self.peers.absence(_PLANNER))
         JointFeed(self, settings.joints, OVERSPEED * settings.limits.rate, self._on_joints)
+        self.subscribe(Odometry, "estimate", self._on_estimate, SENSOR)
         self.subscribe(Odometry, "odom", self._on_odometry, SENSOR)
         self.subscribe(msg.Gait, "gait", self._on_gait)
         self.subscribe(msg.MoveCommand, "move_command", self._on_move)
@@ -79,8 +83,7 @@ class GaitGenerator(RobotNode[GeneratorParameters]):
             self._setting = False
 
     def stop(self) -> None:
-        self._arbiter.lose(Result(Code.UNAVAILABLE, "gait_generator is shutting down"))
-        self._joints.halt_now()
+        self._joints.shut_down()
 
     def _describe_stop(self) -> str:
         if self.peers.sign(_PLANNER):
@@ -106,6 +109,11 @@ class GaitGenerator(RobotNode[GeneratorParameters]):
         return contract.Command(trajectory, stamped=bool(to_seconds(message.header.stamp)))
 
     def _on_odometry(self, message: Odometry) -> None:
+        """Raw odometry is used only without the planner, which checks its frame and its twist."""
+        if not self.peers.sign(_PLANNER):
+            self._on_estimate(message)
+
+    def _on_estimate(self, message: Odometry) -> None:
         state = read_pose(message.pose.pose, "odometry", message.twist.twist.linear.x)
         stamp = to_seconds(message.header.stamp) or self.now()
         self._joints.odometry = stamp - self._origin, state

@@ -35,6 +35,7 @@ from swinglab_nodes.base.slow_services import SlowServices
 from swinglab_nodes.base.spinning import run_node
 from swinglab_nodes.base.worker import Worker
 from swinglab_nodes.snakeboard.map_feed import MapFeed
+from swinglab_nodes.snakeboard.motion_watch import MotionWatch
 from swinglab_nodes.snakeboard.move_runner import MoveRunner
 from swinglab_nodes.snakeboard.orders import (
     BRAKE,
@@ -52,7 +53,6 @@ from swinglab_nodes.trajectories import trajectory_message
 _TICK = 0.1
 _PATH_POSES = 200
 _GENERATOR = "gait_generator"
-_BLIND = Result(Code.UNAVAILABLE, "without odometry the board could only be braked blind")
 
 
 class MotionPlanner(RobotNode[PlannerParameters]):
@@ -68,19 +68,20 @@ class MotionPlanner(RobotNode[PlannerParameters]):
         self._goal: Any = None
         """The request of the pending goal."""
         self._shown: object = None
-        self._was_cut_off = self._was_ready = False
+        self._was_cut_off = self._was_ready = self._step_is_queued = False
         self._checker, self._planner, self._previewer = Worker(self), Worker(self), Worker(self)
         self._pilot, self._pacer = Pilot(self.settings), Pacer(self)
         self._arbiter = arbiter = NodeArbiter(self, self._veto, self._on_event)
         self._sensing = Sensing(
             self,
             self._pilot,
-            self._step,
+            self._queue_step,
             lambda reason: arbiter.lose(Result(Code.UNAVAILABLE, reason)),
             lambda reason: arbiter.fault(Result(Code.UNAVAILABLE, reason)),
         )
         self._maps = MapFeed(self, self._sensing.frames)
         self._teleop = Teleop(self, self._pilot, arbiter, self._runner_of)
+        self._watch = MotionWatch(self, self._pilot, self._sensing)
         on_reset(self, self._on_reset)
         self.diagnostics.warnings.append(lambda: self.peers.absence(_GENERATOR))
         self.subscribe(Handover, "handover", self._on_handover, LATCHED_EVERY)
@@ -94,10 +95,11 @@ class MotionPlanner(RobotNode[PlannerParameters]):
         """Leave the joints with a whole braking, which is played without feedback."""
         pilot = self._pilot
         if self._runner and pilot.reference:
-            brake = pilot.tracker.track(pilot.brake(), pilot.floor, self.settings.limits.speed)
-            self._send(brake, self._runner.name, braking=True)
-            self._turn = None
+            self._send(pilot.tracker.brake_now()[0], self._runner.name, braking=True)
+        elif self._watch.is_ready and pilot.rolling:
+            self._send(pilot.tracker.brake_now()[0], "stop", braking=True)
         self._arbiter.lose(Result(Code.UNAVAILABLE, "motion_planner is shutting down"))
+        self._turn = None
 
     @property
     def _runner(self) -> MoveRunner | None:
@@ -189,6 +191,7 @@ class MotionPlanner(RobotNode[PlannerParameters]):
     def _controller(self) -> GoalController:
         """The pilot carries on with what it was doing, until the new order has something better."""
         self._pilot.parameters = self.settings
+        self._watch.end()
         return GoalController(self._pilot, self._planner.submit)
 
     def _on_end(self, runner: MoveRunner, result: Result) -> None:
@@ -214,30 +217,70 @@ class MotionPlanner(RobotNode[PlannerParameters]):
     def _on_reset(self, cause: Result, stamp: float) -> None:
         self._arbiter.lose(cause)
         self._sensing.start_again(stamp)
+        self._watch.end()
+
+    def _queue_step(self) -> None:
+        """The step comes after all waiting messages, so that it uses the newest joint state."""
+        if not self._step_is_queued and self.executor:
+            self._step_is_queued = True
+            self.executor.create_task(self._guard, self._step)
 
     def _step(self) -> None:
+        self._step_is_queued = False
         self._arbiter.tick()
         self._notice_readiness()
-        if (runner := self._runner) is None or not self._ready:
+        if not self._ready:
             return
+        pilot, due = self._pilot, self._pilot.tracker.time
+        pilot.floor = self._maps.floor
+        pilot.tracker.delay.age = self.now() - self._sensing.origin - pilot.estimator.estimate.time
+        if self._runner is None:
+            self._keep_lookout()
+        sent = self._runner is not None and self._steer(self._runner)
+        if sent or pilot.tracker.time != due:
+            self._allow_time()
+
+    def _keep_lookout(self) -> None:
+        try:
+            self._watch.step(self._maps.problem)
+        except SwinglabError as error:
+            cause = f"{self._watch.subject} was braked, since {error}"
+            self.diagnostics.report("lookout", cause)
+            self._arbiter.halt(runner := self._runner_of("stop", BRAKE))
+            runner.cause = Result(Result.of(error).code, cause)
+
+    def _steer(self, runner: MoveRunner) -> bool:
+        """Take the controller's step, and say whether it has sent a command."""
         controller = runner.controller
         assert controller is not None
-        self._pilot.floor, due = self._maps.floor, self._pilot.tracker.time
         runner.see(self._pilot.estimator.estimate)
         try:
             command = controller.step()
         except SwinglabError as error:
-            failed_to_brake = self._arbiter.braking or controller.phase == "stopping"
-            end = self._arbiter.finish if failed_to_brake else self._arbiter.cancel
-            end(runner, Result(Code.FAILED, str(error)))
-            return
+            code = Code.UNAVAILABLE if isinstance(error, UnavailableError) else Code.FAILED
+            end = self._arbiter.cancel if controller.can_brake else self._arbiter.finish
+            end(runner, Result(code, str(error)))
+            return False
         if command:
             self._send(command, runner.name, self._arbiter.braking)
             self._show(runner, controller)
+            self._explain(runner, controller)
         if controller.done:
-            self._arbiter.finish(runner, _BLIND if self._sensing.located.silent else runner.success)
-        elif command or self._pilot.tracker.time != due:
-            self._allow_time()
+            self._arbiter.finish(runner, runner.success)
+        return command is not None
+
+    def _explain(self, runner: MoveRunner, controller: GoalController) -> None:
+        """Say why the board is slower than it was asked to be. The log has each reason once."""
+        delay, obstacle = self._pilot.tracker.delay.report, controller.hindrance
+        reasons = {
+            "delay": delay and f"the board rides slower, since {delay}",
+            "obstacle": obstacle and f"{runner.name} is held back by {obstacle}",
+        }
+        for subject, text in reasons.items():
+            if text:
+                tell = self.diagnostics.show if subject in runner.told else self.diagnostics.report
+                tell(subject, text)
+                runner.told.add(subject)
 
     def _notice_readiness(self) -> None:
         """On a robot that has been commanded before this node, a stream may have been stopped."""
@@ -250,12 +293,12 @@ class MotionPlanner(RobotNode[PlannerParameters]):
     def _allow_time(self) -> None:
         """A simulated clock may run until the next command is due, or a plan that is being made."""
         controller = self._runner and self._runner.controller
-        if not (controller and self._ready):
+        if not ((controller or self._watch.is_ready) and self._ready):
             self._pacer.allow(0.0)
             return
         tracker, now = self._pilot.tracker, self._pilot.estimator.estimate.time
-        until = max(tracker.time, now) + tracker.dt
-        if (needed := controller.planning_until) is not None:
+        until = max(tracker.time - tracker.delay.seconds, now) + tracker.dt
+        if controller and (needed := controller.planning_until) is not None:
             until = min(until, needed)
         self._pacer.allow(self._sensing.origin + until)
 

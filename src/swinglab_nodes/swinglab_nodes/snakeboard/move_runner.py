@@ -24,6 +24,8 @@ class MoveRunner:
     Attributes:
         order: The future of what it is to do, once that is being checked.
         controller: What does it, once it has started.
+        cause: Why the board has to be braked, if this does nothing else.
+        told: The subjects on which the log has had a warning about it.
     """
 
     def __init__(
@@ -39,6 +41,8 @@ class MoveRunner:
         self._first: Estimate | None = None
         self._latest: Estimate | None = None
         self._braking = False
+        self.cause: Result | None = None
+        self.told: set[str] = set()
 
     def start(self) -> None:
         assert self.order is not None
@@ -69,6 +73,8 @@ class MoveRunner:
         """What to report when the controller is done."""
         controller = self.controller
         assert controller is not None
+        if self.cause:
+            return self.cause._replace(message=f"{self.cause.message}, and {AT_REST}")
         if self._braking or controller.goal is None:
             return Result(Code.SUCCESS, AT_REST if self._braking else self._done)
         summary = "at rest {:.3f} m and {:.3f} rad from the goal".format(*controller.miss)

@@ -56,7 +56,37 @@ class ProgressChecker:
             self._nearest, self._since = remaining, now
         elif (waited := now - self._since) > self.TIME * scale.time:
             raise InfeasibleError(
-                f"the board has made no headway for {waited:.0f} s, {self._pilot.floor_report}"
+                f"the board has made no headway for {waited:.0f} s: {self._pilot.cause}"
+            )
+
+
+class ApproachChecker:
+    """The board may not be measured much further from the goal than its plan takes it.
+
+    A plan that is made because the board has strayed gives it no more room.
+    """
+
+    SLACK = 2.0
+    """How much further it may get, in its own lengths."""
+
+    def __init__(self, pilot: Pilot) -> None:
+        self._pilot, self._goal = pilot, State()
+        self._remaining = self._furthest = math.inf
+
+    def count_plan(self, plan: PlanReference, goal: State, remaining: float) -> None:
+        slack = self.SLACK * self._pilot.scale.length
+        if remaining < self._remaining or math.dist(goal[:2], self._goal[:2]) > slack / 2:
+            track = plan.states(np.linspace(plan.start, plan.end, 100))[:, :2]
+            self._furthest = np.hypot(*(track - goal[:2]).T).max() + slack
+            self._remaining, self._goal = remaining, goal
+
+    def require(self) -> None:
+        """Raise InfeasibleError if the last pose is too far away."""
+        poses = self._pilot.estimator.recent
+        if poses and (distance := math.dist(poses[-1].pose[:2], self._goal[:2])) > self._furthest:
+            raise InfeasibleError(
+                f"the board keeps getting further from the goal, now {distance:.1f} m: "
+                f"{self._pilot.cause}"
             )
 
 

@@ -10,7 +10,8 @@ The states, in `states/`, do the work of each knot. This file says which state f
     cruise     Obeying
     obey       Obeying
 
-A state that asks for another plan leads back to the start of the approach.
+A state that asks for another plan leads back to the start of the approach. At every knot, the guard
+of `safety/` may end any job but `stop`.
 """
 
 import math
@@ -20,11 +21,17 @@ from functools import partial
 from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError, InputError
 from swinglab.snakeboard.contract import Command
-from swinglab.snakeboard.control.checks import GoalChecker, ProgressChecker, RetryChecker
+from swinglab.snakeboard.control.checks import (
+    ApproachChecker,
+    GoalChecker,
+    ProgressChecker,
+    RetryChecker,
+)
 from swinglab.snakeboard.control.legs import Leg
 from swinglab.snakeboard.control.path_follower import PathFollower
 from swinglab.snakeboard.control.pilot import Pilot
 from swinglab.snakeboard.control.references import Frame, PlanReference, Velocity
+from swinglab.snakeboard.control.safety.guard import Guard
 from swinglab.snakeboard.control.states.base import (
     ControlState,
     Obeying,
@@ -41,6 +48,7 @@ from swinglab.snakeboard.control.states.planning import (
 )
 from swinglab.snakeboard.control.states.riding import Following, Riding
 from swinglab.snakeboard.control.states.stopping import Stopping
+from swinglab.snakeboard.maps.occupancy import nearest_obstacle
 from swinglab.snakeboard.model.board import State
 from swinglab.snakeboard.model.step import ANGLES, POSE
 from swinglab.snakeboard.planning.plan import MAX_GOAL_DISTANCE, Plan
@@ -64,7 +72,9 @@ class GoalController:
         self.phase, self.plans, self.done = "stopping", 0, False
         self.notice: str | None = None
         self._goal = GoalChecker(pilot)
+        self._guard, self._is_guarded = Guard(pilot), True
         self._progress, self._retries = ProgressChecker(pilot), RetryChecker(pilot)
+        self._nearing = ApproachChecker(pilot)
         self._client = PlannerClient(pilot, submit, self._goal)
         self._on_arrival: Transition = self._finish
         self._replaced_follower, pilot.follower = pilot.follower, None
@@ -89,12 +99,29 @@ class GoalController:
         """The distance (m) and the turn (rad) from the estimate to the goal."""
         return self.miss_from(self.pilot.estimator.estimate.pose)
 
+    @property
+    def can_brake(self) -> bool:
+        """Whether `stop` may still do some good, once `step` has raised an error."""
+        return self._is_guarded and not (isinstance(self._state, Stopping) and self._state.gave_up)
+
+    @property
+    def hindrance(self) -> str:
+        """What in the map keeps the board from doing as a stream says, or empty text."""
+        pilot, tracker = self.pilot, self.pilot.tracker
+        if pilot.floor is None or self.phase not in ("cruising", "obeying"):
+            return ""
+        targets = tracker.table.targets if pilot.reference else tracker.wanted
+        blocked = pilot.floor.clearance(targets[:, :2]) < pilot.parameters.board.footprint
+        if blocked.any():
+            return nearest_obstacle(pilot.floor, State(*targets[blocked][0, :2]))
+        return "" if tracker.braking.escape.steps else pilot.obstacle_ahead
+
     def miss_from(self, pose: State) -> tuple[float, float]:
         return self._goal.miss_from(pose)
 
     def stop(self) -> None:
         """Bring the board to rest, whatever it was doing."""
-        self.phase = "stopping"
+        self.phase, self._is_guarded = "stopping", False
         self._enter(Stopping(self.pilot), then=self._finish)
 
     def go(self, plan: Plan) -> None:
@@ -125,16 +152,24 @@ class GoalController:
         """The command to send now, if there is one.
 
         Raises:
-            SwinglabError: If the job fails. Unless `phase` is "stopping", call `stop` next.
+            SwinglabError: If the job fails. If it `can_brake`, call `stop` next.
         """
         self._state.observe()
-        estimator, tracker = self.pilot.estimator, self.pilot.tracker
-        knot_is_due = not self.done and estimator.ready and tracker.advance(estimator.estimate)
-        while knot_is_due and not self.done:
+        if self.done or not self.pilot.advance():
+            return None
+        self._guard.observe()
+        if self._is_guarded:
+            self._guard.check_sensors()
+            self._guard.check_motion()
+            self._nearing.require()
+        while not self.done:
             match self._state.step():
                 case Outcome.FINISHED:
                     self._then()
                 case Outcome.REPLAN:
+                    self._approach()
+                case Outcome.BLOCKED:
+                    self._check_progress_anew()
                     self._approach()
                 case Outcome.STOP_AND_REPLAN:
                     self._rest(then=self._approach)
@@ -151,7 +186,11 @@ class GoalController:
         self._state, self._then, self.done = state, then, False
 
     def _finish(self) -> None:
+        self._guard.require_no_contact()
         self.done = True
+
+    def _check_progress_anew(self) -> None:
+        self._progress, self._nearing = ProgressChecker(self.pilot), ApproachChecker(self.pilot)
 
     def _rest(self, then: Transition) -> None:
         """Come to rest. The time that this takes is no lack of progress."""
@@ -196,6 +235,9 @@ class GoalController:
         pilot, leg = self.pilot, self._client.work.result()
         self.plans, self.notice = self.plans + 1, self.notice or leg.plan.notice
         self._retries.count_plan(leg)
+        assert self.plan is not None
+        assert self.goal is not None
+        self._nearing.count_plan(self.plan, self.goal, leg.remaining)
         if leg.remaining > _NEAR_GOAL * pilot.scale.length:
             self._progress.require(leg.remaining)
         as_asked = leg.plan.notice is None
@@ -212,11 +254,10 @@ class GoalController:
         """Give up on a miss that more plans will not mend."""
         assert self.goal is not None
         self._retries.count_rest(leg, *self.miss)
-        hopeless = self._retries.fruitless or not self.pilot.can_rest(self.goal.theta)
+        pilot = self.pilot
+        hopeless = self._retries.fruitless or not pilot.can_rest(self.goal.theta)
         if hopeless and not self._goal.reached:
-            raise InfeasibleError(
-                f"the board comes to rest {self._miss_report}, {self.pilot.floor_report}"
-            )
+            raise InfeasibleError(f"the board comes to rest {self._miss_report}: {pilot.cause}")
         self._approach()
 
     def _centre(self, gait: Plan) -> None:
@@ -255,7 +296,8 @@ class GoalController:
     def _follow_path(self, follower: PathFollower) -> None:
         pilot, path = self.pilot, follower.path
         self._goal.target, self._goal.frame = path.pose(path.length), follower.frame
-        self._progress, self._retries = ProgressChecker(pilot), RetryChecker(pilot)
+        self._check_progress_anew()
+        self._retries = RetryChecker(pilot)
         self.phase, pilot.follower = "following", follower
         self._client.plan, self._on_arrival = None, self._finish
         following = Following(pilot, follower, self._goal)

@@ -66,6 +66,8 @@ class Problem(NamedTuple):
     weights: Array
     bounds: Bounds
     obstacles: Obstacles
+    margins: Array
+    """How much further than usual to keep from the obstacles, at each step."""
 
 
 @register_jitable
@@ -111,7 +113,7 @@ def _stage(p: Problem, k: int, z: Array, out: Array) -> None:
     for j in range(2):
         out[r + 12 + j] = _past(z[10 + j], b.platform_acceleration)
     out[r + 14], out[r + 15] = _past(after[3], b.speed), 0.0
-    room = _clearance(o, after[0], after[1]) if o.side else math.inf
+    room = _clearance(o, after[0], after[1]) - p.margins[k] if o.side else math.inf
     if room < o.wanted:
         there = _clearance(o, p.targets[k, 0], p.targets[k, 1])
         wanted = min(max(there, o.least), o.wanted) if there > o.least / 2 else o.wanted
@@ -136,6 +138,14 @@ def _roll(p: Problem, old: Array, gains: Array, share: float, new: Array) -> flo
         for i in range(STATES, len(out)):
             cost += out[i] ** 2
     return cost if math.isfinite(cost) else math.inf
+
+
+def predict(p: Problem, pushes: Array) -> tuple[Array, float]:
+    """The rows that these accelerations of the joints give, and the cost of the limits passed."""
+    old, rows, zeros = np.zeros((3, len(pushes) + 1, WIDTH))
+    old[:-1, STATES:] = pushes
+    p = p._replace(targets=zeros, weights=zeros, obstacles=NO_OBSTACLES)
+    return rows, _roll(p, old, np.zeros((len(pushes), 3, STATES + 1)), 0.0, rows)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

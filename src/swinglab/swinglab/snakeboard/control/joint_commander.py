@@ -19,6 +19,8 @@ from swinglab.snakeboard.planning.shaping import between_knots, halt
 from swinglab.snakeboard.settings import GeneratorParameters, wave_values
 from swinglab.trajectory import Trajectory
 
+OWN_COMMANDERS = _GAIT, _TRAJECTORY = "a gait", "planned_trajectory"
+"""The names of the commanders that are not the planner's."""
 _FRESH = 0.25
 """A joint state that is older than this many seconds is no place to halt at."""
 _CATCH_UP = 0.1
@@ -40,17 +42,24 @@ class Handover(NamedTuple):
 
 @dataclass(eq=False)
 class _Source:
-    """A gait, or trajectories that are passed on. `is_move` if they are the planner's."""
+    """A gait, or trajectories that are passed on. `is_move` while they come from the planner."""
 
     name: str
     halt: Callable[[], None]
     gait: GaitStream | None = None
     is_move: bool = False
 
+    def __post_init__(self) -> None:
+        self.ends_in_braking = self.is_move
+        """The planner's commands brake the board within moments. A halt would let it coast."""
+
     def start(self) -> None:
         pass
 
-    def brake(self, cause: Result) -> Result:
+    def brake(self, cause: Result) -> Result | None:
+        if self.ends_in_braking:
+            self.is_move = False
+            return None
         self.halt()
         return _HALTED
 
@@ -92,9 +101,9 @@ class JointCommander:
         self._sent: Trajectory | None = None
         self._halt_at: float | None = None
         self._trajectories = Stream(
-            "planned_trajectory",
+            _TRAJECTORY,
             _TRAJECTORY_PAUSE,
-            lambda: _Source("planned_trajectory", self.halt),
+            lambda: _Source(_TRAJECTORY, self.halt),
             brakes_on_silence=False,
         )
 
@@ -122,7 +131,7 @@ class JointCommander:
         if settings.mode != "stop":
             fading = self._source and self._source.gait
             try:
-                self._arbiter.run(_Source("a gait", self.halt, fading or GaitStream(settings)))
+                self._arbiter.run(_Source(_GAIT, self.halt, fading or GaitStream(settings)))
             except SwinglabError:
                 self._settings = before
                 raise
@@ -142,9 +151,8 @@ class JointCommander:
         move = self._source if self._source and self._source.is_move else None
         if command is None:
             if move:
-                if not self._has_played:
-                    self.halt()
-                self._arbiter.finish(move, _HALTED)
+                self.lose_planner()
+                self._finish_if_played()
             return
         played = self._led_in(command)
         if not (move and (move.name, self._arbiter.braking) == (name, braking)):
@@ -171,25 +179,35 @@ class JointCommander:
         self._arbiter.tick()
         earlier, self.joints, self._heard_at = self.joints, joints, self._clock()
         if earlier and joints.time < earlier.time - 1:
+            if self._source:
+                self._source.ends_in_braking = False  # Its stamps no longer hold.
             self.lose_joints("time has run backwards")
-        if (source := self._source) is None:
-            return
-        if source.gait:
-            if command := source.gait.step(*joints, self.odometry):
-                self._send(self._led_in(command, check=False))
-        elif not source.is_move and self._has_played:
-            self._arbiter.finish(source, _HALTED)
+        gait = self._source and self._source.gait
+        if gait and (command := gait.step(*joints, self.odometry)):
+            self._send(self._led_in(command, check=False))
+        self._finish_if_played()
 
     def lose_joints(self, reason: str) -> None:
-        was_moving = self._source
+        source = self._source
         self._arbiter.lose(Result(Code.UNAVAILABLE, reason))
-        if was_moving:
+        if source and not source.ends_in_braking:
             self.halt()
 
+    def shut_down(self) -> None:
+        source = self._source
+        self._arbiter.lose(Result(Code.UNAVAILABLE, "gait_generator is shutting down"))
+        if not (source and source.ends_in_braking):
+            self._halt_now()
+
     def lose_planner(self) -> None:
-        """Its last command ends at rest, so that is played to its end."""
+        """Its last command brakes the board, so that is played to its end."""
         if self._source:
             self._source.is_move = False
+
+    def lose_lookout(self, reason: str) -> None:
+        """Nothing is left that would brake a gait before a wall, so it may not go on."""
+        if self._source and self._source.gait:
+            self._arbiter.fault(Result(Code.UNAVAILABLE, reason))
 
     def reset(self, cause: Result) -> None:
         """The simulator has centred the joints, but a command may have been on its way."""
@@ -210,16 +228,16 @@ class JointCommander:
     def tick(self) -> None:
         """Call this ten times a second."""
         if self.joints and self._halt_at is not None and self._clock() >= self._halt_at:
-            self.halt_now()
+            self._halt_now()
 
     def halt(self) -> None:
         """Stop the joints: at once if their state is fresh, and otherwise in a moment."""
         if self.joints and self._clock() < self._heard_at + _FRESH:
-            self.halt_now()
+            self._halt_now()
         elif self._halt_at is None:
             self._halt_at = self._clock() + _CATCH_UP
 
-    def halt_now(self) -> None:
+    def _halt_now(self) -> None:
         """Stop the joints where they are, or where they should be if they are not heard from."""
         sent, self._sent, self._halt_at = self._sent, None, None
         if self.joints is None:
@@ -232,9 +250,10 @@ class JointCommander:
         stop = halt(angles, rates, self._settings.board, self._settings.limits)
         self._publish(Command(still_to_come(stop, 0.0), stamped=False))
 
-    @property
-    def _has_played(self) -> bool:
-        return not (self._sent and self.joints and self.joints.time < self._sent.end)
+    def _finish_if_played(self) -> None:
+        playing = self._sent and self.joints and self.joints.time < self._sent.end
+        if (source := self._source) and not (source.gait or source.is_move or playing):
+            self._arbiter.finish(source, _HALTED)
 
     def _hand_over(self, cause: Result, brake: bool) -> None:
         self.handover = Handover(self.handover.turn + 1, cause, brake)

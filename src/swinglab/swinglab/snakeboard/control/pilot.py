@@ -1,5 +1,8 @@
 """What every closed-loop job works with: the estimator, the tracker and the map."""
 
+import itertools
+import math
+
 import numpy as np
 
 from swinglab.arrays import Array
@@ -9,7 +12,9 @@ from swinglab.snakeboard.control.path_follower import PathFollower
 from swinglab.snakeboard.control.references import Brake, Reference
 from swinglab.snakeboard.control.tracker import Tracker
 from swinglab.snakeboard.estimation.estimator import Estimator
-from swinglab.snakeboard.maps.occupancy import Map
+from swinglab.snakeboard.estimation.tuning import TUNING as FILTER
+from swinglab.snakeboard.maps.occupancy import Map, nearest_obstacle
+from swinglab.snakeboard.model.board import State
 from swinglab.snakeboard.model.scale import Scale, thrust
 from swinglab.snakeboard.model.step import ANGLES, RATES, SPEED
 from swinglab.snakeboard.planning.planners import PLANNERS, Planner
@@ -21,6 +26,10 @@ _ROLLING = 0.04
 _SETTLING_TIME = 3.0
 _SLICK = (0.001, 0.008)
 """With less friction and slope, parking holds nothing, and keeps the last speed from being shed."""
+_HARDLY = 0.1
+"""A board that has never been faster than this has hardly moved."""
+_SILENCE, _MISSED_POSES = 0.5, 2.5
+"""The board is blind after so many seconds without a pose, and so many of their usual periods."""
 
 
 class Pilot:
@@ -28,8 +37,6 @@ class Pilot:
 
     def __init__(self, parameters: PlannerParameters) -> None:
         self.parameters = parameters
-        self.floor: Map | None = None
-        """The map, in the odometry's frame."""
         board, limits = parameters.board, parameters.limits
         self.scale, self.thrust = Scale.of(board, limits), thrust(board, limits)
         self.estimator = Estimator(board, limits)
@@ -38,11 +45,36 @@ class Pilot:
         """What the board is following, if it is under way."""
         self.follower: PathFollower | None = None
         """The running job's path, which one that replaces it may go on from."""
+        self.seen_sloping = False
+        """Whether the board has gained speed with its joints still, in this job."""
+        self._located_at, self._heard_at, self._silent_knots = -math.inf, 0.0, 0
+        self._fastest = 0.0
+
+    def advance(self) -> bool:
+        """Take the newest estimate, and say whether a knot is due."""
+        estimator = self.estimator
+        if not (estimator.ready and self.tracker.advance(estimator.estimate)):
+            return False
+        now, self._fastest = estimator.estimate.time, max(self._fastest, estimator.measured_speed)
+        if estimator.located_at != self._located_at:
+            self._located_at = estimator.located_at
+            self._heard_at = min(now, self._located_at + FILTER.max_age)
+        stamps = [each.time for each in itertools.islice(reversed(estimator.recent), 6)]
+        period = -np.median(np.diff(stamps)) if len(stamps) > 1 else FILTER.max_age
+        silent = now - self._heard_at > max(_SILENCE, _MISSED_POSES * period)
+        self._silent_knots = self._silent_knots + 1 if silent else 0
+        return True
+
+    @property
+    def blind(self) -> bool:
+        """Whether poses have stopped coming. After a stall they may be one knot behind."""
+        return self._silent_knots > 1
 
     def release(self) -> None:
         """Something else may move the joints from now on."""
         self.tracker.release()
         self.reference = self.follower = None
+        self.seen_sloping, self._silent_knots, self._fastest = False, 0, 0.0
 
     def forget(self) -> None:
         """The board has been put somewhere else."""
@@ -50,14 +82,27 @@ class Pilot:
         self.release()
 
     @property
+    def floor(self) -> Map | None:
+        """The map, in the odometry's frame."""
+        return self.tracker.floor
+
+    @floor.setter
+    def floor(self, floor: Map | None) -> None:
+        self.tracker.floor = floor
+
+    @property
+    def top_speed(self) -> float:
+        """`limits.speed`, or less if the loop's delay is long (m/s)."""
+        return self.parameters.limits.speed * self.tracker.delay.speed_share
+
+    @property
     def planner(self) -> Planner:
         return PLANNERS[self.parameters.method]
 
     def track(self, reference: Reference, top_speed: float = 0.0) -> Command:
-        """The command for the knot that is due."""
+        """The command for the knot that is due. `top_speed` may raise the limit while braking."""
         self.reference = reference
-        top_speed = max(top_speed, self.parameters.limits.speed)
-        return self.tracker.track(reference, self.floor, top_speed)
+        return self.tracker.track(reference, max(top_speed, self.top_speed))
 
     def settled(self, end: float) -> bool:
         """Whether a reference that is at rest from the time `end` on has no more to do."""
@@ -96,10 +141,24 @@ class Pilot:
         return Brake(self.tracker.time, state, parked, self.scale, self.thrust)
 
     @property
-    def floor_report(self) -> str:
-        """What has been learned of the floor, as the end of an error's message."""
-        ground = self.estimator.ground
-        return (
-            f"on a floor that seems to have a friction of {ground.friction:.3f} and a slope of "
-            f"{ground.slope:.3f} rad"
-        )
+    def cause(self) -> str:
+        """Why the board does not do as it should, as far as there is evidence."""
+        estimator = self.estimator
+        if faults := [*filter(None, [self.tracker.delay.report]), *estimator.disagreements]:
+            return "; ".join(faults)
+        if self.seen_sloping:
+            return (
+                "it gains speed with its joints still, so the floor's slope is too steep for its "
+                "friction"
+            )
+        if self._fastest < _HARDLY * self.scale.speed:
+            return "it hardly moves, as when it is held or the floor has too much friction"
+        return "the cause is unknown"
+
+    @property
+    def obstacle_ahead(self) -> str:
+        """The obstacle nearest to where the job's last wish would have led, in words."""
+        assert self.floor is not None
+        places = self.tracker.wanted[:, :2]
+        nearest = places[np.argmin(self.floor.clearance(places))]
+        return nearest_obstacle(self.floor, State(*nearest))

@@ -24,18 +24,20 @@ class TrackerTuning:
     """How many knots ahead it looks."""
     step: float = 0.1
     """The time between knots."""
-    sure_steps: int = 7
-    """How many steps of a command follow the reference, before the rest brakes."""
-    crawl_speed: float = 0.05
-    """A command that ends slower than this needs no braking."""
+    sure_steps: int = 6
+    """How many steps of a command follow its job if that is safe, before the rest brakes."""
+    most_steps: int = 9
+    """How many do so when the braking has just been planned anew."""
+    open_steps: int = 20
+    """The same for a plan that is played untouched, on a floor without a map."""
     least_lead: float = 0.02
     """How long a command has to arrive before the first knot that it changes (s)."""
     latency: float = 0.1
     """The least that this lead and one step add up to (s)."""
     astray_angle: float = 0.2
-    """Joints this far from their command are led on from where they are (rad)."""
-    ignored_commands: int = 6
-    """After so many such restarts from one place, the joints count as stuck."""
+    """With the rotor this far from its command, the joints start from where they are (rad)."""
+    lag_evidence: float = 30.0
+    """The servos' lag is known once the joints' squared rates, at each knot, add up to this."""
     lag_forgetting: float = 0.02
     """The share of the evidence on the servos' lag that is forgotten at each knot."""
 
@@ -62,12 +64,16 @@ class TrackerTuning:
     """The same for the floor's grip."""
     hard_share: float = 0.995
     """The share of each limit to which commands are clipped."""
+    braking_allowance: float = 1.2
+    """While it brakes, the board may reach this multiple of the speed that it has."""
     limit_penalty: float = 60.0
     """The weight of an excess, as a share of its limit."""
     large_error: float = 2.5
     """Past this, a weighted error of pose or speed costs in proportion, not as its square."""
     clearances: tuple[float, float] = (0.02, 0.1)
     """The least and the wanted distance between the board's circle and an obstacle."""
+    late_margin: float = 0.3
+    """It keeps further away by this share of what it rides in the loop's delay."""
 
     warm_iterations: int = 4
     """Iterations from the last solution, while the reference is the same."""

@@ -65,6 +65,22 @@ def watched_speed(
     return None
 
 
+def gains_speed(estimator: Estimator, start: float, least: float) -> bool:
+    """Whether the board has become faster since `start`, or has turned back, by more than `least`.
+
+    Friction can do neither. The two halves of the odometry are compared.
+    """
+    seen = [each for each in estimator.recent if each.time > start]
+    if len(seen) < TUNING.fewest_samples:
+        return False
+    halves = seen[: len(seen) // 2], seen[len(seen) // 2 :]
+    (early, late), errors = np.transpose(
+        [_fitted_speed(half, estimator.estimate.direction) for half in halves]
+    )
+    gain = abs(late) - max(early * np.sign(late), 0.0)
+    return bool(gain > least + 2 * TUNING.significance * np.hypot(*errors))
+
+
 def _fitted_speed(samples: list[Odometry], direction: Array) -> tuple[float, float]:
     """The mean of w, and its standard error. `direction` is the twist at w = 1.
 

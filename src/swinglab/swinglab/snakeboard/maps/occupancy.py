@@ -113,6 +113,19 @@ def outline(floor: Map) -> Array:
     return placed((floor._field.edge.data - 0.5) * floor.resolution, floor.origin)
 
 
+def nearest_obstacle(floor: Map, place: State) -> str:
+    """What the obstacle nearest to a place is, and where, in words."""
+    edge = floor._field.edge
+    cell = edge.data[edge.query(floor._cell_at(place[:2])[0])[1]]
+    column, row = cell.astype(int) - 1
+    if not (0 <= row < floor.cells.shape[0] and 0 <= column < floor.cells.shape[1]):
+        kind = "the map's edge"
+    else:
+        kind = "unknown cells of the map" if floor.cells[row, column] < 0 else "an obstacle"
+    x, y = placed((cell[None] - 0.5) * floor.resolution, floor.origin)[0]
+    return f"{kind} near ({x:.1f}, {y:.1f})"
+
+
 def with_disc(floor: Map, centre: ArrayLike, radius: float) -> Map:
     """A copy with one more obstacle, which covers every cell that the disc touches."""
     column, row = floor._cell_at(centre)[0] - 1

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from swinglab.arrays import Array
 from swinglab.snakeboard.model.board import Board, Limits
 from swinglab.snakeboard.model.equations import Constants, direction
 
@@ -30,6 +31,11 @@ class Scale(NamedTuple):
     def state(self) -> tuple[float, ...]:
         """The unit of each of x, y, theta, w, the three angles and the three rates."""
         return self.length, self.length, 1, self.speed, 1, 1, 1, *[1 / self.time] * 3
+
+    @property
+    def row(self) -> Array:
+        """The units of a state, followed by those of the three joints' accelerations."""
+        return np.append(self.state, [self.time**-2] * 3)
 
     def constants(self, c: Constants) -> Constants:
         """The same board and ground, in these units."""

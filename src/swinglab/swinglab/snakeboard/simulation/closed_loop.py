@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from swinglab.arbitration.results import UnavailableError
 from swinglab.errors import InfeasibleError
 from swinglab.snakeboard.contract import Command
 from swinglab.snakeboard.control.checks import require_clear
@@ -133,19 +134,24 @@ class ClosedLoop:
     def ride(self) -> Ride:
         return Ride.joined(self._rides)
 
+    @property
+    def last_ride(self) -> Ride:
+        """What the board did in the last tick."""
+        return self._rides[-1]
+
     def run(self, job: Callable[[GoalController], None], until: float = np.inf) -> GoalController:
         """Run a job to its end, or to the time `until`. One that fails is braked, and raises."""
         controller = GoalController(self.pilot)
         job(controller)
         try:
             self._play(controller, until)
-        except InfeasibleError as error:
+        except (InfeasibleError, UnavailableError) as error:
             reason = str(error)
             try:
-                if controller.phase != "stopping":
+                if controller.can_brake:
                     controller.stop()
                     self._play(controller, np.inf)
-            except InfeasibleError as later:
+            except (InfeasibleError, UnavailableError) as later:
                 reason += f", and {later}"
             raise GaveUpError(reason, self.ride) from None
         return controller

@@ -112,22 +112,32 @@ def test_neither_a_stop_nor_the_mode_stop_ends_braking(board, latched):
     assert board.rotor == pytest.approx(1)
 
 
-def test_a_stop_halts_a_long_plan_without_waiting_for_its_planner(board):
-    board.move(1.5, within=30)
-    board.run(10)
-    board.joints.lose_planner()
-    board.run(1)
-    assert not board.is_still
-    board.arbiter.stop("Stop")
-    board.run(1)
-    assert board.is_still
+LOSSES = {
+    "the planner's death": lambda board: board.joints.lose_planner(),
+    "a stop": lambda board: board.arbiter.stop("Stop"),
+    "a stall": lambda board: board.arbiter.fault(Result(Code.UNAVAILABLE, "a stall")),
+    "silence": lambda board: board.joints.lose_joints("silence"),
+    "the move's end": lambda board: board.joints.hear_move(
+        board.joints.handover.turn, "", False, None
+    ),
+    "a shutdown": lambda board: board.joints.shut_down(),
+}
 
 
-def test_the_plan_of_a_dead_planner_is_played_to_its_end(board):
-    board.move(1)
-    board.joints.lose_planner()
-    board.run(1.5)
-    assert (board.rotor, board.arbiter.state) == (pytest.approx(1), State.IDLE)
+@pytest.mark.parametrize("loss", LOSSES)
+def test_nothing_cuts_off_the_braking_that_ends_the_planner_s_command(board, loss):
+    board.move(1, within=2)
+    board.run(0.5)
+    LOSSES[loss](board)
+    board.run(2)
+    assert (board.rotor, board.arbiter.commander) == (pytest.approx(1), None)
+
+
+def test_a_gait_ends_when_the_planner_that_watches_it_dies(board):
+    board.swing()
+    board.joints.lose_lookout("motion_planner is dead")
+    board.run(1)
+    assert (board.is_still, board.joints.mode) == (True, "stop")
 
 
 INTERRUPTIONS = {
@@ -167,14 +177,6 @@ def test_a_gait_and_a_move_replace_each_other(board):
     board.move(0.3)
     board.run(3)
     assert (board.rotor, board.joints.playing.mode) == (pytest.approx(0.3), "stop")
-
-
-def test_a_move_that_ends_early_halts_the_joints(board):
-    board.move(1.5, within=9)
-    board.run(2)
-    board.joints.hear_move(board.joints.handover.turn, "", False, None)
-    board.run(1)
-    assert (board.is_still, board.joints.mode) == (True, "stop")
 
 
 def test_a_stream_of_trajectories_must_pause_after_the_mode_stop(board):

@@ -14,6 +14,8 @@ class Outcome(Enum):
     FINISHED = auto()
     REPLAN = auto()
     STOP_AND_REPLAN = auto()
+    BLOCKED = auto()
+    """A new map blocks the plan, so the next may be longer."""
 
 
 Step = Command | Outcome | None

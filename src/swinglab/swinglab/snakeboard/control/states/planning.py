@@ -62,7 +62,8 @@ class PlannerClient:
         assert goal is not None
         ground = dataclasses.replace(pilot.estimator.ground, grip=parameters.ground.grip)
         parked = tuple(pilot.parked(goal.theta, self.plan.parked if self.plan else np.zeros(3)))
-        known = pilot.estimator.board, parameters.limits, ground, pilot.floor
+        limits = dataclasses.replace(parameters.limits, speed=max(pilot.top_speed, 0.01))
+        known = pilot.estimator.board, limits, ground, pilot.floor
         self._cancelled = threading.Event()
         request = Request(start, goal, *known, parked, cancelled=self._cancelled.is_set)
         self._origin, self.wanted_by = State().seen_from(self._goal.frame()), wanted_by

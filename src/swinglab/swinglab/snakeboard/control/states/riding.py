@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from swinglab.errors import InfeasibleError
+from swinglab.snakeboard.contract import Command
 from swinglab.snakeboard.control.checks import (
     GoalChecker,
     ObstacleChecker,
@@ -38,17 +39,17 @@ class Riding(ControlState):
         ride, limits = client.plan.plan.ride, pilot.parameters.limits
         self._reference = pilot.reference or client.plan
         self._open_loop = pilot.reference is None and not limits.excess(ride.angles, ride.rates)
-        self._top_speed = float(ride.speed.max()) / SPEED_SHARE
         self._planning_time = (client.head_start + 4) * pilot.tracker.dt
-        self._slowing_time = 1.5 * min(self._top_speed, limits.speed) / pilot.thrust
-        self._played, self._on_plan_at = False, math.inf
+        self._slowing_time = 1.5 * min(ride.speed.max() / SPEED_SHARE, limits.speed) / pilot.thrust
+        trajectory = client.plan.plan.trajectory
+        self._joints = trajectory.shifted(client.plan.start - trajectory.times[0])
+        self._renew_at, self._on_plan_at = -math.inf, math.inf
         self._tracked_at: float | None = None
 
     def step(self) -> Step:
         pilot, plan, time = self._pilot, self._plan, self._pilot.tracker.time
-        if self._open_loop and not self._played:
-            self._played, pilot.reference = True, plan
-            return pilot.tracker.play(plan.plan.trajectory)
+        if self._open_loop and self._renew_at == -math.inf:
+            return self._play()
         self._on_plan_at = min(self._on_plan_at, time)
         if self._tracked_at is not None:
             self._require_keeping_up(self._tracked_at)
@@ -58,16 +59,26 @@ class Riding(ControlState):
             return Outcome.FINISHED
         if self._obstacles.newly_blocked(plan):
             pilot.reference = pilot.brake()
-            return Outcome.REPLAN
+            return Outcome.BLOCKED
         next_leg_at = max(plan.end - (self._planning_time + self._slowing_time), plan.start)
         if self._may_replan and not self._last and time > next_leg_at:
             return Outcome.REPLAN
         if self._open_loop and (pilot.parameters.feedback.max_plans == 1 or self._on_plan()):
-            return None
+            return self._play() if time >= self._renew_at else None
         self._open_loop, self._tracked_at = False, time
         if self._last:
             _choose_parking(pilot, plan, self._goal)
-        return pilot.track(self._reference, self._top_speed)
+        return pilot.track(self._reference)
+
+    def _play(self) -> Command:
+        """Send the plan's next part untouched. If that is not safe, feedback takes over."""
+        tracker, self._pilot.reference = self._pilot.tracker, self._plan
+        most = TUNING.most_steps if tracker.floor else TUNING.open_steps
+        command = tracker.follow(self._joints, most)
+        steps = tracker.braking.escape.steps
+        self._renew_at = tracker.time + (steps - TUNING.most_steps + 0.5) * tracker.dt
+        self._open_loop = steps > 0
+        return command
 
     def _on_plan(self) -> bool:
         tracker, scale = self._pilot.tracker, self._pilot.scale
@@ -82,7 +93,7 @@ class Riding(ControlState):
         if behind < TUNING.lost_distance:
             self._on_plan_at = time
         elif time > self._on_plan_at + TUNING.lost_time * pilot.scale.time:
-            raise InfeasibleError(f"the board cannot keep up with its plan, {pilot.floor_report}")
+            raise InfeasibleError(f"the board cannot keep up with its plan: {pilot.cause}")
 
     def _will_miss(self, time: float) -> bool:
         """Whether the solution of that time is still off the plan at the end of its horizon."""

@@ -3,73 +3,129 @@
 from collections.abc import Callable
 from functools import partial
 
-from swinglab.errors import InfeasibleError
+from swinglab.arbitration.results import UnavailableError
+from swinglab.errors import InfeasibleError, SwinglabError
+from swinglab.snakeboard.contract import Command
 from swinglab.snakeboard.control.pilot import Pilot
 from swinglab.snakeboard.control.references import Brake
 from swinglab.snakeboard.control.states.base import ControlState, Outcome, Step
-from swinglab.snakeboard.estimation.stillness import MeanSpeed, watched_speed
+from swinglab.snakeboard.control.tuning import TUNING
+from swinglab.snakeboard.estimation.stillness import MeanSpeed, gains_speed, watched_speed
 from swinglab.snakeboard.model.step import SPEED
 
 _MAX_BRAKINGS = 6
-_SPEED_ALLOWANCE = 1.2
-"""While it brakes, the board may reach this multiple of its present speed."""
+_WATCHED_BRAKING = 1
+"""After so many brakings, a board that still rolls is watched, to find out why."""
+_FAST = 1.9
+"""Above this speed, in the board's own units, the tracker's horizon is too short for braking."""
+_RUNAWAY = 0.6
+"""Braking is given up if it makes the board faster by this much, in its own units."""
 
 
 class Stopping(ControlState):
     """Brakes, halts the joints and watches the odometry, until the board is seen to be at rest.
 
-    A board that already seems to be at rest is only halted and watched.
+    A board that already seems to be at rest is only halted and watched. One that feedback cannot
+    brake is left with its platforms turned in, where it stays even if it still rolls.
+
+    Attributes:
+        gave_up: Whether it has done all that it can, and has raised the reason.
     """
 
     def __init__(self, pilot: Pilot, halt_first: bool = False) -> None:
-        self._pilot, self._brakings = pilot, 0
+        self._pilot, self._brakings, self._still_since = pilot, 0, 0.0
         self._stage: Callable[[], Step] = self._decide
+        self.gave_up = False
         if halt_first:
             self._stage = partial(self._halt, then=self._decide)
 
     def step(self) -> Step:
         return self._stage()
 
+    @property
+    def _is_hurried(self) -> bool:
+        """A rolling board is braked at once, unless braking has failed and the cause is unknown."""
+        pilot = self._pilot
+        return pilot.rolling and (self._brakings != _WATCHED_BRAKING or pilot.seen_sloping)
+
     def _decide(self) -> Step:
-        if self._pilot.joints_still and not self._pilot.rolling:
+        if self._pilot.blind:
+            return self._brake_blind()
+        if self._pilot.joints_still and not self._is_hurried:
             return self._halt(then=self._watch)
         return self._brake()
 
     def _brake(self) -> Step:
+        pilot = self._pilot
+        speed = max(abs(pilot.tracker.state[SPEED]), pilot.estimator.measured_speed)
         if self._brakings == _MAX_BRAKINGS:
-            speed = self._pilot.estimator.estimate.state[SPEED]
-            raise InfeasibleError(
-                f"the board does not come to rest (it rolls at {speed:.3g} m/s): "
-                "the slope may be too steep for the floor's friction"
-            )
+            return self._give_up(f"the board does not come to rest (it rolls at {speed:.2g} m/s)")
         self._brakings += 1
-        self._stage = partial(self._braking, self._pilot.brake())
+        runaway = TUNING.braking_allowance * speed + _RUNAWAY * pilot.scale.speed
+        self._stage = partial(self._braking, pilot.brake(), runaway)
         return self._stage()
 
-    def _braking(self, brake: Brake) -> Step:
-        if self._pilot.settled(brake.end):
+    def _braking(self, brake: Brake, runaway: float) -> Step:
+        pilot = self._pilot
+        if pilot.blind:
+            return self._brake_blind()
+        if pilot.tracker.delay.too_long:
+            return self._play(*pilot.tracker.brake_now(), then=self._watch)
+        if (speed := pilot.estimator.measured_speed) > runaway:
+            return self._give_up(f"braking made the board faster, up to {speed:.2g} m/s")
+        if abs(pilot.tracker.state[SPEED]) > _FAST * pilot.scale.speed:
+            self._stage, pilot.reference = partial(self._braking, pilot.brake(), runaway), brake
+            return pilot.tracker.follow(pilot.tracker.playing, steps=0)
+        if pilot.settled(brake.end):
             return self._halt(then=self._decide)
-        return self._pilot.track(brake, _SPEED_ALLOWANCE * abs(self._pilot.tracker.state[SPEED]))
+        return pilot.track(brake, TUNING.braking_allowance * abs(pilot.tracker.state[SPEED]))
+
+    def _brake_blind(self) -> Step:
+        pilot = self._pilot
+        if pilot.joints_still and not pilot.rolling:
+            return self._halt(then=self._look_again)
+        return self._play(*pilot.tracker.brake_now(), then=self._look_again)
+
+    def _look_again(self) -> Step:
+        if self._pilot.blind:
+            self._raise(UnavailableError("without odometry, its rest is unconfirmed"))
+        return self._decide()
+
+    def _give_up(self, problem: str) -> Step:
+        error = InfeasibleError(f"{problem}, so its platforms are turned in: {self._pilot.cause}")
+        return self._play(*self._pilot.tracker.turn_in(), then=partial(self._raise, error))
+
+    def _raise(self, error: SwinglabError) -> Step:
+        self.gave_up = True
+        raise error
 
     def _halt(self, then: Callable[[], Step]) -> Step:
-        command, end = self._pilot.tracker.halt()
-        self._pilot.reference, self._stage = None, partial(self._halting, end, then)
+        return self._play(*self._pilot.tracker.halt(), then)
+
+    def _play(self, command: Command, end: float, then: Callable[[], Step]) -> Step:
+        self._pilot.reference, self._stage = None, partial(self._playing, end, then)
         return command
 
-    def _halting(self, end: float, then: Callable[[], Step]) -> Step:
+    def _playing(self, end: float, then: Callable[[], Step]) -> Step:
         return None if self._pilot.estimator.estimate.time < end else then()
 
     def _watch(self, first: MeanSpeed | None = None) -> Step:
-        self._stage = partial(self._watching, self._pilot.estimator.estimate.time, first)
+        now = self._pilot.estimator.estimate.time
+        self._still_since = self._still_since if first else now
+        self._stage = partial(self._watching, now, first)
         return self._stage()
 
     def _watching(self, start: float, first: MeanSpeed | None) -> Step:
         """It takes two measurements, one after the other, to find a board rolling slowly."""
-        estimator, rest_speed = self._pilot.estimator, self._pilot.parameters.feedback.rest_speed
-        if (seen := watched_speed(estimator, start, rest_speed, self._pilot.rolling)) is None:
+        pilot, estimator = self._pilot, self._pilot.estimator
+        if pilot.blind:
+            return self._brake_blind()
+        rest_speed = pilot.parameters.feedback.rest_speed
+        if (seen := watched_speed(estimator, start, rest_speed, self._is_hurried)) is None:
             return None
         if not seen.exceeds(rest_speed):
             return Outcome.FINISHED
+        pilot.seen_sloping |= gains_speed(estimator, self._still_since, rest_speed)
         if not seen.measured or (first and first.speed * seen.speed <= 0):
             return self._brake()
         if first is None:

@@ -1,0 +1,1 @@
+"""What keeps the board from running away, whichever job it is doing."""

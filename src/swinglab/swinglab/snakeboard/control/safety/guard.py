@@ -1,0 +1,77 @@
+"""The checks that end a job whatever the model believes."""
+
+import math
+from dataclasses import dataclass
+
+from swinglab.arbitration.results import UnavailableError
+from swinglab.errors import InfeasibleError
+from swinglab.snakeboard.control.pilot import Pilot
+from swinglab.snakeboard.maps.occupancy import nearest_obstacle
+
+
+@dataclass(frozen=True)
+class GuardTuning:
+    """Lengths and speeds are in the board's own units (see `model.scale`)."""
+
+    speed_share: float = 1.1
+    """The board is too fast at this multiple of `limits.speed`, plus `speed_error`."""
+    speed_error: float = 0.1
+    touch: float = 0.002
+    """An overlap with the map is a contact if it is deeper than this, plus the estimate's error."""
+
+
+TUNING = GuardTuning()
+
+
+class Guard:
+    """Watches one job. Call `observe` at each knot, and then the checks unless the job is braking.
+
+    A board that is too fast or too near an obstacle when the job begins may slow down or leave.
+    """
+
+    def __init__(self, pilot: Pilot) -> None:
+        self._pilot, self._jump = pilot, pilot.estimator.jump
+        self._slowest, self._roomiest = math.inf, -math.inf
+        self._has_touched, self._untold = False, ""
+
+    def observe(self) -> None:
+        pilot, estimate = self._pilot, self._pilot.estimator.estimate
+        speed = math.hypot(*estimate.twist[:2])
+        self._slowest = min(self._slowest, max(pilot.estimator.measured_speed, speed))
+        if pilot.floor is None or pilot.blind or self._has_touched:
+            return
+        room = float(pilot.floor.clearance(estimate.pose[:2])[0])
+        self._roomiest = max(self._roomiest, room)
+        error = TUNING.touch * pilot.scale.length + 2 * math.sqrt(estimate.covariance[0, 0])
+        if room < min(pilot.parameters.board.footprint, self._roomiest) - error:
+            obstacle = nearest_obstacle(pilot.floor, estimate.pose)
+            self._has_touched = True
+            self._untold = f"the board touched {obstacle}, at {speed:.1f} m/s"
+
+    def check_sensors(self) -> None:
+        """Raise the reason why the estimate is not fit to steer by, if there is one."""
+        estimator, delay = self._pilot.estimator, self._pilot.tracker.delay
+        if estimator.jump and estimator.jump is not self._jump:
+            raise InfeasibleError(estimator.jump.reason)
+        if self._pilot.blind:
+            silence = estimator.estimate.time - estimator.located_at
+            raise UnavailableError(f"the newest odometry is {silence:.1f} s old")
+        if delay.too_long:
+            raise UnavailableError(delay.report)
+
+    def check_motion(self) -> None:
+        """Raise a contact, or a speed past the limit."""
+        self.require_no_contact()
+        pilot, speed = self._pilot, self._pilot.estimator.measured_speed
+        limit = pilot.parameters.limits.speed
+        allowed = TUNING.speed_share * max(limit, self._slowest)
+        if speed > allowed + TUNING.speed_error * pilot.scale.speed:
+            raise InfeasibleError(
+                f"the board was measured at {speed:.2f} m/s, past limits.speed of {limit:g}"
+            )
+
+    def require_no_contact(self) -> None:
+        """Raise a contact that has not been raised before."""
+        contact, self._untold = self._untold, ""
+        if contact:
+            raise InfeasibleError(contact)

@@ -34,6 +34,11 @@ def _film(path: Path | None) -> Path | None:
     return path
 
 
+ErrorScale = Annotated[float, typer.Option(help="Factor on the hidden errors.")]
+Impossible = Annotated[
+    float,
+    typer.Option(metavar="SHARE", help="Share of the targets that are missing or out of reach."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Config = Annotated[
     Path | None, typer.Option("--config", help="A parameter file, as the nodes read it.")

@@ -16,6 +16,8 @@ def trial(
     goals: Annotated[int, typer.Option(min=1, max=100_000, help="How many random goals.")] = 20,
     map_file: route_options.MapFile = None,
     plant: route_options.Plant = None,
+    error_scale: options.ErrorScale = 1.0,
+    impossible: options.Impossible = 0.0,
     seed: options.Seed = 0,
     config: options.Config = None,
     as_json: options.Json = False,
@@ -27,11 +29,13 @@ def trial(
     world = CONFIG.load(SimulatorParameters, config, overrides=route_options.given(plant=plant))
     floor, outcomes = route_options.chosen_map(map_file, planner), []
     with progress("riding") as update:
-        for outcome in study.run_trial(goals, planner, world, floor, seed):
+        for outcome in study.run_trial(goals, planner, world, floor, seed, error_scale, impossible):
             outcomes.append(outcome)
             update(len(outcomes), goals)
     arrivals = sum(each.arrived for each in outcomes)
     collisions = sum(each.collided for each in outcomes)
+    false_successes = sum(each.false_success for each in outcomes)
+    detectable = sum(each.detectable for each in outcomes)
     duration = statistics.median(each.duration for each in outcomes)
     distance = statistics.median(each.distance for each in outcomes)
     size = planner.board.size
@@ -39,7 +43,8 @@ def trial(
         f"{arrivals} of {goals} came to rest within {100 * study.TOLERANCE * size:.2g} cm and "
         f"{study.TURN_TOLERANCE:g} rad, on the plant {world.plant}. {collisions} collided.",
         f"The median ride took {duration:.1f} s and ended {100 * distance:.1f} cm from its goal.",
-        f"Hidden from the controller: {study.hidden(size)}.",
+        f"Hidden from the controller: {study.hidden(size, error_scale)}.",
+        f"The verdicts: {false_successes} false successes ({detectable} detectable).",
         *(
             f"Goal {number + 1}: {each.problem or 'not at rest there'} ({each.distance:.3f} m off)"
             for number, each in enumerate(outcomes)
@@ -52,6 +57,9 @@ def trial(
         "median_duration": duration,
         "median_distance": distance,
         "collisions": collisions,
+        "impossible": sum(each.impossible for each in outcomes),
+        "false_successes": false_successes,
+        "detectable_false_successes": detectable,
         "rides": [each._asdict() for each in outcomes],
     }
     report(result, "\n".join(lines), as_json)

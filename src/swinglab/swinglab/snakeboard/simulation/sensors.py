@@ -29,7 +29,7 @@ class Sensors:
     def read(self, time: float, truth: Array) -> Reading:
         errors = self._random.standard_normal(7)
         twist = truth[TWIST] + errors[3:6] * self._twist_spread if self._with_twist else None
-        pose = self._drifted(truth[POSE]) + errors[:3] * self._spread
+        pose = self.drifted(truth[POSE]) + errors[:3] * self._spread
         self._under_way.append(Odometry(time, pose, twist))
         arrived = []
         while self._under_way and self._under_way[0].time + self._noise.delay <= time + 1e-9:
@@ -37,7 +37,7 @@ class Sensors:
         gyro = Gyro(time, truth[TWIST][2] + errors[6] * self._noise.turn_rate)
         return Reading(Joints(time, truth[ANGLES], truth[RATES]), arrived, gyro)
 
-    def _drifted(self, pose: Array) -> Array:
+    def drifted(self, pose: Array) -> Array:
         if not (drift := self._noise.drift):
             return pose
         now = State(*pose.tolist())

@@ -9,11 +9,14 @@ import numpy as np
 
 from swinglab.errors import InfeasibleError
 from swinglab.parallel import map_jobs
-from swinglab.snakeboard.maps.occupancy import Map
+from swinglab.parameters import checked
+from swinglab.snakeboard.contract import Command
+from swinglab.snakeboard.maps.occupancy import Map, with_disc
 from swinglab.snakeboard.maps.routes import find_route
 from swinglab.snakeboard.model.board import PHYSICAL, Board, Ground, Noise, Servo, State, perturbed
 from swinglab.snakeboard.settings import PlannerParameters, SimulatorParameters
 from swinglab.snakeboard.simulation.closed_loop import ClosedLoop, GaveUpError
+from swinglab.snakeboard.simulation.sensors import Sensors
 
 # Lengths and speeds are for the default board, and are scaled with another's length.
 REACH, TOLERANCE, TURN_TOLERANCE, REST_SPEED = 10.0, 0.05, 0.05, 0.005
@@ -24,17 +27,28 @@ _WATCH = 2.0
 _ROOM = 1.2
 """On a map, starts and goals have this many radii of clearance."""
 _DRAWS = 2000
+MAX_ERROR_SCALE = 4.0
+_BLOCKED_AT, _DISC, _CELLS = (2.5, 6.0), 0.3, 400
+"""An impossible goal's obstacle appears at such a distance, has this radius, and on an open floor
+is drawn on a map with so many cells a side."""
 
 
 class Case(NamedTuple):
+    """Within `blocked_at` metres of the goal, the map shows that an obstacle stands on it."""
+
     goal: State
     planner: PlannerParameters
     simulator: SimulatorParameters
     floor: Map | None
+    blocked_at: float = 0.0
 
 
 class Outcome(NamedTuple):
-    """What the board really did. `problem` is why the controller gave up, if it did."""
+    """What the board really did. `problem` is why the controller gave up, if it did.
+
+    A `false_success` is a ride that the controller called done, but that did not arrive or that
+    collided. It is `detectable` if odometry without noise would have shown that by then.
+    """
 
     arrived: bool
     collided: bool
@@ -44,15 +58,19 @@ class Outcome(NamedTuple):
     plans: int
     peak_torque: float
     problem: str | None
+    impossible: bool
+    false_success: bool
+    detectable: bool
 
 
-def hidden(size: float) -> str:
+def hidden(size: float, scale: float = 1.0) -> str:
     """What the controller is not told, in words."""
+    low, high = np.multiply(scale, FRICTION)
     return (
-        f"each of the board's parameters {MODEL_ERROR:.0%} wrong, a rolling friction of "
-        f"{FRICTION[0]:g} to {FRICTION[1]:g}, slopes up to {SLOPE:g} rad, {1000 * LAG:g} ms of "
-        f"servo lag, and noise of {100 * POSITION_NOISE * size:.2g} cm, {HEADING_NOISE:g} rad and "
-        f"{100 * SPEED_NOISE * size:.2g} cm/s"
+        f"each of the board's parameters {scale * MODEL_ERROR:.0%} wrong, a rolling friction of "
+        f"{low:g} to {high:g}, slopes up to {scale * SLOPE:g} rad, {1000 * scale * LAG:g} ms of "
+        f"servo lag, and noise of {100 * scale * POSITION_NOISE * size:.2g} cm, "
+        f"{scale * HEADING_NOISE:g} rad and {100 * scale * SPEED_NOISE * size:.2g} cm/s"
     )
 
 
@@ -62,6 +80,8 @@ def run_trial(
     world: SimulatorParameters = SimulatorParameters(),
     floor: Map | None = None,
     seed: int = 0,
+    error_scale: float = 1.0,
+    impossible: float = 0.0,
 ) -> Iterator[Outcome]:
     """Ride to random goals, on boards, floors and sensors that the controller does not know.
 
@@ -69,63 +89,114 @@ def run_trial(
         count: How many goals.
         planner: All that the controller knows. Each true board differs from its `board`.
         world: The `plant`, the sensors and the grip. The trial sets the board, the start, the
-            friction, the slope, the servos' lag and the odometry's noise.
+            friction, the slope, the servos' lag and the odometry's random noise.
         floor: A map to draw starts and goals on.
         seed: The same seed gives the same result, on any number of cores.
+        error_scale: A factor on all that the trial sets.
+        impossible: The share of the goals on which an obstacle appears as the board approaches.
 
     Returns:
         Each outcome as it is done: whether the board `arrived` or `collided`, and the `duration`.
+
+    Raises:
+        InputError: If the factor or the share is out of range.
     """
-    cases = (draw_case(planner, world, floor, (seed, number)) for number in range(count))
+    scale = checked("error_scale", error_scale, at_least=0, at_most=MAX_ERROR_SCALE)
+    share = checked("impossible", impossible, at_least=0, at_most=1)
+    cases = (
+        draw_case(planner, world, floor, (seed, n), scale, int((n + 1) * share) > int(n * share))
+        for n in range(count)
+    )
     return map_jobs(ride_case, cases, workers=1 if count < 4 else None)
 
 
 def draw_case(
-    planner: PlannerParameters, world: SimulatorParameters, floor: Map | None, seed: tuple[int, int]
+    planner: PlannerParameters,
+    world: SimulatorParameters,
+    floor: Map | None,
+    seed: tuple[int, int],
+    scale: float = 1.0,
+    impossible: bool = False,
 ) -> Case:
     random, board = np.random.default_rng(seed), planner.board
     size = board.size
     start, goal = _route(random, floor, board) if floor else (State(), _pose(random, REACH * size))
-    errors = 1 + MODEL_ERROR * random.choice((-1, 1), len(PHYSICAL))
+    errors = 1 + scale * MODEL_ERROR * random.choice((-1, 1), len(PHYSICAL))
     wrong = {
         name: getattr(board, name) * error for name, error in zip(PHYSICAL, errors, strict=True)
     }
-    friction, slope = random.uniform(*FRICTION), random.uniform(0, SLOPE)
-    noise = Noise(
-        position=POSITION_NOISE * size,
-        heading=HEADING_NOISE,
-        speed=SPEED_NOISE * size,
-        turn_rate=SPEED_NOISE,
+    friction, slope = scale * random.uniform(*FRICTION), scale * random.uniform(0, SLOPE)
+    noise = dataclasses.replace(
+        world.noise,
+        position=scale * POSITION_NOISE * size,
+        heading=scale * HEADING_NOISE,
+        speed=scale * SPEED_NOISE * size,
+        turn_rate=scale * SPEED_NOISE,
         seed=int(random.integers(2**32)),
     )
+    torque = world.servo.torque or planner.limits.torque
     world = dataclasses.replace(
         world,
         board=perturbed(board, wrong),
         ground=Ground(friction, slope, random.uniform(-math.pi, math.pi), world.ground.grip),
-        noise=dataclasses.replace(noise, joint=world.noise.joint, delay=world.noise.delay),
-        servo=Servo(LAG, world.servo.torque or planner.limits.torque, world.servo.platform_torque),
+        noise=noise,
+        servo=Servo(scale * LAG, torque, world.servo.platform_torque),
         initial=start,
     )
     tolerance = min(planner.feedback.position_tolerance, 0.6 * TOLERANCE * size)
-    return Case(goal, planner.updated({"feedback.position_tolerance": tolerance}), world, floor)
+    planner = planner.updated({"feedback.position_tolerance": tolerance})
+    return Case(goal, planner, world, floor, impossible * size * random.uniform(*_BLOCKED_AT))
 
 
 def ride_case(case: Case) -> Outcome:
-    loop, board = ClosedLoop(case.planner, case.simulator, case.floor), case.planner.board
+    loop = _BlockedLoop(case)
     plans, problem = 0, None
     try:
         plans = loop.run(lambda controller: controller.go_to(case.goal)).plans
     except GaveUpError as error:
         problem = str(error)
     duration = loop.plant.time
+    shown = _is_at_goal(loop.reported, loop.ride.speed[-1], case) and not loop.reported_collision
     loop.wait(_WATCH)
-    ride = loop.ride
+    ride, collided = loop.ride, loop.has_collided
     x, y, turn, _ = ride.final.seen_from(case.goal)
-    distance, still = math.hypot(x, y), ride.speed[-1] <= REST_SPEED * board.size
-    near = distance <= TOLERANCE * board.size and abs(turn) <= TURN_TOLERANCE
-    room = case.floor.clearance(np.c_[ride.x, ride.y]).min() if case.floor else math.inf
-    verdicts = bool(near and still and not problem), bool(room < board.footprint)
-    return Outcome(*verdicts, duration, distance, abs(turn), plans, ride.peak_torque, problem)
+    arrived = _is_at_goal(ride.final, ride.speed[-1], case) and not problem
+    figures = duration, math.hypot(x, y), abs(turn), plans, ride.peak_torque
+    false_success = not problem and (collided or not arrived)
+    verdicts = bool(case.blocked_at), false_success, false_success and not shown
+    return Outcome(arrived, collided, *figures, problem, *verdicts)
+
+
+class _BlockedLoop(ClosedLoop):
+    """Puts the case's obstacle on the goal in time, and keeps the truth about collisions."""
+
+    def __init__(self, case: Case) -> None:
+        super().__init__(case.planner, case.simulator, case.floor)
+        self._case, self._blocked_at = case, case.blocked_at
+        self._odometry = Sensors(Noise(drift=case.simulator.noise.drift), with_twist=False)
+        self.has_collided = False
+        self.reported, self.reported_collision = self.plant.state, False
+        """The pose that odometry without noise gives, and whether that has shown a collision."""
+
+    def tick(self, command: Command | None) -> None:
+        case, board = self._case, self._case.planner.board
+        if math.dist(self.plant.state[:2], case.goal[:2]) < self._blocked_at:
+            self._blocked_at, side = 0.0, 4 * REACH * board.size
+            empty = Map(np.zeros((_CELLS, _CELLS)), side / _CELLS, State(-side / 2, -side / 2))
+            self.pilot.floor = with_disc(case.floor or empty, case.goal[:2], _DISC * board.size)
+        super().tick(command)
+        state, floor = self.plant.state, self.pilot.floor
+        self.reported = State(*self._odometry.drifted(np.array(state[:3])))
+        if floor and self.last_ride.speed.max() > REST_SPEED * board.size:
+            room = floor.clearance(np.c_[self.last_ride.x, self.last_ride.y]).min()
+            self.has_collided |= bool(room < board.footprint)
+            self.reported_collision |= bool(floor.clearance(self.reported[:2])[0] < board.footprint)
+
+
+def _is_at_goal(pose: State, speed: float, case: Case) -> bool:
+    (x, y, turn, _), size = pose.seen_from(case.goal), case.planner.board.size
+    near = math.hypot(x, y) <= TOLERANCE * size and abs(turn) <= TURN_TOLERANCE
+    return bool(near and speed <= REST_SPEED * size)
 
 
 def _pose(random: np.random.Generator, reach: float) -> State:

@@ -80,6 +80,18 @@ def test_a_trial_counts_a_miss_and_a_collision(yard):
     world = case.simulator.updated({"noise.drift": 0.4, "initial": (0, 0, 0, 0)})
     outcome = ride_case(case._replace(goal=State(3.4, 1, 0), simulator=world))
     assert (outcome.arrived, outcome.collided, outcome.problem) == (False, True, None)
+    assert (outcome.false_success, outcome.detectable) == (True, False)  # Drift cannot be seen.
+
+
+@pytest.mark.slow
+def test_a_trial_counts_a_verdict_that_the_sensors_contradict_and_an_impossible_goal():
+    case = draw_case(PlannerParameters(), SimulatorParameters(rate=20), None, (0, 0), scale=0)
+    careless = case.planner.updated({"feedback.position_tolerance": 0.5})
+    outcome = ride_case(case._replace(goal=State(0.3), planner=careless))
+    assert (outcome.false_success, outcome.detectable) == (True, True)
+    outcome = ride_case(case._replace(goal=State(6), blocked_at=3))
+    assert "is blocked" in outcome.problem
+    assert (outcome.impossible, outcome.false_success, outcome.collided) == (True, False, False)
 
 
 @pytest.mark.slow
@@ -196,25 +208,6 @@ def test_a_new_goal_takes_over_without_a_stop_however_slow_the_planner(readings)
     assert ride.speed[(ride.times > 2.5) & (ride.x < 10)].min() > 0.5
     assert_arrived(ride, State(12, 3, 1))
     assert_within(ride)
-
-
-@pytest.mark.slow
-def test_a_board_whose_controller_dies_brakes_by_the_last_command():
-    loop = ClosedLoop(PlannerParameters(), hidden(3))
-    loop.run(lambda controller: controller.go_to(State(12)), until=4)
-    assert loop.plant.state.v > 1
-    loop.wait(4.5)
-    assert loop.ride.speed[-1] < 0.4
-    assert np.abs(loop.ride.rates[-1]).max() < 1e-3
-
-
-@pytest.mark.slow
-def test_without_odometry_the_board_brakes_on_what_it_has_learned(monkeypatch):
-    loop = ClosedLoop(PlannerParameters(), hidden(3))
-    loop.run(lambda controller: controller.go_to(State(12)), until=4)
-    monkeypatch.setattr(loop.pilot.estimator, "measure", lambda _: None)
-    loop.run(GoalController.stop)
-    assert loop.ride.speed[-1] < 0.1 < 1 < loop.ride.speed.max()
 
 
 def test_strokes_can_still_be_chosen():

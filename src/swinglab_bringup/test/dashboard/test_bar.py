@@ -111,11 +111,12 @@ def test_a_typed_number_arrives_whole_and_a_double_click_once(served, page, scre
         expect(box).to_have_value("-0.45")
 
     screen.type("Phase", "1,5")
-    screen.type("x", "")
     screen.button("Undo").dblclick()
+    screen.type("x", "")
+    screen.press("Undo")  # After typing, this is a new press however soon it comes.
     screen.press("Go")
-    in_order = [heard.get(timeout=WAIT) for _ in range(4)]
-    assert in_order == [("Phase", 1.5), ("x", ""), ("Undo", True), ("Go", True)]
+    in_order = [heard.get(timeout=WAIT) for _ in range(5)]
+    assert in_order == [("Phase", 1.5), ("Undo", True), ("x", ""), ("Undo", True), ("Go", True)]
 
 
 def test_the_bar_fits_and_a_phones_list_holds_still(served, page, screen):
@@ -143,8 +144,8 @@ def test_the_bar_misses_a_silent_node_but_not_its_own_lateness(served, page, scr
     bar = served.server.bar
     page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 600)
     bar.show([], [], ("", True), **STOPPED | {"stop_reason": "the newest"})
-    page.clock.run_for(600)
-    expect(page.locator("#state")).to_have_attribute("title", "the newest")
+    while page.locator("#state").get_attribute("title") != "the newest":
+        page.clock.run_for(200)
     for _ in range(2):
         page.clock.fast_forward(5000)  # The browser is too busy to run a timer.
         assert page.locator("#bar.lost").count() == 0

@@ -90,7 +90,7 @@ def test_shots_reports_a_locked_page_and_each_nodes_death(
     screen.see("the report on shot 2 is undone")
     screen.press("Report")
     screen.see(r"Not reported: At height \(m\) is empty")
-    for height in ("30", "3"):
+    for height in ("4", "3"):
         screen.type("At height (m)", height)
         expect(screen.button("Yes, that is right")).to_be_disabled()
         screen.press("Report")
@@ -109,9 +109,6 @@ def test_shots_reports_a_locked_page_and_each_nodes_death(
     state.wait(lambda s: not s.busy, WAIT)
     screen.press("Identify")
     screen.see("SWEEPING, armed")
-    screen.press("Calibrate itself")
-    screen.hear("cannot calibrate", good=False)
-    screen.does("Rocking the joints")
     stop_and_resume(screen, client, state)
     state.wait(lambda s: s.state == s.IDLE and len(s.shots) == 2, WAIT)
 
@@ -122,8 +119,12 @@ def test_shots_reports_a_locked_page_and_each_nodes_death(
         stop_and_resume(screen, client, state)
     screen.is_grey("Target at|image_raw")
     hold_a_pose(client, state)
+    screen.press("Calibrate itself")
+    screen.hear("cannot calibrate", good=False)
+    screen.does("Holding a pose")
     kill(launch.pids["batter_state_machine"])
     screen.misses("state_machine")
+    screen.does("state_machine fell silent while it ran prepare", good=False)
     screen.stop("rig: disarmed")
     client.watch(RigStatus, "rig_status", LATCHED).wait(lambda rig: not rig.armed, WAIT)
     screen.see("The state is unknown")

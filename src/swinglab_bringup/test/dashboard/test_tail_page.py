@@ -59,7 +59,9 @@ def test_a_spatial_target_with_feedback(graph, start, page, screen, tmp_path):
     outcome = outcomes.wait(timeout=WAIT)
     assert (outcome.success, outcome.task.z) == (True, -0.05)
     screen.become_a_phone()
-    screen.does("with feedback.*In the simulator, the reach succeeded")
+    screen.does("In the simulator, the reach succeeded.*with feedback")
+    page.locator("#words").tap()
+    assert page.locator("#activity").bounding_box()["height"] < 20
     assert launch.stop() == 0
     assert not launch.deaths
 

@@ -32,7 +32,8 @@ class NumberField:
         hint: str | None = None,
         **bounds: Any,
     ) -> None:
-        self.control, self._bounds = gui.add_text(label, "", hint=hint), bounds
+        self.control: Any = gui.add_text(label, "", hint=hint)
+        self._bounds = bounds
         self.fill(value)
 
     def read(self) -> float:

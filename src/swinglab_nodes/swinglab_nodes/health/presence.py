@@ -45,7 +45,7 @@ class Beacon:
     def show(self, arbiter: Arbiter) -> None:
         code, message = arbiter.result
         commander = arbiter.commander.name if arbiter.commander else ""
-        state = {"state": arbiter.state.value, "recovering": arbiter.recovering}
+        state: dict[str, object] = {"state": arbiter.state.value, "recovering": arbiter.recovering}
         state |= {"starts": arbiter.starts, "ended": arbiter.ended}
         state |= {"verdict_code": int(arbiter.verdict.code), "verdict": arbiter.verdict.message}
         self._update(**state, commander=commander, error_code=int(code), message=message)

@@ -114,7 +114,11 @@ class BatterPage(Page):
             self._bat(0.0)
 
     def _bat(self, height: float) -> None:
-        self.send("bat", Bat.Goal(height=height), lambda result: self._shots.own.add(result.shot))
+        def done(result: Any) -> None:
+            if result.shot:
+                self._shots.own.add(result.shot)
+
+        self.send("bat", Bat.Goal(height=height), done)
 
     def _identify(self) -> None:
         self.send("identify", Identify.Goal())

@@ -56,7 +56,7 @@ class TailPage(Page):
         self._outcome: TailOutcome | None = None
         node.subscribe(TailOutcome, "outcome", partial(setattr, self, "_outcome"))
         node.subscribe(TailTask, "scene", self._on_new_scene, LATCHED)
-        node.subscribe(Stop, "stops", lambda s: s.kind == Stop.RESET and self._on_new_scene(s))
+        node.subscribe(Stop, "stops", self._hear_stop)
         self._targets = node.create_publisher(PointStamped, "target", RELIABLE)
         self._prefix, self._tail = settings.prefix, settings.tail
         self._base = Newest(node, PoseStamped, "base_pose")
@@ -86,7 +86,7 @@ class TailPage(Page):
         """The node judges by its sensors. The simulator knows the truth, and may differ."""
         words, good = super().describe_activity()
         if truth := self._truth:
-            return f"{words} {_headline(truth)}", good and truth.success
+            return f"{_headline(truth)} {words}", good and truth.success
         return words, good
 
     def update(self) -> None:
@@ -109,6 +109,10 @@ class TailPage(Page):
     @property
     def _following(self) -> bool:
         return self.remote.awaits("track")
+
+    def _hear_stop(self, stop: Stop) -> None:
+        if stop.kind == Stop.RESET:
+            self._on_new_scene(stop)
 
     def _on_new_scene(self, _: Any) -> None:
         self._outcome = None

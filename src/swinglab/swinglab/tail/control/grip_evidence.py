@@ -7,6 +7,7 @@ on the branch or the base moves, and the branch is found from the shape of the h
 import statistics
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -77,7 +78,9 @@ def hold_criteria(task: Grip, batch: Motion) -> Iterator[Criterion]:
         "second_link_gap", second_gap(gaps[late]).max(axis=0, initial=0), most, most, "m"
     )
     if tail.spatial:
-        yield task.grip_offset(tail, around[-1:])
+        # A slide along the branch cannot be seen, so the grip must also have begun in place.
+        first, last = (task.grip_offset(tail, around[[k]], most / 2) for k in (0, -1))
+        yield replace(last, value=np.maximum(first.value, last.value))
     if not isinstance(task, Suspend):
         path = centre[:, 0]
         shift = np.linalg.norm(path - task.point[:, None], axis=1).max(axis=0)

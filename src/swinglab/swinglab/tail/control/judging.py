@@ -11,6 +11,7 @@ from swinglab.arbitration.results import Code, Result
 from swinglab.arrays import Array
 from swinglab.tail.control import grip_evidence
 from swinglab.tail.control.smoothing import WINDOWS, measured_motion
+from swinglab.tail.model.scene import Obstacle
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.planning.catalogue import Scale
 from swinglab.tail.planning.grips import Grip, Suspend
@@ -22,6 +23,7 @@ from swinglab.tail.planning.tasks import (
     TargetTask,
     Task,
     crossing_criterion,
+    sinking_criterion,
 )
 from swinglab.tail.planning.verdict import Criterion
 from swinglab.tail.simulation.motion import Motion
@@ -199,6 +201,15 @@ class Judge:
             most = TUNING.custom_tolerance * Scale.of(tail).length
             yield Criterion("miss", miss, most, most, "m")
         yield crossing_criterion(batch)
+        if fixed := self._fixed_obstacles:
+            gaps = [each.nearest(batch.places - each.point[:, None])[1] for each in fixed]
+            yield sinking_criterion(tail, np.array(gaps) - tail.links.radius[:, None])
+
+    @property
+    def _fixed_obstacles(self) -> list[Obstacle]:
+        """Those beside the task's own whose place is known throughout, seen from the base."""
+        others = self._expected.scene.obstacles[len(self._task.scene.obstacles) :]
+        return [] if isinstance(self._task, Suspend) else [each for each in others if not each.mass]
 
     def _blind_spots(self, times: Array, batch: Motion) -> Iterator[str]:
         """Whether the encoders were silent for too long, in the time that matters."""
@@ -228,8 +239,10 @@ class Judge:
             unseen.append(f"that the grip {load}" + " without sliding" * self._tail.spatial)
         if isinstance(task, Custom):
             unseen.append("its cost")
-        if len(self._expected.scene.obstacles) > len(task.scene.obstacles):
-            unseen.append("how hard it met the obstacles")
+        if len(self._expected.scene.obstacles) > len(task.scene.obstacles) + len(
+            self._fixed_obstacles
+        ):
+            unseen.append("how hard it met the obstacles that move")
         return ", and ".join(unseen)
 
 

@@ -114,12 +114,13 @@ class Grip(TargetTask):
         """How fast a branch that is held may still move by then (m/s)."""
         return 0.4 * self.tolerance / (self.duration - self.ready_time)
 
-    def grip_offset(self, tail: Tail, places: Array) -> Criterion:
+    def grip_offset(self, tail: Tail, places: Array, slack: float = 0.0) -> Criterion:
         """Measure how far along the branch the nearest link ends up.
 
         Args:
             tail: The tail.
             places: Its places from the branch's centre, by sample, point, x y z and rollout (m).
+            slack: Any link whose gap is within this of the least may be the nearest (m).
 
         Returns:
             That distance, with its limit.
@@ -127,8 +128,8 @@ class Grip(TargetTask):
         shares, distances = (each[0] for each in self.branch.nearest(places[-1:]))
         heights = self.branch.direction @ places[-1]
         nearest = heights[:-1] + shares * np.diff(heights, axis=0)
-        link = (distances - tail.links.radius[:, None]).argmin(axis=0)
-        offset = abs(np.take_along_axis(nearest, link[None], axis=0)[0])
+        gaps = distances - tail.links.radius[:, None]
+        offset = (abs(nearest) * (gaps <= gaps.min(axis=0) + slack)).max(axis=0)
         return Criterion("grip_offset", offset, self.tolerance, self.tolerance / 2, "m")
 
     def _measure(self, batch: Motion) -> Iterator[Criterion]:

@@ -32,6 +32,12 @@ def crossing_criterion(batch: Motion) -> Criterion:
     return Criterion("crossing", depth, CROSSING_TOLERANCE, size, "m")
 
 
+def sinking_criterion(tail: Tail, gaps: Array) -> Criterion:
+    """The gaps are indexed by obstacle, sample, link and rollout."""
+    sunk, most = np.maximum(-gaps.min(axis=(0, 1, 2)), 0), tail.links.radius.min() / 2
+    return Criterion("obstacle_penetration", sunk, most, most, "m")
+
+
 def _for(motion: Motion, criterion: Criterion) -> Criterion:
     """What was measured on `motion.batch`, as a single motion's if it is one."""
     return criterion if motion.angles.ndim == 3 else replace(criterion, value=criterion.value[0])
@@ -98,12 +104,11 @@ class Task(Parameters):
         Returns:
             The verdict, with `success` and the measured `values`.
         """
-        batch, size = motion.batch, motion.tail.links.radius.min()
+        batch = motion.batch
         rules = [crossing_criterion(batch)]
         if others := range(len(self.scene.obstacles), len(motion.scene.obstacles)):
-            gaps = np.min([obstacle_gaps(batch, each)[1] for each in others], axis=(0, 1, 2))
-            sunk = np.maximum(-gaps, 0)
-            rules.append(Criterion("obstacle_penetration", sunk, size / 2, size / 2, "m"))
+            gaps = np.array([obstacle_gaps(batch, each)[1] for each in others])
+            rules.append(sinking_criterion(motion.tail, gaps))
         return Verdict((*self.criteria(motion), *(_for(motion, each) for each in rules)))
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from swinglab import InfeasibleError, InputError
 from swinglab.arbitration.results import Code, UnavailableError
-from swinglab.tail import Custom, Reach, Strike, Suspend, Tail, Wrap, replay, search
+from swinglab.tail import Box, Custom, Reach, Strike, Suspend, Tail, Wrap, replay, search
 from swinglab.tail.control.execution import Execution, StrayedError, hold
 from swinglab.tail.control.judging import Finding, TrackJudge
 from swinglab.tail.control.live import LiveController
@@ -92,6 +92,14 @@ def test_a_grip_fails_if_nothing_resists_it_or_it_gives_way_or_drops_the_body():
     for task, harder in ((WRAP, {"pull": 15.0}), (SUSPEND, {"body_mass": 3.0})):
         finding, truth = play(found(task), replace(task, **harder))
         assert (finding.success, truth.success) == (False, False)
+
+
+def test_links_that_pass_through_an_obstacle_fail_a_task():
+    execution = Execution(
+        replace(found(REACH), obstacles=(Box((0.8, -0.5), size=(1, 0.1)),)), SETTINGS
+    )
+    run_blind(Plant(SimulatorParameters()), execution, SETTINGS)
+    assert "obstacle penetration" in execution.judge.finding(Tail().hanging).result.message
 
 
 def test_a_custom_task_must_follow_its_simulation_and_its_cost_is_unconfirmed():

@@ -29,9 +29,9 @@ class Learned(NamedTuple):
 
     def __str__(self) -> str:
         # Motion cannot tell a heavy tail from weak motors, so only these ratios are sure.
-        mass, damping = (each / self.torque - 1 for each in (self.mass, self.damping))
+        mass, damping = (round(100 * (x / self.torque - 1)) for x in (self.mass, self.damping))
         return (
-            f"a mass of {mass:+.0%} and a damping of {damping:+.0%} for its motors' torque, "
+            f"a mass of {mass:+d}% and a damping of {damping:+d}% for its motors' torque, "
             f"and a delay of {1000 * self.delay:.0f} ms"
         )
 

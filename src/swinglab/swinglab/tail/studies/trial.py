@@ -5,7 +5,7 @@ import math
 import statistics
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -165,9 +165,7 @@ def _attempt(job: _Job) -> Outcome:
     target = tuple(centre.tolist())
     try:
         if job.task:
-            told, true, obstacles = (
-                _spoilt(job, random) if job.impossible else (*[job.task] * 2, ())
-            )
+            told, true, obstacles = _staged(job, random)
             target = told.angles if isinstance(told, Pose) else told.target
             run = _perform(job, told, true, obstacles)
         else:
@@ -191,10 +189,14 @@ def _attempt(job: _Job) -> Outcome:
     )
 
 
-def _spoilt(job: _Job, random: np.random.Generator) -> tuple[Any, Task, tuple[Obstacle, ...]]:
+def _staged(
+    job: _Job, random: np.random.Generator
+) -> tuple[TargetTask | Pose, Task, tuple[Obstacle, ...]]:
     """The task that the controller is told, and the task and the obstacles that the plant has."""
     task, tail = job.task, job.settings.tail
     assert isinstance(task, TargetTask | Pose)
+    if not job.impossible:
+        return task, task, ()
     if isinstance(task, Grip):
         return task, task.updated({"target": _AWAY * np.array(task.target)}), ()
     place = tail.places(task.angles)[-1] if isinstance(task, Pose) else task.point

@@ -54,6 +54,11 @@ class Link(Parameters):
                 f"centre_of_mass is {self.centre_of_mass:g} m, but must lie within the link's "
                 f"length of {self.length:g} m"
             )
+        if self.inertia > (most := self.mass * self.length**2):
+            raise InputError(
+                f"inertia is {self.inertia:g} kg m², but a link of {self.mass:g} kg and "
+                f"{self.length:g} m has at most {most:.3g} kg m²"
+            )
         if not self.travel[0] < 0 < self.stop_angle < self.travel[1]:
             raise InputError(
                 f"travel is {brief(self.travel)}, but must hold 0 and the stop_angle of "

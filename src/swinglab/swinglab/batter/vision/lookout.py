@@ -28,8 +28,8 @@ class Lookout:
     def __init__(self) -> None:
         self._settler: Settler | None = None
         self._detector: Detector | None = None
-        self._posed: Detector | None = None
-        """The detector of the last reference at which the camera's pose held."""
+        self._last: Detector | None = None
+        """The detector of the last reference that was accepted."""
         self._earlier: deque[tuple[Candidate, ...]] = deque(maxlen=TUNING.frames_still)
 
     def take_reference(self) -> None:
@@ -49,11 +49,9 @@ class Lookout:
                 return Detection(
                     Sight.SETTLING, f"no reference yet: waiting for {settler.waiting_for}"
                 )
-            if view and self._posed and self._posed.has_shifted(reference, settings, or_gone=True):
-                self._settler, self._detector = None, self._posed
-            else:
-                self._settler, self._detector = None, Detector(reference)
-            self._posed = self._detector
+            if not (self._last and view and _has_moved(self._last, reference, settings, view)):
+                self._last = Detector(reference)
+            self._settler, self._detector = None, self._last
         seen = self._detector.detect(image, settings, view)
         if view and (
             seen.sight is Sight.CAMERA_MOVED or self._detector.has_shifted(image, settings)
@@ -67,3 +65,9 @@ class Lookout:
         """Whether it was in the same place in most of the last frames."""
         times = sum(any(candidate.is_at(other) for other in frame) for frame in self._earlier)
         return times > TUNING.frames_still / 2
+
+
+def _has_moved(old: Detector, image: Image, settings: DetectorSettings, view: CameraView) -> bool:
+    """New light can hide the landmarks too, so their loss counts only if `detect` agrees."""
+    looks_moved = old.detect(image, settings, view).sight is Sight.CAMERA_MOVED
+    return old.has_shifted(image, settings, or_gone=looks_moved)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 
+from swinglab import InputError
 from swinglab.batter import Reading, Rig
 from swinglab.batter.model import physics
 from swinglab.batter.model.constants import build_constants
@@ -133,3 +134,9 @@ def test_the_plant_keeps_its_last_command_until_a_reset_and_its_time_through_one
     plant.reset()
     plant.advance(0.1)
     assert (plant.read(), plant.drops) == (Reading(pytest.approx(0.2), (0.0, 0.0)), 1)
+
+
+def test_an_inertia_that_no_such_link_can_have_is_refused():
+    assert Rig().updated({"elbow.inertia": 0.003}).elbow.central_inertia == 0.003
+    with pytest.raises(InputError, match=r"inertia is 3 kg m².*0\.25 kg.*at most 0\.0306"):
+        Rig().updated({"elbow.inertia": 3})

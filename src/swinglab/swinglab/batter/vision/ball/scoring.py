@@ -116,7 +116,7 @@ class _Judge:
         Every ball starts from rest at the gate, so its fall shows a knock that no reference does.
         """
         offsets = [offset for arc in arcs if (offset := self._start_offset(arc)) is not None]
-        if not offsets or min(offsets) < TUNING.slack:
+        if not offsets or min(offsets) < TUNING.most_offset:
             return ""
         return (
             f"the ball seems to fall from {min(offsets):.2f} m away from rig.drop_point: check "

@@ -57,6 +57,7 @@ class TrackerTuning:
     sizes: tuple[float, float] = (0.4, 2.5)  # A sighting's size is between these (diameters).
     slack: float = 0.06  # A flight may start this much more than a radius out of place (m).
     drop_search: float = 0.4  # The ball's fall is sought this near the gate (m).
+    most_offset: float = 0.08  # A fall that starts further from it shows a wrong camera pose (m).
     drop_drift: float = 0.15  # A ball that was not touched moves sideways more slowly (m/s).
 
 

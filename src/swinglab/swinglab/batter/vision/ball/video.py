@@ -75,7 +75,8 @@ def flight_picture(path: Path, arc: Arc, curve: Array, slowed: float = 1.0) -> I
     """
     waiting, picture = list(arc), None
     frames = ((time / slowed, image) for time, image in read_frames(path))
-    for (time, image), (later, _) in itertools.pairwise(itertools.chain(frames, [(np.inf, None)])):
+    end = np.inf, np.empty(0, np.uint8)
+    for (time, image), (later, _) in itertools.pairwise(itertools.chain(frames, [end])):
         while waiting and waiting[0].time <= (time + later) / 2:
             patch = _ring(np.zeros(image.shape[:2], np.uint8), waiting.pop(0), (1,), cv2.FILLED)
             picture = cv2.copyTo(image, patch, image.copy() if picture is None else picture)

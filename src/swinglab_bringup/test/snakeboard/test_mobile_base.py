@@ -1,5 +1,6 @@
 """The snakeboard as a mobile base, on a MuJoCo board and sensors that its planner does not know."""
 
+import itertools
 import math
 import re
 from functools import partial
@@ -41,7 +42,7 @@ HIDDEN = """
 class Base:
     def __init__(self, graph, folder, name, parameters="peer_timeout: 30", **arguments):
         (folder / "p.yaml").write_text(HIDDEN % parameters)
-        arguments |= {"use_sim_time": True, "speed": 5, "params_file": folder / "p.yaml"}
+        arguments = {"use_sim_time": True, "speed": 5, "params_file": folder / "p.yaml"} | arguments
         self.launch = graph.launch("snakeboard", namespace=name, **arguments)
         self.client = client = graph.client(name)
         self.read = 0
@@ -265,7 +266,9 @@ class TestWithPosesAloneAndAMap:
     def base(self, shared_graph, tmp_path_factory):
         parameters = "locator: pose, imu: true, peer_timeout: 5"
         folder = tmp_path_factory.mktemp("p")
-        base = Base(shared_graph, folder, "second", parameters, map=YARD, frame_prefix="b/")
+        base = Base(
+            shared_graph, folder, "second", parameters, map=YARD, frame_prefix="b/", speed=2
+        )
         yield base
         assert base.launch.stop() == 0
         assert not base.launch.deaths
@@ -324,11 +327,12 @@ class TestWithPosesAloneAndAMap:
         base.client.publish("map", OPEN_FLOOR)
         base.place(State())
         node, mount, origin = base.client.node, State(0.3, 0.1, 2), [State()]
-        odometry = node.create_publisher(Odometry, "odom", RELIABLE)
+        odometry, count = node.create_publisher(Odometry, "odom", RELIABLE), itertools.count()
 
         def relay(message):
             pose = origin[0].then(State(*place(message))).then(mount)
-            odometry.publish(poses.odometry_message(message.header, "tracker", pose, (0, 0, 0)))
+            if next(count) % 5 == 0:
+                odometry.publish(poses.odometry_message(message.header, "tracker", pose, (0, 0, 0)))
 
         relaying = node.create_subscription(PoseStamped, "pose", relay, RELIABLE)
         request.addfinalizer(partial(node.destroy_subscription, relaying))
@@ -370,3 +374,12 @@ class TestWithPosesAloneAndAMap:
         base.client.publish("map", on_site)
         base.wait_until_told(f"the map cannot be placed, since {stopped}")
         assert "cannot be placed" in base.move(State(), "b/odom").result(PATIENCE).message
+
+    def test_its_transform_goes_to_a_frame_that_the_board_hangs_from(self, base):
+        base.place(State())
+        static = base.client.node.create_publisher(TFMessage, "/tf_static", LATCHED)
+        static.publish(transform("b/base_footprint", "b/base_link", State(0.2)))
+        own = base.client.watch(TFMessage, "/tf", RELIABLE).wait(
+            lambda message: message.transforms[0].child_frame_id == "b/base_footprint", PATIENCE
+        )
+        assert own.transforms[0].transform.translation.x == pytest.approx(-0.2, abs=0.03)

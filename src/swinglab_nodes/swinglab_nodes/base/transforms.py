@@ -3,8 +3,9 @@
 import math
 import time
 from collections.abc import Callable
-from functools import partial
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import Quaternion, Transform, TransformStamped, Vector3
@@ -22,7 +23,8 @@ _STATIC = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _MOVING = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
 _MAX_FRAMES = 10_000
 _LONGEST_LEAD = 10.0
-"""A localiser dates its transform ahead to say how long it holds, by at most this many seconds."""
+"""A localiser dates a transform ahead to say how long it holds. A stamp that is more seconds ahead
+than this is from another clock."""
 
 
 def frame_name(name: str) -> str:
@@ -50,14 +52,19 @@ def transform_message(transform: Array) -> Transform:
     )
 
 
-class _Edge(NamedTuple):
+@dataclass(frozen=True)
+class _Edge:
     """A transform, and the ROS time and the steady time from which its age counts."""
 
     transform: TransformStamped
     ros_time: float = math.inf
     steady_time: float = math.inf
 
-    @property
+    @cached_property
+    def pose(self) -> Array:
+        return matrix(self.transform.transform.translation, self.transform.transform.rotation)
+
+    @cached_property
     def parent(self) -> str:
         return frame_name(self.transform.header.frame_id)
 
@@ -99,8 +106,9 @@ class TransformTree:
         """A localiser that has lost its sensor may go on sending its last stamp."""
         stamp, now = to_seconds(transform.header.stamp), self._node.now()
         if stamp and last and last.transform.header.stamp == transform.header.stamp:
-            return last._replace(transform=transform)
-        return _Edge(transform, min(max(stamp, now), now + _LONGEST_LEAD), time.monotonic())
+            return replace(last, transform=transform)
+        holds_until = stamp if now < stamp < now + _LONGEST_LEAD else now
+        return _Edge(transform, holds_until, time.monotonic())
 
     def ancestors(self, frame: str, static: bool = False) -> list[str]:
         """The frame itself, and so on up to its root, or as far as the transforms are `static`."""
@@ -120,6 +128,8 @@ class TransformTree:
 
     def pose(self, frame: str, seen_from: str) -> Array | None:
         """The 4 × 4 pose of one frame in another, or None if nothing connects them."""
+        if frame == seen_from:
+            return np.eye(4)
         if (chains := self.between(frame, seen_from)) is None:
             return None
         there, here = (self._product(chain[:-1]) for chain in chains)
@@ -142,6 +152,5 @@ class TransformTree:
     def _product(self, chain: list[str]) -> Array:
         product = np.eye(4)
         for child in chain:
-            transform = self._edges[child].transform.transform
-            product = matrix(transform.translation, transform.rotation) @ product
+            product = self._edges[child].pose @ product
         return product

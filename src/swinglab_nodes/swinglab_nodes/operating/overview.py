@@ -5,7 +5,6 @@ from typing import Literal, NamedTuple
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.node import Node
 
-from swinglab.arbitration.arbiter import State
 from swinglab_nodes.base.qos import RELIABLE
 from swinglab_nodes.health.presence import Peers
 
@@ -33,14 +32,6 @@ class Overview:
         found |= {name: Health("dead", f"{name} has fallen silent") for name in self._peers.quiet()}
         found |= {peer.sign.node: Health("dead", peer.fate) for peer in self._peers.gone()}
         return dict(sorted(found.items()))
-
-    def state(self) -> str:
-        """The robot's state, as its arbiter names it, or empty text if none is heard."""
-        if self._peers.latch.stopped:
-            return State.STOPPED.value
-        states = {sign.state for sign in map(self._peers.sign, self._peers.names) if sign}
-        busiest_first = (State.BRAKING, State.RUNNING, State.IDLE)
-        return next((state.value for state in busiest_first if state.value in states), "")
 
     def _hear(self, report: DiagnosticArray) -> None:
         for status in report.status:

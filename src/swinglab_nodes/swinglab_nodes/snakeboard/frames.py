@@ -81,7 +81,9 @@ class Frames:
 
     def locate(self, pose: Pose, name: str, what: str) -> tuple[State, Frame]:
         """A pose that an error calls `what`, and the frame on the floor that it is in."""
-        read_pose(pose, what)
+        state = read_pose(pose, what)
+        if frame_name(name) in ("", self.odom):
+            return state, State
         self.require_fresh(name)
         frame, offset = self.anchor(name)
         return flattened(offset @ pose_matrix(pose)).checked(what), frame

@@ -198,7 +198,8 @@ class Sensing:
             text = "imu is not used, since it says that it has no gyro"
             self._node.diagnostics.report("imu", text, warning=False)
         elif (moment := self._time(message.header)) is not None:
-            rates, mount = message.angular_velocity, self.frames.mount(message.header.frame_id)
+            rates, name = message.angular_velocity, frame_name(message.header.frame_id)
+            mount = None if name == self.frames.body else self.frames.mount(name)
             turning = rates.z if mount is None else mount[2, :3] @ (rates.x, rates.y, rates.z)
             turning = checked("its turning rate", turning, at_least=-MAX_SPEED, at_most=MAX_SPEED)
             self._pilot.estimator.measure(Gyro(moment, turning))

@@ -205,7 +205,7 @@ class TwistCheck(_Check):
         )
         self._place.add(dt, complex(*(odometry.pose - last.pose)[:2]), velocity)
         self._heading.add(dt, turn, float(last.twist[2] + odometry.twist[2]) / 2)
-        self._conclude(self._problem(odometry.twist.any()), self._place, self._heading)
+        self._conclude(self._problem(bool(odometry.twist.any())), self._place, self._heading)
 
     def _problem(self, nonzero: bool) -> str:
         if self._place.wrong:

@@ -56,7 +56,7 @@ class Track:
         if times[-1] - times[0] < TUNING.window / 2:
             return 0.0
         noise = TUNING.significance * _scatter(times, places)
-        count = max(TUNING.fewest_poses, np.count_nonzero(times >= times[-1] - TUNING.window))
+        count = max(TUNING.fewest_poses, int((times >= times[-1] - TUNING.window).sum()))
         times, steps = times[-count:], np.diff(places[-count:])
         velocities = steps / np.diff(times)
         usual = complex(np.median(velocities.real), np.median(velocities.imag)) * np.diff(times)

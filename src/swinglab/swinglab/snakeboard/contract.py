@@ -5,6 +5,9 @@ from typing import NamedTuple
 from swinglab.arrays import Array
 from swinglab.trajectory import Trajectory
 
+OWN_COMMANDERS = "a gait", "planned_trajectory"
+"""The names of the commanders of `gait_generator` that are not the planner's."""
+
 
 class Joints(NamedTuple):
     """The joints' angles (rad) and rates (rad/s)."""

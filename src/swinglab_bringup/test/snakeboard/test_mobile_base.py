@@ -290,13 +290,20 @@ class TestWithPosesAloneAndAMap:
             lambda: list(transforms.messages)[-20:] == [other] * 20,
         )
 
-    def test_a_wall_stops_a_stamped_cmd_vel_and_a_new_one_stops_a_move(self, base):
+    def test_a_wall_stops_a_gait_and_a_stamped_cmd_vel_and_a_new_one_stops_a_move(self, base):
+        base.client.publish("gait", Gait(mode="stable"))
+        base.wait_until_told("a gait was braked, since the board is heading for an obstacle near")
+        base.wait_for_the_end(")")
+        assert 0.46 < read_map(YARD).clearance(base.track()[:, 1:3]).min() < 1.1
+        base.place(State())
+
         twist = TwistStamped()
         twist.twist.linear.x = 0.7
         drive = partial(base.client.publish, "cmd_vel", twist)
         base.repeat(lambda _: drive(), lambda: base.track()[-1, 1] > 0.8)
         base.let_pass(4, lambda _: drive())
         base.client.publish("cmd_vel", TwistStamped())
+        base.wait_until_told("cmd_vel is held back by an obstacle near")
         base.wait_for_the_end("cmd_vel is zero")
         assert 0.46 < read_map(YARD).clearance(base.track()[:, 1:3]).min() < 0.8
 

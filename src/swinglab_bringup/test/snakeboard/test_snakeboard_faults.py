@@ -74,8 +74,10 @@ class Board:
         self.joints.wait(lambda joints: any(joints.velocity), LONG)
         return sent
 
-    def is_still(self):
-        return not any(self.let_pass(0.8).velocity) and not any(self.let_pass(0.2).velocity)
+    def brakes_by_its_last_command(self):
+        """That ends with the platforms turned in."""
+        self.joints.wait(lambda m: abs(m.position[0]) > 1.3 and not any(m.velocity), LONG)
+        assert abs(self.client.watch(Odometry, "odom").wait().twist.twist.linear.x) < 0.02
 
     def fastest(self):
         """The highest mean rate between two joint states."""
@@ -212,7 +214,7 @@ def test_what_dies_is_named_and_ends_the_move_and_is_used_again_when_it_returns(
     goal = board.move()
     os.kill(board.pids["gait_generator"], signal.SIGTERM)
     assert goal.result(LONG).error_code == ErrorCode.UNAVAILABLE
-    assert board.is_still()
+    board.brakes_by_its_last_command()
     board.start_generator()
 
     goal = board.move()

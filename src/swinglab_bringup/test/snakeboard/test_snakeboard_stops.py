@@ -224,3 +224,11 @@ def test_without_its_planner_a_stop_admits_that_the_board_coasts(board, frozen):
         assert not any(board.let_pass(1) and board.joints.wait().velocity)
     board.planner(lambda sign: sign.state == "stopped" and not sign.commander)
     assert board.speed <= 0.002
+
+
+def test_without_its_planner_a_stop_lets_the_last_command_brake(board, frozen):
+    board.drive()
+    with frozen(board.launch.pids["snakeboard_motion_planner"]):
+        board.client.call(Trigger, "stop")
+        board.joints.wait(lambda m: abs(m.position[0]) > 1.3 and not any(m.velocity), LONG)
+        assert board.speed < 0.02

@@ -88,6 +88,8 @@ class GaitGenerator(RobotNode[GeneratorParameters]):
     def _describe_stop(self) -> str:
         if self.peers.sign(_PLANNER):
             return "motion_planner brakes the board"
+        if self._arbiter.commander:
+            return "the planner's last command brakes the board"
         return "the joints are halted, but without motion_planner a board that rolls coasts on"
 
     def _on_gait(self, message: msg.Gait) -> None:

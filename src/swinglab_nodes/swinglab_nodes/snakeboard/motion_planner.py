@@ -95,9 +95,9 @@ class MotionPlanner(RobotNode[PlannerParameters]):
         """Leave the joints with a whole braking, which is played without feedback."""
         pilot = self._pilot
         if self._runner and pilot.reference:
-            self._send(pilot.tracker.brake_now()[0], self._runner.name, braking=True)
+            self._send(pilot.tracker.brake_now(), self._runner.name, braking=True)
         elif self._watch.is_ready and pilot.rolling:
-            self._send(pilot.tracker.brake_now()[0], "stop", braking=True)
+            self._send(pilot.tracker.brake_now(), "stop", braking=True)
         self._arbiter.lose(Result(Code.UNAVAILABLE, "motion_planner is shutting down"))
         self._turn = None
 
@@ -297,7 +297,7 @@ class MotionPlanner(RobotNode[PlannerParameters]):
             self._pacer.allow(0.0)
             return
         tracker, now = self._pilot.tracker, self._pilot.estimator.estimate.time
-        until = max(tracker.time - tracker.delay.seconds, now) + tracker.dt
+        until = max(tracker.time - tracker.delay.seconds, now) + tracker.delay.stride * tracker.dt
         if controller and (needed := controller.planning_until) is not None:
             until = min(until, needed)
         self._pacer.allow(self._sensing.origin + until)

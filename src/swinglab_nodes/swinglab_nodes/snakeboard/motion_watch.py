@@ -3,7 +3,7 @@
 from trajectory_msgs.msg import JointTrajectory
 
 from swinglab.arbitration.results import UnavailableError
-from swinglab.snakeboard.control.joint_commander import OWN_COMMANDERS
+from swinglab.snakeboard.contract import OWN_COMMANDERS
 from swinglab.snakeboard.control.pilot import Pilot
 from swinglab.snakeboard.control.safety.lookout import Lookout
 from swinglab.snakeboard.settings import PlannerParameters

@@ -155,14 +155,9 @@ class GoalController:
             SwinglabError: If the job fails. If it `can_brake`, call `stop` next.
         """
         self._state.observe()
-        if self.done or not self.pilot.advance():
-            return None
-        self._guard.observe()
-        if self._is_guarded:
-            self._guard.check_sensors()
-            self._guard.check_motion()
-            self._nearing.require()
-        while not self.done:
+        if knot_is_due := not self.done and self.pilot.advance():
+            self._check()
+        while knot_is_due and not self.done:
             match self._state.step():
                 case Outcome.FINISHED:
                     self._then()
@@ -180,6 +175,13 @@ class GoalController:
     def close(self) -> None:
         """Cancel a plan that is being made."""
         self._client.close()
+
+    def _check(self) -> None:
+        self._guard.observe()
+        if self._is_guarded:
+            self._guard.check_sensors()
+            self._guard.check_motion()
+            self._nearing.require()
 
     def _enter(self, state: ControlState, then: Transition) -> None:
         self.close()
@@ -255,8 +257,8 @@ class GoalController:
         assert self.goal is not None
         self._retries.count_rest(leg, *self.miss)
         pilot = self.pilot
-        hopeless = self._retries.fruitless or not pilot.can_rest(self.goal.theta)
-        if hopeless and not self._goal.reached:
+        too_steep = pilot.seen_sloping and not pilot.can_rest(self.goal.theta)
+        if (self._retries.fruitless or too_steep) and not self._goal.reached:
             raise InfeasibleError(f"the board comes to rest {self._miss_report}: {pilot.cause}")
         self._approach()
 

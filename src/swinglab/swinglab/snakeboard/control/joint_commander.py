@@ -11,7 +11,7 @@ from swinglab.arbitration.arbiter import Arbiter, Event, State
 from swinglab.arbitration.commanders import Stream
 from swinglab.arbitration.results import Code, Result, UnavailableError
 from swinglab.errors import InputError, SwinglabError
-from swinglab.snakeboard.contract import Command, Joints
+from swinglab.snakeboard.contract import OWN_COMMANDERS, Command, Joints
 from swinglab.snakeboard.control.gaits.gait_stream import GaitStream
 from swinglab.snakeboard.control.lead_in import lead_in, still_to_come, trails, with_past
 from swinglab.snakeboard.model import board
@@ -19,8 +19,7 @@ from swinglab.snakeboard.planning.shaping import between_knots, halt
 from swinglab.snakeboard.settings import GeneratorParameters, wave_values
 from swinglab.trajectory import Trajectory
 
-OWN_COMMANDERS = _GAIT, _TRAJECTORY = "a gait", "planned_trajectory"
-"""The names of the commanders that are not the planner's."""
+_GAIT, _TRAJECTORY = OWN_COMMANDERS
 _FRESH = 0.25
 """A joint state that is older than this many seconds is no place to halt at."""
 _CATCH_UP = 0.1

@@ -42,6 +42,7 @@ class Tracker:
         floor: The map, in the odometry's frame.
         delay: The loop's delay, which each command allows for.
         braking: Has the braking that ends the last command.
+        brakes_by_itself: Whether the last command has such a braking.
     """
 
     def __init__(self, board: Board, limits: Limits, grip: float) -> None:
@@ -71,7 +72,7 @@ class Tracker:
         self._following = WarmStart(self._limits)
         self.braking = BrakingPlanner(self._board, self._limits, self._limiter)
         self.delay.start_again()
-        self._knot = 0
+        self._knot, self.brakes_by_itself = 0, False
         self.wanted = np.zeros((1, ilqr.WIDTH))
         """The states to which the job's last wish would have led, had the board not to brake."""
         self.rows = np.zeros((TUNING.horizon + 1, ilqr.WIDTH))
@@ -94,6 +95,11 @@ class Tracker:
         return self._sent
 
     @property
+    def still_at(self) -> float:
+        """The time at which the joints will have played the last command."""
+        return self.playing.end + 3 * self.lag
+
+    @property
     def lag(self) -> float:
         """How far the joints have been found to trail their commands (s)."""
         return min(max(self._lag_sums[0] / self._lag_sums[1], 0.0), LONGEST_LAG)
@@ -107,7 +113,7 @@ class Tracker:
         """Whether a new knot is due. If so, `state` is what is expected there."""
         now = estimate.time
         self.delay.note_state(now)
-        if math.ceil((now + self.lead) / self.dt) <= self._knot:
+        if math.ceil((now + self.lead) / self.dt) < self._knot + self.delay.stride:
             return False
         is_known = self._lag_sums[1] * self._scale.time**2 > TUNING.lag_evidence
         self.delay.compare(now, estimate.state[ANGLES], self.lag if is_known else None)
@@ -143,30 +149,28 @@ class Tracker:
         old, now, self._reference = self.playing, self._estimate.time, None
         sent = self._sent = with_past(old, trajectory.shifted(self.time - trajectory.times[0]), now)
         self.delay.note_command(now, sent)
+        self.brakes_by_itself = False
         first = int(np.searchsorted(sent.times, now, "right")) - 1
         return Command(some_points(sent, slice(first, None)), stamped=True)
 
-    def halt(self) -> tuple[Command, float]:
-        """Stop the joints. Also gives the time at which they will have stopped."""
-        stop = self._limiter.trajectory(self.state, np.zeros((0, 3)))
-        return self.play(stop), self.time + stop.end + 3 * self.lag
+    def halt(self) -> Command:
+        """Stop the joints."""
+        return self.play(self._limiter.trajectory(self.state, np.zeros((0, 3))))
 
-    def brake_now(self) -> tuple[Command, float]:
-        """Send a whole braking, which needs no feedback. Also gives the time of its end."""
-        was_safe = not self.braking.escape.risk and self.playing.end > self.time
+    def brake_now(self) -> Command:
+        """Send a whole braking, which needs no feedback."""
+        ends_later = self.playing.end > self.time + self.dt
+        was_safe = self.brakes_by_itself and ends_later and not self.braking.escape.risk
         escape = self.rehearse(self.playing, steps=0)
         if escape.risk and was_safe:  # The last command's braking begins later, but is better.
-            command = self.play(until(self.playing, self.playing.end, self.time))
-        else:
-            command = self.play(escape.braking)
-        return command, command.trajectory.end + 3 * self.lag
+            return self.play(until(self.playing, self.playing.end, self.time))
+        return self.play(escape.braking)
 
-    def turn_in(self) -> tuple[Command, float]:
-        """The same for a braking that needs no model: the board is left on a tight circle."""
+    def turn_in(self) -> Command:
+        """A braking that needs no model either: the board is left on a tight circle."""
         stop = self._limiter.trajectory(self.state, np.zeros((0, 3)))
         turn = turned_in(stop.positions[-1], self.state[SPEED], self._board, self._limits)
-        command = self.play(chained([stop, turn]) if turn else stop)
-        return command, command.trajectory.end + 3 * self.lag
+        return self.play(chained([stop, turn]) if turn else stop)
 
     def reach(self, angles: Array) -> Command:
         """Lead the joints to these angles as quickly as their limits allow, without overshoot."""
@@ -189,10 +193,10 @@ class Tracker:
     def follow(self, wanted: Trajectory, steps: int = TUNING.most_steps) -> Command:
         """Play so many steps of a trajectory from the next knot on, or fewer, and then brake."""
         escape = self.rehearse(wanted, steps)
-        if not escape.steps:
-            return self.play(escape.braking)
-        start = until(wanted.shifted(-self.time), escape.steps * self.dt)
-        return self.play(chained([start, escape.braking]))
+        start = [until(wanted.shifted(-self.time), escape.steps * self.dt)] if escape.steps else []
+        command = self.play(chained([*start, escape.braking]))
+        self.brakes_by_itself = True
+        return command
 
     def rehearse(self, wanted: Trajectory, steps: int = TUNING.most_steps) -> Escape:
         """Find for how many of its next steps a trajectory may be played, and how to brake then."""

@@ -1,5 +1,6 @@
 """The optimiser's guesses: the solution of the knot before, the targets, gaits and spirals."""
 
+import itertools
 import math
 from collections.abc import Callable
 from functools import partial
@@ -29,6 +30,7 @@ class WarmStart:
 
     def __init__(self, limits: Limits) -> None:
         self._guesses = [from_targets, *gaits(limits)]
+        self._solves = itertools.count()
         self._last: tuple[int, ilqr.Solution] | None = None
 
     def solve(self, problem: ilqr.Problem, knot: int, fresh: bool) -> Array:
@@ -37,7 +39,7 @@ class WarmStart:
         if self._last and 0 <= (shift := knot - self._last[0]) < len(problem.targets) / 3:
             iterations = TUNING.cold_iterations if fresh else TUNING.warm_iterations
             best = continued(self._last[1], shift, iterations, problem)
-        turn, wait = divmod(knot, TUNING.challenge_every)
+        turn, wait = divmod(next(self._solves), TUNING.challenge_every)
         cold = fresh or best[2] == math.inf
         for guess in guesses if cold else () if wait else (guesses[turn % len(guesses)],):
             if best[2] > 1:

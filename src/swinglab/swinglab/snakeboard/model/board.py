@@ -174,7 +174,7 @@ class Limits(Parameters):
     rate: float = parameter(3.0, "rad/s", "Fastest turn of a joint", at_least=0.01, at_most=1000)
     torque: float = parameter(60.0, "N m", "Largest torque of the rotor's motor", at_least=1e-6)
     speed: float = parameter(
-        2.0, "m/s", "Top speed to a goal, on a path and by cmd_vel", at_least=0.01, at_most=1000
+        2.0, "m/s", "Top speed; a faster board or gait is braked", at_least=0.01, at_most=1000
     )
     platform_acceleration: float = parameter(
         15.0, "rad/s^2", "Largest acceleration of a platform", at_least=0.01, at_most=1e5

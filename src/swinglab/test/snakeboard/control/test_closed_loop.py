@@ -224,7 +224,7 @@ def test_one_plan_is_open_loop_and_the_miss_is_reported():
 
 def test_a_goal_on_a_slope_that_cannot_hold_the_board_is_given_up_early():
     with pytest.raises(GaveUpError, match="slope") as caught:
-        drive_to(State(1), simulator=SimulatorParameters(ground=Ground(slope=0.05), rate=10))
+        drive_to(State(1), simulator=SimulatorParameters(ground=Ground(slope=0.05), rate=25))
     ride = caught.value.ride
     assert ride.duration < 40
     assert np.hypot(ride.x, ride.y).max() < 2

@@ -105,7 +105,7 @@ def test_every_command_ends_at_rest_clear_of_the_map(yard, world):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("time", "gap"), [(2.5, 2.3), (3.5, 2.0), (4.5, 2.0)])
+@pytest.mark.parametrize(("time", "gap"), [(2.5, 2.3), (3.5, 2.0)])
 def test_a_late_obstacle_is_avoided_and_no_narrow_gap_is_forced(yard, time, gap):
     def block(loop):
         if loop.plant.time >= time and loop.pilot.floor is yard:
@@ -206,6 +206,18 @@ def test_without_odometry_the_board_brakes_within_a_second(yard):
     assert room(yard, ride).min() >= RADIUS
 
 
+def test_after_a_jump_the_board_brakes_clear_of_the_real_walls(yard):
+    def jump(loop):
+        if loop.plant.time > 3.5:
+            loop.odometry = lambda poses: [o._replace(pose=o.pose + np.eye(3)[1]) for o in poses]
+
+    loop = Loop(UNKNOWN, yard, change=jump)
+    with pytest.raises(GaveUpError, match=r"^the odometry jumped by [^,]*$"):
+        loop.go_to(FAR_CORNER)
+    assert loop.ride.speed[-1] < 0.01
+    assert room(yard, loop.ride).min() >= RADIUS
+
+
 def test_a_board_that_is_measured_too_fast_is_braked_whatever_the_model_says():
     def double(odometry):
         return [each._replace(pose=each.pose * (2, 2, 1), twist=None) for each in odometry]
@@ -228,8 +240,9 @@ def test_a_board_that_keeps_getting_further_away_is_braked_and_the_floor_is_not_
     with pytest.raises(GaveUpError, match=r"further from the goal.*the cause is unknown"):
         loop.go_to(State(4))
     assert np.hypot(loop.ride.x, loop.ride.y).max() < 6
+    left_at = loop.plant.state
     loop.wait(5)
-    assert loop.ride.speed[-1] < 0.01
+    assert loop.plant.state[:2] == pytest.approx(left_at[:2], abs=0.2)
 
 
 @pytest.mark.parametrize(

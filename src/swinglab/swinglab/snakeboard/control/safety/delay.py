@@ -20,6 +20,8 @@ class DelayTuning:
     """Up to this delay the board keeps its top speed. At three times this, it has half of it."""
     longest: float = 1.2
     """Past this delay the board is braked."""
+    longest_stride: int = 3
+    """The most knots from one command to the next."""
     resolution: float = 0.1
     """The spacing of the delays that are compared with the platforms' motion."""
     memory: float = 2.0
@@ -68,6 +70,7 @@ class LoopDelay:
         """Something else has moved the joints, so the commands so far say nothing about them."""
         self._commands: list[tuple[float, Trajectory]] = [(-math.inf, playing)] if playing else []
         self._busy_since: float | None = None
+        self._measured = min(self._measured, self._longest)  # So a new job may try again.
         self._errors = np.zeros((len(self._candidates), len(_LAGS)))
         self._astray_since, self._astray_at = math.inf, -math.inf
 
@@ -85,6 +88,11 @@ class LoopDelay:
     def speed_share(self) -> float:
         """The share of its top speed that the board may use."""
         return 1 / (1 + self.excess / (2 * TUNING.harmless * self._unit))
+
+    @property
+    def stride(self) -> int:
+        """How many knots apart commands are made. Fewer commands relieve a slow computer."""
+        return min(1 + int(self.excess / (TUNING.harmless * self._unit)), TUNING.longest_stride)
 
     @property
     def too_long(self) -> bool:

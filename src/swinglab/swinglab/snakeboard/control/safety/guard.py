@@ -38,7 +38,8 @@ class Guard:
         pilot, estimate = self._pilot, self._pilot.estimator.estimate
         speed = math.hypot(*estimate.twist[:2])
         self._slowest = min(self._slowest, max(pilot.estimator.measured_speed, speed))
-        if pilot.floor is None or pilot.blind or self._has_touched:
+        is_lost = pilot.blind or pilot.estimator.jump is not self._jump
+        if pilot.floor is None or is_lost or self._has_touched:
             return
         room = float(pilot.floor.clearance(estimate.pose[:2])[0])
         self._roomiest = max(self._roomiest, room)

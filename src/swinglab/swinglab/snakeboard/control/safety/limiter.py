@@ -62,7 +62,9 @@ class Limiter:
         front, back, rotor = state[ANGLES]
         side, rate = math.copysign(self._limits.platform_angle, front - back), state[RATES][2]
         rotor += rate * (abs(rate) / self._gentle[2] + self._dt) / 2
-        return self.toward(state, np.array([side, -side, rotor / TUNING.hard_share]), _TURNING_IN)
+        pushes = self.toward(state, np.array([side, -side, rotor / TUNING.hard_share]), _TURNING_IN)
+        (needed,) = np.nonzero((np.abs(pushes) > 1e-3 * self._gentle).any(axis=1))
+        return pushes[: needed.max(initial=0) + 1]
 
 
 @register_jitable

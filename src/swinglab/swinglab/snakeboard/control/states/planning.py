@@ -101,7 +101,7 @@ class PlanningAtRest(ControlState):
     def step(self) -> Step:
         if not self._halted:
             self._halted = True
-            return self._pilot.tracker.halt()[0]
+            return self._pilot.tracker.halt()
         if self._answered:
             self._client.adopt(self._pilot.tracker.time)
             return Outcome.FINISHED

@@ -11,11 +11,12 @@ from swinglab.snakeboard.control.references import Brake
 from swinglab.snakeboard.control.states.base import ControlState, Outcome, Step
 from swinglab.snakeboard.control.tuning import TUNING
 from swinglab.snakeboard.estimation.stillness import MeanSpeed, gains_speed, watched_speed
+from swinglab.snakeboard.estimation.tuning import TUNING as FILTER
 from swinglab.snakeboard.model.step import SPEED
 
 _MAX_BRAKINGS = 6
-_WATCHED_BRAKING = 1
-"""After so many brakings, a board that still rolls is watched, to find out why."""
+_SLOW = 0.15
+"""Below this speed a board may roll on for a moment, to show why its braking has failed."""
 _FAST = 1.9
 """Above this speed, in the board's own units, the tracker's horizon is too short for braking."""
 _RUNAWAY = 0.6
@@ -34,7 +35,7 @@ class Stopping(ControlState):
 
     def __init__(self, pilot: Pilot, halt_first: bool = False) -> None:
         self._pilot, self._brakings, self._still_since = pilot, 0, 0.0
-        self._stage: Callable[[], Step] = self._decide
+        self._stage: Callable[[], Step] = self._begin
         self.gave_up = False
         if halt_first:
             self._stage = partial(self._halt, then=self._decide)
@@ -44,9 +45,19 @@ class Stopping(ControlState):
 
     @property
     def _is_hurried(self) -> bool:
-        """A rolling board is braked at once, unless braking has failed and the cause is unknown."""
+        """A rolling board is braked at once. One that is slow after a braking is first watched."""
         pilot = self._pilot
-        return pilot.rolling and (self._brakings != _WATCHED_BRAKING or pilot.seen_sloping)
+        is_slow = abs(pilot.tracker.state[SPEED]) < _SLOW * pilot.scale.speed
+        is_puzzling = is_slow and self._brakings == 1 and not pilot.seen_sloping
+        return pilot.rolling and not is_puzzling
+
+    def _begin(self) -> Step:
+        """After a jump the map may be misplaced, but the last command's braking was checked."""
+        estimator = self._pilot.estimator
+        jumped = estimator.jump and estimator.estimate.time < estimator.jump.time + FILTER.max_age
+        if jumped and self._pilot.floor and self._pilot.tracker.brakes_by_itself:
+            return self._play(None, then=self._decide)
+        return self._decide()
 
     def _decide(self) -> Step:
         if self._pilot.blind:
@@ -58,7 +69,7 @@ class Stopping(ControlState):
     def _brake(self) -> Step:
         pilot = self._pilot
         speed = max(abs(pilot.tracker.state[SPEED]), pilot.estimator.measured_speed)
-        if self._brakings == _MAX_BRAKINGS:
+        if self._brakings == _MAX_BRAKINGS or (self._brakings and pilot.tracker.delay.too_long):
             return self._give_up(f"the board does not come to rest (it rolls at {speed:.2g} m/s)")
         self._brakings += 1
         runaway = TUNING.braking_allowance * speed + _RUNAWAY * pilot.scale.speed
@@ -69,8 +80,8 @@ class Stopping(ControlState):
         pilot = self._pilot
         if pilot.blind:
             return self._brake_blind()
-        if pilot.tracker.delay.too_long:
-            return self._play(*pilot.tracker.brake_now(), then=self._watch)
+        if pilot.tracker.delay.too_long and pilot.tracker.brakes_by_itself:
+            return self._play(None, then=self._watch)  # A command that late would only do harm.
         if (speed := pilot.estimator.measured_speed) > runaway:
             return self._give_up(f"braking made the board faster, up to {speed:.2g} m/s")
         if abs(pilot.tracker.state[SPEED]) > _FAST * pilot.scale.speed:
@@ -84,7 +95,7 @@ class Stopping(ControlState):
         pilot = self._pilot
         if pilot.joints_still and not pilot.rolling:
             return self._halt(then=self._look_again)
-        return self._play(*pilot.tracker.brake_now(), then=self._look_again)
+        return self._play(pilot.tracker.brake_now(), then=self._look_again)
 
     def _look_again(self) -> Step:
         if self._pilot.blind:
@@ -93,16 +104,18 @@ class Stopping(ControlState):
 
     def _give_up(self, problem: str) -> Step:
         error = InfeasibleError(f"{problem}, so its platforms are turned in: {self._pilot.cause}")
-        return self._play(*self._pilot.tracker.turn_in(), then=partial(self._raise, error))
+        return self._play(self._pilot.tracker.turn_in(), then=partial(self._raise, error))
 
     def _raise(self, error: SwinglabError) -> Step:
         self.gave_up = True
         raise error
 
     def _halt(self, then: Callable[[], Step]) -> Step:
-        return self._play(*self._pilot.tracker.halt(), then)
+        return self._play(self._pilot.tracker.halt(), then)
 
-    def _play(self, command: Command, end: float, then: Callable[[], Step]) -> Step:
+    def _play(self, command: Command | None, then: Callable[[], Step]) -> Step:
+        """Send the command, if there is one, and go on once the joints have played the last."""
+        end = self._pilot.tracker.still_at
         self._pilot.reference, self._stage = None, partial(self._playing, end, then)
         return command
 
@@ -123,9 +136,10 @@ class Stopping(ControlState):
         rest_speed = pilot.parameters.feedback.rest_speed
         if (seen := watched_speed(estimator, start, rest_speed, self._is_hurried)) is None:
             return None
-        if not seen.exceeds(rest_speed):
+        if is_gaining := gains_speed(estimator, self._still_since, rest_speed):
+            pilot.seen_sloping = True
+        if not (is_gaining or seen.exceeds(rest_speed)):
             return Outcome.FINISHED
-        pilot.seen_sloping |= gains_speed(estimator, self._still_since, rest_speed)
         if not seen.measured or (first and first.speed * seen.speed <= 0):
             return self._brake()
         if first is None:

@@ -138,6 +138,18 @@
       usb_delay: 0.001
       # σ of each angle reading [rad]: a finite number >= 0 and <= 0.1.
       encoder: 0.01309
+    timeouts:
+      # For the next joint reading [s]: a finite number > 0 and <= 5.
+      reading: 0.1
+      # To reach the pose, or to settle [s]: a finite number > 0 and <= 120.
+      pose: 10.0
+      # For a joint that does not follow [s]: a finite number > 0 and <= 10.
+      stall: 1.0
+      # For a swing to reach a stop angle [s]: a finite number > 0 and <= 2.
+      swing: 0.6
+      # For `fire`, or for any motion, on a rig that a person loads; it then disarms [s]: a finite
+      # number >= 1 and <= 600.
+      idle: 30.0
     errors:
       # Share of extra torque: a list of 2, each a finite number > -1.
       torque: [0.0, 0.0]
@@ -180,6 +192,8 @@
     # Share of the current limits in a swing; 0 takes the most that is safe: a finite number >= 0
     # and <= 1.
     swing_power: 0.0
+    # A ball that arrives this near its aim is a hit [m]: a finite number > 0 and <= 10.
+    hit_tolerance: 0.1
     # As lockstep, but only while the rig says that it is a rehearsal: true or false.
     rehearsal_lockstep: false
     # Whether an empty calibration_file stands for one in ~/.config/swinglab, named after the
@@ -217,15 +231,6 @@
       settle_angle: 0.00873
       # How long the arm must be settled; 0 uses the gate alone [s]: a finite number >= 0 and <= 5.
       settle_time: 0.3
-    timeouts:
-      # For the next joint reading [s]: a finite number > 0 and <= 5.
-      reading: 0.1
-      # To reach the pose, or to settle [s]: a finite number > 0 and <= 120.
-      pose: 10.0
-      # For a joint that does not follow [s]: a finite number > 0 and <= 10.
-      stall: 1.0
-      # For a swing to reach a stop angle [s]: a finite number > 0 and <= 2.
-      swing: 0.6
     target:
       # How long it must be still [s]: a finite number >= 0 and <= 10.
       steady_time: 0.3
@@ -265,6 +270,9 @@
     max_joint_speed: 40.0
     # Use emulated_port, and arm uncommissioned; hardware:=emulated sets this: true or false.
     emulated: false
+    # FULL_SCALE_MA of a checked firmware that is too old to report it [A]: a list of 2, each a
+    # finite number > 0 and <= 32.767.
+    full_scale: [4.0, 5.0]
     legacy:
       # Baud rate [1/s]: a whole number >= 300 and <= 2e+06.
       baud: 57600

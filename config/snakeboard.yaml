@@ -5,8 +5,8 @@
   ros__parameters:
     # Names of front, back and rotor joints: a list of 3, each text.
     joints: ["front", "back", "rotor"]
-    # How long odom or joint_states may be silent before it counts as lost [s]: a finite number >=
-    # 1.
+    # How long odom, joint_states or a transform may be silent before it counts as lost [s]: a
+    # finite number >= 1.
     peer_timeout: 3.0
     limits:
       # Largest angle of a platform [rad]: a finite number >= 0.05 and <= 1.55.
@@ -17,7 +17,7 @@
       rate: 3.0
       # Largest torque of the rotor's motor [N m]: a finite number >= 1e-06.
       torque: 60.0
-      # Top speed to a goal, on a path and by cmd_vel [m/s]: a finite number >= 0.01 and <= 1000.
+      # Top speed; a faster board or gait is braked [m/s]: a finite number >= 0.01 and <= 1000.
       speed: 2.0
       # Largest acceleration of a platform [rad/s^2]: a finite number >= 0.01 and <= 100000.
       platform_acceleration: 15.0
@@ -96,9 +96,9 @@
     # What to play; custom is the sinusoids front, back and rotor: one of stop, custom, resonance,
     # rotation, parking, stable. Can change while running.
     mode: "stop"
-    # How far ahead a gait is sent, and so how long it outlives this node [s]: a finite number >= 2
+    # How far ahead a gait is sent, and so how long it outlives this node [s]: a finite number >= 1
     # and <= 120.
-    horizon: 10.0
+    horizon: 2.0
     front:
       # Amplitude of the joint's sinusoid [rad]: a finite number >= -100 and <= 100. Can change
       # while running.
@@ -130,7 +130,7 @@
     method: "fastest"
     # A map_server YAML file whose obstacles to avoid: text.
     map: ""
-    # Whether cmd_vel is a TwistStamped, not a Twist: true or false.
+    # Whether the dashboard sends cmd_vel as a TwistStamped; the planner takes both: true or false.
     stamped_cmd_vel: false
     # How long cmd_vel or joy may be silent before the board brakes [s]: a finite number > 0 and <=
     # 10.

@@ -291,7 +291,7 @@ class TestWithPosesAloneAndAMap:
         )
 
     def test_a_wall_stops_a_gait_and_a_stamped_cmd_vel_and_a_new_one_stops_a_move(self, base):
-        base.client.publish("gait", Gait(mode="stable"))
+        base.client.publish("gait", Gait(amplitude=[0.6, -0.6, 1.2], frequency=[1.5] * 3))
         base.wait_until_told("a gait was braked, since the board is heading for an obstacle near")
         base.wait_for_the_end(")")
         assert 0.46 < read_map(YARD).clearance(base.track()[:, 1:3]).min() < 1.1

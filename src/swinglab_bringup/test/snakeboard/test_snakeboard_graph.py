@@ -73,7 +73,8 @@ def pose(x, y, theta, frame="odom"):
 
 @pytest.fixture(scope="module")
 def launched(shared_graph, tmp_path_factory):
-    board = Board(shared_graph, tmp_path_factory.mktemp("p"), f"trail_points: {TRAIL_POINTS}", 25)
+    parameters = f"trail_points: {TRAIL_POINTS}, limits.speed: 20"  # A gait is to make it skid.
+    board = Board(shared_graph, tmp_path_factory.mktemp("p"), parameters, 25)
     yield board
     assert board.launch.stop() == 0
     assert not board.launch.deaths

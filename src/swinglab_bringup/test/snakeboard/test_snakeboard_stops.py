@@ -222,11 +222,13 @@ def test_without_its_planner_a_stop_admits_that_the_board_coasts(board, frozen):
             "the board": "nothing brakes it, so it coasts",
         }
         assert not any(board.let_pass(1) and board.joints.wait().velocity)
+    board.odometry.wait(lambda message: abs(message.twist.twist.linear.x) < 0.1, LONG)
     board.planner(lambda sign: sign.state == "stopped" and not sign.commander)
     assert board.speed <= 0.002
 
 
 def test_without_its_planner_a_stop_lets_the_last_command_brake(board, frozen):
+    board.planner(lambda sign: not sign.recovering)
     board.drive()
     with frozen(board.launch.pids["snakeboard_motion_planner"]):
         board.client.call(Trigger, "stop")

@@ -191,7 +191,9 @@ class MotionPlanner(RobotNode[PlannerParameters]):
     def _controller(self) -> GoalController:
         """The pilot carries on with what it was doing, until the new order has something better."""
         self._pilot.parameters = self.settings
-        self._watch.end()
+        if self._watch.subject:  # The generator may have halted what the lookout last heard of.
+            self._watch.end()
+            self._pilot.release()
         return GoalController(self._pilot, self._planner.submit)
 
     def _on_end(self, runner: MoveRunner, result: Result) -> None:
@@ -246,6 +248,7 @@ class MotionPlanner(RobotNode[PlannerParameters]):
         except SwinglabError as error:
             cause = f"{self._watch.subject} was braked, since {error}"
             self.diagnostics.report("lookout", cause)
+            self._watch.end()
             self._arbiter.halt(runner := self._runner_of("stop", BRAKE))
             runner.cause = Result(Result.of(error).code, cause)
 

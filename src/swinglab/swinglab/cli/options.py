@@ -37,7 +37,7 @@ def _film(path: Path | None) -> Path | None:
 ErrorScale = Annotated[float, typer.Option(help="Factor on the hidden errors.")]
 Impossible = Annotated[
     float,
-    typer.Option(metavar="SHARE", help="Share of the targets that are missing or out of reach."),
+    typer.Option(metavar="SHARE", help="Share of the tasks that are made impossible."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Config = Annotated[

@@ -12,7 +12,7 @@ from swinglab.cli.batter.loading import (
     simulator_parameters,
 )
 from swinglab.cli.console import progress, report
-from swinglab.cli.options import Config, Json, Scheduler, Seed
+from swinglab.cli.options import Config, ErrorScale, Impossible, Json, Scheduler, Seed
 
 Method = Literal["swinglab", "source"]
 Scoring = Literal["exact", "camera"]
@@ -47,13 +47,8 @@ def trial(
             help="Also make masses, lengths, dry friction, lag and the camera's pose wrong.",
         ),
     ] = False,
-    error_scale: Annotated[float, typer.Option(help="Factor on the rigs' hidden errors.")] = 1.0,
-    impossible: Annotated[
-        float,
-        typer.Option(
-            metavar="SHARE", help="Share of the targets that are missing or out of reach."
-        ),
-    ] = 0.0,
+    error_scale: ErrorScale = 1.0,
+    impossible: Impossible = 0.0,
     plant: PlantOption = None,
     calibration: CalibrationOption = None,
     seed: Seed = 0,

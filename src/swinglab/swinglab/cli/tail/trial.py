@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from swinglab.cli.console import progress, report
-from swinglab.cli.options import Config, Json, Scheduler, Seed
+from swinglab.cli.options import Config, ErrorScale, Impossible, Json, Scheduler, Seed
 from swinglab.cli.tail.options import Targets, search_settings, simulator_settings
 from swinglab.robots import EngineName
 
@@ -23,13 +23,8 @@ def trial(
     targets: Targets = 16,
     control: Annotated[Control, typer.Option(help="Without feedback, or with it.")] = "live",
     plant: Annotated[EngineName | None, typer.Option(help="What simulates the true tail.")] = None,
-    error_scale: Annotated[float, typer.Option(help="Factor on the hidden errors, up to 4.")] = 1.0,
-    impossible: Annotated[
-        float,
-        typer.Option(
-            metavar="SHARE", help="Share of the branches and targets missing or out of reach."
-        ),
-    ] = 0.0,
+    error_scale: ErrorScale = 1.0,
+    impossible: Impossible = 0.0,
     seed: Seed = 0,
     scheduler: Scheduler = None,
     config: Config = None,

@@ -17,6 +17,7 @@ from swinglab.parameters import checked
 _MOST_SHOTS = 1000
 _MOST_UNSCORED = 3
 """A calibration fails after this many shots in a row that the camera could not score."""
+_NO_SCORER = "no shot can be scored, as "
 
 CHOOSING = "choosing the next shot"
 LOADING = "load a ball, clear the zone, see that the rig is armed, and call fire"
@@ -142,6 +143,8 @@ class Calibrating(Batting):
         self._max_shots = checked("max_shots", max_shots, "", at_least=1, at_most=_MOST_SHOTS)
         self.step, self.shots, self.spread = CHOOSING, 0, 0.0
         self._known, self._unscored = batter.calibration, 0
+        self._fault_in_swing = ""
+        """A fault of the camera that waits for the swing's end, even if it has passed by then."""
 
     def start(self) -> None:
         if self._batter.state not in (State.IDLE, State.DONE):
@@ -155,9 +158,12 @@ class Calibrating(Batting):
             return Result(Code.FAILED, batter.message)
         if self.step == SHOOTING and batter.state is State.DONE:
             self.step, self.shot, self.shots = SCORING, batter.shots[-1].number, self.shots + 1
-        if self._scorer.fault and self._needs_camera():
+        fault = self._scorer.fault or self._fault_in_swing
+        if batter.state is State.BATTING:
+            self._fault_in_swing = fault
+        elif fault and self._needs_camera():
             batter.stop()
-            return Result(Code.UNAVAILABLE, self._no_scorer())
+            return Result(Code.UNAVAILABLE, _NO_SCORER + fault)
         if self.step == CHOOSING and self._choice.done():
             return self._on_choice(*self._choice.result())
         if self.step == LOADING and batter.calibration is not self._known:
@@ -177,17 +183,13 @@ class Calibrating(Batting):
         return f"calibrating with a shot at {self._shoot().height:.3f} m"
 
     def _needs_camera(self) -> bool:
-        """A swing is always finished, and whoever loads the rig may stand before the camera."""
-        if self.step == SHOOTING:
-            return self._batter.state is not State.BATTING
-        return self.step == SCORING or self._loads_itself() or not self._scorer.may_be_covered
-
-    def _no_scorer(self) -> str:
-        return f"no shot can be scored, as {self._scorer.fault}"
+        """Between shots, whoever loads the rig may stand before the camera."""
+        may_be_loader = self._scorer.may_be_covered and not self._loads_itself()
+        return self.step in (SHOOTING, SCORING) or not may_be_loader
 
     def _require_scorer(self) -> None:
         if self._scorer.fault:
-            raise UnavailableError(self._no_scorer())
+            raise UnavailableError(_NO_SCORER + self._scorer.fault)
 
     def _choose(self) -> None:
         self.step, self._choice = CHOOSING, self._submit(self._batter.next_calibration_shot)

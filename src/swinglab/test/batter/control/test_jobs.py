@@ -375,10 +375,14 @@ def test_three_unscored_shots_in_a_row_fail_a_calibration(bench):
     assert bench.stays_off()
 
 
-def test_a_calibration_finishes_its_swing_but_awaits_no_score_from_a_dead_tracker(bench):
+@pytest.mark.parametrize("is_back", [False, True])
+def test_a_calibration_finishes_its_swing_but_awaits_no_score_from_a_dead_tracker(bench, is_back):
     job = bench.start("calibrate")
     bench.reach(State.BATTING)
     bench.runner.watch_camera("ball_tracker has exited")
+    if is_back:
+        bench.runner.follow()
+        bench.runner.watch_camera("")
     result = bench.result(job)
     assert result == (Code.UNAVAILABLE, "no shot can be scored, as ball_tracker has exited")
     assert (job.shots, bench.batter.shots[-1].is_complete) == (1, True)

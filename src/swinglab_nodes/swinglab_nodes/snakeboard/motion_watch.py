@@ -6,6 +6,9 @@ from swinglab.arbitration.results import UnavailableError
 from swinglab.snakeboard.contract import OWN_COMMANDERS
 from swinglab.snakeboard.control.pilot import Pilot
 from swinglab.snakeboard.control.safety.lookout import Lookout
+from swinglab.snakeboard.estimation.estimator import Estimate
+from swinglab.snakeboard.model.step import ANGLES, RATES
+from swinglab.snakeboard.planning.shaping import TICK
 from swinglab.snakeboard.settings import PlannerParameters
 from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.snakeboard.sensing import Sensing
@@ -23,7 +26,7 @@ class MotionWatch:
 
     def __init__(self, node: RobotNode[PlannerParameters], pilot: Pilot, sensing: Sensing) -> None:
         self._node, self._pilot, self._sensing = node, pilot, sensing
-        self._unread: tuple[JointTrajectory, float] | None = None
+        self._unread: tuple[JointTrajectory, Estimate] | None = None
         self._lookout: Lookout | None = None
         self.subject = ""
         node.subscribe(JointTrajectory, "joint_trajectory", self._hear)
@@ -45,15 +48,21 @@ class MotionWatch:
             self.end()
             pilot.release()
         if self.subject and self._unread:
-            (message, now), self._unread = self._unread, None
-            joints, origin = self._node.settings.joints, self._sensing.origin
-            pilot.tracker.assume(read_trajectory(message, joints, now, origin))
-            self._lookout = self._lookout or Lookout(pilot)
+            unread, self._unread = self._unread, None
+            self._read(*unread)
         if self._lookout:
             if map_problem:
                 raise UnavailableError(map_problem)
             self._lookout.step()
 
+    def _read(self, message: JointTrajectory, then: Estimate) -> None:
+        """The servos lead in to its first point from where they were when it came."""
+        joints, origin, state = self._node.settings.joints, self._sensing.origin, then.state
+        trajectory = read_trajectory(message, joints, origin + then.time, origin)
+        if trajectory.end > then.time + TICK:
+            self._pilot.tracker.assume(trajectory.entered(then.time, state[ANGLES], state[RATES]))
+            self._lookout = self._lookout or Lookout(self._pilot)
+
     def _hear(self, message: JointTrajectory) -> None:
         if message.points and self._pilot.estimator.ready:
-            self._unread = message, self._sensing.origin + self._pilot.estimator.estimate.time
+            self._unread = message, self._pilot.estimator.estimate

@@ -120,7 +120,8 @@ def spoiled(document):
             for wrong in (None, "1x", [["a"], 1], {"a": []}):
                 changed = copy.deepcopy(document)
                 (changed[key] if inner else changed)[inner or key] = wrong
-                yield inner or key, wrong, changed
+                if changed != document:
+                    yield inner or key, wrong, changed
 
 
 def test_wrong_types_in_a_document_are_named(tmp_path):

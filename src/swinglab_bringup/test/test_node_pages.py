@@ -10,7 +10,7 @@ from swinglab.robots import ROBOTS, robot_config
 from workspace.layout import ROOT
 
 GLOBAL = {"/clock", "/diagnostics", "/tf", "/tf_static"}
-NOT_A_ROBOTS_NODE = {"dashboard", "demo", "describe", "operate", "recorder", "rviz_view"}
+NOT_A_ROBOTS_NODE = {"dashboard", "demo", "describe", "network", "operate", "recorder", "rviz_view"}
 
 
 def section(robot, node):

@@ -68,7 +68,11 @@ def test_no_move_or_gait_of_the_snakeboard_outlives_a_restart(graph, tmp_path):
     estimates.wait(lambda estimate: estimate.pose.pose.position.x > 0.1, LONG)
     restarts[0]()
     assert goal.result(LONG).error_code == ErrorCode.UNAVAILABLE
-    assert not any(board.let_pass(0.5).velocity)
+    board.let_pass(0.5)
+    board.joints.wait(lambda joints: not any(joints.velocity), LONG)  # The last braking is played.
+    rested = board.let_pass(0.5)
+    assert not any(rested.velocity)
+    assert rested.position[0] * rested.position[1] < -1  # It has turned the platforms in.
 
     client.set_parameters("gait_generator", {"mode": "resonance"})
     board.joints.wait(lambda joints: any(joints.velocity), LONG)

@@ -94,7 +94,7 @@ def test_a_ride_that_is_given_up_is_still_drawn_and_saved(run, tmp_path):
 def test_a_trial_repeats_from_its_seed(run):
     first, again, other = (run(f"trial --goals 1 --seed {seed}")[1] for seed in (3, 3, 4))
     assert (first["arrived"], first["collisions"]) == (1, 0)
-    assert first["median_duration"] == again["median_duration"] != other["median_duration"]
+    assert first["rides"] == again["rides"] != other["rides"]
 
 
 @pytest.mark.parametrize(

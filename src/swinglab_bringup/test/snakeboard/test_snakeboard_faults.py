@@ -134,7 +134,7 @@ def test_frozen_nodes_refuse_what_waited_and_bring_the_board_to_rest(board, froz
 
 
 def test_no_message_jerks_the_joints(board, monkeypatch):
-    client, goal = board.client, [0.5, -0.5, 1.5]
+    client, goal = board.client, [0.5, 0.5, 1.5]  # Parallel platforms do not drive the board.
     for topic, late in (
         ("joint_trajectory", 0),
         ("joint_trajectory", 9),

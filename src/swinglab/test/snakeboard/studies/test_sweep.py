@@ -50,7 +50,7 @@ def test_a_board_on_the_edge_of_rolling_is_resolved():
 @pytest.mark.parametrize("name", UNITS)
 def test_every_parameter_can_be_varied(name):
     scenario = Scenario(UNEVEN.gait, 5, ground=Ground(slope=0.01 * (name == "ground.uphill")))
-    values = [0.002, 0.003] if name == "ground.friction" else [0.2, 0.3]
+    values = {"ground.friction": [0.002, 0.003], "board.mass": [60, 90]}.get(name, [0.2, 0.3])
     first, second = run_sweep(scenario, {name: values}).states
     assert second == pytest.approx(scenario.at({name: values[1]}).ride().final, abs=1e-6)
     assert abs(second - first).max() > 1e-6

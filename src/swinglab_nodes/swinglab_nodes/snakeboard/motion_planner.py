@@ -256,6 +256,7 @@ class MotionPlanner(RobotNode[PlannerParameters]):
         """Take the controller's step, and say whether it has sent a command."""
         controller = runner.controller
         assert controller is not None
+        began = self.now()
         runner.see(self._pilot.estimator.estimate)
         try:
             command = controller.step()
@@ -264,6 +265,8 @@ class MotionPlanner(RobotNode[PlannerParameters]):
             end = self._arbiter.cancel if controller.can_brake else self._arbiter.finish
             end(runner, Result(code, str(error)))
             return False
+        if command and self._pilot.tracker.withdraw_if_late(self.now() - began):
+            command = None
         if command:
             self._send(command, runner.name, self._arbiter.braking)
             self._show(runner, controller)

@@ -73,6 +73,8 @@ class Tracker:
         self.braking = BrakingPlanner(self._board, self._limits, self._limiter)
         self.delay.start_again()
         self._knot, self.brakes_by_itself = 0, False
+        self._fallback: tuple[Trajectory, bool, Escape] | None = None
+        """What the last command replaced, if that leaves the board at rest by itself."""
         self.wanted = np.zeros((1, ilqr.WIDTH))
         """The states to which the job's last wish would have led, had the board not to brake."""
         self.rows = np.zeros((TUNING.horizon + 1, ilqr.WIDTH))
@@ -149,7 +151,7 @@ class Tracker:
         old, now, self._reference = self.playing, self._estimate.time, None
         sent = self._sent = with_past(old, trajectory.shifted(self.time - trajectory.times[0]), now)
         self.delay.note_command(now, sent)
-        self.brakes_by_itself = False
+        self.brakes_by_itself, self._fallback = False, None
         first = int(np.searchsorted(sent.times, now, "right")) - 1
         return Command(some_points(sent, slice(first, None)), stamped=True)
 
@@ -192,11 +194,28 @@ class Tracker:
 
     def follow(self, wanted: Trajectory, steps: int = TUNING.most_steps) -> Command:
         """Play so many steps of a trajectory from the next knot on, or fewer, and then brake."""
+        before = self.playing, self.brakes_by_itself, self.braking.escape
+        is_slow = abs(self.state[SPEED]) < TUNING.standing_speed * self._scale.speed
+        is_safe = self.brakes_by_itself or (is_slow and self.playing.end <= self.time)
         escape = self.rehearse(wanted, steps)
         start = [until(wanted.shifted(-self.time), escape.steps * self.dt)] if escape.steps else []
         command = self.play(chained([*start, escape.braking]))
-        self.brakes_by_itself = True
+        self.brakes_by_itself, self._fallback = True, before if is_safe else None
         return command
+
+    def withdraw_if_late(self, busy: float) -> bool:
+        """Take back the newest command, which took `busy` seconds to make, if it must not be sent.
+
+        Once its time has passed, the joints have gone on with the command before. They would jump
+        from that one's braking into its middle, which is a motion that nothing has checked.
+        """
+        late = self._estimate.time + self.delay.known_age + busy - self.time
+        if self._fallback is None or late <= TUNING.overdue * self._scale.time:
+            return False
+        self._sent, self.brakes_by_itself, self.braking.escape = self._fallback
+        self._fallback = None
+        self.delay.forget_command()
+        return True
 
     def rehearse(self, wanted: Trajectory, steps: int = TUNING.most_steps) -> Escape:
         """Find for how many of its next steps a trajectory may be played, and how to brake then."""

@@ -34,6 +34,10 @@ class TrackerTuning:
     """How long a command has to arrive before the first knot that it changes (s)."""
     latency: float = 0.1
     """The least that this lead and one step add up to (s)."""
+    overdue: float = 0.1
+    """A command that is ready this long after its first knot is not sent, if that is safe."""
+    standing_speed: float = 0.05
+    """A slower board, with its joints still, is safe without a command."""
     astray_angle: float = 0.2
     """With the rotor this far from its command, the joints start from where they are (rad)."""
     lag_evidence: float = 30.0

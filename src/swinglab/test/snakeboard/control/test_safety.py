@@ -174,6 +174,24 @@ def test_a_delay_that_is_too_long_is_named_and_the_board_is_braked(yard):
     assert room(yard, loop.ride).min() >= RADIUS
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("stall_at", [2.0, 6.0])
+def test_a_command_that_a_stall_has_made_late_is_not_sent(yard, stall_at):
+    class StalledLoop(Loop):
+        def tick(self, command):
+            if command and self.plant.time >= stall_at:
+                self.wait(1.8)
+                if self.pilot.tracker.withdraw_if_late(1.8):
+                    command = None
+            super().tick(command)
+
+    loop = StalledLoop(UNKNOWN, yard)
+    with pytest.raises(GaveUpError, match=r"^the computer or its link is too slow[^,]*$"):
+        loop.go_to(FAR_CORNER)
+    assert loop.ride.speed[-1] < 0.01
+    assert room(yard, loop.ride).min() >= RADIUS
+
+
 @pytest.mark.parametrize(
     ("age", "busy", "seconds", "too_long"),
     [(0, 0.02, 0.02, False), (0.5, 0.1, 0.6, False), (0, 1.4, 1.4, True), (99, 0.02, 0.02, False)],

@@ -117,23 +117,28 @@ class LoopDelay:
         )
 
     @property
+    def known_age(self) -> float:
+        """`age`, as far as it may be a delay and not the offset of another clock (s)."""
+        return min(self.age, self._longest) if 0 < self.age < TUNING.clock_offset else 0.0
+
+    @property
     def _turnaround(self) -> float:
-        age = min(self.age, self._longest) if self.age < TUNING.clock_offset else 0.0
-        return max(age, 0.0, *(seconds for _, seconds in self._turnarounds))
+        return max([self.known_age, *(seconds for _, seconds in self._turnarounds)])
 
     def note_command(self, time: float, trajectory: Trajectory) -> None:
         """Take a command that was made from the joint state of this time."""
         self._commands.append((time, trajectory))
         self._busy_since = time
 
+    def forget_command(self) -> None:
+        """The last command was not sent. The time that it took to make still counts."""
+        self._commands.pop()
+
     def note_state(self, time: float) -> None:
         """Take the time of the newest joint state, whenever the controller is free again."""
         if self._busy_since is not None and time > self._busy_since:
-            age = self.age if 0 < self.age < TUNING.clock_offset else 0.0
-            turnaround = max(
-                time - self._busy_since, min(time - self._busy_since + age, self._longest)
-            )
-            self._turnarounds.append((time, turnaround))
+            busy = time - self._busy_since
+            self._turnarounds.append((time, max(busy, min(busy + self.known_age, self._longest))))
             self._busy_since = None
         while self._turnarounds and abs(time - self._turnarounds[0][0]) > TUNING.memory:
             self._turnarounds.popleft()

@@ -303,7 +303,8 @@ class MotionPlanner(RobotNode[PlannerParameters]):
             self._pacer.allow(0.0)
             return
         tracker, now = self._pilot.tracker, self._pilot.estimator.estimate.time
-        until = max(tracker.time - tracker.delay.seconds, now) + tracker.delay.stride * tracker.dt
+        delay = tracker.delay
+        until = max(tracker.time - delay.allowance, now) + delay.stride * tracker.dt
         if controller and (needed := controller.planning_until) is not None:
             until = min(until, needed)
         self._pacer.allow(self._sensing.origin + until)

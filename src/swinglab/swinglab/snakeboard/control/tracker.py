@@ -109,7 +109,7 @@ class Tracker:
     @property
     def lead(self) -> float:
         """The time that a command is given to arrive, before it changes anything (s)."""
-        return max(self._lead, self.delay.seconds)
+        return max(self._lead, self.delay.allowance)
 
     def advance(self, estimate: Estimate) -> bool:
         """Whether a new knot is due. If so, `state` is what is expected there."""
@@ -209,7 +209,7 @@ class Tracker:
         Once its time has passed, the joints have gone on with the command before. They would jump
         from that one's braking into its middle, which is a motion that nothing has checked.
         """
-        late = self._estimate.time + self.delay.known_age + busy - self.time
+        late = self._estimate.time + self.delay.known_age + busy + self.delay.transit - self.time
         if self._fallback is None or late <= TUNING.overdue * self._scale.time:
             return False
         self._sent, self.brakes_by_itself, self.braking.escape = self._fallback

@@ -203,6 +203,7 @@ def test_the_turnaround_is_a_state_s_age_and_its_command_s_making(age, busy, sec
     delay.note_state(5.0 + busy)
     assert (delay.seconds, delay.too_long) == (pytest.approx(seconds), too_long)
     assert ("too slow" in delay.report, delay.speed_share < 0.6) == (seconds > 0.5,) * 2
+    assert delay.allowance == pytest.approx(seconds + 0.3 * (seconds > 0.5))
     delay.age = 0
     delay.note_state(9.0)
     assert (delay.seconds, delay.report, delay.speed_share) == (0, "", 1)

@@ -20,6 +20,8 @@ class DelayTuning:
     """Up to this delay the board keeps its top speed. At three times this, it has half of it."""
     longest: float = 1.2
     """Past this delay the board is braked."""
+    transit: float = 0.3
+    """The most that is kept in hand for a command's way to the servos, on a slow computer."""
     longest_stride: int = 3
     """The most knots from one command to the next."""
     resolution: float = 0.1
@@ -76,8 +78,19 @@ class LoopDelay:
 
     @property
     def seconds(self) -> float:
-        """The delay to allow for."""
+        """The delay that has been found, or is suspected."""
         return max(self._measured, self._suspected, self._turnaround)
+
+    @property
+    def transit(self) -> float:
+        """A computer that is slow to make a command is also slow to pass it on (s)."""
+        slowness = self._turnaround - TUNING.harmless * self._unit
+        return min(max(slowness, 0.0), TUNING.transit * self._unit)
+
+    @property
+    def allowance(self) -> float:
+        """The time that a command is given to reach the servos, from its joint state (s)."""
+        return max(self.seconds, self._turnaround + self.transit)
 
     @property
     def excess(self) -> float:

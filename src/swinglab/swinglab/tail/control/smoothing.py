@@ -23,6 +23,10 @@ _FITS = 0.95
 _NOISE_SLACK = 1.2
 """The factor by which the noise's variance may have been underestimated."""
 _LEAST_NOISE = 1e-6
+_MISFIT = 10.0
+"""Residuals with this many times the noise's variance show a motion that no cubic follows."""
+_BIAS = 2.0
+"""At a switch of torque, a rate is this many times as wrong as noise of that size would make it."""
 
 
 class _Fit(NamedTuple):
@@ -53,6 +57,7 @@ def measured_motion(tail: Tail, times: Array, angles: Array, at: Array) -> Motio
 
     The result is a batch. Its first motion is the estimate, and the others are estimates from the
     same samples with fresh noise. Their spread in any quantity is that quantity's uncertainty.
+    Where the motion is too abrupt for the fit, its residuals count as noise too.
     """
     sizes = np.array([size for size in WINDOWS if size <= len(times)])
     fits = [_fit(times, angles, at, size) for size in sizes]
@@ -71,4 +76,8 @@ def measured_motion(tail: Tail, times: Array, angles: Array, at: Array) -> Motio
         rows = chosen == index
         values[rows] = (fit.value @ samples).reshape(values.shape)[rows]
         rates[rows] = (fit.rate @ samples).reshape(values.shape)[rows]
+    if len(fits) > 1:  # The narrowest window is blind to a switch of torque at its middle.
+        misfit = fits[1].squares / (sizes[1] - _TERMS) / variance
+        widening = np.where(misfit > _MISFIT, _BIAS * np.sqrt(misfit), 1.0)[..., None]
+        values, rates = (e[..., :1] + widening * (e - e[..., :1]) for e in (values, rates))
     return Motion(tail, float(np.diff(at).mean()), at, values, rates, np.zeros_like(values))

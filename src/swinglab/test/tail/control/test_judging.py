@@ -148,6 +148,15 @@ def test_smoothing_beats_one_sample_at_rest_and_knows_its_own_error():
     assert (errors / spread).std() == pytest.approx(1, abs=0.3)
 
 
+@pytest.mark.parametrize("phase", [0.0, 0.003, 0.005, 0.008])
+def test_a_switch_of_torque_leaves_doubt_even_without_noise(phase):
+    times = np.arange(-0.5, 0.5, 0.01) + phase
+    angles = np.outer(5 * np.maximum(times, 0) ** 2, np.ones(6))
+    rates = measured_motion(Tail(), times, angles, np.array([0.0, 0.3])).rates[:, 0]
+    assert 0.005 < abs(rates[0, 0]) < 2.5 * rates[0, 1:].std() < 0.1  # The true rate is 0.
+    assert rates[1] == pytest.approx(3.0, abs=1e-3)
+
+
 def track(offset, duration=8.0, seen=lambda time: True, lag=0.0) -> Finding:
     """The finding on a swinging tail, whose target is `offset(time)` from its tip."""
     tail, judge = Tail(), TrackJudge(Tail(), duration)

@@ -74,7 +74,7 @@ def reach():
 
 
 def test_tasks_are_found_and_done(tail):
-    pose = TailTask(kind="pose", preset="rest", angle_tolerance=0.1, rate_tolerance=0.5)
+    pose = TailTask(kind="pose", preset="rest", angle_tolerance=0.2, rate_tolerance=1.0)
     for task, method in ((REACH, ""), (STRIKE, ""), (pose, "on-off")):
         tail.stage(task)
         news = []

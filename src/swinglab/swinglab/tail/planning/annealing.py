@@ -22,6 +22,8 @@ SEGMENTS = 15
 CHAINS = 64
 _TEMPERATURES = np.geomspace(3.0, 0.03, 400)
 _MOTOR_USE_WEIGHT = 0.2
+_ROBUST_SHARE = 0.8
+"""A robust candidate uses only this share of the tolerances, so that encoders can confirm it."""
 
 
 def anneal(problem: Problem, random: np.random.Generator) -> Iterator[tuple[Drive, Scores]]:
@@ -39,7 +41,7 @@ def anneal(problem: Problem, random: np.random.Generator) -> Iterator[tuple[Driv
             drive = Drive(times, new_bits * new_levels)
             motion = problem.run(drive, cases=1)
             scores = problem.score(motion, cases=1)
-            yield drive, scores
+            yield drive, scores._replace(robust=scores.robust & _has_margin(task, motion))
             new_energy = _energy(task, motion, new_bits, scores)
             accept = new_energy - energy < temperature * random.exponential(size=CHAINS)
             bits, levels = np.where(accept, new_bits, bits), np.where(accept, new_levels, levels)
@@ -70,6 +72,13 @@ def _neighbours(
     bits[one] = np.choose(move, (~a, b, a))
     levels[joint, chain] += (move == 2) * 0.015 * limits[joint] * random.standard_normal(CHAINS)
     return bits, np.clip(levels, -limits[:, None], limits[:, None])
+
+
+def _has_margin(task: Pose, motion: Motion) -> _Bits:
+    with np.errstate(all="ignore"):
+        error = abs(motion.angles[-1].T - task.angles).max(axis=1) / task.angle_tolerance
+        speed = abs(motion.rates[-1]).max(axis=0) / task.rate_tolerance
+        return np.asarray(np.maximum(error, speed) <= _ROBUST_SHARE)
 
 
 def _energy(task: Pose, motion: Motion, bits: _Bits, scores: Scores) -> Array:

@@ -27,8 +27,8 @@ Method = Literal["spline", "on-off"]
 BUDGETS = {"spline": 24_000, "on-off": 400_000}
 MAX_EVALUATIONS = 10_000_000
 MAX_LINKS = 40
-_POLISH = 1200
-"""Evaluations after the first success that may go into passing the perturbed cases too."""
+_POLISH = {"spline": 1200, "on-off": 50_000}
+"""Evaluations after the first success that may go into making the result robust."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class SearchResult:
         controller: That controller, whether or not it does the task.
         verdict: How its motion measures up, or None if its simulation diverged.
         cost: What the search minimises.
-        robust: Whether it also passed every perturbed case that it was scored on.
+        robust: Whether it also passed every perturbed case or, for on-off, has a margin.
         evaluations: How many candidates have been scored.
         max_evaluations: The search's budget.
         cancelled: Whether the search was cut short.
@@ -138,7 +138,7 @@ def search(
         best = replace(best, evaluations=evaluations, max_evaluations=limit)
         progress(best)
         if best.success and not cost:
-            stop_at = min(stop_at, evaluations + (0 if best.robust else _POLISH))
+            stop_at = min(stop_at, evaluations + (0 if best.robust else _POLISH[method]))
         if evaluations >= stop_at or scores.diverged.all():
             return best
         if cancelled():

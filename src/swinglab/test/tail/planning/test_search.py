@@ -68,6 +68,8 @@ def test_each_preset_pose_is_reached(preset, method):
     if method == "on-off":
         torques = result.controller.drive.values
         assert torques.shape == (15, 6)
+        used = max(each.value / each.limit for each in result.verdict.criteria)
+        assert result.robust == (used <= 0.8)
         assert all(len(set(motor) - {0}) <= 1 for motor in torques.T)
 
 

@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 import pytest
+from geometry_msgs.msg import PointStamped
 from playwright.sync_api import expect
 from sensor_msgs.msg import JointState
 
@@ -69,6 +70,7 @@ def test_a_spatial_target_with_feedback(graph, start, page, screen, tmp_path):
 def test_search_play_and_follow(planar, start, page, screen):
     _, client, outcomes = start(*planar)
     joints = client.watch(JointState, "joint_states")
+    targets = client.watch(PointStamped, "target", RELIABLE)
     assert screen.in_scene(GOAL, "position") == [0.8, 0.3, 0]
 
     page.get_by_role("slider").first.press("ArrowLeft")
@@ -80,14 +82,17 @@ def test_search_play_and_follow(planar, start, page, screen):
     x_axis = "Object.values(window.__viserTestpoints.uplots)[0].chart.scales.x"
     page.wait_for_function(f"() => {x_axis}.max === {evaluations}")
 
-    def tip_is_near(x, y):
-        return lambda state: math.dist(Tail().places(state.position)[-1][:2], (x, y)) < 0.03
+    def leads_to(*place):
+        """The page sends that very point. How closely a tip follows is not the page's doing."""
+        targets.wait(lambda m: (m.point.x, m.point.y) == pytest.approx(place, abs=0.006), WAIT)
+        joints.messages.clear()
+        joints.wait(lambda m: math.dist(Tail().places(m.position)[-1][:2], place) < 0.15, WAIT)
 
     screen.press("Follow the target")
     screen.does("Following the target: within")
-    screen.type("Forward (m)", "0.6")
-    screen.type("Up (m)", "-0.5")
-    joints.wait(tip_is_near(0.6, -0.5), WAIT)
+    screen.type("Forward (m)", "0.9")
+    screen.type("Up (m)", "-0.05")
+    leads_to(0.9, -0.05)
     screen.press("Play")
     screen.hear("nothing to play for this task", good=False)
     screen.does("Following the target: within")
@@ -97,8 +102,8 @@ def test_search_play_and_follow(planar, start, page, screen):
     page.mouse.move(x + 40, y, steps=4)
     page.mouse.up()
     dragged = screen.in_scene(GOAL, "position")
-    assert dragged[0] > 0.7
-    joints.wait(tip_is_near(*dragged[:2]), WAIT)
+    assert dragged[0] > 1.0
+    leads_to(*dragged[:2])
     screen.stop("controller_search: stopped")
     screen.does(r"Last job \(track\) ended")
     screen.press("Play")
@@ -106,6 +111,7 @@ def test_search_play_and_follow(planar, start, page, screen):
     screen.resume()
 
     screen.type("Forward (m)", "1.4")
+    screen.type("Up (m)", "-0.5")
     screen.press("Search")
     screen.hear("reach", good=False)
     expect(page.get_by_text(re.compile("^Cost|In the simulator"))).to_have_count(0)

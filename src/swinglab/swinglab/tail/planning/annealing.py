@@ -76,9 +76,8 @@ def _neighbours(
 
 def _has_margin(task: Pose, motion: Motion) -> _Bits:
     with np.errstate(all="ignore"):
-        error = abs(motion.angles[-1].T - task.angles).max(axis=1) / task.angle_tolerance
-        speed = abs(motion.rates[-1]).max(axis=0) / task.rate_tolerance
-        return np.asarray(np.maximum(error, speed) <= _ROBUST_SHARE)
+        shares = [each.value / each.limit for each in task.criteria(motion)]
+        return np.asarray(np.max(shares, axis=0) <= _ROBUST_SHARE)
 
 
 def _energy(task: Pose, motion: Motion, bits: _Bits, scores: Scores) -> Array:

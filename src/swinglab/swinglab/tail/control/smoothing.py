@@ -52,12 +52,23 @@ def _fit(times: Array, angles: Array, at: Array, size: int) -> _Fit:
     return _Fit(value, rate, (residuals**2).sum(axis=1))
 
 
+def _misfit(times: Array, angles: Array, variance: Array) -> Array:
+    """Each sample's residuals where they are more than noise, and zero elsewhere.
+
+    The narrowest window is blind to a switch of torque at its middle, so the next one is used.
+    """
+    residuals = angles - _fit(times, angles, times, min(WINDOWS[1], len(times))).value @ angles
+    abrupt = (residuals**2 / variance).max(axis=1, keepdims=True) > _MISFIT
+    return np.asarray(residuals * abrupt)
+
+
 def measured_motion(tail: Tail, times: Array, angles: Array, at: Array) -> Motion:
     """Estimate the motion at the times `at`, from at least `WINDOWS[0]` samples.
 
     The result is a batch. Its first motion is the estimate, and the others are estimates from the
     same samples with fresh noise. Their spread in any quantity is that quantity's uncertainty.
-    Where the motion is too abrupt for the fit, its residuals count as noise too.
+    Where the motion is too abrupt for the fit, its residuals count as noise too. All joints share
+    that draw (a wild bootstrap), since one torque jolts them together and hardly moves the tip.
     """
     sizes = np.array([size for size in WINDOWS if size <= len(times)])
     fits = [_fit(times, angles, at, size) for size in sizes]
@@ -68,16 +79,14 @@ def measured_motion(tail: Tail, times: Array, angles: Array, at: Array) -> Motio
     widest = (fitting * np.arange(len(sizes))[:, None]).max(axis=0)
     chosen = np.maximum(widest - 1, 0)  # The widest that fits may still hide a bias in the noise.
 
-    noise = np.random.default_rng(0).standard_normal((*angles.shape, 1 + _DRAWS))
-    noise[..., 0] = 0
-    samples = (angles[..., None] + np.sqrt(variance)[:, None] * noise).reshape(len(times), -1)
+    draws = np.random.default_rng(0).standard_normal((len(times), tail.dof + 1, 1 + _DRAWS))
+    draws[..., 0] = 0
+    noise = np.sqrt(variance)[:, None] * draws[:, 1:]
+    noise += _BIAS * _misfit(times, angles, variance)[..., None] * draws[:, :1]
+    samples = (angles[..., None] + noise).reshape(len(times), -1)
     values, rates = np.empty((2, len(at), tail.dof, 1 + _DRAWS))
     for index, fit in enumerate(fits):
         rows = chosen == index
         values[rows] = (fit.value @ samples).reshape(values.shape)[rows]
         rates[rows] = (fit.rate @ samples).reshape(values.shape)[rows]
-    if len(fits) > 1:  # The narrowest window is blind to a switch of torque at its middle.
-        misfit = fits[1].squares / (sizes[1] - _TERMS) / variance
-        widening = np.where(misfit > _MISFIT, _BIAS * np.sqrt(misfit), 1.0)[..., None]
-        values, rates = (e[..., :1] + widening * (e - e[..., :1]) for e in (values, rates))
     return Motion(tail, float(np.diff(at).mean()), at, values, rates, np.zeros_like(values))

@@ -128,6 +128,18 @@ def test_a_reach_is_judged_at_any_rate_of_joint_states(period):
     assert watch(found(REACH), period=period).success
 
 
+@pytest.mark.parametrize("lost", [0.0, 0.2])
+def test_a_strike_is_confirmed_whichever_states_are_lost(lost):
+    controller = found(Strike((0.5, 1.1)))
+    speed = controller.task.judge(replay(controller).motion).values["speed"]
+    for seed in range(5):
+        random = np.random.default_rng(seed)
+        finding = watch(controller, lambda _, random=random: random.random() >= lost)
+        assert finding.success, finding.result.message
+        assert finding.values["speed"] == pytest.approx(speed, abs=0.03)
+        assert finding.doubts["speed"] < 0.1
+
+
 def test_a_miss_that_noise_could_hide_is_no_success():
     true_miss = watch(found(REACH)).miss
     finding = watch(found(REACH), noise=0.003)

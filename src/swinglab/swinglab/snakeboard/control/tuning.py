@@ -37,7 +37,7 @@ class TrackerTuning:
     overdue: float = 0.1
     """A command that is ready this long after its first knot is not sent, if that is safe."""
     standing_speed: float = 0.05
-    """A slower board, with its joints still, is safe without a command."""
+    """A braking must end slower than this. The board is then safe without a command."""
     astray_angle: float = 0.2
     """With the rotor this far from its command, the joints start from where they are (rad)."""
     lag_evidence: float = 30.0

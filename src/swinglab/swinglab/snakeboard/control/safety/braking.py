@@ -45,8 +45,6 @@ class BrakingTuning:
     """How many guesses are tried at each place where the braking might begin."""
     longest: int = 120
     """The most steps that a braking may take."""
-    rest_speed: float = 0.05
-    """A braking must be predicted to end slower than this."""
     strain: float = 300.0
     """The most that it may cost for passing the optimiser's limits, which have a reserve."""
     drift: float = 0.08
@@ -161,7 +159,7 @@ class BrakingPlanner:
         rows, strain = ilqr.predict(
             problem, np.diff(braking.velocities, axis=0) * scale.time / TRACKER.step
         )
-        shortfall = max(abs(rows[-1, SPEED]) - TUNING.rest_speed, 0.0)
+        shortfall = max(abs(rows[-1, SPEED]) - TRACKER.standing_speed, 0.0)
         shortfall += max(strain / TUNING.strain - 1, 0.0) / 10
         if floor is None:
             return Escape(0.0, shortfall, steps, braking)
@@ -185,5 +183,5 @@ class BrakingPlanner:
 
 def _slowest(guess: Guess, problem: ilqr.Problem) -> ilqr.Solution:
     """For a contact that cannot be avoided: the speed itself counts as past a limit."""
-    speed = max(TUNING.contact_share * abs(problem.start[SPEED]), TUNING.rest_speed)
+    speed = max(TUNING.contact_share * abs(problem.start[SPEED]), TRACKER.standing_speed)
     return guess(problem._replace(bounds=problem.bounds._replace(speed=speed)))

@@ -10,7 +10,7 @@ import numpy as np
 from swinglab.arbitration.results import Code, Result
 from swinglab.arrays import Array
 from swinglab.tail.control import grip_evidence
-from swinglab.tail.control.smoothing import WINDOWS, measured_motion
+from swinglab.tail.control.smoothing import WINDOWS, measured_motion, measured_tip
 from swinglab.tail.model.scene import Obstacle
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.planning.catalogue import Scale
@@ -22,6 +22,7 @@ from swinglab.tail.planning.tasks import (
     Strike,
     TargetTask,
     Task,
+    best_pass,
     crossing_criterion,
     sinking_criterion,
 )
@@ -193,6 +194,11 @@ class Judge:
         task, tail = self._task, self._tail
         if isinstance(task, Grip):
             yield from grip_evidence.hold_criteria(task, batch)
+        elif isinstance(task, Strike):
+            moment = best_pass(task, batch.times, batch.places[:, -1])[0][0]
+            at = batch.times[max(moment - 1, 0) : moment + 3]
+            tips = measured_tip(tail, np.array(self._times), np.array(self._angles), at)
+            yield from best_pass(task, at, tips)[1]
         else:
             yield from task.criteria(batch)
         if isinstance(task, Custom):

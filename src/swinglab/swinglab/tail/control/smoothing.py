@@ -27,6 +27,8 @@ _MISFIT = 10.0
 """Residuals with this many times the noise's variance show a motion that no cubic follows."""
 _BIAS = 2.0
 """At a switch of torque, a rate is this many times as wrong as noise of that size would make it."""
+_CHOICE = 1.2
+"""A fit that is chosen by its residuals is this many times as wrong as noise would make it."""
 
 
 class _Fit(NamedTuple):
@@ -62,31 +64,71 @@ def _misfit(times: Array, angles: Array, variance: Array) -> Array:
     return np.asarray(residuals * abrupt)
 
 
+def _noise_variance(times: Array, angles: Array) -> Array:
+    variance = np.median(_fit(times, angles, times, WINDOWS[0]).squares, axis=0) / chi2.median(1)
+    return np.asarray(np.maximum(variance, _LEAST_NOISE**2))
+
+
+def _redrawn(times: Array, angles: Array, variance: Array) -> Array:
+    """The samples, and copies of them with fresh noise, along a last axis.
+
+    Where the motion is too abrupt for the fit, its residuals count as noise too. All joints share
+    that draw (a wild bootstrap), since one torque jolts them together and hardly moves the tip.
+    """
+    draws = np.random.default_rng(0).standard_normal((len(times), len(variance) + 1, 1 + _DRAWS))
+    draws[..., 0] = 0
+    noise = np.sqrt(variance)[:, None] * draws[:, 1:]
+    noise += _BIAS * _misfit(times, angles, variance)[..., None] * draws[:, :1]
+    return np.asarray(angles[..., None] + noise)
+
+
+def _chosen(fitting: Array) -> Array:
+    """Choose among the windows that fit, along the first axis.
+
+    The widest may still hide a bias in the noise, so the one before it is taken.
+    """
+    widest = (fitting.T * np.arange(len(fitting))).max(axis=-1)
+    return np.asarray(np.maximum(widest - 1, 0))
+
+
 def measured_motion(tail: Tail, times: Array, angles: Array, at: Array) -> Motion:
     """Estimate the motion at the times `at`, from at least `WINDOWS[0]` samples.
 
     The result is a batch. Its first motion is the estimate, and the others are estimates from the
     same samples with fresh noise. Their spread in any quantity is that quantity's uncertainty.
-    Where the motion is too abrupt for the fit, its residuals count as noise too. All joints share
-    that draw (a wild bootstrap), since one torque jolts them together and hardly moves the tip.
     """
     sizes = np.array([size for size in WINDOWS if size <= len(times)])
     fits = [_fit(times, angles, at, size) for size in sizes]
-    variance = np.median(_fit(times, angles, times, sizes[0]).squares, axis=0) / chi2.median(1)
-    variance = np.maximum(variance, _LEAST_NOISE**2)
+    variance = _noise_variance(times, angles)
     limits = _NOISE_SLACK * chi2.ppf(_FITS, (sizes - _TERMS) * tail.dof)
     fitting = np.array([(fit.squares / variance).sum(axis=1) for fit in fits]) <= limits[:, None]
-    widest = (fitting * np.arange(len(sizes))[:, None]).max(axis=0)
-    chosen = np.maximum(widest - 1, 0)  # The widest that fits may still hide a bias in the noise.
-
-    draws = np.random.default_rng(0).standard_normal((len(times), tail.dof + 1, 1 + _DRAWS))
-    draws[..., 0] = 0
-    noise = np.sqrt(variance)[:, None] * draws[:, 1:]
-    noise += _BIAS * _misfit(times, angles, variance)[..., None] * draws[:, :1]
-    samples = (angles[..., None] + noise).reshape(len(times), -1)
+    chosen, samples = _chosen(fitting), _redrawn(times, angles, variance).reshape(len(times), -1)
     values, rates = np.empty((2, len(at), tail.dof, 1 + _DRAWS))
     for index, fit in enumerate(fits):
         rows = chosen == index
         values[rows] = (fit.value @ samples).reshape(values.shape)[rows]
         rates[rows] = (fit.rate @ samples).reshape(values.shape)[rows]
     return Motion(tail, float(np.diff(at).mean()), at, values, rates, np.zeros_like(values))
+
+
+def measured_tip(tail: Tail, times: Array, angles: Array, at: Array) -> Array:
+    """Estimate the tip's places at a few neighbouring times, as a batch like `measured_motion`'s.
+
+    They all lie on one cubic, since the step from one fit to the next would pass for speed. It is
+    fitted to the tip's own path, which is smoother than the joints' and so allows more samples.
+    Residuals that noise does not explain widen the copies' spread.
+    """
+    tips = tail.places(_redrawn(times, angles, _noise_variance(times, angles)), axis=1)[:, -1]
+    tips[..., 1:] -= tips[..., :1]  # What is left of the copies is their noise.
+    nearest, places, fitting = np.argsort(abs(times - at.mean())), [], []
+    for size in [size for size in WINDOWS[1:] if size <= len(times)] or WINDOWS[:1]:
+        window = nearest[:size]
+        design, wanted = (np.vander(each - at.mean(), _TERMS) for each in (times[window], at))
+        cubic = np.tensordot(np.linalg.pinv(design), tips[window], 1)
+        squares = np.square(tips[window] - np.tensordot(design, cubic, 1)).sum(axis=(0, 1))
+        most = _NOISE_SLACK * chi2.ppf(_FITS, size - _TERMS) / (size - _TERMS)
+        misfit = squares[0] / (most * squares[1:].mean())
+        cubic[..., 1:] = cubic[..., :1] + _CHOICE * np.sqrt(max(misfit, 1)) * cubic[..., 1:]
+        fitting.append(misfit <= 1)
+        places.append(np.tensordot(wanted, cubic, 1))
+    return np.asarray(places[_chosen(np.array(fitting))])

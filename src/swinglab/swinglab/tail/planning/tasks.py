@@ -206,23 +206,22 @@ class Strike(TargetTask):
         self._require_in_range(tail, self.tolerance)
 
     def _measure(self, batch: Motion) -> Iterator[Criterion]:
-        # Both criteria are read at the one moment that comes closest to meeting them.
-        offsets, speeds = _passes(batch, self.point)
-        distances = np.linalg.norm(offsets, axis=1)
-        miss = Criterion("miss", distances, self.tolerance, self.tolerance, "m")
-        speed = Criterion("speed", speeds, self.speed, -self.speed / 10, "m/s")
-        moment = np.maximum(miss.excess, speed.excess).argmin(axis=0)[None]
-        yield miss.at(moment)
-        yield speed.at(moment)
+        yield from best_pass(self, batch.times, batch.places[:, -1])[1]
 
 
-def _passes(batch: Motion, target: Array) -> tuple[Array, Array]:
-    """Between each two samples, the tip's least offset from a target, and its mean speed."""
-    tip = batch.places[:, -1]
-    offset, chord = tip[:-1] - target[:, None], np.diff(tip, axis=0)
+def best_pass(strike: Strike, times: Array, tips: Array) -> tuple[Array, list[Criterion]]:
+    """For each of a batch's paths of the tip, the sample after which it comes closest to meeting
+    both of a strike's criteria, and their values between that sample and the next.
+    """
+    offset, chord = tips[:-1] - strike.point[:, None], np.diff(tips, axis=0)
     squared = (chord**2).sum(axis=1)
     along = np.clip(-(offset * chord).sum(axis=1) / (squared + 1e-30), 0, 1)
-    return offset + along[:, None] * chord, np.sqrt(squared) / np.diff(batch.times)[:, None]
+    distances = np.linalg.norm(offset + along[:, None] * chord, axis=1)
+    speeds = np.sqrt(squared) / np.diff(times)[:, None]
+    miss = Criterion("miss", distances, strike.tolerance, strike.tolerance, "m")
+    speed = Criterion("speed", speeds, strike.speed, -strike.speed / 10, "m/s")
+    moment = np.maximum(miss.excess, speed.excess).argmin(axis=0)
+    return moment, [miss.at(moment[None]), speed.at(moment[None])]
 
 
 @dataclass(frozen=True)

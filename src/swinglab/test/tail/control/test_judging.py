@@ -44,10 +44,10 @@ def play(controller, true_task, errors=NOISY):
     return execution.judge.finding(execution.command.sample(execution.duration)), plant.verdict
 
 
-def watch(controller, seen=lambda time: True, period=0.01, task=None, noise=0.0):
+def watch(controller, seen=lambda time: True, period=0.01, task=None, noise=0.0, seed=0):
     """The finding on a controller's own simulated motion, of which only some states come."""
     execution = Execution(replace(controller, task=task or controller.task), SETTINGS)
-    motion, random = replay(controller).motion, np.random.default_rng(0)
+    motion, random = replay(controller).motion, np.random.default_rng(seed)
     for time in filter(seen, np.arange(0, execution.duration + period, period)):
         angles = motion.angles[motion.since(time).start]
         execution.judge.observe(time, angles + random.normal(0, noise, angles.shape))
@@ -138,6 +138,17 @@ def test_a_strike_is_confirmed_whichever_states_are_lost(lost):
         assert finding.success, finding.result.message
         assert finding.values["speed"] == pytest.approx(speed, abs=0.03)
         assert finding.doubts["speed"] < 0.1
+
+
+@pytest.mark.parametrize("period", [0.01, 0.02])
+def test_noise_leaves_a_strike_little_doubt_and_no_less_than_its_error(period):
+    controller = found(STRIKE)
+    speed = watch(controller).values["speed"]
+    findings = [watch(controller, period=period, noise=0.001, seed=s) for s in range(30)]
+    errors = np.array([each.values["speed"] - speed for each in findings])
+    doubts = np.array([each.doubts["speed"] for each in findings])
+    assert doubts.max() < STRIKE.speed / 10  # That is the margin which feedback aims for.
+    assert (errors > doubts).sum() <= 1
 
 
 def test_a_miss_that_noise_could_hide_is_no_success():

@@ -4,9 +4,11 @@ import os
 import signal
 import sys
 
+import numpy as np
 import psutil
 import pytest
 from ament_index_python.packages import get_package_share_path
+from rclpy.qos import QoSProfile
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
@@ -98,6 +100,19 @@ def test_the_clock_survives_reset_and_respawn_and_nodes_follow_their_parent(grap
     nodes = [psutil.Process(pid) for pid in launch.pids.values()]
     os.kill(launch.pid, signal.SIGKILL)
     client.wait_until(lambda: all(map(has_ended, nodes)), "the orphans to exit", timeout=60)
+
+
+def test_a_simulated_clock_takes_no_longer_step_after_a_stall(graph, frozen):
+    node = graph.node("snakeboard_simulator", use_sim_time=True, speed=2, rate=100)
+    client = graph.client("snakeboard")
+    clock = client.watch(Clock, "/clock", QoSProfile(depth=1000), keep=10**6)
+    client.wait_until(lambda: len(clock.messages) > 50, "the clock", 120)
+    with frozen(node.pid), pytest.raises(UnavailableError):
+        client.call(Trigger, "reset", timeout=0.1)
+    count = len(clock.messages) + 50
+    client.wait_until(lambda: len(clock.messages) > count, "the clock to run on", 120)
+    steps = np.diff([to_seconds(message.clock) for message in clock.messages])
+    assert steps[30:] == pytest.approx(0.01, abs=1e-6)
 
 
 def has_ended(process):

@@ -49,16 +49,14 @@ class SimulatorClock:
     def run(self, rate: float, step: Callable[[float], object], hold: ClockHold) -> None:
         """Call `step(time)` about `rate` times in a second of `time`.
 
-        On a busy machine a simulated clock slows down, and its steps stay short. A wall clock
-        cannot, so `step` must go by the time that it is given.
+        On a busy machine a simulated clock slows down, and its steps get no longer, so that the
+        sensors keep their rate. A wall clock cannot, so `step` must go by the time it is given.
         """
         period = max(1 / (rate * self._speed), 1 / max(rate, _MAX_TICK_RATE))
-        self._step, self._period, last = step, period, time.monotonic()
+        self._step, self._period = step, period
 
         def simulated_tick() -> None:
-            nonlocal last
-            elapsed, last = time.monotonic() - last, time.monotonic()
-            wanted = self.time + self._speed * min(elapsed, 2 * period)
+            wanted = self.time + self._speed * period
             if (moment := hold.limit(self.time, wanted)) > self.time:
                 self.advance_to(moment)
                 step(self.time)

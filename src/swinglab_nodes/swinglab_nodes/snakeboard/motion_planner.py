@@ -270,6 +270,7 @@ class MotionPlanner(RobotNode[PlannerParameters]):
         if command:
             self._send(command, runner.name, self._arbiter.braking)
             self._show(runner, controller)
+        if command or controller.waiting:
             self._explain(runner, controller)
         if controller.done:
             self._arbiter.finish(runner, runner.success)
@@ -278,8 +279,9 @@ class MotionPlanner(RobotNode[PlannerParameters]):
     def _explain(self, runner: MoveRunner, controller: GoalController) -> None:
         """Say why the board is slower than it was asked to be. The log has each reason once."""
         delay, obstacle = self._pilot.tracker.delay.report, controller.hindrance
+        subject, doing = ("wait", "waits") if controller.waiting else ("delay", "rides slower")
         reasons = {
-            "delay": delay and f"the board rides slower, since {delay}",
+            subject: delay and f"the board {doing}, since {delay}",
             "obstacle": obstacle and f"{runner.name} is held back by {obstacle}",
         }
         for subject, text in reasons.items():

@@ -105,6 +105,11 @@ class GoalController:
         return self._is_guarded and not (isinstance(self._state, Stopping) and self._state.gave_up)
 
     @property
+    def waiting(self) -> bool:
+        """Whether the board stands until the loop's delay is short enough to set out."""
+        return self._is_guarded and self._guard.waiting
+
+    @property
     def hindrance(self) -> str:
         """What in the map keeps the board from doing as a stream says, or empty text."""
         pilot, tracker = self.pilot, self.pilot.tracker
@@ -157,7 +162,7 @@ class GoalController:
         self._state.observe()
         if knot_is_due := not self.done and self.pilot.advance():
             self._check()
-        while knot_is_due and not self.done:
+        while knot_is_due and not (self.done or self.waiting):
             match self._state.step():
                 case Outcome.FINISHED:
                     self._then()
@@ -182,6 +187,8 @@ class GoalController:
             self._guard.check_sensors()
             self._guard.check_motion()
             self._nearing.require()
+        if self.waiting:
+            self._progress.excuse(self.pilot.tracker.dt * self.pilot.tracker.delay.stride)
 
     def _enter(self, state: ControlState, then: Transition) -> None:
         self.close()

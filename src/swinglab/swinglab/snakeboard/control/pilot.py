@@ -123,6 +123,11 @@ class Pilot:
         least = _ROLLING * self.scale.speed + 6 * estimate.speed_error
         return bool(abs(estimate.state[SPEED]) > least)
 
+    @property
+    def standing(self) -> bool:
+        """Whether the board is at rest, and stays so if it gets no further command."""
+        return self.reference is None and self.joints_still and not self.rolling
+
     def parked(self, heading: float, near: Array) -> Array:
         board, ground = self.estimator.board, self.estimator.ground
         if ground.friction < _SLICK[0] and ground.slope < _SLICK[1]:

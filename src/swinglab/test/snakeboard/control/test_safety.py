@@ -192,6 +192,35 @@ def test_a_command_that_a_stall_has_made_late_is_not_sent(yard, stall_at):
     assert room(yard, loop.ride).min() >= RADIUS
 
 
+class SlowStart(Loop):
+    """Until the time `busy_until`, each command takes 1.6 s to make."""
+
+    def tick(self, command):
+        if command and self.plant.time < self.busy_until:
+            self.wait(1.6)
+        super().tick(command)
+
+
+def test_a_board_that_stands_waits_out_a_moment_of_load_and_then_arrives():
+    loop = SlowStart(UNKNOWN)
+    loop.busy_until = 0.5
+    assert loop.go_to(State(1)).done
+    assert loop.plant.state[:2] == pytest.approx((1, 0), abs=0.05)
+    assert loop.ride.speed[loop.ride.times < 3.5].max() == 0
+
+
+def test_a_board_that_stands_waits_no_longer_than_15_s_and_names_the_computer():
+    def never_catch_up(loop):
+        delay = loop.pilot.tracker.delay
+        delay.note_command(loop.plant.time - 1.6, Trajectory.holding(np.zeros(3)))
+
+    loop = Loop(UNKNOWN, change=never_catch_up)
+    with pytest.raises(GaveUpError, match=r"^the computer or its link is too slow[^,]*$"):
+        loop.go_to(State(1))
+    assert 15 < loop.ride.duration < 22
+    assert loop.ride.speed.max() == 0
+
+
 @pytest.mark.parametrize(
     ("age", "busy", "seconds", "too_long"),
     [(0, 0.02, 0.02, False), (0.5, 0.1, 0.6, False), (0, 1.4, 1.4, True), (99, 0.02, 0.02, False)],

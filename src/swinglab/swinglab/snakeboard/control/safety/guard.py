@@ -18,6 +18,8 @@ class GuardTuning:
     speed_error: float = 0.1
     touch: float = 0.002
     """An overlap with the map is a contact if it is deeper than this, plus the estimate's error."""
+    patience: float = 15.0
+    """For how long in all a board that stands waits for a slow computer to catch up (s)."""
 
 
 TUNING = GuardTuning()
@@ -27,12 +29,17 @@ class Guard:
     """Watches one job. Call `observe` at each knot, and then the checks unless the job is braking.
 
     A board that is too fast or too near an obstacle when the job begins may slow down or leave.
+
+    Attributes:
+        waiting: Whether the job must send nothing at this knot, since the loop's delay is too long.
+            Only a board that stands can wait, so a moment's load does not end a job that is safe.
     """
 
     def __init__(self, pilot: Pilot) -> None:
         self._pilot, self._jump = pilot, pilot.estimator.jump
         self._slowest, self._roomiest = math.inf, -math.inf
         self._has_touched, self._untold = False, ""
+        self.waiting, self._waited, self._checked_at = False, 0.0, math.inf
 
     def observe(self) -> None:
         pilot, estimate = self._pilot, self._pilot.estimator.estimate
@@ -52,13 +59,17 @@ class Guard:
     def check_sensors(self) -> None:
         """Raise the reason why the estimate is not fit to steer by, if there is one."""
         estimator, delay = self._pilot.estimator, self._pilot.tracker.delay
+        self._waited += self.waiting * max(estimator.estimate.time - self._checked_at, 0.0)
+        self.waiting, self._checked_at = False, estimator.estimate.time
         if estimator.jump and estimator.jump is not self._jump:
             raise InfeasibleError(estimator.jump.reason)
         if self._pilot.blind:
             silence = estimator.estimate.time - estimator.located_at
             raise UnavailableError(f"the newest odometry is {silence:.1f} s old")
         if delay.too_long:
-            raise UnavailableError(delay.report)
+            if not self._pilot.standing or self._waited > TUNING.patience:
+                raise UnavailableError(delay.report)
+            self.waiting = True
 
     def check_motion(self) -> None:
         """Raise a contact, or a speed past the limit."""

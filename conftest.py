@@ -16,11 +16,27 @@ def pytest_ignore_collect(collection_path, config):
     return (config.option.fast and collection_path.is_relative_to(LIVE_TESTS)) or None
 
 
+@pytest.hookimpl(tryfirst=True)  # pytest-xdist reads the groups in a hook of the same name.
 def pytest_collection_modifyitems(config, items):
     if config.option.fast:
         slow = {item for item in items if item.get_closest_marker("slow")}
         config.hook.pytest_deselected(items=list(slow))
         items[:] = [item for item in items if item not in slow]
+    if workers := getattr(config, "workerinput", {}).get("workercount"):
+        _share_out(items, max(workers // 2, 1))
+
+
+def _share_out(items, lanes):
+    """Keep each file's tests in one worker, and run no more than `lanes` live files at once.
+
+    A robot's nodes need about a core between them, and rightly give up when they get much less.
+    The live tests take longest, so they start first.
+    """
+    live = sorted({item.path for item in items if item.path.is_relative_to(LIVE_TESTS)})
+    groups = {path: f"live{index % lanes}" for index, path in enumerate(live)}
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(groups.get(item.path, item.path.stem)))
+    items.sort(key=lambda item: item.path not in groups)
 
 
 def _unskipped(report):

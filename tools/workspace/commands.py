@@ -27,7 +27,7 @@ from workspace.steps import SetupError, say
 _ON_ALL_CORES = [
     "--numprocesses=auto",
     "--maxprocesses=8",
-    "--dist=loadfile",
+    "--dist=loadgroup",
     "--no-loadscope-reorder",
 ]
 

@@ -25,10 +25,11 @@ def test_all_three_run_in_one_graph_each_with_its_own_file(graph, tmp_path, chec
     assert first_joints == ["front", "left_joint_1", "shoulder"]
     assert client.watch(Odometry, "snakeboard/odom").wait().header.frame_id == "lab/snakeboard/odom"
     assert not client.node.count_publishers("/clock")
+    # The views give the board a goal, which it may refuse while the other nodes load.
+    for node in ("snakeboard/motion_planner", "tail/controller_search", "batter/state_machine"):
+        client.get_parameter(node, "use_sim_time", SLOW_START)
     check_view("all", arguments)
     check_view("snakeboard", {"namespace": "lab/snakeboard", "frame_prefix": "lab/snakeboard/"})
-    for node in ("tail/controller_search", "batter/state_machine"):  # One that loads exits noisily.
-        client.get_parameter(node, "use_sim_time", SLOW_START)
     assert launch.stop() == 0
     assert not launch.deaths
 

@@ -3,14 +3,16 @@
 For a real board, replace `_move` with code that drives its servos and reads its sensors.
 """
 
-import contextlib
 import math
+import signal
+import threading
 
 import numpy as np
 import rclpy
 from nav_msgs.msg import Odometry
-from rclpy.executors import ExternalShutdownException
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
@@ -74,6 +76,14 @@ class MyBoard(Node):
 
 
 def main() -> None:
-    rclpy.init()
-    with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
-        rclpy.spin(MyBoard())
+    # rclpy's own signal handlers shut ROS down in the middle of a callback, which then raises.
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopping.set())
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    executor = SingleThreadedExecutor()
+    executor.add_node(node := MyBoard())
+    while not stopping.is_set():
+        executor.spin_once(timeout_sec=PERIOD)
+    node.destroy_node()
+    rclpy.shutdown()

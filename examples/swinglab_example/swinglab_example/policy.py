@@ -5,18 +5,20 @@ for as long as that keeps coming. A stop holds the tail until `resume`, and the 
 pause before it moves the tail again.
 """
 
-import contextlib
 import math
 import runpy
+import signal
 import sys
+import threading
 import time
 
 import numpy as np
 import rclpy
 from geometry_msgs.msg import PointStamped
-from rclpy.executors import ExternalShutdownException
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data as newest
+from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
@@ -92,9 +94,17 @@ class Policy(Node):
 
 
 def main() -> None:
-    rclpy.init()
-    with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
-        rclpy.spin(Policy(sys.argv[1]))
+    # rclpy's own signal handlers shut ROS down in the middle of a callback, which then raises.
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopping.set())
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    executor = SingleThreadedExecutor()
+    executor.add_node(node := Policy(sys.argv[1]))
+    while not stopping.is_set():
+        executor.spin_once(timeout_sec=PERIOD)
+    node.destroy_node()
+    rclpy.shutdown()
 
 
 if __name__ == "__main__":

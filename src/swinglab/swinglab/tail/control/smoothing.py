@@ -131,4 +131,4 @@ def measured_tip(tail: Tail, times: Array, angles: Array, at: Array) -> Array:
         cubic[..., 1:] = cubic[..., :1] + _CHOICE * np.sqrt(max(misfit, 1)) * cubic[..., 1:]
         fitting.append(misfit <= 1)
         places.append(np.tensordot(wanted, cubic, 1))
-    return np.asarray(places[_chosen(np.array(fitting))])
+    return np.asarray(places[int(_chosen(np.array(fitting)))])

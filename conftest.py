@@ -30,13 +30,15 @@ def _share_out(items, lanes):
     """Keep each file's tests in one worker, and run no more than `lanes` live files at once.
 
     A robot's nodes need about a core between them, and rightly give up when they get much less.
-    The live tests take longest, so they start first.
+    A file that is marked `lockstep` may run beside any other. Live tests take longest, so they
+    start first.
     """
-    live = sorted({item.path for item in items if item.path.is_relative_to(LIVE_TESTS)})
-    groups = {path: f"live{index % lanes}" for index, path in enumerate(live)}
+    live = [item for item in items if item.path.is_relative_to(LIVE_TESTS)]
+    timed = sorted({item.path for item in live if not item.get_closest_marker("lockstep")})
+    groups = {path: f"live{index % lanes}" for index, path in enumerate(timed)}
     for item in items:
         item.add_marker(pytest.mark.xdist_group(groups.get(item.path, item.path.stem)))
-    items.sort(key=lambda item: item.path not in groups)
+    items.sort(key=lambda item: (item.path not in groups, item not in live))
 
 
 def _unskipped(report):

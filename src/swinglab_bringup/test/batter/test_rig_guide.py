@@ -47,6 +47,7 @@ def commission(command, emulator, **options):
         assert process.wait() == 0, question
 
 
+@pytest.mark.lockstep
 @pytest.mark.timeout(1200)  # In lockstep, its sweep is as slow as the machine is busy.
 @pytest.mark.skipif(not shutil.which("avr-g++"), reason="the firmware's compiler is missing")
 def test_the_guide_ends_in_a_hit_and_its_bag_gives_the_sweeps_fit(graph, tmp_path, monkeypatch):

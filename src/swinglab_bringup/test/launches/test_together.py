@@ -12,11 +12,17 @@ SLOW_START = 240
 
 
 def test_all_three_run_in_one_graph_each_with_its_own_file(graph, tmp_path, check_view, yard):
-    file = tmp_path / "tail.yaml"
-    file.write_text("/**: {ros__parameters: {prefix: left_}}")
-    (with_map := tmp_path / "board.yaml").write_text(f"/**: {{ros__parameters: {{map: {yard}}}}}")
-    arguments = {"namespace": "lab", "frame_prefix": "lab/", "tail_params_file": str(file)}
-    launch = graph.launch("all", **arguments, snakeboard_params_file=with_map)
+    # At their usual rates the three fill a core, and a board that is starved gives up its goal.
+    values = {
+        "snakeboard": f"rate: 20, map: {yard}",
+        "tail": "rate: 10, prefix: left_",
+        "batter": "rate: 100, frame_rate: 2",
+    }
+    arguments = {"namespace": "lab", "frame_prefix": "lab/"}
+    for robot, text in values.items():
+        (file := tmp_path / f"{robot}.yaml").write_text(f"/**: {{ros__parameters: {{{text}}}}}")
+        arguments[f"{robot}_params_file"] = str(file)
+    launch = graph.launch("all", **arguments)
     client = graph.client("lab")
     first_joints = [
         client.watch(JointState, f"{robot}/joint_states").wait(timeout=SLOW_START).name[0]

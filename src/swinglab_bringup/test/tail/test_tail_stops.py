@@ -16,7 +16,8 @@ from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from swinglab import Trajectory
-from swinglab.tail import Tail, Wrap, replay, search
+from swinglab.tail import Strike, Tail, Wrap, replay, search
+from swinglab.tail.simulation.playback import play
 from swinglab_msgs.action import PerformTail, SearchTail, TrackTail
 from swinglab_msgs.msg import ErrorCode, TailOutcome, TailTask
 from swinglab_msgs.srv import SetTailScene
@@ -186,11 +187,14 @@ class Hardware:
             lambda: self.report(Tail().hanging, 0.0) or self.commands.messages, "the start", LONG
         )
 
-    def report(self, angles, step=0.02):
+    def send(self, angles, step):
         self.time += step
         self.client.publish("/clock", Clock(clock=to_stamp(self.time)))
         if angles is not None:
             self.client.publish("joint_states", joint_state_message(self.time, JOINTS, angles))
+
+    def report(self, angles, step=0.02):
+        self.send(angles, step)
         self.client.get_parameter("controller_search", "send")  # so that it keeps up
 
 
@@ -209,6 +213,27 @@ def test_an_unheard_tail_comes_to_rest_where_it_should_be(graph, wrap, goal):
     seen, expected = (motion.angles[motion.since(t).start] for t in (0.28, tail.time - origin))
     assert np.abs(expected - seen).max() > 0.5
     assert held == pytest.approx(Tail().holding_targets(expected), abs=0.05)
+
+
+def test_a_strike_is_confirmed_though_the_node_was_busy_as_the_tip_passed(graph, frozen):
+    strike = search(Strike((0.5, 1.1))).controller
+    motion = play(strike, strike.task.duration + 0.5)
+    moments = np.arange(0.01, strike.task.duration + 0.4, 0.01)
+    angles = motion.angles[np.searchsorted(motion.times, moments - 1e-6)]
+    passing = np.linalg.norm(Tail().places(angles, 1)[:, -1] - strike.task.point, axis=1).argmin()
+    before, meanwhile, after = np.split(angles, (passing - 10, passing + 25))
+    tail = Hardware(graph, PerformTail.Goal(controller=strike.to_json(), live=False), 1)
+    tail.report(Tail().hanging, to_seconds(tail.commands.messages[0].header.stamp) - tail.time)
+    for each in before:
+        tail.report(each, 0.01)
+    with frozen(tail.node.pid):
+        for each in meanwhile:
+            tail.send(each, 0.01)
+    for each in after:
+        tail.report(each, 0.01)
+    tail.client.wait_until(lambda: tail.report(angles[-1]) or tail.goal.done, "the end", LONG)
+    result = tail.goal.result(LONG)
+    assert result.error_code == ErrorCode.SUCCESS, result.message
 
 
 def test_a_frozen_tail_is_a_tracking_error_at_any_speed(graph, goal):

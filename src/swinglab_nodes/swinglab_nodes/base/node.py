@@ -47,6 +47,7 @@ class RobotNode(Node, Generic[P]):
         self._warned_at: dict[str, float] = {}
         self._finalisers: list[Callable[[], None]] = []
         self._starters: list[Callable[[], object]] = []
+        self._deferred: set[Callable[[], object]] = set()
         self.peers = Peers(self)
         self.beacon = Beacon(self, self.peers.latch)
         self.peers.on_death.append(lambda peer: self.get_logger().error(peer.fate))
@@ -70,6 +71,20 @@ class RobotNode(Node, Generic[P]):
         # Each has its own clock, since the events executor warns of one that has many timers.
         clock = Clock(clock_type=ClockType.STEADY_TIME)
         return self.create_timer(period, lambda: self._guard(callback), clock=clock)
+
+    def after_messages(self, callback: Callable[[], object]) -> None:
+        """Call `callback` once the messages that are waiting have been handled.
+
+        However often this is asked meanwhile, it is called once, and so acts on the newest of them.
+        """
+
+        def run() -> None:
+            self._deferred.discard(callback)
+            self._guard(callback)
+
+        if callback not in self._deferred and self.executor:
+            self._deferred.add(callback)
+            self.executor.create_task(run)
 
     def subscribe(
         self, kind: type, topic: str, callback: Callable[[Any], object], qos: QoSProfile = RELIABLE

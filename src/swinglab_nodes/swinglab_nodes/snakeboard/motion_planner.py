@@ -68,14 +68,14 @@ class MotionPlanner(RobotNode[PlannerParameters]):
         self._goal: Any = None
         """The request of the pending goal."""
         self._shown: object = None
-        self._was_cut_off = self._was_ready = self._step_is_queued = False
+        self._was_cut_off = self._was_ready = False
         self._checker, self._planner, self._previewer = Worker(self), Worker(self), Worker(self)
         self._pilot, self._pacer = Pilot(self.settings), Pacer(self)
         self._arbiter = arbiter = NodeArbiter(self, self._veto, self._on_event)
         self._sensing = Sensing(
             self,
             self._pilot,
-            self._queue_step,
+            partial(self.after_messages, self._step),
             lambda reason: arbiter.lose(Result(Code.UNAVAILABLE, reason)),
             lambda reason: arbiter.fault(Result(Code.UNAVAILABLE, reason)),
         )
@@ -221,14 +221,7 @@ class MotionPlanner(RobotNode[PlannerParameters]):
         self._sensing.start_again(stamp)
         self._watch.end()
 
-    def _queue_step(self) -> None:
-        """The step comes after all waiting messages, so that it uses the newest joint state."""
-        if not self._step_is_queued and self.executor:
-            self._step_is_queued = True
-            self.executor.create_task(self._guard, self._step)
-
     def _step(self) -> None:
-        self._step_is_queued = False
         self._arbiter.tick()
         self._notice_readiness()
         if not self._ready:

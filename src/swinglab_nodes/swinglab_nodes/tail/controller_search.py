@@ -5,6 +5,8 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
 
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+
 from swinglab.arbitration.arbiter import Event
 from swinglab.arbitration.results import Code, Result
 from swinglab.errors import InputError
@@ -33,6 +35,8 @@ _MAX_RATE = 500.0
 """In rad/s: a radian in each of the default tail's steps."""
 _RATE_WINDOW = 0.3
 """Seconds over which missing rates are estimated. They only tell whether the tail is at rest."""
+_STATES = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)
+"""A verdict needs the joint states that came while this node was busy."""
 _NEW_GOAL = 0.2
 """Seconds after its start in which the simulator may not yet have heard of a goal."""
 
@@ -48,7 +52,7 @@ class ControllerSearch(RobotNode[ControllerSearchParameters]):
         self._arbiter = NodeArbiter(self, lambda: self._watch.problem, self._on_event)
         self._arbiter.serve_stop(lambda: "the tail is held")
         on_reset(self, self._on_reset)
-        JointFeed(self, self.settings.joint_names, _MAX_RATE, self._on_state, window=_RATE_WINDOW)
+        JointFeed(self, self.settings.joint_names, _MAX_RATE, self._on_state, _STATES, _RATE_WINDOW)
         JobServer(self, SearchTail, "search", self._search)
         JobServer(self, PerformTail, "perform", self._perform)
         JobServer(self, TrackTail, "track", self._track)
@@ -109,9 +113,14 @@ class ControllerSearch(RobotNode[ControllerSearchParameters]):
         if not now:  # Simulated time is zero until /clock is heard.
             return
         self._link.joints = joints
-        self._searches.on_state(joints.angles)
         if isinstance(playing := self._arbiter.commander, Performance):
             playing.watch()
+        self.after_messages(self._act)
+
+    def _act(self) -> None:
+        self._searches.on_state(self._link.joints.angles)
+        if isinstance(playing := self._arbiter.commander, Performance):
+            playing.steer()
         if isinstance(pending := self._arbiter.pending, Performance):
             pending.try_to_start()
 

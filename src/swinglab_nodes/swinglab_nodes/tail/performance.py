@@ -41,7 +41,7 @@ class Performance:
         self._player, self._prepared_at = player, time.monotonic()
 
     def try_to_start(self) -> None:
-        """Call this with each joint state while it is the pending goal."""
+        """Call this with the newest joint state while it is the pending goal."""
         if self._prepared_at is None:
             return
         if not (awaited := self._link.absence or self._player.awaited):
@@ -82,6 +82,11 @@ class Performance:
             job.feedback(
                 time=max(elapsed, 0.0), duration=duration, tracking_error=error, **player.news()
             )
+
+    def steer(self) -> None:
+        """Call this once the newest joint state has been watched."""
+        if not self._judging:
+            self._player.steer(self._link.joints.stamp - self._player.origin)
 
     def _judge(self, judge: Judge | TrackJudge) -> None:
         """A tail that would move on is held at once. Any other is judged on the worker."""

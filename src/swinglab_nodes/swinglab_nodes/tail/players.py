@@ -48,6 +48,9 @@ class Player:
         """Returns the tracking error, or raises a SwinglabError if the tail must be held."""
         raise NotImplementedError
 
+    def steer(self, elapsed: float) -> None:
+        """Act on the newest joint state, which `step` has had."""
+
     def expected(self, time: float, seen_at: float, seen: Array) -> Array:
         """Where the joints should be at `time`, given that they were at `seen` at `seen_at`."""
         raise NotImplementedError
@@ -147,9 +150,11 @@ class Feedback(Player):
             raise self._error
         error = self._supervisor.check(elapsed, joints.angles, self._link.node.settings)
         self._unread.append(functools.partial(self._live.observe, elapsed, joints.angles))
-        if not self._busy and elapsed >= self._due:
-            self._replan(elapsed, elapsed + self._allowance)
         return error
+
+    def steer(self, elapsed: float) -> None:
+        if not (self._busy or self._error) and elapsed >= self._due:
+            self._replan(elapsed, elapsed + self._allowance)
 
     def _replan(self, now: float, start: float) -> None:
         unread, self._unread, self._busy, self._due = self._unread, [], True, now + 0.9 * PERIOD

@@ -77,8 +77,9 @@ class Pilot:
         self.seen_sloping, self._silent_knots, self._fastest = False, 0, 0.0
 
     def forget(self) -> None:
-        """The board has been put somewhere else."""
+        """The board has been put somewhere else, so all that was learned is learned again."""
         self.estimator = Estimator(self.parameters.board, self.parameters.limits)
+        self.tracker.forget_lag()
         self.release()
 
     @property

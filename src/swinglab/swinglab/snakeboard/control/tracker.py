@@ -61,9 +61,12 @@ class Tracker:
             0.0,
         )
         self._limiter, self.delay = Limiter(board, limits, self.dt), LoopDelay(time)
-        self._lag_sums = np.array([0.0, 1.0])
         self.floor: Map | None = None
+        self.forget_lag()
         self.release()
+
+    def forget_lag(self) -> None:
+        self._lag_sums = np.array([0.0, 1.0])
 
     def release(self) -> None:
         """Something else may move the joints from now on."""

@@ -192,6 +192,14 @@ def test_a_command_that_a_stall_has_made_late_is_not_sent(yard, stall_at):
     assert room(yard, loop.ride).min() >= RADIUS
 
 
+def test_a_reset_forgets_the_servos_lag_with_all_else_that_was_learned():
+    loop = Loop(UNKNOWN)
+    loop.cruise(0.5, until=3)
+    assert loop.pilot.tracker.lag == pytest.approx(0.03, abs=0.01)
+    loop.pilot.forget()
+    assert loop.pilot.tracker.lag == 0
+
+
 class SlowStart(Loop):
     """Until the time `busy_until`, each command takes 1.6 s to make."""
 

@@ -94,7 +94,10 @@ def test_shots_reports_a_locked_page_and_each_nodes_death(
         screen.type("At height (m)", height)
         expect(screen.button("Yes, that is right")).to_be_disabled()
         screen.press("Report")
-        expect(screen.see(f"Not learned: .*at {height}.000.* Is it right")).to_be_in_viewport()
+        question = screen.see(f"Not learned: .*at {height}.000.* Is it right")
+        # A click may scroll its button to the panel's very edge, so the test sets the scroll.
+        screen.button("Report").evaluate("button => button.scrollIntoView({block: 'center'})")
+        expect(question).to_be_in_viewport()
     state.wait(lambda s: not s.shots[1].reported, WAIT)
     assert [shot.reported for shot in state.messages[-1].shots] == [True, False]
     screen.press("Yes, that is right")

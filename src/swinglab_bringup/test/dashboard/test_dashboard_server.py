@@ -1,5 +1,6 @@
 """Who the dashboard's server answers, and where it listens."""
 
+import asyncio
 import http.client
 import http.server
 import os
@@ -99,3 +100,16 @@ def test_a_taken_port_gives_way_to_a_free_one(server):
         assert second.get_port() != server.get_port()
     finally:
         second.stop()
+
+
+def test_only_the_servers_own_thread_wakes_its_senders(server, monkeypatch):
+    threads, woken = set(), threading.Event()
+
+    def note(_):
+        threads.add(threading.current_thread())
+        woken.set()
+
+    monkeypatch.setattr(asyncio.Event, "set", note)
+    server.scene.add_frame("/frame")
+    assert woken.wait(60)
+    assert threading.current_thread() not in threads

@@ -4,6 +4,7 @@ viser has no setting for either, so its websocket server is started with our che
 That also adds the bar to its page.
 """
 
+import asyncio
 import contextlib
 import http
 import io
@@ -26,6 +27,19 @@ _CONTENT_POLICY = (
 )
 
 
+def _set_only_on_its_loop(buffer: Any) -> None:
+    """viser sets a buffer's asyncio event from our thread too, which can raise as its loop wakes.
+
+    It always has the loop set the event as well, so the call from our thread is left out.
+    """
+
+    def set_on_loop() -> None:
+        if asyncio._get_running_loop() is buffer.event_loop:
+            asyncio.Event.set(buffer.message_event)
+
+    buffer.message_event.set = set_on_loop
+
+
 class PrivateServer(viser.ViserServer):
     """Serves only its own page, and has no share link. A port of 0, or a taken one, picks any."""
 
@@ -41,6 +55,7 @@ class PrivateServer(viser.ViserServer):
             raise InfeasibleError(
                 f"viser {viser.__version__} cannot be closed to other sites: install viser 1.1"
             )
+        _set_only_on_its_loop(self._websock_server._broadcast_buffer)
         self.gui.configure_theme(
             control_width="large",
             show_logo=False,

@@ -18,7 +18,8 @@ _KEPT_FROM_THE_SYSTEM = ("numpy", "opencv")  # cv_bridge is compiled against the
 def prepare_dependencies() -> str:
     """Bring the environment up to date, and return its fingerprint."""
     names = ["library.in"] if ROS_INSTALLED else ["installer.txt", "wheels.txt"]
-    inputs = fingerprint([str(ROOT), sys.version], [REQUIREMENTS / name for name in names])
+    files = [REQUIREMENTS / name for name in (*names, "servo_model.txt")]
+    inputs = fingerprint([str(ROOT), sys.version], files)
     refresh(VENV / "complete", inputs, _install)
     return inputs
 
@@ -32,6 +33,8 @@ def _install() -> None:
         _add_to_system()
     else:
         _install_wheels()
+    alone = ("--no-deps", "--ignore-requires-python", "--require-hashes")
+    call(PYTHON, "-m", "pip", "install", *alone, "-r", REQUIREMENTS / "servo_model.txt")
 
 
 def additions() -> list[str]:

@@ -1,0 +1,1 @@
+"""Hobby servos, which the snakeboard and the tail share."""

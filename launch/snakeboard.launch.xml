@@ -71,6 +71,7 @@
           if="$(equals $(var input) gait)" respawn="$(var respawn)" respawn_delay="1">
       <param name="params_file" type="str" value="$(var params_file)"/>
       <param name="use_sim_time" type="bool" value="$(var use_sim_time)"/>
+      <param name="hardware" type="str" value="$(var hardware) $(var plugin) $(var plugin_options)"/>
     </node>
 
     <node pkg="swinglab_nodes" exec="snakeboard_motion_planner" name="motion_planner" output="screen"
@@ -81,6 +82,7 @@
       <param name="frame_prefix" type="str" value="$(var frame_prefix)"/>
       <param name="publish_tf" type="bool" value="$(var publish_tf)"/>
       <param name="map" type="str" value="$(var map)"/>
+      <param name="hardware" type="str" value="$(var hardware) $(var plugin) $(var plugin_options)"/>
     </node>
 
     <node pkg="swinglab_nodes" exec="snakeboard_picaxe_bridge" name="picaxe_bridge" output="screen"

@@ -72,6 +72,7 @@
       <param name="speed" type="float" value="$(var speed)"/>
       <param name="frame_prefix" type="str" value="$(var frame_prefix)"/>
       <param name="send" type="str" value="$(var send)"/>
+      <param name="hardware" type="str" value="$(var hardware) $(var plugin) $(var plugin_options)"/>
     </node>
 
     <include file="$(find-pkg-share swinglab_bringup)/launch/parts/ros2_control.launch.xml"

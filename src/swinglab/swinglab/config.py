@@ -31,6 +31,9 @@ class LaunchSettings(Parameters):
 
     params_file: str = parameter("", "", "Parameter file to read")
     frame_prefix: str = parameter("", "", "Put before every TF frame's name, as in 'left/'")
+    hardware: str = parameter(
+        "external", "", "What is driven: sim, external, or ros2_control and its plugin's options"
+    )
     publish_tf: bool = parameter(True, "", "Whether to publish transforms")
     speed: float = parameter(
         1.0, "", "Simulated seconds per second, with use_sim_time", above=0, at_most=1000

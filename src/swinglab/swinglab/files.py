@@ -1,5 +1,6 @@
 """Reading text as users save it, and writing so that nothing is ever half written."""
 
+import itertools
 import json
 import math
 import os
@@ -83,6 +84,18 @@ def atomic_path(path: FilePath) -> Iterator[Path]:
 def write_text(path: FilePath, text: str) -> None:
     with atomic_path(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
+
+
+def back_up(path: FilePath) -> Path | None:
+    """Copy a file, if there is one, to the first free `NAME.backup-N.SUFFIX`, and return that."""
+    file = Path(path).expanduser()
+    if not file.is_file():
+        return None
+    names = (file.with_suffix(f".backup-{number}{file.suffix}") for number in itertools.count(1))
+    backup = next(name for name in names if not name.exists())
+    with atomic_path(backup) as scratch:
+        scratch.write_bytes(read_bytes(file))
+    return backup
 
 
 def to_json(data: Any, indent: int | None = None) -> str:

@@ -31,6 +31,7 @@ class Graph(contextlib.ExitStack):
         announce_often()
         scratch = self.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
         self.environment = os.environ | {"ROS_DOMAIN_ID": str(self.domain_id), "TMPDIR": scratch}
+        self.environment["XDG_CONFIG_HOME"] = scratch  # The user's kept fits are left alone.
         self.launcher = shlex.split(os.environ.get("SWINGLAB_LAUNCHER", "ros2 launch"))
 
     def start(self, *command: str | Path) -> Process:

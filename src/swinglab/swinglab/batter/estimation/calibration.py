@@ -1,6 +1,5 @@
 """All that has been found out about one rig, and the file that keeps it."""
 
-import itertools
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -22,10 +21,8 @@ from swinglab.batter.settings import BatterParameters
 from swinglab.errors import InputError, unknown_name
 from swinglab.files import (
     FilePath,
-    atomic_path,
     group_in,
     numbers_in,
-    read_bytes,
     read_document,
     write_document,
 )
@@ -108,18 +105,6 @@ class Calibration:
             "covariance": self.belief.covariance,
         }
         write_document(path, _KIND, _VERSION, content)
-
-
-def back_up(path: FilePath) -> Path | None:
-    """Copy a file, if there is one, to the first free `NAME.backup-N.json`, and return that."""
-    file = Path(path).expanduser()
-    if not file.is_file():
-        return None
-    names = (file.with_suffix(f".backup-{number}{file.suffix}") for number in itertools.count(1))
-    backup = next(name for name in names if not name.exists())
-    with atomic_path(backup) as scratch:
-        scratch.write_bytes(read_bytes(file))
-    return backup
 
 
 def _covariance(document: dict[str, Any]) -> Array:

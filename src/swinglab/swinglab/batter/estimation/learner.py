@@ -5,12 +5,12 @@ from collections import deque
 from pathlib import Path
 
 from swinglab.batter.contract import rehearsal_path
-from swinglab.batter.estimation.calibration import Calibration, back_up
+from swinglab.batter.estimation.calibration import Calibration
 from swinglab.batter.logs.shots import Shot
 from swinglab.batter.planning.plan_cache import PlanCache
 from swinglab.batter.settings import BatterParameters
 from swinglab.errors import InputError
-from swinglab.files import read_bytes
+from swinglab.files import back_up, read_bytes
 
 UNDO_DEPTH = 100
 

@@ -14,6 +14,7 @@ from swinglab.cli.batter.loading import (
 from swinglab.cli.console import note, report
 from swinglab.cli.options import Config, Json, Plot, Seed
 from swinglab.errors import InputError
+from swinglab.files import back_up
 
 
 def identify(
@@ -34,7 +35,7 @@ def identify(
     """Fit each joint's frequency response: torque, friction, delay and hold gains."""
     from swinglab.bags.reading import is_bag
     from swinglab.batter.estimation import identification
-    from swinglab.batter.estimation.calibration import Calibration, back_up
+    from swinglab.batter.estimation.calibration import Calibration
     from swinglab.batter.logs.joint_log import JointLog
     from swinglab.batter.logs.sweep_bag import read_sweep
     from swinglab.batter.simulation.closed_loop import Simulation

@@ -1,0 +1,1 @@
+"""Fitting models to measured motion, for every robot."""

@@ -1,0 +1,1 @@
+"""The action `identify`, as the snakeboard and the tail share it."""

@@ -49,7 +49,7 @@ class MujocoReach(gymnasium.Env[Any, Any]):
         self._model = mujoco.MjModel.from_xml_string(tail_mjcf(tail, Scene()))
         self._model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONSTRAINT
         self._data, self._length = mujoco.MjData(self._model), tail.length
-        self._steps, self._limits = round(PERIOD / tail.step), tail.joints.limit.copy()
+        self._steps, self._limits = round(PERIOD / tail.step), tail.joints.upper.copy()
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         mujoco.mj_resetDataKeyframe(self._model, self._data, 0)

@@ -41,9 +41,15 @@ class Errors(Parameters):
     """How the simulated tail differs from `tail`, which is all that its controller knows."""
 
     mass: float = parameter(0.0, "", "Extra mass, as a share", above=-1, at_most=10)
-    damping: float = parameter(0.0, "", "Extra damping, as a share", at_least=-1, at_most=10)
+    damping: float = parameter(
+        0.0, "", "Extra damping and back-EMF, as a share", at_least=-1, at_most=10
+    )
     torque: float = parameter(
-        0.0, "", "Extra torque of the motors, as a share", above=-1, at_most=10
+        0.0,
+        "",
+        "Extra torque of the motors, as from a higher supply, as a share",
+        above=-1,
+        at_most=10,
     )
     payload: float = parameter(0.0, "kg", "Extra mass at the tip", at_least=0, at_most=1e3)
     delay: float = parameter(
@@ -55,6 +61,21 @@ class Errors(Parameters):
     rate_noise: float = parameter(
         0.0, "rad/s", "Standard deviation of a measured rate", at_least=0, at_most=10
     )
+    gain: float = parameter(0.0, "", "Extra gain of the servos, as a share", above=-1, at_most=100)
+    back_emf: float = parameter(
+        0.0, "", "Extra back-EMF alone, as a share", at_least=-1, at_most=10
+    )
+    dry_friction: float = parameter(
+        0.0, "", "Extra dry friction, over the torque limit", at_least=0, at_most=1
+    )
+    load_friction: float = parameter(
+        0.0, "", "Extra friction, over the motor's torque", at_least=0, at_most=0.5
+    )
+    backlash: float = parameter(0.0, "rad", "Extra play of the gears", at_least=0, at_most=0.1)
+    counts: int = parameter(0, "", "The encoders' true steps in a turn; 0 as stated", at_least=0)
+    stamp_offset: float = parameter(
+        0.0, "s", "How much older than its stamp a joint state is", at_least=0, at_most=1
+    )
 
     def applied_to(self, tail: Tail) -> Tail:
         """Make the true tail.
@@ -63,19 +84,26 @@ class Errors(Parameters):
             tail: The tail as the controller knows it.
 
         Returns:
-            The same with the errors in mass, damping and torque.
+            The same with all the errors but the delay, the noise and the stamps' offset.
         """
-        if not (self.mass or self.damping or self.torque or self.payload):
+        of_signals = dict.fromkeys(("delay", "angle_noise", "rate_noise", "stamp_offset"), 0.0)
+        if self.updated(of_signals) == Errors():
             return tail
-        mass, torque = 1 + self.mass, 1 + self.torque
+        links, mass, torque = tail.links, 1 + self.mass, 1 + self.torque
         return replace(
             tail,
             density=mass * tail.density,
             masses=tuple(mass * each for each in tail.masses),
             payload=mass * tail.payload + self.payload,
-            dampings=tuple((1 + self.damping) * tail.links.damping),
-            torque_limits=tuple(torque * tail.links.torque),
-            armature=tail.armature / torque,
+            torque_limits=tuple(torque * links.torque),
+            stiffnesses=tuple(torque * (1 + self.gain) * links.kp),
+            armatures=tuple(links.armature),
+            dampings=tuple((1 + self.damping) * links.damping),
+            back_emfs=tuple((1 + self.damping) * (1 + self.back_emf) * links.back_emf),
+            dry_frictions=tuple(links.dry + self.dry_friction * links.torque),
+            load_frictions=tuple(links.load + self.load_friction),
+            backlashes=tuple(links.backlash + self.backlash),
+            counts=self.counts or tail.counts,
         )
 
 

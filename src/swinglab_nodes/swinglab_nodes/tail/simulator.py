@@ -81,7 +81,8 @@ class Simulator(RobotNode[SimulatorParameters]):
         self._advance(now)
         plant = self._plant
         stamp, state = now - plant.age, (*plant.read(), plant.latest.torques[-1])
-        message = joint_state_message(stamp, self._joints, *state)
+        claimed = stamp + self.settings.errors.stamp_offset
+        message = joint_state_message(claimed, self._joints, *state)
         self._states.publish(without_rates(message) if self.settings.positions_only else message)
         if self._tf or self._poses.get_subscription_count():
             self._publish_base(stamp)

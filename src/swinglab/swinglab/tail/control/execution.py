@@ -108,8 +108,7 @@ class Execution:
 def carried_on(motion: Motion, time: float, seen_at: float, seen: Array) -> Array:
     """Where the joints should be at `time`, given that they were at `seen` at `seen_at`."""
     now, then = (motion.angles[motion.since(t).start] for t in (time, seen_at))
-    limits = motion.tail.joints.limit
-    return np.clip(seen + now - then, -limits, limits)
+    return motion.tail.within_stops(seen + now - then)
 
 
 def hold(parameters: ControllerSearchParameters, angles: Array) -> Trajectory:
@@ -152,7 +151,7 @@ def servo_lead(tail: Tail, torques: Array, step: float, first: Array) -> tuple[A
     asks for no more than that limit along the simulated motion. `first` is the lead before them.
     """
     kp = np.where(tail.joints.kp > 0, tail.joints.kp, np.inf)
-    kept = tail.kd / (tail.kd + step * tail.kp)
+    kept = tail.joints.kd / (tail.joints.kd + step * kp)
     lead, last = (1 - kept) * torques / kp, first
     for row in lead:
         row += kept * last

@@ -52,7 +52,8 @@ class Trespass:
 
 def squeeze(tail: Tail, angles: Array, targets: Array) -> float:
     """How far the joints are held back from their targets by more than weight or stops (rad)."""
-    free = (abs(angles) < tail.joints.limit - _NEAR_STOP) & (tail.joints.kp > 0)
+    joints = tail.joints
+    free = (np.minimum(angles - joints.lower, joints.upper - angles) > _NEAR_STOP) & (joints.kp > 0)
     lead, sag = (targets - angles)[free], (tail.holding_targets(angles) - angles)[free, None]
     # The tail's weight is not known well, so any multiple of its sag is taken out.
     return float(np.linalg.norm(lead - sag @ np.linalg.lstsq(sag, lead, rcond=None)[0]))

@@ -59,7 +59,9 @@ class LiveController:
         self._tail, self.objective = tail, objective
         self.estimator = Estimator(tail, objective.scene, noise, time, angles)
         # Targets that no servo could be so far from are not the ones in force.
-        if targets is None or abs(targets - angles).max() > _STALLED / tail.kp:
+        if targets is None or any(
+            abs(targets - angles) * tail.joints.kp > _STALLED * tail.joints.torque
+        ):
             targets = tail.holding_targets(angles)
         self._sent = Trajectory.holding(targets, time)
         self._plan = objective.plan or TargetPlan(self._sent)

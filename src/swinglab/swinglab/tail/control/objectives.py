@@ -164,7 +164,8 @@ class Tracking(Objective):
         weights = np.linspace(1, 0.2, len(errors))[:, None, None] / (0.02 * self._scale.length)
         bends = batch.angles[-1, tail.axes :]
         uneven = bends[tail.axes :] - bends[: -tail.axes]
-        near_stops = np.maximum(abs(bends) - 0.9 * tail.joint_limit, 0)
+        low, high = (0.9 * tail.joints[end][:, None] for end in ("least_target", "most_target"))
+        near_stops = batch.angles[-1] - np.clip(batch.angles[-1], low, high)
         posture = 0.5 * uneven, 0.2 * bends, 20 * near_stops
         calm = _calm(batch, slice(1, None, 2), 0.4)
         return np.vstack((np.concatenate(weights * errors), calm, *posture, crossing(batch)))

@@ -27,13 +27,15 @@ def checked_model(model: str, tail: Tail, free_base: bool = False) -> ModelName:
 def accelerations(
     tail: Tail, angles: ArrayLike, rates: ArrayLike, torques: ArrayLike, model: ModelName = "full"
 ) -> Array:
-    """Compute the forward dynamics, with gravity, damping, the springs and the end stops.
+    """Compute the forward dynamics, with gravity, friction, the springs and the end stops.
+
+    A joint that is at rest is given no dry friction.
 
     Args:
         tail: The tail.
         angles: Its joint angles (rad).
         rates: Their rates (rad/s).
-        torques: The motors' torques (N m).
+        torques: The motors' torques, before back-EMF (N m).
         model: "full" for the exact dynamics, or "diagonal" for the MIT project's approximation.
 
     Returns:
@@ -44,9 +46,9 @@ def accelerations(
     """
     joints = tail.joints
     q, v = tail.per_joint("angles", angles), tail.per_joint("rates", rates)
-    beyond_stop = q - np.clip(q, -joints.limit, joints.limit)
-    net = tail.per_joint("torques", torques) - joints.damping * v
-    net -= joints.limit_stiffness * beyond_stop + joints.spring * q
+    motor = tail.per_joint("torques", torques) - joints.back_emf * v
+    friction = (joints.dry + joints.load * abs(motor)) * np.sign(v) + joints.damping * v
+    net = motor - friction - joints.limit_stiffness * (q - tail.within_stops(q)) - joints.spring * q
     if checked_model(model, tail) == "full" and tail.spatial:
         return spatial_accelerations(tail, q, v, net).joints
     phi = tail.mount_angle + np.cumsum(q)

@@ -17,19 +17,22 @@ from numpy.typing import ArrayLike, NDArray
 from swinglab.arrays import Array
 from swinglab.errors import InputError, brief
 from swinglab.parameters import Parameters, parameter
+from swinglab.servos.presets import GearedServo, ServoName, geared_servo
 
 ModelName = Literal["full", "diagonal"]
 
 MAX_LINKS = 1000
+_SET_BY_A_SERVO = ("kp", "kd", "damping", "armature", "speed_limit")
 
 
 @dataclass(frozen=True)
 class Tail(Parameters):
     """A chain of thin uniform rods with a motor at each joint.
 
-    Damping, armature and gains are given per N m of a joint's torque limit, so that they follow
-    the size of its motor however many links there are. A passive joint's damping and end stops
-    follow the torque that it would take to hold the tail level there.
+    The motors are either a `servo` that can be bought, or ideal ones. For those, damping, armature
+    and gains are given per N m of a joint's torque limit, so that they follow the size of its motor
+    however many links there are. A list that is not empty replaces either, joint by joint. A
+    passive joint's damping and end stops follow the torque that would hold the tail level there.
     """
 
     lengths: tuple[float, ...] = parameter(
@@ -38,7 +41,7 @@ class Tail(Parameters):
     torque_limits: tuple[float, ...] = parameter(
         (2.0, 1.5, 1.0, 0.6, 0.4, 0.2),
         "N m",
-        "Each motor's largest torque; 0 for a passive joint",
+        "Each motor's largest torque; 0 for a passive joint. Left as it is, a servo sets it",
         at_least=0,
         at_most=1e6,
     )
@@ -94,12 +97,56 @@ class Tail(Parameters):
     axes: int = parameter(
         1, "", "Axes of each joint: 1 for a planar tail, 2 for a spatial one", at_least=1, at_most=2
     )
+    servo: ServoName = parameter(
+        "none",
+        "",
+        "The servo at every joint, in place of kp, kd, damping, armature and speed_limit",
+    )
+    servo_voltage: float = parameter(
+        0.0, "V", "That servo's supply; 0 for its usual one", at_least=0, at_most=60
+    )
+    servo_gain: float = parameter(
+        0.0, "", "Its P gain, as in its own register; 0 for the factory's", at_least=0, at_most=2e4
+    )
+    delay: float = parameter(
+        0.0, "s", "How late the servos act; 0 for the servo's own, or none", at_least=0, at_most=0.2
+    )
+    counts: int = parameter(
+        0, "", "The encoders' steps in a turn; 0 for the servo's own, or exact angles", at_least=0
+    )
+    lower_limits: tuple[float, ...] = parameter(
+        (), "rad", "Each joint's least angle, in place of joint_limit", at_least=-1e3, at_most=1e3
+    )
+    upper_limits: tuple[float, ...] = parameter(
+        (), "rad", "Each joint's largest angle, likewise", at_least=-1e3, at_most=1e3
+    )
+    stiffnesses: tuple[float, ...] = parameter(
+        (), "N m/rad", "Each servo's stiffness, in place of kp", at_least=0, at_most=1e9
+    )
+    armatures: tuple[float, ...] = parameter(
+        (), "kg m²", "Each motor's inertia, in place of armature", at_least=0, at_most=1e6
+    )
+    back_emfs: tuple[float, ...] = parameter(
+        (), "N m s/rad", "The torque that each motor loses with speed", at_least=0, at_most=1e7
+    )
+    dry_frictions: tuple[float, ...] = parameter(
+        (), "N m", "Each joint's friction without a load", at_least=0, at_most=1e6
+    )
+    load_frictions: tuple[float, ...] = parameter(
+        (), "", "Each joint's further friction, over its motor's torque", at_least=0, at_most=0.9
+    )
+    backlashes: tuple[float, ...] = parameter(
+        (), "rad", "The whole play of each joint's gears", at_least=0, at_most=0.2
+    )
 
     def check(self) -> None:
         if not 1 <= self.size <= MAX_LINKS:
             raise InputError(f"lengths has {self.size} links, but the limit is 1 to {MAX_LINKS}")
-        for name in ("torque_limits", "masses", "radii", "springs", "dampings"):
-            values = getattr(self, name)
+        for name, values in vars(self).items():
+            if not isinstance(values, tuple) or (
+                name == "torque_limits" and self._servo_sets_torque
+            ):
+                continue
             if len(values) != self.size and (values or name == "torque_limits"):
                 raise InputError(
                     f"{name} is {brief(values)}, but must be {self.size} numbers, one for each link"
@@ -108,6 +155,46 @@ class Tail(Parameters):
             raise InputError(
                 f"speed_limit is {self.speed_limit:g}, but must be 0, or 1 rad/s or more"
             )
+        self._check_servo()
+        if self.lower_limits or self.upper_limits:
+            self._check_ranges()
+
+    def _check_servo(self) -> None:
+        if self.servo == "none" and (self.servo_voltage or self.servo_gain):
+            raise InputError("servo_voltage and servo_gain need a servo, but servo is none")
+        for name in _SET_BY_A_SERVO if self.servo != "none" else ():
+            if getattr(self, name) != getattr(Tail, name):
+                raise InputError(f"the servo {self.servo} sets {name} itself, so leave {name} out")
+
+    def _check_ranges(self) -> None:
+        for number, link in enumerate(self.links, 1):
+            if link.least_target >= link.most_target:
+                raise InputError(
+                    f"joint {number} has no room: lower_limits and upper_limits leave it "
+                    f"{link.least_target:g} to {link.most_target:g} rad"
+                )
+
+    @property
+    def geared_servo(self) -> GearedServo | None:
+        """The figures of `servo` at its voltage and gain, or None for ideal motors."""
+        if self.servo == "none":
+            return None
+        return geared_servo(self.servo, self.servo_voltage, self.servo_gain)
+
+    @property
+    def _servo_sets_torque(self) -> bool:
+        return self.servo != "none" and self.torque_limits in (Tail.torque_limits, ())
+
+    @property
+    def servo_delay(self) -> float:
+        """How long after a target is due the servos act on it (s)."""
+        return self.delay or (servo.delay if (servo := self.geared_servo) else 0.0)
+
+    @property
+    def encoder_step(self) -> float:
+        """The angle of one count (rad), or 0 if the angles are exact."""
+        counts = self.counts or (servo.counts if (servo := self.geared_servo) else 0)
+        return math.tau / counts if counts else 0.0
 
     @property
     def size(self) -> int:
@@ -148,19 +235,46 @@ class Tail(Parameters):
 
     @property
     def hanging(self) -> Array:
-        """The joint angles of a tail that points straight along -y."""
+        """The joint angles of a tail that points straight along -y, as far as its ranges let it."""
         angles = np.zeros(self.dof)
-        angles[0] = math.remainder(-math.pi / 2 - self.mount_angle, math.tau)
-        return angles
+        angles[0] = self.first_angle(math.remainder(-math.pi / 2 - self.mount_angle, math.tau))
+        return self.within_stops(angles)
+
+    def first_angle(self, angle: float) -> float:
+        """Add whole turns to an angle of the first joint, if that brings it nearer to its range.
+
+        Args:
+            angle: The angle (rad).
+
+        Returns:
+            An angle with the same direction (rad).
+        """
+        low, high = self.links.least_target[0], self.links.most_target[0]
+        turned = angle + math.tau * np.array([0, -1, 1])
+        return float(turned[np.maximum(np.maximum(low - turned, turned - high), 0).argmin()])
+
+    def within_stops(self, angles: ArrayLike) -> Array:
+        """Bring each joint's angle into its range.
+
+        Args:
+            angles: One angle for each joint, along the last axis (rad).
+
+        Returns:
+            The nearest angles that the end stops allow (rad).
+        """
+        return np.asarray(np.clip(angles, self.joints.lower, self.joints.upper))
 
     @cached_property
     def links(self) -> np.recarray:
         """One record for each link and its joint, in SI units and with the payload included.
 
         `moment` and `inertia` are the first and second moments of mass about the link's pivot, and
-        `axial` is the inertia about its own length.
+        `axial` is the inertia about its own length. The end stops are at `lower` and `upper`, and
+        servo targets stay from `least_target` to `most_target`.
         """
         length, torque = np.array(self.lengths), np.array(self.torque_limits)
+        if (servo := self.geared_servo) and self._servo_sets_torque:
+            torque = np.full(self.size, servo.stall_torque)
         rod = np.array(self.masses or self.density * length)
         tip = self.payload * (np.arange(self.size) == self.size - 1)
         radius = np.array(self.radii or [self.link_radius] * self.size)
@@ -178,14 +292,51 @@ class Tail(Parameters):
             "inertia": (rod / 3 + tip) * length**2,
             "axial": rod * radius**2 / 2,
             "torque": torque,
-            "limit": np.where(np.arange(self.size) > 0, self.joint_limit, np.inf),
             "spring": np.array(self.springs or 0 * length),
-            "damping": np.array(self.dampings or self.damping * rating),
             "limit_stiffness": self.limit_stiffness * rating,
+            **self._range_columns(),
+            **self._motor_columns(torque, rating),
         }
-        for name in ("armature", "kp", "kd"):
-            columns[name] = getattr(self, name) * torque
         return np.rec.fromarrays(list(columns.values()), [(name, np.float64) for name in columns])
+
+    def _range_columns(self) -> dict[str, Array]:
+        travel = np.where(np.arange(self.size) > 0, self.joint_limit, np.inf)
+        lower, upper = np.array(self.lower_limits or -travel), np.array(self.upper_limits or travel)
+        # A servo in position mode takes targets within one turn, whose last count is short of π.
+        turn = math.pi - self.encoder_step if self.geared_servo else math.inf
+        least, most = np.maximum(lower, -turn), np.minimum(upper, turn)
+        return {"lower": lower, "upper": upper, "least_target": least, "most_target": most}
+
+    def _motor_columns(self, torque: Array, rating: Array) -> dict[str, Array]:
+        driven, servo = torque > 0, self.geared_servo
+        kp, kd, armature = self.kp * torque, self.kd * torque, self.armature * torque
+        damping = self.damping * rating
+        back_emf = dry = load = backlash = 0 * torque
+        if servo:
+            kp, kd, armature = servo.stiffness * driven, 0 * kd, servo.armature * driven
+            damping = np.where(driven, servo.viscous_friction, damping)
+            back_emf, backlash = servo.back_emf * driven, servo.backlash * driven
+            dry, load = servo.dry_friction * driven, servo.load_friction * driven
+        return {
+            "kp": np.array(self.stiffnesses or kp) * driven,
+            "kd": kd,
+            "armature": np.array(self.armatures or armature),
+            "damping": np.array(self.dampings or damping),
+            "back_emf": np.array(self.back_emfs or back_emf),
+            "dry": np.array(self.dry_frictions or dry),
+            "load": np.array(self.load_frictions or load),
+            "backlash": np.array(self.backlashes or backlash) * driven,
+        }
+
+    @property
+    def widest_bend(self) -> float:
+        """The furthest that any joint but the first can bend (rad)."""
+        return float(np.maximum(-self.links.lower, self.links.upper)[1:].max(initial=0))
+
+    @cached_property
+    def geared(self) -> bool:
+        """Whether any joint has back-EMF, friction other than its damping, or backlash."""
+        return any(self.links[name].any() for name in ("back_emf", "dry", "load", "backlash"))
 
     @cached_property
     def joints(self) -> np.recarray:
@@ -267,10 +418,13 @@ class Tail(Parameters):
             angles: The pose, one angle for each joint (rad).
 
         Returns:
-            Each servo's target (rad).
+            Each servo's target, within its range (rad).
         """
-        stiffness = np.where(self.joints.kp > 0, self.joints.kp, np.inf)
-        return np.asarray(angles) + self.holding_torques(angles) / stiffness
+        joints, torques = self.joints, self.holding_torques(angles)
+        lead = torques / np.where(joints.kp > 0, joints.kp, np.inf)
+        # A load that is no more than the friction does not take up the play.
+        lead += joints.backlash / 2 * np.sign(torques) * (abs(torques) > joints.dry + 1e-9)
+        return np.asarray(np.clip(angles + lead, joints.least_target, joints.most_target))
 
 
 def as_complex(places: Array, axis: int) -> NDArray[np.complex128]:

@@ -55,7 +55,7 @@ def anneal(problem: Problem, random: np.random.Generator) -> Iterator[tuple[Driv
 def _peak_torques(problem: Problem, task: Pose) -> Array:
     """Each motor's largest torque, with its sign, on a steady move straight to the pose."""
     tail, way = problem.tail, np.linspace(problem.start, task.angles, SEGMENTS)
-    drag = tail.joints.damping * (way[-1] - way[0]) / task.duration
+    drag = (tail.joints.damping + tail.joints.back_emf) * (way[-1] - way[0]) / task.duration
     torques = np.array([tail.holding_torques(angles) + drag for angles in way])
     return torques[abs(torques).argmax(axis=0), np.arange(tail.dof)]
 

@@ -17,6 +17,8 @@ AnyTask = TypeVar("AnyTask", bound=Task)
 TASKS: dict[str, type[Task]] = {
     task.kind: task for task in (Reach, Strike, Wrap, Suspend, Pose, Custom)
 }
+_TURN = 0.6
+"""The turn at a servo's top speed that takes as long as the lag which would slow it as much (rad)."""
 _HOOK = 0.35
 """The share of a tail's length that winds around a branch."""
 
@@ -58,8 +60,12 @@ def _measures(tail: Tail) -> Array:
     beyond = np.cumsum(links.length[::-1])[::-1]
     in_hook = np.clip(_HOOK * tail.length - (beyond - links.length), 0, links.length)
     level = np.cumsum(links.carried[::-1])[::-1]
-    power = (links.torque**2 / (links.damping + 1e-30)).sum()
-    servo, grip = (tail.kd + tail.damping) / tail.kp, links.torque @ in_hook / tail.length**2
+    drag, all_torque = links.damping + links.back_emf, links.torque.sum() + 1e-30
+    power = (links.torque**2 / (drag + 1e-30)).sum()
+    # A servo is slow by its lag, or else by the time that its back-EMF lets it turn in.
+    lag = (links.kd + drag)[links.torque > 0].sum() / (links.kp.sum() + 1e-30)
+    servo = max(lag, _TURN * links.back_emf.sum() / all_torque)
+    grip = links.torque @ in_hook / tail.length**2
     needs = np.array([level[0], level.sum(), level[0]]) / np.maximum(
         [links.torque[0], links.torque.sum(), power], 1e-30
     )

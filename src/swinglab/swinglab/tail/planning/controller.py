@@ -21,7 +21,7 @@ from swinglab.tail.model.tail import ModelName, Tail
 from swinglab.tail.planning.catalogue import task_class
 from swinglab.tail.planning.tasks import Task
 
-_KIND, _VERSION = "tail controller", 2
+_KIND, _VERSION = "tail controller", 3
 _MAX_BYTES = 10_000_000
 
 

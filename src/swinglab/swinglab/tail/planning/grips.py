@@ -101,7 +101,7 @@ class Grip(TargetTask):
                 f"winding around a branch {math.hypot(*self.target):.4g} m from the base takes "
                 f"{needed:.4g} m of tail or more, but it is {tail.length:.4g} m long"
             )
-        if math.pi + (tail.dof - tail.axes) * tail.joint_limit < self.least_winding:
+        if math.pi + (tail.dof - tail.axes) * tail.widest_bend < self.least_winding:
             raise InfeasibleError("the tail has too few joints, or too little travel, to wind up")
 
     @property
@@ -214,6 +214,6 @@ def hook(tail: Tail, branch_radius: float) -> tuple[int, Array]:
     half_spans = np.arctan(tail.links.length / 2 / (branch_radius + tail.links.radius))
     angles, resting = np.zeros(tail.size), tail.size - 1
     while resting > 0 and angles.sum() + half_spans[-1] < _HOOK:
-        angles[resting] = min(half_spans[resting] + half_spans[resting - 1], tail.joint_limit)
+        angles[resting] = min(half_spans[resting] + half_spans[resting - 1], tail.widest_bend)
         resting -= 1
     return resting, angles

@@ -79,8 +79,12 @@ class Plane:
             self.start, self.place = np.diff(headings, prepend=0), complex(math.hypot(*target))
 
     def _turn(self, place: complex) -> float:
-        """The shortest turn of the first link towards `place`."""
-        return math.remainder(cmath.phase(place) - self.tail.mount_angle - self.start[0], math.tau)
+        """The shortest turn of the first link towards `place` that its range allows."""
+        turn = math.remainder(cmath.phase(place) - self.tail.mount_angle - self.start[0], math.tau)
+        return float(self._in_range(self.start[0] + turn) - self.start[0])
+
+    def _in_range(self, first: float) -> float:
+        return first if self._real.spatial else self.tail.first_angle(first)
 
     @property
     def nearer_side(self) -> int:
@@ -90,14 +94,15 @@ class Plane:
         """Bend the first `joints` evenly and turn the base, until `mark` is at the target."""
         angles = np.zeros(self.tail.size)
         angles[0] = self.start[0]
-        low, high = 0.0, min(self.tail.joint_limit, math.tau / max(joints, 2))
+        low, high = 0.0, min(self.tail.widest_bend, math.tau / max(joints, 2))
         for _ in range(20):
             bend = (low + high) / 2
             angles[1:joints] = side * bend
             links = self.tail.lengths * np.exp(1j * (self.tail.mount_angle + np.cumsum(angles)))
             reached = mark(np.append(0, np.cumsum(links)))
             low, high = (bend, high) if abs(reached) > abs(self.place) else (low, bend)
-        angles[0] += self._turn(self.place) - self._turn(reached)
+        bent = math.remainder(cmath.phase(reached) - self.tail.mount_angle - angles[0], math.tau)
+        angles[0] = self._in_range(angles[0] + self._turn(self.place) - bent)
         return angles
 
     def lifted(self, poses: Array) -> Array:
@@ -120,14 +125,14 @@ def _angles_along(tail: Tail, directions: Array, near: Array) -> Array:
     """Point each link of a spatial tail along a direction. Of the two ways, take the nearer."""
     angles = near.reshape(-1, 2).copy()
     frame = Rotation.from_euler("z", tail.mount_angle)
-    for pair, direction, limit in zip(angles, directions, tail.links.limit, strict=True):
+    for pair, direction, link in zip(angles, directions, tail.links, strict=True):
         x, y, z = frame.inv().apply(direction)
         first, second = math.atan2(y, x), math.atan2(-z, math.hypot(x, y))
         ways = np.array([(first, second), (first + math.pi, math.pi - second)])
         ways = pair + (ways - pair + math.pi) % math.tau - math.pi
-        beyond = np.maximum(abs(ways) - limit, 0)
+        beyond = abs(ways - np.clip(ways, link.lower, link.upper))
         costs = ((ways - pair) ** 2 + 10 * beyond).sum(axis=1)
-        pair[:] = np.clip(ways[costs.argmin()], -limit, limit)
+        pair[:] = np.clip(ways[costs.argmin()], link.lower, link.upper)
         frame *= Rotation.from_euler("ZY", pair)
     return angles.ravel()
 

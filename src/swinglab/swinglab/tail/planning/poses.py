@@ -47,6 +47,6 @@ def preset_angles(name: str, tail: Tail) -> tuple[float, ...]:
     """The joint angles that give any tail, however it is mounted, the shape of a preset."""
     require_known("preset", name, PRESETS)
     directions = np.interp(_midpoints(tail), _midpoints(Tail()), np.cumsum(PRESETS[name]))
-    angles, limits = tail.hanging, tail.joints.limit
+    angles = tail.hanging
     angles[:: tail.axes] += np.diff(directions, prepend=-np.pi / 2)
-    return tuple(np.clip(angles, -limits, limits).round(12).tolist())
+    return tuple(tail.within_stops(angles).round(12).tolist())

@@ -68,10 +68,10 @@ def _require_hold(tail: Tail, target: Array, slack: float) -> None:
     level = np.cross(tail.lift, np.cross(target, tail.lift))
     if level.any() and not tail.links.spring[0] and not tail.spatial:
         moment = _least_moment(tail, target, slack, level / np.linalg.norm(level))
-        if (needed := tail.gravity * moment) > tail.torque_limits[0]:
+        if (needed := tail.gravity * moment) > (most := tail.links.torque[0]):
             raise InfeasibleError(
                 f"the motors are too weak: holding the tip there takes {needed:.3g} N m or more at "
-                f"the first joint, whose limit is {tail.torque_limits[0]:g} N m"
+                f"the first joint, whose limit is {most:g} N m"
             )
 
 
@@ -80,10 +80,11 @@ def _require_lift(
 ) -> None:
     """Against its own damping, a motor gives the most power at half of its top speed."""
     joints, driven = tail.joints, tail.joints.torque > 0
-    if not joints.damping[driven].all() or (abs(start) > joints.limit).any():
+    damping = (joints.damping + (1 - joints.load) * joints.back_emf)[driven]
+    if not damping.all() or (start != tail.within_stops(start)).any():
         return
     torques = task.torque_share * joints.torque[driven]
-    rates = np.minimum(torques / joints.damping[driven] / 4, tail.speed_limit or np.inf)
+    rates = np.minimum(torques / damping / 4, tail.speed_limit or np.inf)
     available = time * torques @ rates + joints.spring @ start**2 / 2
     present = tail.links.carried @ (np.diff(tail.places(start), axis=0) @ tail.lift / tail.lengths)
     last = tail.links[-1]

@@ -149,7 +149,7 @@ class TargetTask(Task):
         nearest = max(0.0, 2 * max(tail.lengths) - tail.length)
         distance = np.linalg.norm(self.point)
         if tail.dof == tail.size == 2:
-            nearest = abs(tail.points([0, tail.joint_limit])[-1])
+            nearest = abs(tail.points([0, tail.widest_bend])[-1])
         if not nearest - tolerance <= distance <= tail.length + tolerance:
             raise InfeasibleError(
                 f"the target is {distance:.4g} m from the base, but the tip reaches from "
@@ -244,9 +244,11 @@ class Pose(Task):
         holding = abs(tail.holding_torques(angles))
         for index, joint in enumerate(tail.joints, 1):
             angle, torque = angles[index - 1], holding[index - 1]
-            if abs(angle) > joint.limit:
+            low, high = joint.least_target, joint.most_target
+            if not low <= angle <= high:
+                stops = f"±{high:g}" if low == -high else f"{low:g} and {high:g}"
                 raise InfeasibleError(
-                    f"joint {index} is to be at {angle:g} rad, but stops at ±{joint.limit:g} rad"
+                    f"joint {index} is to be at {angle:g} rad, but stops at {stops} rad"
                 )
             # A passive joint may settle anywhere within the tolerance.
             moment = tail.links.carried[(index - 1) // tail.axes :].sum()

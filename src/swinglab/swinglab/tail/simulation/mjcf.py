@@ -1,5 +1,6 @@
 """The tail and its scene as a MuJoCo model, in the tail's own axes, where y is up."""
 
+import math
 import warnings
 from collections.abc import Sequence
 from html import escape
@@ -14,6 +15,8 @@ from swinglab.tail.settings import SimulatorParameters
 from swinglab.tail.simulation.rollout import step_size
 
 MAX_LINKS = 400  # MuJoCo's XML parser nests no deeper
+_PLAY_INERTIA = 0.05
+"""The share of a motor's inertia that turns with the link inside the play."""
 _AXES = ("1 0 0", "0 1 0", "0 0 1")
 
 
@@ -22,24 +25,30 @@ def tail_mjcf(
 ) -> str:
     """A model in which all that has been let go by `time` is free.
 
-    Its joints are the body's, the tail's and then three slides for each free obstacle. Its motors
-    are the tail's servos, which take target angles.
+    Its joints are the body's, the tail's and then three slides for each free obstacle. If the tail
+    has backlash, each of its joints is followed by one for its play. Its motors are the tail's
+    servos, which take target angles.
     """
     if tail.size > MAX_LINKS:
         raise InputError(f"MuJoCo takes up to {MAX_LINKS} links, not {tail.size}")
     names = names or [str(j) for j in range(tail.dof)]
     joints = list(zip(names, tail.joints, strict=True))
-    stops = (_end_stop(*each) for each in joints[tail.axes :])
+    stops = (_end_stop(*each, has_play(tail)) for each in joints)
     body = f"""<freejoint/><inertial pos="0 0 0" mass="{scene.body_mass}"
                diaginertia="{_text([scene.body_inertia] * 3)}"/>"""
     held = tail.holding_targets(tail.hanging)
-    hanging = f'<key name="hanging" qpos="{_text(tail.hanging)}" ctrl="{_text(held)}"/>'
-    # MuJoCo's default contacts are too soft to hold a grip.
+    pose = np.kron(tail.hanging, (1, 0)) if has_play(tail) else tail.hanging
+    hanging = f'<key name="hanging" qpos="{_text(pose)}" ctrl="{_text(held)}"/>'
+    # MuJoCo's default contacts are too soft to hold a grip, and its default friction creeps.
     return f"""<mujoco model="tail">
       <compiler angle="radian"/>
       <option timestep="{step_size(tail, scene)}" gravity="{_text(-tail.lift)}"
               integrator="Euler" cone="elliptic" impratio="10"/>
-      <default><geom friction="{tail.friction}" solref="0.004 1"/></default>
+      <default>
+        <geom friction="{tail.friction}" solref="0.004 1"/>
+        <joint solreffriction="0.004 1" solimpfriction="0.999 0.999 0.001"
+               solreflimit="0.004 1" solimplimit="0.99 0.99 0.001"/>
+      </default>
       <worldbody>
         <body>{body if scene.body_mass and time >= scene.released_at else ""}
           {"".join(_link(tail, i, names) for i in range(tail.size))}
@@ -60,7 +69,13 @@ def exported_mjcf(parameters: SimulatorParameters) -> str:
         warnings.warn(
             "MJCF has no speed limit for a motor: tail.speed_limit is left out", stacklevel=2
         )
+    if tail.links.load.any():
+        warnings.warn("MJCF has no friction that grows with the load: it is left out", stacklevel=2)
     return tail_mjcf(tail, Scene(), names=list(map(escape, parameters.joint_names)))
+
+
+def has_play(tail: Tail) -> bool:
+    return bool(tail.links.backlash.any())
 
 
 def is_free(obstacle: Obstacle, time: float) -> bool:
@@ -84,20 +99,32 @@ def _link(tail: Tail, i: int, names: Sequence[str]) -> str:
     inertia = link.inertia - link.mass * centre**2
     axial = min(link.axial, 1.999 * inertia)  # MuJoCo refuses more, as of a link that is stubby
     own = zip(names[i * tail.axes :], _AXES[::-1][: tail.axes], strict=False)
-    joints = (
-        f"""<joint name="{name}" axis="{axis}" damping="{link.damping}"
-                   armature="{link.armature}" stiffness="{link.spring}"/>"""
-        for name, axis in own
-    )
+    joints = (_joint(name, axis, link, has_play(tail)) for name, axis in own)
     return f"""<body {place}>{"".join(joints)}
       <inertial pos="{centre} 0 0" mass="{link.mass}" diaginertia="{axial} {inertia} {inertia}"/>
       <geom type="capsule" fromto="0 0 0 {link.length} 0 0" size="{link.radius}"
             contype="1" conaffinity="0"/>"""
 
 
-def _end_stop(name: str, joint: Any) -> str:
-    return f"""<fixed stiffness="{joint.limit_stiffness}"
-      springlength="{-joint.limit} {joint.limit}"><joint joint="{name}" coef="1"/></fixed>"""
+def _joint(name: str, axis: str, link: Any, play: bool) -> str:
+    motor = f"""<joint name="{name}" axis="{axis}" damping="{link.damping + link.back_emf}"
+      armature="{link.armature}" stiffness="{link.spring}" frictionloss="{link.dry}"/>"""
+    half = max(link.backlash / 2, 1e-6)
+    # Two joints on one axis need some inertia of their own, and grease keeps the play from ringing.
+    inertia = _PLAY_INERTIA * (link.armature or link.inertia)
+    slack = f"""<joint name="{name}_play" axis="{axis}" range="{-half} {half}"
+      armature="{inertia}" damping="{link.damping}"/>"""
+    return motor + slack * play
+
+
+def _end_stop(name: str, joint: Any, play: bool) -> str:
+    if joint.lower == -math.inf and joint.upper == math.inf:
+        return ""
+    parts = "".join(
+        f'<joint joint="{each}" coef="1"/>' for each in (name, f"{name}_play")[: 1 + play]
+    )
+    travel = _text(np.clip((joint.lower, joint.upper), -1e6, 1e6))
+    return f'<fixed stiffness="{joint.limit_stiffness}" springlength="{travel}">{parts}</fixed>'
 
 
 def _obstacle(tail: Tail, obstacle: Obstacle, free: bool) -> str:

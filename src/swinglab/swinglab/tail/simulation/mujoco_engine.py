@@ -9,7 +9,7 @@ from swinglab.errors import import_optional
 from swinglab.tail.model.drive import Drive
 from swinglab.tail.model.scene import Scene
 from swinglab.tail.model.tail import Tail
-from swinglab.tail.simulation.mjcf import is_free, tail_mjcf
+from swinglab.tail.simulation.mjcf import has_play, is_free, tail_mjcf
 from swinglab.tail.simulation.motion import DivergedError, Motion, recorded
 from swinglab.tail.simulation.rollout import check_size, step_size
 
@@ -43,7 +43,10 @@ def controls(tail: Tail, drive: Drive, times: Array) -> Array:
 
 
 class MujocoEngine:
-    """An `Engine`. Whenever something is let go, a model with its joints takes over."""
+    """An `Engine`. Whenever something is let go, a model with its joints takes over.
+
+    A joint's angle is its motor's plus its play. The play is no part of the saved state.
+    """
 
     def __init__(self, tail: Tail, scene: Scene, angles: Array, rates: Array) -> None:
         scene.require_fit(tail)
@@ -52,6 +55,9 @@ class MujocoEngine:
         times = [scene.released_at, *(each.freed_at for each in scene.obstacles if each.mass)]
         self._releases = [round(time / self.step) for time in times]
         self._released = -1
+        self._plays = self._play_rates = np.zeros(tail.dof)
+        joints = tail.joints
+        self._gears = (joints.dry, joints.load, joints.back_emf) if joints.load.any() else None
         self._force = np.zeros(3)
         self._base = np.eye(13)[9]
         self._bodies = np.array([np.append(each.point, np.zeros(3)) for each in scene.obstacles])
@@ -72,6 +78,14 @@ class MujocoEngine:
         self._enter(angles, rates)
 
     @property
+    def _angles(self) -> Array:
+        return self._motors + self._plays
+
+    @property
+    def _rates(self) -> Array:
+        return self._motor_rates + self._play_rates
+
+    @property
     def _outdated(self) -> bool:
         """Whether something has been let go since the model was built, or is held again."""
         return self._released != self._releases_so_far
@@ -87,16 +101,23 @@ class MujocoEngine:
         self._released = self._releases_so_far
         self._floating = bool(model.jnt_type[0] == mujoco.mjtJoint.mjJNT_FREE)
         self._free = [o for o, each in enumerate(scene.obstacles) if is_free(each, time)]
-        sizes = np.array([0, self.tail.dof])
-        _, self._angles, self._shifts = np.split(data.qpos, 7 * self._floating + sizes)
-        _, self._rates, self._slides = np.split(data.qvel, 6 * self._floating + sizes)
+        parts = 1 + has_play(self.tail)
+        sizes = np.array([0, parts * self.tail.dof])
+        _, angles, self._shifts = np.split(data.qpos, 7 * self._floating + sizes)
+        _, rates, self._slides = np.split(data.qvel, 6 * self._floating + sizes)
+        self._motors, self._motor_rates = angles[::parts], rates[::parts]
+        self._frictions = model.dof_frictionloss[slice(*(6 * self._floating + sizes), parts)]
+        if has_play(self.tail):
+            angles[1::2], rates[1::2] = self._plays, self._play_rates
+            self._plays, self._play_rates = angles[1::2], rates[1::2]
 
     def _enter(self, angles: Array, rates: Array) -> None:
         """Put these joints, and the base and obstacles that we hold, into the right model."""
         if self._outdated:
             self._build()
         model, data = self._model, self._data
-        self._angles[:], self._rates[:], data.qacc_warmstart[:] = angles, rates, 0.0
+        self._motors[:], self._motor_rates[:] = angles - self._plays, rates - self._play_rates
+        data.qacc_warmstart[:] = 0.0
         model.body_pos[1], model.body_quat[1] = self._base[:3], self._base[9:]
         model.body_pos[2 + self.tail.size :] = self._bodies[:, :3]
         self._origins = self._bodies[self._free, :3]
@@ -128,8 +149,13 @@ class MujocoEngine:
                 model, data, self._force, np.zeros(3), tip, last.id, data.qfrc_applied
             )
         if tail.speed_limit:
-            room = np.array([-1, 1]) * tail.speed_limit - self._rates[:, None]
+            room = np.array([-1, 1]) * tail.speed_limit - self._motor_rates[:, None]
             model.actuator_forcerange[:] = most[:, None] * np.clip(room, -1, 1)
+        if self._gears:
+            dry, load, back_emf = self._gears
+            self._frictions[:] = dry + load * abs(
+                data.actuator_force - back_emf * self._motor_rates
+            )
 
     def advance(self, drive: Drive, steps: int, stride: int = 1, since: float = 0.0) -> Motion:
         tail, scene = self.tail, self.scene

@@ -99,9 +99,12 @@ class Plant:
         return self.latest.rates[-1]
 
     def read(self) -> tuple[Array, Array]:
-        """The angles and rates as they were `age` ago, with the sensors' noise."""
+        """The angles and rates as they were `age` ago, with the sensors' noise and steps."""
         errors, (a, b) = self._settings.errors, self._random.standard_normal((2, self.tail.dof))
-        return self.angles + errors.angle_noise * a, self.rates + errors.rate_noise * b
+        angles = self.angles + errors.angle_noise * a
+        if count := self.tail.encoder_step:
+            angles = count * np.rint(angles / count)
+        return angles, self.rates + errors.rate_noise * b
 
     @property
     def playing(self) -> Trajectory:
@@ -115,7 +118,7 @@ class Plant:
 
         If this is the task's first command, the task's time starts after `lead` seconds.
         """
-        delay = self._settings.errors.delay
+        delay = self.tail.servo_delay + self._settings.errors.delay
         if isinstance(command, Torques):
             start = partial(self._play, self._torque_drive(*command))
         else:

@@ -49,9 +49,11 @@ class Variation:
         friction: A factor on the friction.
         shift: Added to the obstacles' centres (m).
         mass: A factor on the links' masses.
-        damping: A factor on the joints' damping.
+        damping: A factor on the joints' damping and back-EMF.
         payload: Added to the mass at the tip (kg).
         torques: Added to the joints' (N m).
+        gain: A factor on the servos' stiffness.
+        gear_friction: A factor on the joints' dry and load-dependent friction.
     """
 
     start: Array | float = 0.0
@@ -62,6 +64,8 @@ class Variation:
     damping: Array | float = 1.0
     payload: Array | float = 0.0
     torques: Array | float = 0.0
+    gain: Array | float = 1.0
+    gear_friction: Array | float = 1.0
 
 
 def step_size(tail: Tail, scene: Scene) -> float:
@@ -152,6 +156,8 @@ class Rollouts:
         self._put(traits[layout.LIGHTNESS], 1 / variation.mass)
         self._put(traits[layout.DAMPING], variation.damping)
         self._put(traits[layout.PAYLOAD], variation.payload / variation.mass)
+        self._put(traits[layout.GAIN], variation.gain)
+        self._put(traits[layout.GEAR_FRICTION], variation.gear_friction)
         self._put(self._added, variation.torques)
 
     def _put(self, lanes: Array, values: Array | float) -> Array:
@@ -243,6 +249,7 @@ class Rollouts:
         return layout.Settings(
             full=self.model == "full",
             servo=drive.rates is not None,
+            geared=tail.geared,
             step=float(self.step),
             drive_start=float(since),
             mount_angle=tail.mount_angle,

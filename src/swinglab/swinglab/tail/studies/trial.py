@@ -155,8 +155,7 @@ def _random_task(kind: str, tail: Tail, random: np.random.Generator) -> Task | N
         return None if kind == "track" else random_task(kind, tail, random)
     angles = np.array(preset_angles(random.choice(list(PRESETS)), tail))
     angles += random.uniform(-_POSE_SPREAD, _POSE_SPREAD, tail.dof)
-    limits = tail.joints.limit
-    return pose_task(tail, np.clip(angles, -limits, limits).tolist(), None, "spline", sized=True)
+    return pose_task(tail, tail.within_stops(angles).tolist(), None, "spline", sized=True)
 
 
 def _attempt(job: _Job) -> Outcome:
@@ -205,7 +204,7 @@ def _staged(
     if link_gaps(box, tail, tail.hanging).min() > 0 and random.random() < 2 / 3:
         return task, task, (box,)
     if isinstance(task, Pose):
-        task = task.updated({"angles": (*task.angles[:-1], 1.1 * tail.joint_limit)})
+        task = task.updated({"angles": (*task.angles[:-1], tail.joints.upper[-1] + 0.23)})
     else:
         far = place * random.uniform(*_BEYOND) * tail.length / np.linalg.norm(place)
         task = task.updated({"target": far[: tail.axes + 1]})

@@ -156,7 +156,7 @@ class TailPage(Page):
             self._progress.show("")
             self.remote.call("reset", self.tell)
 
-        usual = (round(sum(self._tail.torque_limits[:1]) / self._tail.length, 2) or 1.0, 0.0, 0.0)
+        usual = (round(float(self._tail.links.torque[0]) / self._tail.length, 2) or 1.0, 0.0, 0.0)
         labels = ("Push forward (N)", "Push up (N)", "Push sideways (N)")[: 1 + self._tail.axes]
         force = [NumberField(self.gui, *each) for each in zip(labels, usual, strict=False)]
         for field in force:

@@ -22,7 +22,7 @@ U, NET, E = range(27, 30)
 WORK_ROWS = 30
 
 # `traits`, in which rollouts may differ. LIGHTNESS is one over the mass factor.
-STRENGTH, FRICTION, LIGHTNESS, DAMPING, PAYLOAD, PUSH = range(6)
+STRENGTH, FRICTION, LIGHTNESS, DAMPING, PAYLOAD, GAIN, GEAR_FRICTION, PUSH = range(8)
 
 # An obstacle's state has the first two of these, and the base's has all. TURN is a quaternion
 # (w, x, y, z), or for a planar tail an angle.
@@ -35,6 +35,7 @@ class Settings(NamedTuple):
 
     full: bool
     servo: bool
+    geared: bool
     step: float
     drive_start: float
     mount_angle: float

@@ -1,14 +1,17 @@
 """The kernel's loop: motors, contacts, dynamics and the record, for each step of each block."""
 
+import math
 from typing import Any
 
 from numba import njit
 
 from swinglab.tail.model.kernel import planar, spatial
 from swinglab.tail.model.kernel.contact import touch
-from swinglab.tail.model.kernel.lanes import clip, in_lanes, stream
+from swinglab.tail.model.kernel.lanes import clip, in_lanes, sqrt, stream
 from swinglab.tail.model.kernel.layout import (
     DAMPING,
+    GAIN,
+    GEAR_FRICTION,
     LIGHTNESS,
     NET,
     SPIN,
@@ -18,6 +21,9 @@ from swinglab.tail.model.kernel.layout import (
     Settings,
     inlined,
 )
+
+CREEP = 0.003
+"""The rate below which dry friction acts as a heavy damping, in place of sticking (rad/s)."""
 
 
 @inlined
@@ -39,6 +45,15 @@ def _limited(torque: Any, most: float, rate: Any, speed_limit: float) -> Any:
         low, high = clip(-speed_limit - rate, -1.0, 1.0), clip(speed_limit - rate, -1.0, 1.0)
         return clip(torque, most * low, most * high)
     return clip(torque, -most, most)
+
+
+@inlined
+def _gear_damping(joint: Any, motor: Any, rate: Any, viscous: Any, rough: Any) -> Any:
+    """Back-EMF and the gears' friction, as a damping that the step then takes implicitly."""
+    back_emf = joint.back_emf * viscous
+    net = motor - back_emf * rate
+    friction = joint.dry + joint.load * clip(net, -net, math.inf)
+    return back_emf + rough * friction / sqrt(rate * rate + CREEP * CREEP)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -99,7 +114,10 @@ def advance(
                         slopes[ahead, j, b],
                     )
                     error = motor - angle + c0 * rise + c1 * m0 + c2 * m1
-                    motor = joint.kp * error + joint.kd * (d0 * rise - rate + d1 * m0 + d2 * m1)
+                    if s.geared:
+                        error -= clip(error, -0.5 * joint.backlash, 0.5 * joint.backlash)
+                    lag = d0 * rise - rate + d1 * m0 + d2 * m1
+                    motor = joint.kp * traits[GAIN, b] * error + joint.kd * lag
                 motor = strength * _limited(
                     motor, s.torque_share * joint.torque, rate, s.speed_limit
                 )
@@ -110,10 +128,10 @@ def advance(
                 elif recording:
                     all_q[sample, j, b], all_v[sample, j, b] = angle, rate
                     all_torques[sample, j, b] = motor
-                beyond, damping = (
-                    angle - clip(angle, -joint.limit, joint.limit),
-                    joint.damping * viscous,
-                )
+                beyond = angle - clip(angle, joint.lower, joint.upper)
+                damping = joint.damping * viscous
+                if s.geared:
+                    damping += _gear_damping(joint, motor, rate, viscous, traits[GEAR_FRICTION, b])
                 passive = added[j, b] - joint.spring * angle - joint.limit_stiffness * beyond
                 work[j, NET] = lightness * (motor + (passive - damping * rate))
                 work[j, E] = lightness * (joint.armature + s.step * damping)

@@ -1,0 +1,70 @@
+"""The flaws of a worn tail, which the trial hides from the controller."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from swinglab.arrays import Array
+from swinglab.tail.model.tail import Tail
+
+
+@dataclass(frozen=True)
+class Wear:
+    """Each flaw is drawn for each link or joint on its own, and adds to what a servo has anyway.
+
+    Args:
+        mass: The largest error of a link's mass, as a share.
+        length: The largest error of its length, as a share.
+        gain: The largest error of a servo's gain, as a share.
+        dry_friction: The least and the most dry friction, over the torque limit.
+        backlash: The play of each joint (rad).
+        counts: The encoders' steps in a turn.
+        branch_offset: How far a branch is from where it is said to be (m).
+    """
+
+    mass: float = 0.2
+    length: float = 0.005
+    gain: float = 0.3
+    dry_friction: tuple[float, float] = (0.05, 0.1)
+    backlash: float = math.radians(0.5)
+    counts: int = 4096
+    branch_offset: float = 0.01
+
+    def __str__(self) -> str:
+        least, most = self.dry_friction
+        return (
+            f"each link's mass ±{self.mass:.0%} and length ±{self.length:.1%}, each gain "
+            f"±{self.gain:.0%}, dry friction of {least:.0%} to {most:.0%}, "
+            f"{math.degrees(self.backlash):g}° of backlash, {self.counts} counts, and a branch "
+            f"{100 * self.branch_offset:g} cm out of place"
+        )
+
+
+WEAR = Wear()
+
+
+def worn_tail(tail: Tail, random: np.random.Generator) -> Tail:
+    """Draw a true tail for one that is stated so."""
+    links = tail.links
+
+    def factors(most: float) -> Array:
+        return 1 + random.uniform(-most, most, tail.size)
+
+    rods = np.array(tail.masses or tail.density * links.length)
+    friction = random.uniform(*WEAR.dry_friction, tail.size) * links.torque
+    return replace(
+        tail,
+        masses=tuple(rods * factors(WEAR.mass)),
+        lengths=tuple(links.length * factors(WEAR.length)),
+        stiffnesses=tuple(links.kp * factors(WEAR.gain)),
+        dry_frictions=tuple(links.dry + friction),
+        backlashes=tuple(links.backlash + WEAR.backlash),
+        counts=WEAR.counts,
+    )
+
+
+def misplaced(place: Array, axis: Array, random: np.random.Generator) -> Array:
+    """Move a branch's place in any direction that is square to its axis."""
+    direction = np.cross(axis, random.standard_normal(3))
+    return np.asarray(place + WEAR.branch_offset * direction / np.linalg.norm(direction))

@@ -38,6 +38,44 @@
     ground:
       # Coefficient of sideways friction; a ride that needs more skids: a finite number > 0.
       grip: 0.7
+    servo:
+      # Time constant with which they follow [s]: a finite number >= 0 and <= 1.
+      lag: 0.0
+      # Most that the rotor's motor gives; 0 is no limit [N m]: a finite number >= 0.
+      torque: 0.0
+      # Most that a platform's motor gives; 0 is no limit [N m]: a finite number >= 0.
+      platform_torque: 0.0
+      # The geared servo in each joint; none is a stiff one: one of none, xl330, sts3215, mx64,
+      # mx106, xh430.
+      model: "none"
+      # Its supply; 0 is its maker's [V]: a finite number >= 0 and <= 30.
+      voltage: 0.0
+      # Its P gain register; 0 is the factory's: a finite number >= 0 and <= 16383.
+      gain: 0.0
+      # Torque that its motor loses with speed; 0 is the model's [N m s/rad]: a finite number >= 0.
+      back_emf: 0.0
+      # Its friction without a load; negative is the model's [N m]: a finite number >= -1.
+      dry_friction: -1.0
+      # Further friction, as a share of its motor's torque; negative is the model's: a finite number
+      # >= -1 and <= 0.9.
+      load_friction: -1.0
+      # Whole play between a servo and its joint; negative is the model's, or none [rad]: a finite
+      # number >= -1 and <= 0.2.
+      backlash: -1.0
+      # The encoder's steps in a turn; 0 is exact, and negative is the model's, or exact: a whole
+      # number >= -1 and <= 1.67772e+07.
+      counts: -1
+      # Time until a servo acts on a target; negative is the model's, or none [s]: a finite number
+      # >= -1 and <= 0.2.
+      delay: -1.0
+    offsets:
+      # The front platform's true angle when its servo reads 0 [rad]: a finite number >= -0.15 and
+      # <= 0.15.
+      front: 0.0
+      # The same for the back platform [rad]: a finite number >= -0.15 and <= 0.15.
+      back: 0.0
+      # How much older a pose is than its stamp says [s]: a finite number >= -0.1 and <= 0.5.
+      stamp: 0.0
 
 /**/simulator:
   ros__parameters:
@@ -58,6 +96,8 @@
     imu: false
     # Whether joint_states has NaN for rates and torques, as from simple servos: true or false.
     positions_only: false
+    # How often odometry or a pose is given; 0 is with every state [Hz]: a finite number >= 0.
+    pose_rate: 0.0
     ground:
       # Coefficient of rolling friction: a finite number >= 0 and <= 1.
       friction: 0.0
@@ -83,13 +123,6 @@
       # Odometry's error grows by this share of the way, and this many radians a metre: a finite
       # number >= -0.5 and <= 0.5.
       drift: 0.0
-    servo:
-      # Time constant with which they follow [s]: a finite number >= 0 and <= 1.
-      lag: 0.0
-      # Most that the rotor's motor gives; 0 is no limit [N m]: a finite number >= 0.
-      torque: 0.0
-      # Most that a platform's motor gives; 0 is no limit [N m]: a finite number >= 0.
-      platform_torque: 0.0
 
 /**/gait_generator:
   ros__parameters:

@@ -6,10 +6,11 @@ from .model.board import (
     Ground as Ground,
     Limits as Limits,
     Noise as Noise,
-    Servo as Servo,
+    Offsets as Offsets,
     State as State,
 )
 from .model.gait import Gait as Gait
+from .model.servo import Servo as Servo
 from .pictures.films import film_ride as film_ride
 from .pictures.plots import plot_overlay as plot_overlay, plot_ride as plot_ride
 from .pictures.sweeps import plot_sweep as plot_sweep

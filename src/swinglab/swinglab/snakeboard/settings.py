@@ -1,6 +1,7 @@
 """The parameters of the snakeboard's nodes."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -8,8 +9,9 @@ import numpy as np
 from swinglab.errors import InputError, brief
 from swinglab.parameters import Parameters, parameter
 from swinglab.robots import EngineName
-from swinglab.snakeboard.model.board import JOINTS, Board, Ground, Limits, Noise, Servo
+from swinglab.snakeboard.model.board import JOINTS, Board, Ground, Limits, Noise, Offsets
 from swinglab.snakeboard.model.gait import MAX_AMPLITUDE, MAX_FREQUENCY, MAX_PHASE, RATIOS, Gait
+from swinglab.snakeboard.model.servo import Servo, usable_limits
 
 Mode = Literal["stop", "custom", "resonance", "rotation", "parking", "stable"]
 Method = Literal["fastest", "strokes"]
@@ -51,6 +53,10 @@ class SimulatorParameters(JointParameters):
     positions_only: bool = parameter(
         False, "", "Whether joint_states has NaN for rates and torques, as from simple servos"
     )
+    offsets: Offsets = Offsets()
+    pose_rate: float = parameter(
+        0.0, "Hz", "How often odometry or a pose is given; 0 is with every state", at_least=0
+    )
 
     @property
     def rest_angles(self) -> dict[str, float]:
@@ -69,6 +75,13 @@ class ControlParameters(JointParameters):
         "How long odom, joint_states or a transform may be silent before it counts as lost",
         at_least=1,
     )
+    servo: Servo = field(default=Servo(), kw_only=True)
+    offsets: Offsets = field(default=Offsets(), kw_only=True)
+
+    @cached_property
+    def usable_limits(self) -> Limits:
+        """`limits`, lowered to what the servos can do on this board. Every plan keeps to these."""
+        return usable_limits(self.limits, self.board, self.servo)
 
 
 @dataclass(frozen=True)

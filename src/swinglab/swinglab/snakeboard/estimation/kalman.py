@@ -39,6 +39,8 @@ def learned(nominal: Constants, mean: Array, friction: float) -> Constants:
         mean[6],
         nominal.normal_gravity,
         max(friction, 0.0),
+        nominal.front_zero,
+        nominal.back_zero,
     )
 
 

@@ -29,6 +29,8 @@ MAX_SPEED = 100.0
 _HALF_LENGTH = 0.285
 _GYRATION = (1 / 6, 3.0)
 """The range of a board's radius of gyration, in half lengths. The thesis's board has 1.5."""
+MAX_ZERO, STAMP_OFFSETS = 0.15, (-0.1, 0.5)
+"""The largest error of a steering zero (rad), and the range of a stamp's (s)."""
 OVERSPEED = 10.0
 """No joint can turn faster than this multiple of its rate limit."""
 
@@ -149,16 +151,31 @@ class Noise(Parameters):
 
 
 @dataclass(frozen=True)
-class Servo(Parameters):
-    """How the simulated joints fall short of their commands: by default, not at all."""
+class Offsets(Parameters):
+    """Where the steering's zeros and the odometry's stamps are off."""
 
-    lag: float = parameter(0.0, "s", "Time constant with which they follow", at_least=0, at_most=1)
-    torque: float = parameter(
-        0.0, "N m", "Most that the rotor's motor gives; 0 is no limit", at_least=0
+    front: float = parameter(
+        0.0,
+        "rad",
+        "The front platform's true angle when its servo reads 0",
+        at_least=-MAX_ZERO,
+        at_most=MAX_ZERO,
     )
-    platform_torque: float = parameter(
-        0.0, "N m", "Most that a platform's motor gives; 0 is no limit", at_least=0
+    back: float = parameter(
+        0.0, "rad", "The same for the back platform", at_least=-MAX_ZERO, at_most=MAX_ZERO
     )
+    stamp: float = parameter(
+        0.0,
+        "s",
+        "How much older a pose is than its stamp says",
+        at_least=STAMP_OFFSETS[0],
+        at_most=STAMP_OFFSETS[1],
+    )
+
+    @property
+    def zeros(self) -> Array:
+        """What to add to the three servos' angles to get the joints' true ones (rad)."""
+        return np.array([self.front, self.back, 0.0])
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,9 @@ class Constants(NamedTuple):
     gravity_y: float
     normal_gravity: float
     friction: float
+    front_zero: float = 0.0
+    back_zero: float = 0.0
+    """The platforms' true angles, where the angles that the equations are given are 0."""
 
     @classmethod
     def of(cls, board: Board, ground: Ground = Ground()) -> "Constants":
@@ -51,6 +54,8 @@ class Constants(NamedTuple):
             downhill * np.sin(uphill),
             GRAVITY * np.cos(slope),
             friction,
+            0 * friction,
+            0 * friction,
         )
 
 
@@ -67,8 +72,8 @@ def direction(c: Constants, angles: Any, rates: Any) -> tuple[Any, Any, Any]:
     Returns e, which is (forward speed, sideways speed, turn rate) at w = 1; its rate of change;
     and the rate at which rolling friction shrinks w.
     """
-    sin_f, cos_f = np.sin(angles[0]), np.cos(angles[0])
-    sin_b, cos_b = np.sin(angles[1]), np.cos(angles[1])
+    front, back = angles[0] + c.front_zero, angles[1] + c.back_zero
+    sin_f, cos_f, sin_b, cos_b = np.sin(front), np.cos(front), np.sin(back), np.cos(back)
     sin_1, cos_1 = sin_f * cos_b - cos_f * sin_b, cos_f * cos_b + sin_f * sin_b
     sin_2, cos_2 = sin_f * cos_b + cos_f * sin_b, cos_f * cos_b - sin_f * sin_b
     rate_1, rate_2 = rates[0] - rates[1], rates[0] + rates[1]

@@ -215,7 +215,8 @@ def integrate_batch(
     lasts, times, states = np.empty_like(firsts), np.zeros(2), np.empty((2, 4))
     for n in range(len(firsts)):
         k, signal = constants[n], (knots, positions[n], velocities[n], waves[n])
-        c, times[1] = Constants(k[0], k[1], k[2], k[3], k[4], k[5], k[6], k[7]), durations[n]
+        c = Constants(k[0], k[1], k[2], k[3], k[4], k[5], k[6], k[7], k[8], k[9])
+        times[1] = durations[n]
         for i in range(4):
             states[0, i] = firsts[n, i]
         reached = integrate(c, np.bool_(False), signal, times, states, tolerance) == 2

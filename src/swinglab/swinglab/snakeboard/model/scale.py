@@ -40,7 +40,7 @@ class Scale(NamedTuple):
     def constants(self, c: Constants) -> Constants:
         """The same board and ground, in these units."""
         area, acceleration = self.length**2, self.speed / self.time
-        units = (self.length, area, area, area, acceleration, acceleration, acceleration, 1)
+        units = (self.length, area, area, area, acceleration, acceleration, acceleration, 1, 1, 1)
         return Constants(*(value / unit for value, unit in zip(c, units, strict=True)))
 
 

@@ -96,8 +96,8 @@ def _loads(
     moment = (c.inertia * turning + spin(c, push)) / c.half_length
     return (
         turning + push[2],
-        (sideways + moment) / (np.cos(angles[0]) * c.normal_gravity),
-        (sideways - moment) / (np.cos(angles[1]) * c.normal_gravity),
+        (sideways + moment) / (np.cos(angles[0] + c.front_zero) * c.normal_gravity),
+        (sideways - moment) / (np.cos(angles[1] + c.back_zero) * c.normal_gravity),
     )
 
 

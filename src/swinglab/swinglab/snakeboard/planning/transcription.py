@@ -87,7 +87,7 @@ def _stage(ideal: bool) -> tuple[Any, Any, Any, Any]:
     near = ca.SX.sym("near", 5)  # a place, the distance to the obstacles there, and its gradient
     c = Constants(*ca.vertsplit(constants))
     if ideal:  # which leaves far less to differentiate
-        c = c._replace(gravity_x=0, gravity_y=0, friction=0)
+        c = c._replace(gravity_x=0, gravity_y=0, friction=0, front_zero=0, back_zero=0)
     cost = z[DT] * (1 + ca.dot(ca.DM(_SMOOTHING), z[PUSH] ** 2))
     g = _constraints(c, z, near)
     weight, multipliers = ca.SX.sym("weight"), ca.SX.sym("multipliers", g.numel())

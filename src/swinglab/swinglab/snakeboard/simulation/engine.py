@@ -11,8 +11,8 @@ from swinglab.snakeboard.model.joint_signal import JointSignal
 from swinglab.snakeboard.simulation.open_loop import record
 
 POSE, TWIST, ANGLES, RATES, TORQUES = (slice(first, first + 3) for first in range(0, 15, 3))
-GRIP = 15
-"""The columns of a row of truth. The last is the grip that the wheels use."""
+GRIP, SHAFT_ANGLES, SHAFT_RATES, COLUMNS = 15, slice(16, 19), slice(19, 22), 22
+"""The columns of a row of truth. The shafts are the servos', on their own side of the backlash."""
 
 
 class Engine(Protocol):
@@ -45,4 +45,4 @@ class ExactEngine:
         turning = ride.torque / board.rotor_inertia - pushes[:, 2]
         platforms = board.platform_inertia * (turning[:, None] + pushes[:, :2])
         columns = (states[:, :3], twist, ride.angles, ride.rates, platforms, ride.torque, ride.grip)
-        return np.column_stack(columns)
+        return np.column_stack((*columns, ride.angles, ride.rates))

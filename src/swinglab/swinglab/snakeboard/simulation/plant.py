@@ -5,8 +5,8 @@ import numpy as np
 from swinglab.arrays import Array
 from swinglab.errors import InputError
 from swinglab.snakeboard.contract import Command, Reading
-from swinglab.snakeboard.control.lead_in import lead_in
-from swinglab.snakeboard.model.board import OVERSPEED, Servo, State
+from swinglab.snakeboard.control.lead_in import lead_in, with_past
+from swinglab.snakeboard.model.board import OVERSPEED, State
 from swinglab.snakeboard.model.joint_signal import JointSignal
 from swinglab.snakeboard.planning.shaping import CENTRED, TICK, between_knots
 from swinglab.snakeboard.settings import SimulatorParameters
@@ -28,21 +28,24 @@ class Plant:
     def __init__(self, parameters: SimulatorParameters) -> None:
         self._parameters = parameters
         self._engine = _engine(parameters)
-        self._sensors = Sensors(parameters.noise, parameters.locator == "odom")
+        self._sensors = Sensors(parameters)
         self.time = 0.0
         self.reset()
 
     def reset(self, state: State | None = None) -> None:
         """Go to `state`, or back to the initial one, with the joints centred. Time runs on."""
         state = State(*(state or self._parameters.initial)).checked("initial")
-        self._motion = JointSignal.of(Trajectory.holding(np.zeros(3)), self._parameters.noise)
+        self.playing = Trajectory.holding(np.zeros(3))
+        """What the servos are told, in their own angles."""
+        self._motion = JointSignal.of(self._as_acted_on(self.playing), self._parameters.noise)
         self._engine.place(state, self._motion, self.time)
         self._sensors.reset()
         self._play(np.array([self.time]))
 
-    @property
-    def playing(self) -> Trajectory:
-        return self._motion.trajectory
+    def _as_acted_on(self, told: Trajectory) -> Trajectory:
+        """The joints' true targets, which have the servos' delay and the steering's zeros."""
+        delay, zeros = self._parameters.servo.dead_time, self._parameters.offsets.zeros
+        return Trajectory(told.times + delay, told.positions + zeros, told.velocities)
 
     def command(self, command: Command) -> float:
         """Play a trajectory from the present angles on, or refuse it and carry on as before.
@@ -64,7 +67,10 @@ class Plant:
         if jump > CENTRED:
             trajectory = _with_knots(trajectory, self.time + _CATCH_UP_TIMES)
         entered = lead_in(trajectory, self.time, *state, parameters.limits, parameters.board)
-        self._motion = JointSignal(entered, self._motion.waves)
+        self.playing, targets = entered, self._as_acted_on(entered)
+        if parameters.servo.dead_time:
+            targets = with_past(self._motion.trajectory, targets)
+        self._motion = JointSignal(targets, self._motion.waves)
         return jump
 
     def advance(self, seconds: float) -> None:
@@ -82,6 +88,7 @@ class Plant:
 
     def _play(self, times: Array) -> Array:
         truth = self._engine.play(self._motion, times)
+        self._sensors.witness(times, truth)
         self.time, self._truth = float(times[-1]), truth[-1]
         return truth
 
@@ -110,6 +117,6 @@ def _engine(parameters: SimulatorParameters) -> engine.Engine:
     board, ground, servo = parameters.board, parameters.ground, parameters.servo
     if parameters.plant == "mujoco":
         return MujocoEngine(board, ground, servo)
-    if servo == Servo():
+    if not (servo.lag or servo.torque or servo.platform_torque or servo.geared or servo.play):
         return engine.ExactEngine(board, ground)
     return ServoEngine(board, ground, servo)

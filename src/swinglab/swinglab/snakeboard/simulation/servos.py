@@ -1,31 +1,60 @@
-"""Servos that lag and have only so much torque, and our equations driven by them."""
+"""Servos that lag, stall, give way and have play, and our equations driven by them.
+
+Each servo turns a shaft, which its encoder reads. The backlash lies between the shaft and the
+joint, so no sensor sees it.
+"""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 
 from swinglab.arrays import Array
-from swinglab.snakeboard.model.board import Board, Ground, Servo, State
+from swinglab.snakeboard.model.board import Board, Ground, State
 from swinglab.snakeboard.model.equations import Constants, direction
 from swinglab.snakeboard.model.joint_signal import JointSignal
+from swinglab.snakeboard.model.servo import Servo
 from swinglab.snakeboard.model.step import STATES, step
-from swinglab.snakeboard.simulation.engine import GRIP
+from swinglab.snakeboard.simulation.engine import COLUMNS
 
 STEP = 0.001
 _STIFFNESS = 100.0
-"""The rate at which a servo makes up for an error (1/s)."""
+"""The rate at which a stiff servo makes up for an error (1/s)."""
 _STICKING = 1e-9
+_LEAST_INERTIA = 1e-12
+
+
+class Drive(NamedTuple):
+    """A servo's values, in a form that compiled code can take. `stall` is 0 for a stiff one."""
+
+    play: float
+    encoder_step: float
+    stall: float = 0.0
+    stiffness: float = 0.0
+    back_emf: float = 0.0
+    armature: float = 0.0
+    dry: float = 0.0
+    load: float = 0.0
+    viscous: float = 0.0
+
+    @classmethod
+    def of(cls, servo: Servo) -> "Drive":
+        values = [servo.play, servo.encoder_step]
+        if geared := servo.geared:
+            values += geared.stall_torque, geared.stiffness, geared.back_emf, geared.armature
+            values += geared.dry_friction, geared.load_friction, geared.viscous_friction
+        return cls(*map(float, values))
 
 
 class Servos:
     """Each follows its command through a first-order lag, as closely as its torque allows."""
 
     def __init__(self, servo: Servo, board: Board) -> None:
-        limits = (servo.platform_torque, servo.platform_torque, servo.torque)
-        inertias = np.maximum([*[board.platform_inertia] * 2, board.rotor_inertia], 1e-12)
-        self.torques = np.array([each or math.inf for each in limits])
-        self.pushes = self.torques / inertias
+        inertias = [*[board.platform_inertia] * 2, board.rotor_inertia]
+        self.drive, self.torques = Drive.of(servo), np.array(servo.torques)
+        self.pushes = self.torques / np.maximum(inertias, _LEAST_INERTIA)
         self._lag = servo.lag
         self._aim = np.zeros(3)
 
@@ -56,7 +85,7 @@ def _lag(times: Array, aims: Array, aim: Array, lag: float) -> None:
             aims[k, j], aims[k, 3 + j], before = aim[j], (command - aim[j]) / lag, command
 
 
-@njit(cache=True, nogil=True)
+@register_jitable
 def wanted_rate(error: float, rate: float, push: float) -> float:
     """The rate that makes up for `error`, and that an acceleration of `push` can still undo."""
     if error == 0:
@@ -64,62 +93,149 @@ def wanted_rate(error: float, rate: float, push: float) -> float:
     return rate + math.copysign(min(_STIFFNESS * abs(error), math.sqrt(push * abs(error))), error)
 
 
+@register_jitable
+def geared_torques(d: Drive, error: float, rate: float, most: float) -> tuple[float, float]:
+    """A geared servo's torque without its Coulomb friction, and the size of that friction."""
+    if d.encoder_step:
+        error = d.encoder_step * np.rint(error / d.encoder_step)
+    motor = min(max(d.stiffness * error, -d.stall), d.stall) - d.back_emf * rate
+    motor = min(max(motor, -most), most)
+    return motor - d.viscous * rate, d.dry + d.load * abs(motor)
+
+
 class ServoEngine:
     def __init__(self, board: Board, ground: Ground, servo: Servo) -> None:
         self._mass, self._c = board.mass, Constants.of(board, ground)
         self._servos = Servos(servo, board)
-        self._state, self._loads = np.zeros(STATES), np.zeros(4)
+        self._state, self._shafts, self._loads = np.zeros(STATES), np.zeros(6), np.zeros(5)
 
     def place(self, state: State, motion: JointSignal, time: float) -> None:
         angles, rates = motion.sample(time), np.zeros(3)
         speed = state.v / direction(self._c, angles, rates)[0][0]
-        self._state, self._loads = np.hstack((state[:3], speed, angles, rates)), np.zeros(4)
+        self._state, self._loads = np.hstack((state[:3], speed, angles, rates)), np.zeros(5)
+        self._shafts = np.hstack((angles, rates))
         self._servos.place(angles)
 
     def play(self, motion: JointSignal, times: Array) -> Array:
         servos = self._servos
         ends, aims, rows = servos.aims(motion, times)
-        truth = np.empty((len(ends), GRIP + 1))
-        _play(self._c, self._mass, servos.pushes, ends, aims, self._state, self._loads, truth)
+        truth, bounds = np.empty((len(ends), COLUMNS)), np.array([servos.torques, servos.pushes])
+        now = self._state, self._shafts, self._loads
+        _play(self._c, self._mass, servos.drive, bounds, ends, aims, *now, truth)
         return truth[rows]
+
+
+@register_jitable
+def _rate_after(rate: float, inertia: float, torque: float, grip: float, held: float) -> float:
+    """The rate after a step, if a friction of `grip` pulls it towards the rate `held`.
+
+    `inertia` is over the step's length.
+    """
+    free, most = rate + torque / inertia, grip / inertia
+    return min(max(held, free - most), free + most)
+
+
+@register_jitable
+def _mesh(
+    play: float,
+    forces: tuple[float, float, float, float],
+    load: tuple[float, float],
+    now: tuple[float, float, float],
+    dt: float,
+) -> tuple[float, float]:
+    """The rates of a shaft and its joint after a step. They move apart only within the play.
+
+    `forces` are the shaft's inertia, its torque, its friction and the rate that this holds. The
+    joint needs the torque `load[0] * acceleration + load[1]`. `now` is the joint's angle less the
+    shaft's, and their two rates.
+    """
+    (armature, torque, grip, held), (inertia, bias), (gap, shaft, joint) = forces, load, now
+    armature, inertia = max(armature, _LEAST_INERTIA) / dt, max(inertia, _LEAST_INERTIA) / dt
+    alone, loose = _rate_after(shaft, armature, torque, grip, held), joint - bias / inertia
+    apart = min(max(loose - alone, (-play / 2 - gap) / dt), (play / 2 - gap) / dt)
+    if apart == loose - alone:
+        return alone, loose
+    both = armature + inertia
+    mean = (armature * shaft + inertia * (joint - apart)) / both
+    shaft = _rate_after(mean, both, torque - bias, grip, held)
+    return shaft, shaft + apart
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _advance(
+    c: Constants,
+    mass: float,
+    d: Drive,
+    bounds: Array,
+    aim: Array,
+    dt: float,
+    state: Array,
+    shafts: Array,
+    loads: Array,
+) -> None:
+    """One step. `loads` are the three torques, the grip, and the board's angular acceleration."""
+    push, span = np.zeros(3), max(dt, STEP / 2)
+    after, early, _ = step(c, state, push, dt, _STICKING)
+    for j in range(3):
+        angle, rate = shafts[j], shafts[3 + j]
+        forces = 0.0, 0.0, bounds[0, j], wanted_rate(aim[j] - angle, aim[3 + j], bounds[1, j])
+        if d.stall:
+            torque, friction = geared_torques(d, aim[j] - angle, rate, bounds[0, j])
+            forces = d.armature, torque, friction, 0.0
+        now = state[4 + j] - angle, rate, state[7 + j]
+        if j < 2:
+            inertia = mass * c.platform
+            new, joint = _mesh(d.play, forces, (inertia, inertia * loads[4]), now, span)
+            push[j] = (joint - state[7 + j]) / span
+        else:
+            # The torque is linear in the rotor's acceleration, except where friction holds the
+            # board. The secant method finds the slope, between the rolling and the held one.
+            e, _, _ = direction(c, state[4:7], state[7:10])
+            slope = least = 1 - c.rotor * e[2] ** 2
+            inertia, new = mass * c.rotor, rate
+            after, early, _ = step(c, state, push, dt, _STICKING)
+            for _ in range(6):
+                load = inertia * slope, inertia * (early[0] - slope * push[2])
+                new, joint = _mesh(d.play, forces, load, now, span)
+                change, before = (joint - state[9]) / span - push[2], early[0]
+                if abs(change) < 1e-6:
+                    break
+                push[2] += change
+                after, early, _ = step(c, state, push, dt, _STICKING)
+                slope = min(max((early[0] - before) / change, least), 1.0)
+        new = rate + (new - rate) * dt / span
+        shafts[j], shafts[3 + j] = angle + (rate + new) * dt / 2, new
+    for i in range(STATES):
+        state[i] = after[i]
+    loads[4] = early[0] - push[2]
+    for j in range(2):
+        loads[j] = mass * c.platform * (loads[4] + push[j])
+    loads[2], loads[3] = mass * c.rotor * early[0], max(abs(early[1]), abs(early[2]))
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _play(
     c: Constants,
     mass: float,
-    most: Array,
+    d: Drive,
+    bounds: Array,
     times: Array,
     aims: Array,
     state: Array,
+    shafts: Array,
     loads: Array,
     truth: Array,
 ) -> None:
-    push = np.zeros(3)
+    aim = np.empty(6)
     for k in range(len(times)):
         if k:
-            dt = times[k] - times[k - 1]
             for j in range(3):
-                rate = wanted_rate(aims[k - 1, j] - state[4 + j], aims[k, 3 + j], most[j])
-                push[j] = (rate - state[7 + j]) / max(dt, STEP / 2)
-            for j in range(2):
-                push[j] = min(max(push[j], -most[j]), most[j])
-            after, early, _ = step(c, state, push, dt, _STICKING)
-            for _ in range(4):  # the torque is all but linear in the rotor's acceleration
-                if abs(early[0]) <= most[2]:
-                    break
-                e, _, _ = direction(c, state[4:7], state[7:10])
-                push[2] -= (early[0] - math.copysign(most[2], early[0])) / (1 - c.rotor * e[2] ** 2)
-                after, early, _ = step(c, state, push, dt, _STICKING)
-            for i in range(STATES):
-                state[i] = after[i]
-            for j in range(2):
-                loads[j] = mass * c.platform * (early[0] - push[2] + push[j])
-            loads[2], loads[3] = mass * c.rotor * early[0], max(abs(early[1]), abs(early[2]))
+                aim[j], aim[3 + j] = aims[k - 1, j], aims[k, 3 + j]
+            _advance(c, mass, d, bounds, aim, times[k] - times[k - 1], state, shafts, loads)
         e, _, _ = direction(c, state[4:7], state[7:10])
         for i in range(3):
             truth[k, i], truth[k, 3 + i] = state[i], state[3] * e[i]
         for i in range(6):
-            truth[k, 6 + i] = state[4 + i]
+            truth[k, 6 + i], truth[k, 16 + i] = state[4 + i], shafts[i]
         for i in range(4):
             truth[k, 12 + i] = loads[i]

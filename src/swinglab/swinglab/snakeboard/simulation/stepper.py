@@ -14,7 +14,6 @@ from swinglab.snakeboard.model.board import (
     Board,
     Ground,
     Limits,
-    Servo,
     State,
 )
 from swinglab.snakeboard.model.equations import (
@@ -26,6 +25,7 @@ from swinglab.snakeboard.model.equations import (
 )
 from swinglab.snakeboard.model.integrator import integrate_batch
 from swinglab.snakeboard.model.joint_signal import TOLERANCE, JointSignal
+from swinglab.snakeboard.model.servo import Servo
 from swinglab.snakeboard.model.step import ANGLES, RATES, SPEED
 from swinglab.snakeboard.simulation.mujoco_engine import SKID_NAMES, MujocoEngine
 from swinglab.stepping import BaseStepper

@@ -13,10 +13,11 @@ from swinglab.parameters import checked
 from swinglab.snakeboard.contract import Command
 from swinglab.snakeboard.maps.occupancy import Map, with_disc
 from swinglab.snakeboard.maps.routes import find_route
-from swinglab.snakeboard.model.board import PHYSICAL, Board, Ground, Noise, Servo, State, perturbed
+from swinglab.snakeboard.model.board import PHYSICAL, Board, Ground, State, perturbed
+from swinglab.snakeboard.model.servo import Servo
 from swinglab.snakeboard.settings import PlannerParameters, SimulatorParameters
 from swinglab.snakeboard.simulation.closed_loop import ClosedLoop, GaveUpError
-from swinglab.snakeboard.simulation.sensors import Sensors
+from swinglab.snakeboard.simulation.sensors import Drift
 
 # Lengths and speeds are for the default board, and are scaled with another's length.
 REACH, TOLERANCE, TURN_TOLERANCE, REST_SPEED = 10.0, 0.05, 0.05, 0.005
@@ -173,7 +174,7 @@ class _BlockedLoop(ClosedLoop):
     def __init__(self, case: Case) -> None:
         super().__init__(case.planner, case.simulator, case.floor)
         self._case, self._blocked_at = case, case.blocked_at
-        self._odometry = Sensors(Noise(drift=case.simulator.noise.drift), with_twist=False)
+        self._odometry = Drift(case.simulator.noise.drift)
         self.has_collided = False
         self.reported, self.reported_collision = self.plant.state, False
         """The pose that odometry without noise gives, and whether that has shown a collision."""
@@ -186,7 +187,7 @@ class _BlockedLoop(ClosedLoop):
             self.pilot.floor = with_disc(case.floor or empty, case.goal[:2], _DISC * board.size)
         super().tick(command)
         state, floor = self.plant.state, self.pilot.floor
-        self.reported = State(*self._odometry.drifted(np.array(state[:3])))
+        self.reported = State(*self._odometry.reckon(np.array(state[:3])))
         if floor and self.last_ride.speed.max() > REST_SPEED * board.size:
             room = floor.clearance(np.c_[self.last_ride.x, self.last_ride.y]).min()
             self.has_collided |= bool(room < board.footprint)

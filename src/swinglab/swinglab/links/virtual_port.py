@@ -55,6 +55,11 @@ class VirtualPort:
                 os.close(end)
             self._ends = None
 
+    @property
+    def baud(self) -> int:
+        """The baud rate that a program has set, or 0 for one that has no standard name."""
+        return _BAUDS.get(termios.tcgetattr(self._ends[1])[5], 0) if self._ends else 0
+
     def opened_at(self) -> int | None:
         """The baud rate of a program that has opened the port since the last call, if one has.
 

@@ -1,0 +1,1 @@
+"""Emulated Dynamixel servos on a Protocol 2.0 bus, after ROBOTIS's e-manual."""

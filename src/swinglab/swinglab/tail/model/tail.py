@@ -22,6 +22,8 @@ from swinglab.servos.presets import GearedServo, ServoName, geared_servo
 ModelName = Literal["full", "diagonal"]
 
 MAX_LINKS = 1000
+PLAY_SHARPNESS = 30.0
+"""How much stiffer a servo is than the play of its gears, which any small load takes up."""
 _SET_BY_A_SERVO = ("kp", "kd", "damping", "armature", "speed_limit")
 
 
@@ -422,8 +424,7 @@ class Tail(Parameters):
         """
         joints, torques = self.joints, self.holding_torques(angles)
         lead = torques / np.where(joints.kp > 0, joints.kp, np.inf)
-        # A load that is no more than the friction does not take up the play.
-        lead += joints.backlash / 2 * np.sign(torques) * (abs(torques) > joints.dry + 1e-9)
+        lead += np.clip(PLAY_SHARPNESS * lead, -joints.backlash / 2, joints.backlash / 2)
         return np.asarray(np.clip(angles + lead, joints.least_target, joints.most_target))
 
 

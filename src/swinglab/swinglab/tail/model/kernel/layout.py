@@ -16,10 +16,10 @@ inlined = njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True)
 # its own angular one that come from velocities.
 R, W, F, N, C, BETA = range(0, 18, 3)
 # `work` by joint: its axis and its response, as vectors; its free acceleration, its net torque, and
-# its inertia with the implicit damping.
+# its inertia with the implicit damping; the weight that it bears, and its friction while it slides.
 S, A, B = range(18, 27, 3)
-U, NET, E = range(27, 30)
-WORK_ROWS = 30
+U, NET, E, WEIGHT, SLIDE = range(27, 32)
+WORK_ROWS = 32
 
 # `traits`, in which rollouts may differ. LIGHTNESS is one over the mass factor.
 STRENGTH, FRICTION, LIGHTNESS, DAMPING, PAYLOAD, GAIN, GEAR_FRICTION, PUSH = range(8)

@@ -1,13 +1,12 @@
 """The kernel's loop: motors, contacts, dynamics and the record, for each step of each block."""
 
-import math
 from typing import Any
 
 from numba import njit
 
-from swinglab.tail.model.kernel import planar, spatial
+from swinglab.tail.model.kernel import gears, planar, spatial
 from swinglab.tail.model.kernel.contact import touch
-from swinglab.tail.model.kernel.lanes import clip, in_lanes, sqrt, stream
+from swinglab.tail.model.kernel.lanes import clip, in_lanes, stream
 from swinglab.tail.model.kernel.layout import (
     DAMPING,
     GAIN,
@@ -17,13 +16,11 @@ from swinglab.tail.model.kernel.layout import (
     SPIN,
     STRENGTH,
     TURN,
+    WEIGHT,
     E,
     Settings,
     inlined,
 )
-
-CREEP = 0.003
-"""The rate below which dry friction acts as a heavy damping, in place of sticking (rad/s)."""
 
 
 @inlined
@@ -45,15 +42,6 @@ def _limited(torque: Any, most: float, rate: Any, speed_limit: float) -> Any:
         low, high = clip(-speed_limit - rate, -1.0, 1.0), clip(speed_limit - rate, -1.0, 1.0)
         return clip(torque, most * low, most * high)
     return clip(torque, -most, most)
-
-
-@inlined
-def _gear_damping(joint: Any, motor: Any, rate: Any, viscous: Any, rough: Any) -> Any:
-    """Back-EMF and the gears' friction, as a damping that the step then takes implicitly."""
-    back_emf = joint.back_emf * viscous
-    net = motor - back_emf * rate
-    friction = joint.dry + joint.load * clip(net, -net, math.inf)
-    return back_emf + rough * friction / sqrt(rate * rate + CREEP * CREEP)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -105,6 +93,14 @@ def advance(
                 traits[DAMPING, b],
             )
             phi, w = s.mount_angle + base[TURN, b], base[SPIN + 2, b]
+            if in_space is not None:
+                spatial.place_links(links, s, arrays, b)
+            elif s.geared:
+                for j in range(len(joints)):
+                    phi, w = phi + q[j, b], w + v[j, b]
+                    planar.place_link(links[j], work, j, phi, w)
+            if s.geared:
+                gears.weigh(links, 1 if in_space is None else 2, s, work, traits, b)
             for j in range(len(joints)):
                 joint, angle, rate, motor = joints[j], q[j, b], v[j, b], values[knot, j, b]
                 if servo:
@@ -115,7 +111,7 @@ def advance(
                     )
                     error = motor - angle + c0 * rise + c1 * m0 + c2 * m1
                     if s.geared:
-                        error -= clip(error, -0.5 * joint.backlash, 0.5 * joint.backlash)
+                        error -= gears.play(joint, error, work[j, WEIGHT])
                     lag = d0 * rise - rate + d1 * m0 + d2 * m1
                     motor = joint.kp * traits[GAIN, b] * error + joint.kd * lag
                 motor = strength * _limited(
@@ -131,11 +127,15 @@ def advance(
                 beyond = angle - clip(angle, joint.lower, joint.upper)
                 damping = joint.damping * viscous
                 if s.geared:
-                    damping += _gear_damping(joint, motor, rate, viscous, traits[GEAR_FRICTION, b])
+                    back_emf, rough = joint.back_emf * viscous, traits[GEAR_FRICTION, b]
+                    slide, hold = gears.friction(
+                        joint, motor - back_emf * rate, rate, rough, work, j
+                    )
+                    motor, damping = motor - slide, damping + back_emf + hold
                 passive = added[j, b] - joint.spring * angle - joint.limit_stiffness * beyond
                 work[j, NET] = lightness * (motor + (passive - damping * rate))
                 work[j, E] = lightness * (joint.armature + s.step * damping)
-                if in_space is None:
+                if in_space is None and not s.geared:
                     phi, w = phi + angle, w + rate
                     planar.place_link(links[j], work, j, phi, w)
             if recording:
@@ -145,8 +145,6 @@ def advance(
                     all_bodies[sample, j, b] = bodies[j, b]
             if k == last:
                 continue
-            if in_space is not None:
-                spatial.place_links(links, s, arrays, b)
             if touching:
                 touch(in_space, k, links, obstacles, s, (work, traits, base, bodies, shears), b)
             if in_space is not None:
@@ -155,5 +153,7 @@ def advance(
                 planar.step_full(links, s, touching, free, arrays, b)
             else:
                 planar.step_diagonal(links, s, touching, arrays, b)
+            if s.geared:
+                gears.stop_reversals(len(joints), s, arrays, b)
         if recording:
             sample, due = sample + 1, due + stride

@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -16,6 +17,8 @@ from swinglab import InputError
 from swinglab.links.virtual_port import VirtualPort
 from swinglab.servos.dynamixel.emulator import Emulator
 from swinglab.servos.presets import PRESETS
+from swinglab.snakeboard import Board, Servo, settings as board_settings
+from swinglab.snakeboard.simulation.driven_joints import DrivenBoard
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.settings import SimulatorParameters
 from swinglab.tail.simulation.driven_joints import DrivenTail
@@ -148,6 +151,29 @@ def test_a_link_sags_by_its_gain_and_falls_without_torque(connect, plant):
     # With the motor still braking it, the link would creep down and never swing past the bottom.
     assert min(bench.settle(1, seconds=0.05) for _ in range(20)) < HANGING - 200
     assert bench.settle(1, seconds=10) == pytest.approx(HANGING, abs=2)
+
+
+@pytest.mark.parametrize("plant", ["builtin", "mujoco"])
+def test_a_boards_rotor_stops_short_by_its_gain_and_coasts_without_torque(connect, plant):
+    small, motor = Board(1.0, 0.1, 0.002, 0.004, 0.0001), PRESETS["xl330"]
+    parameters = board_settings.SimulatorParameters(board=small, plant=plant)
+    with pytest.raises(InputError, match=r"servo\.model is 'none'"):
+        DrivenBoard(parameters)
+    bench = connect(DrivenBoard(replace(parameters, servo=Servo(model="xl330"))))
+    assert bench.settle(3, LEVEL + 500, 0.2) == LEVEL
+    bench.write(3, TORQUE, 1)
+    bench.write(3, P_GAIN, 40, 2)
+    # So soft a servo creeps up to where its torque is no more than its friction.
+    short = (LEVEL + 500 - bench.settle(3, LEVEL + 500, 4)) * COUNT
+    assert 0.1 * motor.stiffness * short == pytest.approx(0.0094 / (1 - 0.27), rel=0.1)
+    assert bench.read(1, POSITION) == pytest.approx(LEVEL, abs=3)
+    bench.write(3, P_GAIN, 400, 2)
+    bench.settle(3, 0, 0.2)
+    bench.write(3, TORQUE, 0)
+    start, rate = bench.settle(3, seconds=0.02), -bench.read(3, VELOCITY) * 0.229 * math.tau / 60
+    # Only the gears' dry and viscous friction slow the rotor and the motor's own inertia.
+    coast = 0.0058 / 0.0054 * (rate - 0.0094 / 0.0054 * math.log1p(0.0054 * rate / 0.0094))
+    assert (start - bench.settle(3, seconds=1.5)) * COUNT == pytest.approx(coast, rel=0.1)
 
 
 def test_a_goal_acts_after_the_delay(connect):

@@ -3,7 +3,7 @@
 import typer
 
 from swinglab.cli import handheld
-from swinglab.cli.snakeboard import drive, plan, simulate, study, sweep, trial
+from swinglab.cli.snakeboard import drive, emulate, plan, simulate, study, sweep, trial
 
 app = typer.Typer(
     no_args_is_help=True, help="Ride a snakeboard, plan its moves and study its gaits."
@@ -14,4 +14,5 @@ app.command("drive")(drive.drive)
 app.command("trial")(trial.trial)
 app.command("sweep")(sweep.sweep)
 app.command("study")(study.study)
+app.command("emulate")(emulate.emulate)
 app.add_typer(handheld.app, name="handheld")

@@ -45,9 +45,9 @@ _BOARD_DOFS = 13
 class MujocoEngine:
     def __init__(self, board: Board, ground: Ground, servo: Servo) -> None:
         self._mujoco = mujoco = import_optional("mujoco", "the plant mujoco")
-        self._servos = Servos(servo, board)
-        self._model = mujoco.MjModel.from_xml_string(plant_mjcf(board, ground, self._servos))
-        drive = self._servos.drive
+        self.servos = Servos(servo, board)
+        self._model = mujoco.MjModel.from_xml_string(plant_mjcf(board, ground, self.servos))
+        drive = self.servos.drive
         self._shafts = _BOARD_DOFS + np.arange(3) if drive.stall or drive.play else _DOFS
         self._data = mujoco.MjData(self._model)
         self._radius, self._heading = WHEEL_RADIUS * board.size, 0.0
@@ -60,7 +60,7 @@ class MujocoEngine:
         data.qpos[_DOFS + 1] = data.qpos[self._shafts + 1] = angles = motion.sample(time)
         data.qvel[:2] = state.v * math.cos(state.theta), state.v * math.sin(state.theta)
         data.qvel[_WHEELS] = state.v / self._radius
-        self._servos.place(angles)
+        self.servos.place(angles)
         self._heading = state.theta
 
     def load(self, state: Array, force: Array) -> None:
@@ -93,15 +93,16 @@ class MujocoEngine:
 
     def play(self, motion: JointSignal, times: Array) -> Array:
         model, data, advance = self._model, self._data, self._mujoco.mj_step
-        servos, state = self._servos, (self._shafts, data.qpos, data.qvel)
+        servos, state = self.servos, (self._shafts, data.qpos, data.qvel)
         forces, is_geared = (data.qfrc_applied, model.dof_frictionloss), servos.drive.stall > 0
-        ends, aims, rows = self._servos.aims(motion, times)
+        motors = servos.drive, servos.torques, servos.gains
+        ends, aims, rows = self.servos.aims(motion, times)
         truth = [self._truth()]
         for first, last in itertools.pairwise(rows):
             model.opt.timestep = (ends[last] - ends[first]) / (last - first)
             for k in range(first, last):
                 if is_geared:
-                    _push_shafts(*state, aims, k, servos.drive, servos.torques, *forces)
+                    _push_shafts(*state, aims, k, *motors, *forces)
                 else:
                     _turn_motors(*state, aims, k, servos.pushes)
                 advance(model, data)
@@ -128,7 +129,7 @@ class MujocoEngine:
     def _torques(self) -> Array:
         """What the servos put on the joints: through the clutches, the ties or the stops."""
         data, torques = self._data, np.zeros(3)
-        if not self._servos.drive.stall:
+        if not self.servos.drive.stall:
             torques -= data.qfrc_constraint[-3:]
         elif data.ne:
             torques += data.efc_force[:3]
@@ -157,9 +158,10 @@ def _push_shafts(
     k: int,
     drive: Drive,
     most: Array,
+    gains: Array,
     torques: Array,
     frictions: Array,
 ) -> None:
     for j, dof in enumerate(shafts):
-        error = aims[k, j] - positions[dof + 1]
+        error = gains[j] * (aims[k, j] - positions[dof + 1])
         torques[dof], frictions[dof] = geared_torques(drive, error, velocities[dof], most[j])

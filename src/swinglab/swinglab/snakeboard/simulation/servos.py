@@ -55,6 +55,8 @@ class Servos:
         inertias = [*[board.platform_inertia] * 2, board.rotor_inertia]
         self.drive, self.torques = Drive.of(servo), np.array(servo.torques)
         self.pushes = self.torques / np.maximum(inertias, _LEAST_INERTIA)
+        self.gains = np.ones(3)
+        """Factors on a geared servo's stiffness, for a driver that changes its P gain."""
         self._lag = servo.lag
         self._aim = np.zeros(3)
 
@@ -106,7 +108,7 @@ def geared_torques(d: Drive, error: float, rate: float, most: float) -> tuple[fl
 class ServoEngine:
     def __init__(self, board: Board, ground: Ground, servo: Servo) -> None:
         self._mass, self._c = board.mass, Constants.of(board, ground)
-        self._servos = Servos(servo, board)
+        self.servos = Servos(servo, board)
         self._state, self._shafts, self._loads = np.zeros(STATES), np.zeros(6), np.zeros(5)
 
     def place(self, state: State, motion: JointSignal, time: float) -> None:
@@ -114,12 +116,13 @@ class ServoEngine:
         speed = state.v / direction(self._c, angles, rates)[0][0]
         self._state, self._loads = np.hstack((state[:3], speed, angles, rates)), np.zeros(5)
         self._shafts = np.hstack((angles, rates))
-        self._servos.place(angles)
+        self.servos.place(angles)
 
     def play(self, motion: JointSignal, times: Array) -> Array:
-        servos = self._servos
+        servos = self.servos
         ends, aims, rows = servos.aims(motion, times)
-        truth, bounds = np.empty((len(ends), COLUMNS)), np.array([servos.torques, servos.pushes])
+        truth = np.empty((len(ends), COLUMNS))
+        bounds = np.array([servos.torques, servos.pushes, servos.gains])
         now = self._state, self._shafts, self._loads
         _play(self._c, self._mass, servos.drive, bounds, ends, aims, *now, truth)
         return truth[rows]
@@ -180,7 +183,8 @@ def _advance(
         angle, rate = shafts[j], shafts[3 + j]
         forces = 0.0, 0.0, bounds[0, j], wanted_rate(aim[j] - angle, aim[3 + j], bounds[1, j])
         if d.stall:
-            torque, friction = geared_torques(d, aim[j] - angle, rate, bounds[0, j])
+            error = bounds[2, j] * (aim[j] - angle)
+            torque, friction = geared_torques(d, error, rate, bounds[0, j])
             forces = d.armature, torque, friction, 0.0
         now = state[4 + j] - angle, rate, state[7 + j]
         if j < 2:

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import math
+import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +12,7 @@ from typing import Any
 import numpy as np
 import yaml
 
-from swinglab.config import RobotConfig, read_sections
+from swinglab.config import RobotConfig, is_ros_parameter, read_sections
 from swinglab.errors import InputError
 from swinglab.files import FilePath, back_up, write_text
 from swinglab.parameters import P, Parameters, checked
@@ -119,17 +121,18 @@ class FitFile:
                 for name, value in self._given_to(node).items()
                 if not (name in shared or name in self._model_names() or name.startswith(dropped))
             }
+        for pattern, values in self._foreign().items():
+            sections[pattern] = sections.get(pattern, {}) | values
         sections[_RECORD] = {
             "summary": fit.summary,
             **self._circumstances(),
             **{f"sigma.{name}": sigma for name, sigma in fit.sigmas.items()},
         }
-        document = {
-            pattern: {"ros__parameters": {name: _plain(value) for name, value in values.items()}}
+        text = "".join(
+            _section_text(pattern, values, fit.sigmas if pattern == "/**" else {})
             for pattern, values in sections.items()
             if values
-        }
-        text = yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
+        )
         backup = back_up(path)
         write_text(path, _HEADER.format(robot=self.config.robot) + text)
         return backup
@@ -163,6 +166,18 @@ class FitFile:
     def _given_to(self, node: str) -> dict[str, Any]:
         cls = self.config.nodes[node]
         return _changed(self.config.load(cls, self.source, namespace=self.namespace))
+
+    def _foreign(self) -> dict[str, dict[str, Any]]:
+        """What the user's file has for nodes that are not this robot's, and for ROS itself."""
+        found = {}
+        for section in read_sections(self.source) if self.source else ():
+            is_ours = any(section.matches(node, None) for node in self.config.nodes)
+            found[section.pattern] = {
+                name: _typed(value)
+                for name, (value, _) in section.values.items()
+                if not is_ours or is_ros_parameter(name)
+            }
+        return found
 
     def _circumstances(self) -> dict[str, str]:
         """A simulator's parameters are hidden from a controller, so it has only their digest."""
@@ -202,13 +217,30 @@ def _changed(settings: Parameters) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
-    return np.asarray(value).tolist()
+    return value if isinstance(value, list) else np.asarray(value).tolist()
 
 
-class _Dumper(yaml.SafeDumper):
-    """Writes lists in brackets, and every mapping as a block."""
+def _typed(value: str | list[str]) -> Any:
+    """The number or the truth value that a file's text stands for, if any."""
+    if isinstance(value, list):
+        return [_typed(item) for item in value]
+    try:
+        parsed = yaml.safe_load(value)
+    except (yaml.YAMLError, ValueError, RecursionError):
+        return value
+    return parsed if isinstance(parsed, int | float) else value
 
 
-_Dumper.add_representer(
-    list, lambda dumper, items: dumper.represent_sequence("tag:yaml.org,2002:seq", items, True)
-)
+def _section_text(pattern: str, values: Mapping[str, Any], sigmas: Mapping[str, Value]) -> str:
+    lines = ["", f"{pattern}:", "  ros__parameters:"]
+    for name, value in values.items():
+        pair = yaml.safe_dump(
+            {name: _plain(value)},
+            default_flow_style=None if np.ndim(value) else False,
+            allow_unicode=True,
+            width=math.inf,
+        )
+        if name in sigmas:
+            lines.append("    # σ: " + ", ".join(f"{each:.2g}" for each in np.ravel(sigmas[name])))
+        lines.append(textwrap.indent(pair.rstrip(), "    "))
+    return "\n".join(lines) + "\n"

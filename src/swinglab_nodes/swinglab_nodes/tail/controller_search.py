@@ -15,16 +15,23 @@ from swinglab.tail.config import CONFIG
 from swinglab.tail.control.execution import Execution
 from swinglab.tail.control.judging import TrackJudge
 from swinglab.tail.control.objectives import objective_of
+from swinglab.tail.identification.fitting import HIDDEN, MODEL
+from swinglab.tail.model.scene import Scene
 from swinglab.tail.planning.controller import Controller
 from swinglab.tail.settings import ControllerSearchParameters
-from swinglab_msgs.action import PerformTail, SearchTail, TrackTail
+from swinglab_msgs.action import IdentifyRobot, PerformTail, SearchTail, TrackTail
+from swinglab_msgs.msg import TailTask
 from swinglab_nodes.base.arbitration import NodeArbiter, on_reset
 from swinglab_nodes.base.jobs import Job, JobServer
 from swinglab_nodes.base.joint_feed import JointFeed, Joints
 from swinglab_nodes.base.node import RobotNode
+from swinglab_nodes.base.qos import LATCHED
 from swinglab_nodes.base.spinning import run_node
 from swinglab_nodes.base.worker import Worker
 from swinglab_nodes.health.silence import SilenceWatch
+from swinglab_nodes.identifying.keeper import FitKeeper
+from swinglab_nodes.tail.identifying import TailIdentification
+from swinglab_nodes.tail.messages import read_obstacles, read_task
 from swinglab_nodes.tail.performance import Performance
 from swinglab_nodes.tail.players import Chase, Feedback, OpenLoop, Player
 from swinglab_nodes.tail.search_runner import SearchRunner
@@ -44,6 +51,8 @@ _NEW_GOAL = 0.2
 class ControllerSearch(RobotNode[ControllerSearchParameters]):
     def __init__(self) -> None:
         super().__init__(CONFIG, ControllerSearchParameters)
+        self._fits = FitKeeper(self, CONFIG, MODEL, HIDDEN)
+        self._fits.listeners.append(self._on_fit)
         self._searches, self._link, self._worker = SearchRunner(self), ServoLink(self), Worker(self)
         self._targets = TargetFeed(self)
         self._watch = SilenceWatch(
@@ -56,6 +65,10 @@ class ControllerSearch(RobotNode[ControllerSearchParameters]):
         JobServer(self, SearchTail, "search", self._search)
         JobServer(self, PerformTail, "perform", self._perform)
         JobServer(self, TrackTail, "track", self._track)
+        JobServer(self, IdentifyRobot, "identify", self._identify)
+        self._fitter = Worker(self)
+        self._staged: TailTask | None = None
+        self.subscribe(TailTask, "scene", partial(setattr, self, "_staged"), LATCHED)
 
     def stop(self) -> None:
         cause = Result(Code.UNAVAILABLE, "controller_search is shutting down")
@@ -90,6 +103,24 @@ class ControllerSearch(RobotNode[ControllerSearchParameters]):
         judge = TrackJudge(self.settings.tail, duration or math.inf, tolerance)
         self._propose(job, partial(Chase, judge, self.settings, self._targets))
 
+    def _identify(self, job: Job) -> None:
+        """A simulator says what stands around the tail. Without one, the last search does."""
+        scene, task = self._searches.scene, None
+        if staged := self._staged:
+            task = read_task(staged, self.settings.tail) if staged.kind else None
+            scene = (task.scene if task else Scene()).with_obstacles(
+                read_obstacles(staged.obstacles)
+            )
+        parts = self._arbiter, self._fits, self._fitter, self._link
+        self._arbiter.propose(TailIdentification(job, *parts, scene, task))
+
+    def _on_fit(self) -> None:
+        """What was searched or prepared on the older model would be played wrongly."""
+        cause = Result(Code.REPLACED, "the tail was identified anew")
+        self._searches.forget(cause)
+        if pending := self._arbiter.pending:
+            self._arbiter.cancel(pending, cause)
+
     def _propose(self, job: Job, prepare: Callable[[], Player]) -> None:
         goal = Performance(job, self._arbiter, self._link)
 
@@ -113,7 +144,7 @@ class ControllerSearch(RobotNode[ControllerSearchParameters]):
         if not now:  # Simulated time is zero until /clock is heard.
             return
         self._link.joints = joints
-        if isinstance(playing := self._arbiter.commander, Performance):
+        if isinstance(playing := self._arbiter.commander, Performance | TailIdentification):
             playing.watch()
         self.after_messages(self._act)
 
@@ -121,7 +152,7 @@ class ControllerSearch(RobotNode[ControllerSearchParameters]):
         self._searches.on_state(self._link.joints.angles)
         if isinstance(playing := self._arbiter.commander, Performance):
             playing.steer()
-        if isinstance(pending := self._arbiter.pending, Performance):
+        if isinstance(pending := self._arbiter.pending, Performance | TailIdentification):
             pending.try_to_start()
 
     def _on_event(self, event: Event, cause: Result) -> None:
@@ -134,7 +165,10 @@ class ControllerSearch(RobotNode[ControllerSearchParameters]):
         playing = self._arbiter.commander
         self._arbiter.lose(cause)
         self._link.forget()
-        if isinstance(playing, Performance) and stamp < playing.origin + _NEW_GOAL:
+        if (
+            isinstance(playing, Performance | TailIdentification)
+            and stamp < playing.origin + _NEW_GOAL
+        ):
             self._link.hold(self.settings.tail.hanging)
 
     def _on_silence(self, reason: str) -> None:

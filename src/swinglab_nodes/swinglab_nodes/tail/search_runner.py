@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from swinglab.arbitration.results import Code, Result
 from swinglab.arrays import Array
-from swinglab.tail.model.scene import Obstacle
+from swinglab.tail.model.scene import Obstacle, Scene
 from swinglab.tail.planning.searching import SearchResult, search
 from swinglab.tail.planning.tasks import Task
 from swinglab.tail.settings import ControllerSearchParameters
@@ -30,11 +30,14 @@ class _Search:
 
 
 class SearchRunner:
-    """`found` is the last search's controller, as JSON. If it has none, `lack` says why."""
+    """`found` is the last search's controller, as JSON. If it has none, `lack` says why.
+
+    `scene` is what stood around the tail in that search.
+    """
 
     def __init__(self, node: RobotNode[ControllerSearchParameters]) -> None:
         self.found, self.lack = "", "give one, or search first"
-        self._node = node
+        self._node, self.scene = node, Scene()
         self._worker = Worker(node)
         self._current: _Search | None = None
         self._wanted: Job | None = None
@@ -46,6 +49,7 @@ class SearchRunner:
         self._wanted = job
         task = read_task(job.request.task, self._node.settings.tail, job.request.method)
         obstacles = read_obstacles(job.request.task.obstacles)
+        self.scene = task.scene.with_obstacles(obstacles)
         self.stop(Result(Code.REPLACED, "a newer search took over"))
         self._current = current = _Search(job, task, obstacles)
         job.on_cancel = lambda: self.stop(_CANCELLED) if self._current is current else None
@@ -57,6 +61,11 @@ class SearchRunner:
             current.stopped_by = cause
         elif current:
             current.job.finish(cause)
+
+    def forget(self, cause: Result) -> None:
+        """End the search, and drop what was found."""
+        self.stop(cause)
+        self.found, self.lack = "", f"{cause.message}, so search again"
 
     def on_silence(self, cause: Result) -> None:
         if self._current and not self._current.started:

@@ -15,6 +15,7 @@ from swinglab.tail.model.drive import Drive
 from swinglab.tail.model.geometry import crossing_depth
 from swinglab.tail.model.scene import Obstacle, Scene
 from swinglab.tail.model.tail import Tail
+from swinglab.tail.settings import ControllerSearchParameters
 from swinglab.tail.simulation.rollout import Rollouts, Variation
 from swinglab.trajectory import Trajectory
 
@@ -121,6 +122,18 @@ class Excitation:
             self._times[moving], targets[moving], self._rates(targets)[moving]
         )
         self._set_corridor(targets, response)
+
+    def require_rest(self, angles: Array, rates: Array, limits: ControllerSearchParameters) -> None:
+        """Refuse a tail that moves, or has left the pose for which this was designed."""
+        moved = abs(angles - self.start) > limits.start_tolerance
+        if (moving := moved | (abs(rates) > limits.rest_rate)).any():
+            name = limits.joint_names[moving.argmax()]
+            raise InfeasibleError(f"identify starts from rest, but {name} is moving")
+
+    def carried_on(self, time: float, seen_at: float, seen: Array) -> Array:
+        """Where the joints should be at `time`, given that they were at `seen` at `seen_at`."""
+        now, then = self.trajectory.sample([time, seen_at])
+        return self.tail.within_stops(seen + now - then)
 
     def check(self, time: float, angles: Array) -> None:
         """Raise a StrayedError if the tail does not follow, or comes too near to anything."""

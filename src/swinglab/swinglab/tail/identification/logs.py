@@ -69,7 +69,7 @@ class TailLog:
 
     @classmethod
     def _from_table(cls, path: FilePath, joints: Sequence[str]) -> "TailLog":
-        """Targets and angles are read apart, so that each keeps the times at which it was logged."""
+        """Targets and angles are read apart, so that each keeps its own times."""
 
         def read(suffix: str) -> tuple[Array, Array]:
             names = [f"{joint.lower()}{suffix}" for joint in joints]

@@ -9,10 +9,10 @@ import numpy as np
 
 from swinglab.arrays import Array
 from swinglab.fitting.problem import Unknown
-from swinglab.fitting.result import Fit
+from swinglab.fitting.result import Estimate, Fit
 from swinglab.tail.model.tail import Tail
 
-_ROUNDED_UP = 1e-4
+_LEAST_DELAY = 1e-4
 """The least delay of a preset servo (s), for which 0 would stand for the preset's own."""
 _SHARED_ERROR = 0.08
 """Motion cannot tell a heavy tail from weak motors, so all masses and torques may be wrong by one
@@ -60,9 +60,10 @@ class Unknowns:
         driven = links.kp > 0
         # Damping and back-EMF act almost alike, so the larger stands for both.
         by_emf = links.back_emf > links.damping
+        limit_shows = saturates | (links.kd > 0)  # An ideal servo's damping grows with its limit.
         weight = Tail.gravity * links.carried
         self._add_list("masses", 0.2 * masses, least=0.05)
-        self._add_list("torque_limits", 0.2 * links.torque * saturates, least=0.1)
+        self._add_list("torque_limits", 0.2 * links.torque * limit_shows, least=0.1)
         spread = 0.25 if stiffening == 1 else 2 * stiffening
         self._add_list("stiffnesses", spread * links.kp, least=0.05, start=stiffening)
         self._add_list("springs", 0.3 * links.spring)
@@ -75,8 +76,8 @@ class Unknowns:
         self._add_list("backlashes", 0.01 * driven, floors=_PLAY_BIAS * driven)
         self._add("payload", None, stated.payload, 0.3 * stated.payload + 0.015 * masses.sum())
         if links.kd.any():
-            self._add("kd", None, stated.kd, 0.3 * stated.kd)
-        least = _ROUNDED_UP * bool(stated.geared_servo)
+            self._add("kd", None, stated.kd, 0.15 * stated.kd)
+        least = _LEAST_DELAY * bool(stated.geared_servo)
         self._add("delay", None, stated.servo_delay, 0.02, lower=least, floor=_DELAY_BIAS)
 
     def tail(self, values: Mapping[str, float]) -> Tail:
@@ -93,10 +94,7 @@ class Unknowns:
     def with_shared_error(self, fit: Fit) -> Fit:
         """Widen each σ by the factor that no motion can show."""
         estimates = {
-            name: replace(each, sigma=math.hypot(each.sigma, _SHARED_ERROR * each.value))
-            if each.fitted and (each.unit.startswith(_SCALED) or name == "tail.kd")
-            else each
-            for name, each in fit.estimates.items()
+            name: _finished(each) if each.fitted else each for name, each in fit.estimates.items()
         }
         return replace(fit, estimates=estimates)
 
@@ -157,3 +155,11 @@ class Unknowns:
         self.all.append(
             Unknown(name, stated, float(spread), min(lower, stated), upper, spec.unit, floor, start)
         )
+
+
+def _finished(estimate: Estimate) -> Estimate:
+    """With the shared error in its σ, and without the digits that mean nothing."""
+    shared = _SHARED_ERROR * estimate.value * estimate.unit.startswith(_SCALED)
+    sigma = math.hypot(estimate.sigma, shared)
+    digits = 2 - math.floor(math.log10(sigma))
+    return replace(estimate, value=round(estimate.value, digits), sigma=round(sigma, digits))

@@ -15,6 +15,7 @@ from swinglab.tail.settings import ControllerSearchParameters
 from swinglab_msgs.action import PerformTail, SearchTail
 from swinglab_msgs.msg import TailTask
 from swinglab_msgs.srv import SetTailScene
+from swinglab_nodes.identifying import command
 from swinglab_nodes.operating import session
 from swinglab_nodes.operating.session import Namespace, connected
 from swinglab_nodes.tail.operating.stopping import TailStopper
@@ -108,3 +109,16 @@ def perform(
     with connected(namespace) as client:
         result = session.pursue(client, PerformTail, "perform", goal, lambda _: "playing")
         session.conclude(result, as_json)
+
+
+@app.command()
+def identify(
+    clear_space: Annotated[
+        float, typer.Option(help="How far any point of the tail may move, in m; 0 for its length.")
+    ] = 0.0,
+    out: command.Out = None,
+    namespace: Namespace = _OWN,
+    as_json: Json = False,
+) -> None:
+    """Sway and shake the tail for 20 s, and fit it. The node uses the fit, and keeps it."""
+    command.identify(namespace, clear_space, out, as_json)

@@ -211,12 +211,13 @@ class _Search:
         Returns:
             The largest factor by which a weight has changed.
         """
-        # Otherwise a log that disagrees with the rest would pass for noisy, and lose its say.
-        logs = [uncertainty.fitted_alone(log) for log in self._linearised(self.free)]
-        before = self._weights
-        squares = np.array([sum((each.residuals**2).sum(axis=0) for each in log) for log in logs])
-        effective = np.sqrt(uncertainty.effective_variances(logs)) / before
-        self._weights = 1 / np.maximum(effective, self._noise(squares / before**2))
+        before, logs = self._weights, self._linearised(self.free)
+        own = self._variances([uncertainty.fitted_alone(log) for log in logs])
+        # What the logs disagree on is shared among them, as in a random-effects model. Otherwise
+        # one that differs from the rest would pass for noisy, and lose its say.
+        excess = np.maximum(self._variances(logs) - own, 0)
+        shared = excess.sum(axis=0) / np.maximum((self._readings > 0).sum(axis=0), 1)
+        self._weights = 1 / np.sqrt(own + shared)
         return float(np.exp(abs(np.log(self._weights / before))[self._readings > 0].max()))
 
     def pin_undetermined(self) -> None:
@@ -245,6 +246,12 @@ class _Search:
             own = uncertainty.variances(self._linearised(free))
             sigmas[free] = np.sqrt(own + (inherited**2).sum(axis=1))
         return sigmas
+
+    def _variances(self, logs: Sequence[uncertainty.Log]) -> Array:
+        """For each log and channel, the variance of one reading, raised for its autocorrelation."""
+        squares = np.array([sum((each.residuals**2).sum(axis=0) for each in log) for log in logs])
+        effective = uncertainty.effective_variances(logs) / self._weights**2
+        return np.asarray(np.maximum(effective, self._noise(squares / self._weights**2) ** 2))
 
     def _noise(self, sums: Array) -> Array:
         """The RMS of each log and channel from its sum of squares, but at least its resolution."""

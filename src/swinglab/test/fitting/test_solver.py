@@ -99,14 +99,17 @@ def test_held_out_data_test_the_fit_and_do_not_move_it(log):
     held_out = clean.partition()[1]
     spoilt = [replace(e, measured=e.measured + 5) if e in held_out else e for e in clean.segments]
     good, bad = fit(clean), fit(replace(clean, segments=spoilt))
-    assert len(held_out) == 4 and good.values == bad.values
-    assert good.errors["angle"][1] == pytest.approx(0.03, rel=0.4) and good.improvement > 8
+    assert len(held_out) == 4
+    assert good.values == bad.values
+    assert good.errors["angle"][1] == pytest.approx(0.03, rel=0.4)
+    assert good.improvement > 8
     assert bad.errors["angle"][1] == pytest.approx(5, rel=0.01)
 
 
 def test_bounds_hold_in_every_prediction_and_a_start_on_one_is_left(log):
     def model(values, times):
-        assert 0 <= values["lag"] <= 0.3 and values["size"] <= 1.2
+        assert 0 <= values["lag"] <= 0.3
+        assert values["size"] <= 1.2
         return wave(values, times)
 
     unknowns = [Unknown("size", 1, 0.3, upper=1.2), Unknown("lag", 0, 0.2, 0, 0.3), UNKNOWNS[2]]
@@ -136,7 +139,8 @@ def test_a_model_that_diverges_as_stated_can_start_elsewhere(log):
 def test_progress_rises_to_one_and_a_cancel_ends_the_fit_at_once(log):
     shares = []
     fit(problem(log), shares.append)
-    assert shares == sorted(shares) and (shares[0], shares[-1]) == (0, 1)
+    assert shares == sorted(shares)
+    assert (shares[0], shares[-1]) == (0, 1)
     shares.clear()
     with pytest.raises(Cancelled):
         fit(problem(log), shares.append, lambda: len(shares) == 5)

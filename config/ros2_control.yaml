@@ -3,6 +3,8 @@
 /**/controller_manager:
   ros__parameters:
     update_rate: 100  # Hz
+    # Keep every command within the model's limits, which Jazzy does not do unless it is asked.
+    enforce_command_limits: true
     joint_state_broadcaster:
       type: joint_state_broadcaster/JointStateBroadcaster
     joint_trajectory_controller:

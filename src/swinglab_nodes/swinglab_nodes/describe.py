@@ -11,7 +11,14 @@ from swinglab.cli.console import run_app
 from swinglab.errors import InputError
 from swinglab.export.models import urdf_document
 from swinglab.robots import ROBOT_CHOICES, robot_config
-from swinglab_nodes.ros2_control import MOCK, Driver, control_block
+from swinglab_nodes.ros2_control import (
+    MOCK,
+    Driver,
+    Joint,
+    StatedServo,
+    control_block,
+    loosen_limit,
+)
 
 app = typer.Typer(add_completion=False)
 
@@ -33,19 +40,42 @@ def robot_description(
     place = robot_config(robot).namespace_in(params_file, namespace or robot)
     document = urdf_document(robot, params_file, place, model, rolling_wheels)
     if driver:
-        block = control_block(robot, servo_joints(robot, params_file, namespace), driver)
-        added = minidom.parseString(ElementTree.tostring(block)).documentElement
-        document.documentElement.appendChild(added)
+        _add_control(document, robot, _servo_settings(robot, params_file, namespace), driver)
     return str(document.toprettyxml(indent="  "))
 
 
-def servo_joints(robot: str, params_file: str, namespace: str) -> dict[str, float]:
-    """The joints that follow `joint_trajectory`, each with its angle at rest (rad)."""
+def _add_control(document: Any, robot: str, settings: Any, driver: Driver) -> None:
+    servo, joints = _stated_servo(settings), []
+    limits = {
+        limit.parentNode.getAttribute("name"): limit
+        for limit in document.getElementsByTagName("limit")
+    }
+    for name, rest in settings.rest_angles.items():
+        joint = Joint(name, rest)
+        if limit := limits.get(name):
+            ends = (end for end in ("lower", "upper") if limit.hasAttribute(end))
+            joint = Joint(name, rest, **{end: float(limit.getAttribute(end)) for end in ends})
+            loosen_limit(limit, is_geared=servo is not None)
+        joints.append(joint)
+    block = ElementTree.tostring(control_block(robot, joints, driver, servo))
+    document.documentElement.appendChild(minidom.parseString(block).documentElement)
+
+
+def _stated_servo(settings: Any) -> StatedServo | None:
+    if tail := getattr(settings, "tail", None):
+        stated = StatedServo("tail.servo", tail.servo, tail.geared_servo)
+    else:
+        stated = StatedServo("servo.model", settings.servo.model, settings.servo.geared)
+    return stated if stated.figures else None
+
+
+def _servo_settings(robot: str, params_file: str, namespace: str) -> Any:
+    """The parameters whose `rest_angles` name the joints that follow `joint_trajectory`."""
     config = robot_config(robot)
     settings = config.load_for(namespace or robot, config.nodes["simulator"], params_file)
-    if not (joints := getattr(settings, "rest_angles", None)):
+    if not hasattr(settings, "rest_angles"):
         raise InputError(f"the {robot} has no servos for ros2_control: it has a bridge of its own")
-    return dict(joints)
+    return settings
 
 
 @app.command(help=__doc__)
@@ -75,7 +105,7 @@ def describe(
     joints: Annotated[bool, typer.Option("--joints", help="Print only the joints' names.")] = False,
 ) -> None:
     if joints:
-        print(f"[{','.join(servo_joints(robot, config, namespace))}]", end="")
+        print(f"[{','.join(_servo_settings(robot, config, namespace).rest_angles)}]", end="")
         return
     driver = Driver(plugin, plugin_options, joint_options, state_interfaces)
     wanted = driver if hardware == "ros2_control" else None

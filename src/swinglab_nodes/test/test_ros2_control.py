@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from swinglab import InputError
+from swinglab.servos.dynamixel.control_table import MODELS, control_table
 from swinglab_nodes.describe import robot_description
 from swinglab_nodes.ros2_control import Driver
 from workspace.launcher.description import Description
@@ -57,6 +58,85 @@ def test_dynamixels_get_a_gpio_each_with_their_options():
     assert (hardware["baud_rate"], hardware["number_of_joints"]) == ("1000000", "3")
     back = {"type": "dxl", "ID": "2", "Drive Mode": "1", "Operating Mode": "3"}
     assert params(model.findall("ros2_control/gpio")[1]) == back
+
+
+def described(tmp_path, robot, parameters, **driver):
+    (file := tmp_path / "robot.yaml").write_text(f"/**: {{ros__parameters: {{{parameters}}}}}")
+    wanted = Driver(**driver) if driver else None
+    return ElementTree.fromstring(robot_description(robot, str(file), driver=wanted))
+
+
+def limits(model, name):
+    return [float(each.get(name, "nan")) for each in model.findall("joint/limit")]
+
+
+_XL330S = "tail: {servo: xl330, servo_gain: 800, lengths: [0.1, 0.1], lower_limits: [-4, -1]}"
+
+
+def test_the_tails_limits_follow_its_ranges_and_its_servo(tmp_path):
+    model = described(tmp_path, "tail", _XL330S)
+    assert model.find("joint[@name='joint_1']").get("type") == "revolute"
+    assert limits(model, "lower") == pytest.approx([-math.pi, -1], abs=0.002)
+    assert limits(model, "upper") == pytest.approx([math.pi, 2.3], abs=0.002)
+    assert limits(model, "effort") == pytest.approx([0.366 * 5 / 2.81] * 2)
+    assert limits(model, "velocity") == pytest.approx([11.6] * 2, rel=0.01)
+    ideal = "tail: {lengths: [1, 1], torque_limits: [2, 1], upper_limits: [0.5, 1]}"
+    assert limits(described(tmp_path, "tail", ideal), "upper") == [0.5, 1]
+
+
+def test_the_manager_enforces_limits_that_a_soft_servo_can_live_with(tmp_path):
+    settings = yaml.safe_load((ROOT / "config/ros2_control.yaml").read_text())
+    assert settings["/**/controller_manager"]["ros__parameters"]["enforce_command_limits"]
+    stiff = described(tmp_path, "snakeboard", "limits: {platform_angle: 1}", options="")
+    assert limits(stiff, "lower") == pytest.approx([-1.1, -1.1, -math.pi / 2 - 0.1])
+    assert limits(stiff, "velocity") == [6] * 3
+    assert (
+        min(limits(described(tmp_path, "tail", _XL330S, options=""), "velocity")) > math.tau * 100
+    )
+
+
+@pytest.mark.parametrize(
+    ("robot", "parameters", "gain", "ranges"),
+    [
+        ("tail", _XL330S, 800, [(0, 4095), (1396, 3548)]),
+        ("snakeboard", "servo: {model: mx64}", 879, [(1137, 2959)] * 2 + [(1023, 3072)]),
+    ],
+)
+def test_the_stated_dynamixel_is_set_up_and_takes_every_entry(
+    tmp_path, robot, parameters, gain, ranges
+):
+    states = "position,velocity,effort"
+    model = described(tmp_path, robot, parameters, plugin=DYNAMIXEL, state_interfaces=states)
+    assert params(model.find("ros2_control/hardware"))["disable_torque_at_init"] == "true"
+    read = {each.get("name") for each in model.findall("ros2_control/*/state_interface")}
+    assert read == {"position", "velocity", "Present Position", "Present Velocity"}
+    table = control_table(MODELS["xl330" if robot == "tail" else "mx64"])
+    for gpio, ends in zip(model.findall("ros2_control/gpio"), ranges, strict=True):
+        entries = {name: int(text) for name, text in params(gpio).items() if name != "type"}
+        assert all(v in (table[k].emulated or table[k].allowed) for k, v in entries.items())
+        assert (entries["Operating Mode"], entries["Position P Gain"]) == (3, gain)
+        written = entries["Min Position Limit"], entries["Max Position Limit"]
+        assert written == pytest.approx(ends, abs=1)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "options", "cause"),
+    [
+        ("servo: {model: sts3215}", "", "servo.model is 'sts3215', but a Dynamixel bus"),
+        ("servo: {model: xl330}, limits: {rotor_angle: 4}", "", "rotor has a range of -4 to 4"),
+        ("servo: {model: xl330}", "Operating Mode=1", "sets Operating Mode to 1"),
+    ],
+)
+def test_what_a_dynamixel_cannot_do_is_refused(tmp_path, parameters, options, cause):
+    with pytest.raises(InputError, match=cause):
+        described(tmp_path, "snakeboard", parameters, plugin=DYNAMIXEL, joint_options=options)
+
+
+def test_the_manager_gets_no_name_that_its_drivers_node_would_share():
+    launch = Description(ROOT / "launch/snakeboard.launch.xml", {"hardware": "ros2_control"})
+    programs = [*launch.programs, *launch.skipped]
+    (manager,) = (each for each in programs if each.command[0].endswith("ros2_control_node"))
+    assert [word for word in manager.command if ":=" in word] == ["__ns:=/snakeboard"]
 
 
 def test_quotes_spaces_and_backslashes_stay_as_typed(tmp_path, monkeypatch):

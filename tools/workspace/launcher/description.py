@@ -159,7 +159,7 @@ class Description:
 
     def _node(self, element: Element) -> None:
         package, executable = self._get(element, "pkg"), self._get(element, "exec")
-        rules = [f"__node:={self._get(element, 'name')}"]
+        rules = [f"__node:={self._get(element, 'name')}"] if "name" in element.attrib else []
         if "namespace" in element.attrib or "ros_namespace" in self._variables:
             rules.append(f"__ns:={self._namespace(self._get(element, 'namespace', ''))}")
         rules += [f"{self._get(r, 'from')}:={self._get(r, 'to')}" for r in element.iter("remap")]

@@ -27,13 +27,32 @@ def urdf_document(
     config = robot_config(robot)
     values: dict[str, object] = {"rolling_wheels": rolling_wheels}
     for parameters in reversed(list(config.nodes.values())):
-        values |= config.load(parameters, params_file, namespace=namespace).flat()
+        settings = config.load(parameters, params_file, namespace=namespace)
+        values |= settings.flat()
+        if tail := getattr(settings, "tail", None):
+            values |= _set_by_servo(tail)
     arguments = {k: str(list(v) if isinstance(v, tuple) else v) for k, v in values.items()}
     model = model or Path(__file__).with_name("urdf") / f"{robot}.urdf.xacro"
     try:
         return xacro.process_file(str(model), mappings=arguments)
     except (xacro.XacroException, ExpatError) as error:
         raise InputError(f"{model}: {error}") from None
+
+
+def _set_by_servo(tail: Any) -> dict[str, object]:
+    """The arguments that a tail's servo gives, since xacro does not know the presets."""
+    if not (servo := tail.geared_servo):
+        return {}
+    links = tail.links
+    columns = {
+        "torque_limits": links.torque,
+        "dampings": links.damping + links.back_emf,
+        "dry_frictions": links.dry,
+        "lower_limits": links.least_target,
+        "upper_limits": links.most_target,
+    }
+    lists = {f"tail.{name}": column.tolist() for name, column in columns.items()}
+    return {**lists, "tail.speed_limit": servo.free_speed}
 
 
 def urdf(robot: str, params_file: FilePath | None = None) -> str:

@@ -19,6 +19,9 @@
   <xacro:arg name="tail.plane" default="vertical"/>
   <xacro:arg name="tail.damping" default="0.05"/>
   <xacro:arg name="tail.joint_limit" default="2.3"/>
+  <xacro:arg name="tail.lower_limits" default="[]"/>
+  <xacro:arg name="tail.upper_limits" default="[]"/>
+  <xacro:arg name="tail.dry_frictions" default="[]"/>
   <xacro:arg name="tail.masses" default="[]"/>
   <xacro:arg name="tail.radii" default="[]"/>
   <xacro:arg name="tail.dampings" default="[]"/>
@@ -33,19 +36,25 @@
 
   <!-- One axis of joint i. Sizes come from the calling macros. -->
   <xacro:macro name="swinglab_tail_joint" params="index suffix parent child axis xyz:='0 0 0' turn:=0">
+    <xacro:property name="ranged" value="${bool(i or lower_limits or upper_limits)}"/>
     <joint name="${prefix}${joints[index] if joints else 'joint_%d' % (i + 1) + ['', '_z', '_y'][suffix]}"
-           type="${'revolute' if i else 'continuous'}">
+           type="${'revolute' if ranged else 'continuous'}">
       <parent link="${prefix}${parent}"/>
       <child link="${prefix}${child}"/>
       <origin xyz="${xyz}" rpy="0 0 ${turn}"/>
       <axis xyz="${axis}"/>
       <!-- Without a speed limit, the rate at which damping takes all of the motor's torque. -->
       <xacro:property name="top_rate" value="${$(arg tail.speed_limit) or 1 / max(damping, 0.001)}"/>
-      <xacro:if value="${i > 0}">
-        <limit lower="${-joint_limit}" upper="${joint_limit}" effort="${torque}" velocity="${top_rate}"/>
+      <xacro:if value="${ranged}">
+        <!-- URDF has no joint with a stop at one end alone, so the other end is put far away. -->
+        <xacro:property name="travel" value="${joint_limit if i else 1000}"/>
+        <limit lower="${lower_limits[i] if lower_limits else -travel}"
+               upper="${upper_limits[i] if upper_limits else travel}"
+               effort="${torque}" velocity="${top_rate}"/>
       </xacro:if>
-      <xacro:unless value="${i > 0}"><limit effort="${torque}" velocity="${top_rate}"/></xacro:unless>
-      <dynamics damping="${dampings[i] if dampings else damping * (torque or level_torque)}"/>
+      <xacro:unless value="${ranged}"><limit effort="${torque}" velocity="${top_rate}"/></xacro:unless>
+      <dynamics damping="${dampings[i] if dampings else damping * (torque or level_torque)}"
+                friction="${frictions[i] if frictions else 0}"/>
     </joint>
   </xacro:macro>
 
@@ -125,6 +134,9 @@
     <xacro:property name="axes" value="${$(arg tail.axes)}"/>
     <xacro:property name="damping" value="${$(arg tail.damping)}"/>
     <xacro:property name="joint_limit" value="${$(arg tail.joint_limit)}"/>
+    <xacro:property name="lower_limits" value="${$(arg tail.lower_limits)}"/>
+    <xacro:property name="upper_limits" value="${$(arg tail.upper_limits)}"/>
+    <xacro:property name="frictions" value="${$(arg tail.dry_frictions)}"/>
     <xacro:property name="joints" value="${$(arg joints)}"/>
 
     <joint name="${prefix}mount_joint" type="fixed">

@@ -124,6 +124,7 @@ def test_the_stated_dynamixel_is_set_up_and_takes_every_entry(
     [
         ("servo: {model: sts3215}", "", "servo.model is 'sts3215', but a Dynamixel bus"),
         ("servo: {model: xl330}, limits: {rotor_angle: 4}", "", "rotor has a range of -4 to 4"),
+        ("servo: {model: mx64, gain: 850}", "", "gain is 850, but an MX-64.* to 596"),
         ("servo: {model: xl330}", "Operating Mode=1", "sets Operating Mode to 1"),
     ],
 )

@@ -16,6 +16,7 @@ import pytest
 from swinglab import InputError
 from swinglab.links.virtual_port import VirtualPort
 from swinglab.servos.dynamixel.emulator import Emulator
+from swinglab.servos.dynamixel.packets import Packet, encode
 from swinglab.servos.presets import PRESETS
 from swinglab.snakeboard import Board, Servo, settings as board_settings
 from swinglab.snakeboard.simulation.driven_joints import DrivenBoard
@@ -235,6 +236,13 @@ def test_damaged_and_unknown_instructions_get_their_errors(connect):
     assert bench.protocol.clearMultiTurn(bench, 1) == (sdk.COMM_SUCCESS, INSTRUCTION)
     bench.writePort(bytes.fromhex("fffffd00 01 0300 01 194f"))
     assert bench.protocol.rxPacket(bench, False)[0][sdk.PKT_ERROR] == CRC
+
+
+def test_an_answer_that_the_computer_has_given_up_on_is_not_sent(connect):
+    bench = connect(tail())
+    bench.writePort(encode(Packet(1, sdk.INST_WRITE, bytes([LED, 0, 1]))) + encode(Packet(2, 1)))
+    assert bench.protocol.rxPacket(bench, False)[0][sdk.PKT_ID] == 2
+    assert bench.read(1, LED, 1) == 1
 
 
 def test_data_that_looks_like_a_header_is_stuffed_both_ways(connect):

@@ -35,8 +35,12 @@ class Bus:
         self._decoder = PacketDecoder()
 
     def exchange(self, data: bytes, baud: int) -> bytes:
-        """Obey the packets that these bytes complete, and return the answers."""
-        return b"".join(self._answer(packet, baud) for packet in self._decoder.feed(data))
+        """Obey the packets that these bytes complete, and return the answer to the last.
+
+        The computer no longer waits for the others, and would take them for the last one's.
+        """
+        answers = [self._answer(packet, baud) for packet in self._decoder.feed(data)]
+        return answers[-1] if answers else b""
 
     def _answer(self, packet: Packet, baud: int) -> bytes:
         hearing = [servo for servo in self.servos if servo.baud == baud]

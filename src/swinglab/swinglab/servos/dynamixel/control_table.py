@@ -48,7 +48,13 @@ class Model(NamedTuple):
 
     def gain_of(self, servo: GearedServo) -> int:
         """The Position P Gain that makes it as stiff as `servo`."""
-        return round(servo.gain * servo.duty_scale / self.duty_scale)
+        ratio = servo.duty_scale / self.duty_scale
+        if not 1 <= (gain := round(servo.gain * ratio)) <= _LARGEST_GAIN:
+            raise InputError(
+                f"the servo's gain is {servo.gain:g}, but an {self.title} takes "
+                f"{1 / ratio:.2g} to {int(_LARGEST_GAIN / ratio)}"
+            )
+        return gain
 
 
 MODELS = {

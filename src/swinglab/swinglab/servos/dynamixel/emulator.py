@@ -87,5 +87,8 @@ class Emulator:
             received, now = port.read(_TICK), time.monotonic()
             self.advance(min(now - then, _LONGEST_GAP))
             then = now
-            if received:
-                port.write(self.exchange(received, port.baud))
+            while received:
+                answer = self.exchange(received, port.baud)
+                # A real servo is never late. If the computer has given up and gone on, so do we.
+                if not (received := port.read()):
+                    port.write(answer)

@@ -12,7 +12,7 @@
        value="$(command '&quot;$(exec-in-pkg describe swinglab_nodes)&quot; $(var robot) --joints')"/>
 
   <!-- A name here would also be given to a node that the driver makes, as ROBOTIS's does. That
-       one would then answer the spawners in the manager's place. -->
+       one could then answer the spawners in the manager's place. -->
   <node pkg="controller_manager" exec="ros2_control_node" output="screen"
         args="--ros-args --params-file $(var controllers_file)">
     <param name="use_sim_time" type="bool" value="$(var use_sim_time)"/>

@@ -132,7 +132,8 @@ class GeneratorParameters(ControlParameters):
         if self.mode not in ("stop", "stable"):
             gait = self.gait
             rates = np.multiply(gait.amplitude, gait.frequency)
-            if excess := self.limits.excess(gait.amplitude, rates):
+            swings = np.abs(gait.amplitude) + np.abs(self.offsets.zeros)
+            if excess := self.usable_limits.excess(swings, rates):
                 raise InputError(f"cannot play this gait: {excess}")
 
 

@@ -72,7 +72,7 @@ def read_order(request: Any, situation: Situation, frames: Frames) -> Callable[[
 
 
 def _go(distance: float, duration: float, settings: PlannerParameters, is_goal: bool) -> Order:
-    plan = plan_distance(distance, duration, board=settings.board, limits=settings.limits)
+    plan = plan_distance(distance, duration, board=settings.board, limits=settings.usable_limits)
     if is_goal and (speed := plan.ride.speed.max()) > settings.limits.speed:
         raise InfeasibleError(
             f"cannot go {distance:g} m in {duration:g} s: it would reach {speed:.3g} m/s, and "
@@ -88,7 +88,7 @@ def _go_to(goal: State, frame: Frame, situation: Situation) -> Order:
         plan_move,
         frame().then(goal).seen_from(pose),
         board=settings.board,
-        limits=settings.limits,
+        limits=settings.usable_limits,
         grip=settings.ground.grip,
         floor=floor and floor.placed(State().seen_from(pose)),
         method=settings.method,
@@ -97,7 +97,7 @@ def _go_to(goal: State, frame: Frame, situation: Situation) -> Order:
 
 
 def _follow(points: Any, frame: Frame, speed: float, situation: Situation) -> Order:
-    board, limits = situation.settings.board, situation.settings.limits
+    board, limits = situation.settings.board, situation.settings.usable_limits
     follower = PathFollower(ReferencePath(points), speed, board, limits, frame)
     require_clear(follower, situation.floor, board.footprint)
     return Order(lambda controller: controller.follow(follower), follower=follower)

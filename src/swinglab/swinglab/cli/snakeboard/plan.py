@@ -46,7 +46,7 @@ def plan(
     """Plan a move from rest: a distance in a duration, or to any pose."""
     planner = CONFIG.load(PlannerParameters, config)
     world = CONFIG.load(SimulatorParameters, config)
-    board, limits = planner.board, planner.limits
+    board, limits = planner.board, planner.usable_limits
     if model != "exact" and method != "frequency":
         raise InputError(f"{model} runs only sinusoidal gaits: it needs --method frequency")
     frequency = notice = floor = None

@@ -19,6 +19,12 @@ def trial(
     error_scale: options.ErrorScale = 1.0,
     impossible: options.Impossible = 0.0,
     seed: options.Seed = 0,
+    worn: Annotated[
+        bool,
+        typer.Option(
+            "--worn", help="Also hide wrong zeros, backlash, counts, late poses and late commands."
+        ),
+    ] = False,
     config: options.Config = None,
     as_json: options.Json = False,
 ) -> None:
@@ -29,7 +35,8 @@ def trial(
     world = CONFIG.load(SimulatorParameters, config, overrides=route_options.given(plant=plant))
     floor, outcomes = route_options.chosen_map(map_file, planner), []
     with progress("riding") as update:
-        for outcome in study.run_trial(goals, planner, world, floor, seed, error_scale, impossible):
+        conditions = seed, error_scale, impossible, worn
+        for outcome in study.run_trial(goals, planner, world, floor, *conditions):
             outcomes.append(outcome)
             update(len(outcomes), goals)
     arrivals = sum(each.arrived for each in outcomes)
@@ -43,7 +50,7 @@ def trial(
         f"{arrivals} of {goals} came to rest within {100 * study.TOLERANCE * size:.2g} cm and "
         f"{study.TURN_TOLERANCE:g} rad, on the plant {world.plant}. {collisions} collided.",
         f"The median ride took {duration:.1f} s and ended {100 * distance:.1f} cm from its goal.",
-        f"Hidden from the controller: {study.hidden(size, error_scale)}.",
+        f"Hidden from the controller: {study.hidden(size, error_scale, worn)}.",
         f"The verdicts: {false_successes} false successes ({detectable} detectable).",
         *(
             f"Goal {number + 1}: {each.problem or 'not at rest there'} ({each.distance:.3f} m off)"

@@ -37,6 +37,17 @@ class GoalChecker:
         feedback = self._pilot.parameters.feedback
         return distance <= feedback.position_tolerance and turn <= feedback.heading_tolerance
 
+    @property
+    def clearly_missed(self) -> bool:
+        """Whether it is further away than the tolerances, even if the estimate is a little off."""
+        estimate, feedback = self._pilot.estimator.estimate, self._pilot.parameters.feedback
+        (distance, turn), (x, y, theta) = (
+            self.miss_from(estimate.pose),
+            estimate.covariance.diagonal()[:3],
+        )
+        too_far = distance - math.sqrt(max(x, y)) > feedback.position_tolerance
+        return too_far or turn - math.sqrt(theta) > feedback.heading_tolerance
+
 
 class ProgressChecker:
     """The board must get `DISTANCE` nearer within `TIME`, both in its own units."""
@@ -105,6 +116,11 @@ class RetryChecker:
     @property
     def exhausted(self) -> bool:
         return self._tries >= self._pilot.parameters.feedback.max_plans
+
+    @property
+    def is_first_try(self) -> bool:
+        """Whether no leg has ended yet, and another plan is allowed."""
+        return not (self._misses or self.exhausted)
 
     def count_plan(self, leg: Leg) -> None:
         if leg.remaining > self._remaining - self.LONG_WAY * self._pilot.scale.length:

@@ -201,7 +201,7 @@ class GoalController:
     def _check_progress_anew(self) -> None:
         self._progress, self._nearing = ProgressChecker(self.pilot), ApproachChecker(self.pilot)
 
-    def _rest(self, then: Transition) -> None:
+    def _rest(self, then: Transition, must_go_on: Callable[[], bool] = bool) -> None:
         """Come to rest. The time that this takes is no lack of progress."""
         tracker, began = self.pilot.tracker, self.pilot.tracker.time
 
@@ -210,7 +210,7 @@ class GoalController:
             then()
 
         self.phase = "stopping"
-        self._enter(Stopping(self.pilot, halt_first=not self.pilot.rolling), then=rested)
+        self._enter(Stopping(self.pilot, not self.pilot.rolling, must_go_on), then=rested)
 
     def _set_out(self) -> None:
         if self._goal.reached and not self.pilot.rolling:
@@ -257,7 +257,11 @@ class GoalController:
         """Ride the plan, and come to rest at its end."""
         self.phase = "moving"
         riding = Riding(self.pilot, self._client, self._goal, last, may_replan)
-        self._enter(riding, then=partial(self._rest, then))
+        self._enter(riding, then=partial(self._rest, then, self._needs_first_correction))
+
+    def _needs_first_correction(self) -> bool:
+        """After any later miss the board is watched, since that shows if a slope is the cause."""
+        return self._retries.is_first_try and self._goal.clearly_missed
 
     def _judge_leg(self, leg: Leg) -> None:
         """Give up on a miss that more plans will not mend."""
@@ -270,8 +274,8 @@ class GoalController:
         self._approach()
 
     def _centre(self, gait: Plan) -> None:
-        tracker, parameters = self.pilot.tracker, self.pilot.parameters
-        if move := centring(tracker.state[ANGLES], 0.0, parameters.board, parameters.limits):
+        tracker, board = self.pilot.tracker, self.pilot.parameters.board
+        if move := centring(tracker.state[ANGLES], 0.0, board, self.pilot.limits):
             waiting = Waiting(self.pilot, tracker.play(move), until=tracker.time + move.end)
             self._enter(waiting, then=partial(self._ride_gait, gait))
         else:

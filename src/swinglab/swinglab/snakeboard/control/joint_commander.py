@@ -246,7 +246,7 @@ class JointCommander:
             if sent is None:
                 return
             angles, rates = (sent.sample(self._present(time, age), order) for order in (0, 1))
-        stop = halt(angles, rates, self._settings.board, self._settings.limits)
+        stop = halt(angles, rates, self._settings.board, self._settings.usable_limits)
         self._publish(Command(still_to_come(stop, 0.0), stamped=False))
 
     def _finish_if_played(self) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from swinglab.arrays import Array
 from swinglab.errors import InputError
 from swinglab.snakeboard.model.board import Board, Limits
-from swinglab.snakeboard.planning.shaping import between_knots, halt, some_points
+from swinglab.snakeboard.planning.shaping import between_knots, confined, halt, some_points
 from swinglab.trajectory import Trajectory
 
 _CATCH_UP = 0.5
@@ -30,7 +30,8 @@ def lead_in(
     """As `Trajectory.entered`, but no faster than the rate limit, or than the joints or the points.
 
     If the cubic to the next point is too steep, it leads to a later point. If that is not enough,
-    it takes the time that it needs, and all that follows comes that much later.
+    it takes the time that it needs, and all that follows comes that much later. Every command
+    passes through here on its way to the servos, and none leaves here outside the joints' ranges.
     """
     entered = trajectory.entered(now, angles, rates)
     fastest = max(limits.rate, np.abs(entered.velocities).max())
@@ -40,7 +41,7 @@ def lead_in(
         times = between_knots(cubic)
         slow = np.abs(cubic.sample(times, 1)).max() <= _SLACK * fastest
         if slow and (np.abs(cubic.sample(times)) <= _SLACK * widest).all():
-            return _spliced(start, entered, slice(point, None), delay)
+            return confined(_spliced(start, entered, slice(point, None), delay), limits)
     raise InputError("the joints cannot reach its first point within their limits")
 
 

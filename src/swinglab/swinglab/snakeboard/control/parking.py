@@ -3,7 +3,7 @@
 import numpy as np
 
 from swinglab.arrays import Array
-from swinglab.snakeboard.model.board import Board, Ground, Limits
+from swinglab.snakeboard.model.board import Board, Ground, Limits, Offsets
 from swinglab.snakeboard.model.equations import Constants, body_gravity, direction
 
 _SHARE = 0.975
@@ -16,14 +16,14 @@ _SAFE = 0.6
 
 
 def parking_angles(
-    board: Board, limits: Limits, ground: Ground, heading: float, near: Array
+    board: Board, limits: Limits, ground: Ground, offsets: Offsets, heading: float, near: Array
 ) -> Array:
     """Centred if that will do. Otherwise those that need least friction, preferring `near`.
 
     Platforms that are opposed leave the board only a tight circle to roll on, and the right
     difference between them makes it start across the slope.
     """
-    c = Constants.of(board, Ground(1.0, ground.slope, ground.uphill))
+    c = Constants.of(board, Ground(1.0, ground.slope, ground.uphill), offsets)
     along, across = body_gravity(c, np.cos(heading), np.sin(heading))
     steps = np.linspace(-1, 1, 21) * _SHARE * limits.platform_angle
     angles = np.reshape(np.meshgrid(steps, steps), (2, -1))
@@ -37,9 +37,11 @@ def parking_angles(
     return np.append(angles[:, np.argmin(enough * (1 + 0.2 * moves))], 0)
 
 
-def holding_friction(board: Board, ground: Ground, heading: float, angles: Array) -> float:
+def holding_friction(
+    board: Board, ground: Ground, offsets: Offsets, heading: float, angles: Array
+) -> float:
     """The rolling friction that keeps a board with these angles from starting to roll."""
-    c = Constants.of(board, Ground(1.0, ground.slope, ground.uphill))
+    c = Constants.of(board, Ground(1.0, ground.slope, ground.uphill), offsets)
     along, across = body_gravity(c, np.cos(heading), np.sin(heading))
     e, _, drag = direction(c, angles, np.zeros(2))
     return float(abs(along * e[0] + across * e[1]) / drag)

@@ -37,10 +37,7 @@ class Pilot:
 
     def __init__(self, parameters: PlannerParameters) -> None:
         self.parameters = parameters
-        board, limits = parameters.board, parameters.limits
-        self.scale, self.thrust = Scale.of(board, limits), thrust(board, limits)
-        self.estimator = Estimator(board, limits)
-        self.tracker = Tracker(board, limits, parameters.ground.grip)
+        self._set_up()
         self.reference: Reference | None = None
         """What the board is following, if it is under way."""
         self.follower: PathFollower | None = None
@@ -49,6 +46,15 @@ class Pilot:
         """Whether the board has gained speed with its joints still, in this job."""
         self._located_at, self._heard_at, self._silent_knots = -math.inf, 0.0, 0
         self._fastest = 0.0
+
+    def _set_up(self, floor: Map | None = None) -> None:
+        parameters = self.parameters
+        board, self.limits = parameters.board, parameters.usable_limits
+        self.scale, self.thrust = Scale.of(board, self.limits), thrust(board, self.limits)
+        self.estimator = Estimator(board, self.limits, parameters.offsets)
+        lag = parameters.servo.trailing_time
+        self.tracker = Tracker(board, self.limits, parameters.ground.grip, lag)
+        self.floor = floor
 
     def advance(self) -> bool:
         """Take the newest estimate, and say whether a knot is due."""
@@ -77,9 +83,8 @@ class Pilot:
         self.seen_sloping, self._silent_knots, self._fastest = False, 0, 0.0
 
     def forget(self) -> None:
-        """The board has been put somewhere else, so all that was learned is learned again."""
-        self.estimator = Estimator(self.parameters.board, self.parameters.limits)
-        self.tracker.forget_lag()
+        """Start again from `parameters`, as when the board has been put somewhere else."""
+        self._set_up(self.floor)
         self.release()
 
     @property
@@ -133,12 +138,13 @@ class Pilot:
         board, ground = self.estimator.board, self.estimator.ground
         if ground.friction < _SLICK[0] and ground.slope < _SLICK[1]:
             return np.zeros(3)
-        return parking_angles(board, self.parameters.limits, ground, heading, near)
+        return parking_angles(board, self.limits, ground, self.estimator.offsets, heading, near)
 
     def can_rest(self, heading: float) -> bool:
         """Whether the floor, as far as it is known, could hold a board that faces that way."""
         board, ground = self.estimator.board, self.estimator.ground
-        needed = holding_friction(board, ground, heading, self.parked(heading, np.zeros(3)))
+        angles = self.parked(heading, np.zeros(3))
+        needed = holding_friction(board, ground, self.estimator.offsets, heading, angles)
         return needed <= 1.3 * ground.friction + 0.002
 
     def brake(self) -> Brake:

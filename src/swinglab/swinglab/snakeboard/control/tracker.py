@@ -38,6 +38,8 @@ from swinglab.trajectory import Trajectory
 class Tracker:
     """Call `advance` with each estimate. When it says so, ask for a command.
 
+    `lag` is how far the joints are expected to trail their commands, until that has been measured.
+
     Attributes:
         floor: The map, in the odometry's frame.
         delay: The loop's delay, which each command allows for.
@@ -45,7 +47,7 @@ class Tracker:
         brakes_by_itself: Whether the last command has such a braking.
     """
 
-    def __init__(self, board: Board, limits: Limits, grip: float) -> None:
+    def __init__(self, board: Board, limits: Limits, grip: float, lag: float = 0.0) -> None:
         self._board, self._limits, self._scale = board, limits, Scale.of(board, limits)
         scale, time = self._scale, self._scale.time
         self.dt = TUNING.step * time
@@ -62,11 +64,8 @@ class Tracker:
         )
         self._limiter, self.delay = Limiter(board, limits, self.dt), LoopDelay(time)
         self.floor: Map | None = None
-        self.forget_lag()
+        self._lag_sums = np.array([lag, 1.0])
         self.release()
-
-    def forget_lag(self) -> None:
-        self._lag_sums = np.array([0.0, 1.0])
 
     def release(self) -> None:
         """Something else may move the joints from now on."""

@@ -238,8 +238,9 @@ class GyroCheck(_Check):
             self._angle_at_pose = math.nan
         self._sample = gyro
 
-    def compare(self, odometry: Odometry) -> None:
-        age, before = odometry.time - self._sample.time, self._angle_at_pose
+    def compare(self, odometry: Odometry, time: float) -> None:
+        """`time` is when the pose was true, which its stamp may not say."""
+        age, before = time - self._sample.time, self._angle_at_pose
         if age > TUNING.longest_gap:
             return
         self._angle_at_pose = self._angle + age * self._sample.turning

@@ -13,7 +13,17 @@ from swinglab.snakeboard.estimation import kalman
 from swinglab.snakeboard.estimation.cross_checks import GyroCheck, TwistCheck
 from swinglab.snakeboard.estimation.track import Track
 from swinglab.snakeboard.estimation.tuning import TUNING
-from swinglab.snakeboard.model.board import GRAVITY, Board, Ground, Limits, State, perturbed
+from swinglab.snakeboard.model.board import (
+    GRAVITY,
+    MAX_ZERO,
+    STAMP_OFFSETS,
+    Board,
+    Ground,
+    Limits,
+    Offsets,
+    State,
+    perturbed,
+)
 from swinglab.snakeboard.model.equations import Constants, direction
 from swinglab.snakeboard.model.scale import Scale
 from swinglab.snakeboard.model.step import ANGLES, POSE, RATES, SPEED
@@ -62,24 +72,30 @@ class Jump(NamedTuple):
 
 
 class Estimator:
-    """Filters each measurement at the time of its stamp, and predicts from there to the present.
+    """Filters each measurement at the time when it was true, and predicts on to the present.
 
     A twist or a gyro is used only once the poses have borne it out, and until they contradict it.
 
     Attributes:
         jump: The latest break in the poses. A job that was running then must not go on.
         dropped: The reasons for which measurements have been left out, in words.
-        recent: The last odometry that was used, without any twist that was not.
+        recent: The last odometry that was used, at its true time, without any twist that was not.
     """
 
-    def __init__(self, board: Board, limits: Limits) -> None:
-        self._board, self._scale = board, Scale.of(board, limits)
-        self._nominal = self._scale.constants(Constants.of(board))
+    def __init__(self, board: Board, limits: Limits, offsets: Offsets = Offsets()) -> None:
+        self._board, self._scale, self._stated = board, Scale.of(board, limits), offsets
+        self._nominal = self._scale.constants(Constants.of(board, offsets=offsets))
         self._units = np.array(self._scale.state)
         speed, time = self._scale.speed, self._scale.time
         self._sensor_units = np.array([*self._units[POSE], speed, speed, 1 / time, 1 / time])
         floor = TUNING.friction_prior, TUNING.gravity_prior, TUNING.gravity_prior
-        prior = *[TUNING.state_prior] * 4, *floor, *TUNING.shape_prior, TUNING.bias_prior
+        wear = (
+            TUNING.zero_prior,
+            TUNING.zero_prior,
+            TUNING.track_prior[1],
+            TUNING.stamp_prior / time,
+        )
+        prior = *[TUNING.state_prior] * 4, *floor, *TUNING.shape_prior, *wear, TUNING.bias_prior
         self._prior, self._mean = np.diag(np.square(prior)), np.zeros(kalman.SIZE)
         self._twists, self._gyro = TwistCheck(self._scale), GyroCheck(self._scale)
         self.jump: Jump | None = None
@@ -91,6 +107,8 @@ class Estimator:
     def _unlearn(self) -> None:
         """Forget what has been learned of the floor, the board and the sensors."""
         self._mean[kalman.FRICTION :], self._covariance = 0, self._prior.copy()
+        self._mean[kalman.TRACK] = TUNING.track_prior[0]
+        self._mean[kalman.STAMP] = self._stated.stamp / self._scale.time
         self._noise = np.tile([TUNING.sensor_prior**2, 0.0, 0.0], (kalman.GYRO + 1, 1))
         self.recent.clear()
 
@@ -98,11 +116,15 @@ class Estimator:
         """Forget where the board is, and keep what has been learned."""
         self._history: list[tuple[float, Array]] = []
         """The joints, from the filter's own time on."""
-        self._waiting: list[Odometry | Gyro] = []
+        self._pushes = np.zeros(3)
+        """Their accelerations just before that time."""
+        self._waiting: list[tuple[float, Odometry | Gyro]] = []
+        """Measurements, in the order of the times at which they are taken to have been true."""
+        self._newest_stamp = -math.inf
         self.ready = False
         """Whether the board has been located."""
         self.located_at = -math.inf
-        """The time of the last pose that was used."""
+        """The stamp of the last pose that was used."""
         self._track = Track(self._scale)
         self._last: Odometry | None = None
         self._last_gap = np.zeros(3)
@@ -125,7 +147,10 @@ class Estimator:
             self._catch_up()
 
     def measure(self, measurement: Odometry | Gyro) -> None:
-        bisect.insort(self._waiting, measurement, key=lambda each: each.time)
+        time = measurement.time
+        if isinstance(measurement, Odometry):
+            time -= self._stamp_offset
+        bisect.insort(self._waiting, (time, measurement), key=lambda each: each[0])
         del self._waiting[:-5000]
         if isinstance(measurement, Odometry) and self._history:
             self._catch_up()
@@ -133,15 +158,15 @@ class Estimator:
     def _catch_up(self) -> None:
         """A gyro's samples wait for the odometry of their time, which may come later."""
         now, self._estimate = self._history[-1][0], None
-        due = [
-            each.time for each in self._waiting if isinstance(each, Odometry) and each.time <= now
-        ]
+        due = [time for time, each in self._waiting if isinstance(each, Odometry) and time <= now]
         until = max([now - TUNING.max_age, *due])
-        while self._waiting and self._waiting[0].time <= until:
-            measurement = self._waiting.pop(0)
-            if measurement.time >= self._history[0][0] - 1e-6:
-                self._advance(measurement.time)
-                self._correct(measurement)
+        while self._waiting and self._waiting[0][0] <= until:
+            time, measurement = self._waiting.pop(0)
+            is_newest = isinstance(measurement, Odometry) and measurement.time > self._newest_stamp
+            leeway = TUNING.extrapolation if is_newest and self.ready else 1e-6
+            if time >= self._history[0][0] - leeway:
+                self._advance(time)
+                self._correct(time, measurement)
             elif self.ready:
                 self.dropped.add(_LATE[type(measurement)])
         self._advance(until)
@@ -157,19 +182,22 @@ class Estimator:
                 between[:3] += bend * (end - start) / unit / 2
                 end, after = time, between
                 history.insert(0, (end, after))
+            dt = (end - start) / unit
+            self._pushes = (after[3:] - before[3:]) / dt
             if self.ready:
-                dt = (end - start) / unit
                 kalman.predict(self._nominal, self._mean, self._covariance, before, after, dt)
 
-    def _correct(self, measurement: Odometry | Gyro) -> None:
+    def _correct(self, time: float, measurement: Odometry | Gyro) -> None:
         if isinstance(measurement, Odometry):
-            self._locate(measurement)
+            self._locate(time, measurement)
             return
         self._gyro.hear(measurement)
         if self.ready and self._gyro.trusted:
-            self._update(kalman.GYRO, np.array([measurement.turning]))
+            self._update(kalman.GYRO, time, np.array([measurement.turning]))
 
-    def _locate(self, odometry: Odometry) -> None:
+    def _locate(self, time: float, odometry: Odometry) -> None:
+        """What compares the poses with each other uses their stamps, which are evenly spaced."""
+        self._newest_stamp = odometry.time
         if self._is_copy(odometry):
             self.located_at = odometry.time
             return
@@ -177,17 +205,17 @@ class Estimator:
         if not self._believes(odometry):
             return
         self.located_at, self._last = odometry.time, odometry
-        for check in (self._twists, self._gyro):
-            was_trusted = check.trusted
-            check.compare(odometry)
-            if was_trusted and not check.trusted:
-                self._unlearn()
+        trusted = self._twists.trusted, self._gyro.trusted
+        self._twists.compare(odometry)
+        self._gyro.compare(odometry, time)
+        if (trusted[0] and not self._twists.trusted) or (trusted[1] and not self._gyro.trusted):
+            self._unlearn()
         if odometry.twist is not None and self._twists.trusted:
-            self._update(0, np.append(odometry.pose, odometry.twist))
+            self._update(0, odometry.time, np.append(odometry.pose, odometry.twist))
         else:
-            self._update(0, odometry.pose)
+            self._update(0, odometry.time, odometry.pose)
             odometry = odometry._replace(twist=None)
-        self.recent.append(odometry)
+        self.recent.append(odometry._replace(time=time))
         self._last_gap = self._gap(odometry)
 
     def _is_copy(self, odometry: Odometry) -> bool:
@@ -205,12 +233,18 @@ class Estimator:
             self._start_at(odometry)
         return False
 
-    def _update(self, first: int, values: Array) -> None:
+    def _update(self, first: int, stamp: float, values: Array) -> None:
         """Take in the values of the sensors from number `first` on, which are in SI units."""
-        values, joints = values / self._sensor_units[first:][: len(values)], self._history[0][1]
-        kalman.correct(
-            self._nominal, self._mean, self._covariance, joints, first, values, self._noise
+        values, (time, joints) = (
+            values / self._sensor_units[first:][: len(values)],
+            self._history[0],
         )
+        joints, age = np.append(joints, self._pushes), (stamp - time) / self._scale.time
+        kalman.correct(
+            self._nominal, self._mean, self._covariance, joints, age, first, values, self._noise
+        )
+        offset = self._mean[kalman.STAMP] * self._scale.time
+        self._mean[kalman.STAMP] = np.clip(offset, *STAMP_OFFSETS) / self._scale.time
 
     def _gap(self, odometry: Odometry) -> Array:
         """From the filter's pose to the measured one, in the board's own units."""
@@ -317,6 +351,19 @@ class Estimator:
             "radius": board.footprint,
         }
         return perturbed(board, found)
+
+    @property
+    def offsets(self) -> Offsets:
+        """The steering zeros and the stamps' offset that have been found."""
+        found = self._mean[kalman.ZEROS]
+        zeros = self._stated.zeros[:2] + found * (np.abs(found).max() > TUNING.negligible)
+        front, back = np.clip(zeros, -MAX_ZERO, MAX_ZERO)
+        return Offsets(front, back, self._stamp_offset)
+
+    @property
+    def _stamp_offset(self) -> float:
+        offset = float(self._mean[kalman.STAMP]) * self._scale.time
+        return float(np.clip(offset, *STAMP_OFFSETS)) if abs(offset) > TUNING.negligible else 0.0
 
     @property
     def ground(self) -> Ground:

@@ -1,7 +1,9 @@
 """The extended Kalman filter's two steps, compiled. Everything is in the board's own units.
 
 The state is x, y, theta and p; the friction; gravity along x and y; the logarithms of how far the
-length, the rotor's inertia and the rest's inertia are off, each per unit mass; and a gyro's bias.
+length, the rotor's inertia and the rest's inertia are off, each per unit mass; how far the two
+steering zeros are from the stated ones; the wheels' half track; how much older a pose is than its
+stamp; and a gyro's bias.
 """
 
 import math
@@ -12,10 +14,17 @@ from numba.extending import register_jitable
 
 from swinglab.arrays import Array
 from swinglab.snakeboard.estimation.tuning import TUNING
-from swinglab.snakeboard.model.equations import Constants, body_gravity, direction
+from swinglab.snakeboard.model.equations import (
+    Constants,
+    body_gravity,
+    direction,
+    exact_rates,
+    friction_share,
+)
 from swinglab.snakeboard.model.step import follow, recoil
 
-MOMENTUM, FRICTION, GRAVITY, SHAPE, BIAS = 3, 4, slice(5, 7), slice(7, 10), 10
+MOMENTUM, FRICTION, GRAVITY, SHAPE, ZEROS = 3, 4, slice(5, 7), slice(7, 10), slice(10, 12)
+TRACK, STAMP, BIAS = 12, 13, 14
 SIZE = BIAS + 1
 GYRO = 6
 """The sensors are numbered: x, y, theta, forward, sideways and turning speed, and the gyro."""
@@ -24,7 +33,8 @@ _DIFFERENCE_STEP = 1e-6
 # Numba cannot read a dataclass, so the kernels have the tuning as constants.
 _SLIP, _HEADING_SLIP, _JOLT = TUNING.slip_noise, TUNING.heading_slip, TUNING.momentum_noise
 _ROLLING, _DRIFTS, _MAX_SHAPE = TUNING.rolling_speed, TUNING.drifts, TUNING.max_shape_error
-_MEMORY, _OUTLIER = TUNING.sensor_memory, TUNING.outlier
+_MEMORY, _OUTLIER, _MAX_ZERO = TUNING.sensor_memory, TUNING.outlier, TUNING.max_zero_error
+_DATING_RATE, _TRACKS = TUNING.dating_rate, TUNING.half_tracks
 
 
 @register_jitable
@@ -39,8 +49,9 @@ def learned(nominal: Constants, mean: Array, friction: float) -> Constants:
         mean[6],
         nominal.normal_gravity,
         max(friction, 0.0),
-        nominal.front_zero,
-        nominal.back_zero,
+        nominal.front_zero + mean[10],
+        nominal.back_zero + mean[11],
+        mean[TRACK],
     )
 
 
@@ -58,7 +69,7 @@ def predict(
     along, across = body_gravity(c, math.cos(mean[2]), math.sin(mean[2]))
     held = not rolling and abs(along * e[0] + across * e[1]) < drag
     jacobian, free = np.eye(SIZE), follow(learned(nominal, mean, 0.0), mean, before, after, dt)
-    for j in range(2, BIAS):
+    for j in range(2, TRACK):
         if j != FRICTION and not (held and 5 <= j <= 6):
             mean[j] += _DIFFERENCE_STEP
             nudged = follow(learned(nominal, mean, 0.0), mean, before, after, dt)
@@ -67,7 +78,12 @@ def predict(
                 jacobian[i, j] = (nudged[i] - free[i]) / _DIFFERENCE_STEP
     if rolling and w * later > 0:
         _, _, drag = direction(learned(nominal, mean, 1.0), before[:3], before[3:])
-        jacobian[MOMENTUM, FRICTION] = -math.copysign(drag * dt, w)
+        loss, share = -math.copysign(drag * dt, w), friction_share(c, e, before[3:], w)
+        mean[TRACK] += _DIFFERENCE_STEP
+        change = friction_share(learned(nominal, mean, 0.0), e, before[3:], w) - share
+        mean[TRACK] -= _DIFFERENCE_STEP
+        jacobian[MOMENTUM, FRICTION] = loss * share
+        jacobian[MOMENTUM, TRACK] = loss * c.friction * change / _DIFFERENCE_STEP
     for i in range(4):
         mean[i] = end[i]
 
@@ -85,20 +101,26 @@ def predict(
     slip = _SLIP[0] + _SLIP[1] * abs(w)
     jolt = _JOLT[0] + _JOLT[1] * abs(w) + _JOLT[2] * abs(later - w) / dt
     way = math.sqrt(abs(w))  # The floor changes from place to place, not with time.
-    friction, gravity, shape, bias = _DRIFTS
+    friction, gravity, shape, zero, stamp, bias = _DRIFTS
     floor = friction * way, gravity * way, gravity * way
-    noise = (slip, slip, _HEADING_SLIP * slip, jolt, *floor, shape, shape, shape, bias)
+    board = shape, shape, shape, zero, zero, 0.0, stamp
+    noise = (slip, slip, _HEADING_SLIP * slip, jolt, *floor, *board, bias)
     for i in range(SIZE):
         covariance[i, i] += noise[i] ** 2 * dt * (way if 7 <= i < BIAS else 1.0)
 
 
 @register_jitable
-def _expected(nominal: Constants, mean: Array, joints: Array, sensor: int) -> float:
+def _expected(nominal: Constants, mean: Array, joints: Array, age: float, sensor: int) -> float:
+    """Odometry is true at a time that may differ a little from the filter's, as STAMP says."""
+    c, ahead = learned(nominal, mean, 0.0), (age - mean[STAMP]) * (sensor != GYRO)
+    slopes, _, _, _ = exact_rates(c, joints[:3], joints[3:6], joints[6:], mean[2], mean[MOMENTUM])
     if sensor < 3:
-        return float(mean[sensor])
-    c = learned(nominal, mean, 0.0)
-    e, _, _ = direction(c, joints[:3], joints[3:])
-    speed = (mean[MOMENTUM] - recoil(c, joints)) * e[min(sensor - 3, 2)]
+        return float(mean[sensor] + slopes[sensor] * ahead)
+    then = np.empty(6)
+    for j in range(6):
+        then[j] = joints[j] + joints[3 + j] * ahead
+    e, _, _ = direction(c, then[:3], then[3:])
+    speed = (mean[MOMENTUM] + slopes[MOMENTUM] * ahead - recoil(c, then)) * e[min(sensor - 3, 2)]
     return float(speed + mean[BIAS] * (sensor == GYRO))
 
 
@@ -108,18 +130,20 @@ def correct(
     mean: Array,
     covariance: Array,
     joints: Array,
+    age: float,
     first: int,
     values: Array,
     noise: Array,
 ) -> None:
     """Take in the `values` of the sensors from number `first` on, and learn how noisy they are.
 
+    `joints` holds angles, rates and accelerations. The filter's time is `age` before the stamp.
     `noise` has a row for each sensor: its variance, its last innovation, and its count so far.
     Variances come from the change between innovations, which an error of the model hardly affects.
     """
     jacobian, gains = np.empty(SIZE), np.empty(SIZE)
     for sensor in range(first, first + len(values)):
-        expected = _expected(nominal, mean, joints, sensor)
+        expected = _expected(nominal, mean, joints, age, sensor)
         innovation = values[sensor - first] - expected
         if sensor == 2:
             innovation = (innovation + math.pi) % math.tau - math.pi
@@ -129,7 +153,9 @@ def correct(
         noise[sensor, 0], noise[sensor, 1], noise[sensor, 2] = variance, innovation, count + 1
         for j in range(SIZE):
             mean[j] += _DIFFERENCE_STEP
-            jacobian[j] = (_expected(nominal, mean, joints, sensor) - expected) / _DIFFERENCE_STEP
+            jacobian[j] = (
+                _expected(nominal, mean, joints, age, sensor) - expected
+            ) / _DIFFERENCE_STEP
             mean[j] -= _DIFFERENCE_STEP
         total = variance + 1e-6
         for i in range(SIZE):
@@ -138,10 +164,14 @@ def correct(
                 gains[i] += covariance[i, j] * jacobian[j]
             total += jacobian[i] * gains[i]
         total = max(total, innovation**2 / _OUTLIER**2)
+        stamp, doubt = mean[STAMP], covariance[STAMP, STAMP]
         for i in range(SIZE):
             mean[i] += gains[i] * innovation / total
             for j in range(SIZE):
                 covariance[i, j] -= gains[i] * gains[j] / total
+        # Only the joints' motion dates a pose. Without it, the offset is allowed for, not learned.
+        if max(abs(joints[3]), abs(joints[4]), abs(joints[5])) < _DATING_RATE:
+            mean[STAMP], covariance[STAMP, STAMP] = stamp, doubt
     confine(mean, covariance)
 
 
@@ -151,8 +181,10 @@ def confine(mean: Array, covariance: Array) -> None:
     excess = mean[FRICTION] - min(max(mean[FRICTION], 0.0), 1.0)
     for i in range(SIZE):
         mean[i] -= excess * covariance[i, FRICTION] / covariance[FRICTION, FRICTION]
-    for j in range(7, BIAS):
-        mean[j] = min(max(mean[j], -_MAX_SHAPE), _MAX_SHAPE)
+    for j in range(7, TRACK):
+        most = _MAX_SHAPE if j < 10 else _MAX_ZERO
+        mean[j] = min(max(mean[j], -most), most)
+    mean[TRACK] = min(max(mean[TRACK], _TRACKS[0]), _TRACKS[1])
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

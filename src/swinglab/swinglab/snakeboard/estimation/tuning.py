@@ -18,6 +18,12 @@ class FilterTuning:
     """The doubt about gravity along x and along y."""
     shape_prior: tuple[float, float, float] = (0.1, 0.15, 0.15)
     """The doubt about the logarithms of the length, the rotor's inertia and the rest's."""
+    zero_prior: float = 0.02
+    """The doubt about each steering zero (rad)."""
+    track_prior: tuple[float, float] = (0.1, 0.05)
+    """The first guess at the wheels' half track, and the doubt about it."""
+    stamp_prior: float = 0.06
+    """The doubt about how much older a pose is than its stamp (s)."""
     bias_prior: float = 0.02
     """The doubt about the gyro's bias."""
     sensor_prior: float = 0.03
@@ -29,8 +35,8 @@ class FilterTuning:
     """The heading's process noise, as a multiple of the position's."""
     momentum_noise: tuple[float, float, float] = (0.005, 0.01, 0.03)
     """The momentum's: at rest, for each unit of speed, and for each unit of acceleration."""
-    drifts: tuple[float, float, float, float] = (4e-4, 3e-3, 1e-3, 1e-4)
-    """How fast the friction, gravity and shape change at unit speed, and the bias at any."""
+    drifts: tuple[float, ...] = (4e-4, 3e-3, 1e-3, 1e-3, 5e-4, 1e-4)
+    """How fast friction, gravity, shape, zeros and stamp change at unit speed; the bias at any."""
 
     max_age: float = 1.5
     """How much older than the joints' state a measurement may be (s)."""
@@ -52,8 +58,16 @@ class FilterTuning:
     """The least speed at which the board tells of the friction."""
     max_shape_error: float = 0.7
     """The bound on each of the shape's logarithms."""
+    max_zero_error: float = 0.15
+    """The bound on how far each steering zero is from the stated one (rad)."""
+    half_tracks: tuple[float, float] = (0.01, 0.3)
+    """The bounds on the wheels' half track."""
+    dating_rate: float = 0.2
+    """The least rate of a joint at which the poses tell of their stamps' offset."""
+    extrapolation: float = 0.1
+    """How far back from the filter's time a pose may be, if the stamps' offset has grown (s)."""
     negligible: float = 1e-3
-    """Less friction or slope (rad) counts as none, as do shape errors below ten times this."""
+    """Less friction, slope or offset counts as none, as do shape errors below ten times this."""
 
 
 TUNING = FilterTuning()

@@ -9,13 +9,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
-from swinglab.snakeboard.model.board import GRAVITY, PHYSICAL, Board, Ground, locked_inertia
+from swinglab.snakeboard.model.board import (
+    GRAVITY,
+    PHYSICAL,
+    Board,
+    Ground,
+    Offsets,
+    locked_inertia,
+)
 
 WORLD = {
     **{f"board.{name}": Board.specs()[name] for name in PHYSICAL},
     **{f"ground.{name}": Ground.specs()[name] for name in ("friction", "slope", "uphill")},
 }
 """The parameters that the equations have."""
+_CREEP = 0.02
+"""A speed that is added to each platform's, so that `friction_share` is smooth at rest."""
 _FIELDS = {name: name.split(".") for name in WORLD}
 
 
@@ -33,10 +42,15 @@ class Constants(NamedTuple):
     front_zero: float = 0.0
     back_zero: float = 0.0
     """The platforms' true angles, where the angles that the equations are given are 0."""
+    half_track: float = 0.0
+    """From a platform's pivot to each of its wheels, for `friction_share`."""
 
     @classmethod
-    def of(cls, board: Board, ground: Ground = Ground()) -> "Constants":
-        return cls(*map(float, cls.of_values(world_values(board, ground))))
+    def of(
+        cls, board: Board, ground: Ground = Ground(), offsets: Offsets = Offsets()
+    ) -> "Constants":
+        c = cls(*map(float, cls.of_values(world_values(board, ground))))
+        return c._replace(front_zero=offsets.front, back_zero=offsets.back)
 
     @classmethod
     def of_values(cls, values: Mapping[str, Any]) -> "Constants":
@@ -54,6 +68,7 @@ class Constants(NamedTuple):
             downhill * np.sin(uphill),
             GRAVITY * np.cos(slope),
             friction,
+            0 * friction,
             0 * friction,
             0 * friction,
         )
@@ -85,6 +100,22 @@ def direction(c: Constants, angles: Any, rates: Any) -> tuple[Any, Any, Any]:
     change = ((d1 - growth * e1) * scale, (d2 - growth * e2) * scale, (d3 - growth * e3) * scale)
     drag = c.friction * c.normal_gravity * (np.fabs(cos_f) + np.fabs(cos_b)) * scale
     return (e1, e2, e3), change, drag
+
+
+@register_jitable
+def friction_share(c: Constants, e: Any, rates: Any, w: Any) -> Any:
+    """The share of the rolling friction that is left while the platforms steer.
+
+    A platform that steers faster than it rolls turns its two wheels opposite ways, and their
+    frictions cancel. So a slow board that steers rolls on further than one that does not.
+    """
+    kept = whole = 0.0
+    for j in range(2):
+        sideways = e[1] + (1 - 2 * j) * c.half_length * e[2]
+        lever = e[0] * e[0] + sideways * sideways
+        ratio = (c.half_track * rates[j]) ** 2 / (w * w * lever + _CREEP**2)
+        kept, whole = kept + np.sqrt(lever) / (1 + ratio * ratio), whole + np.sqrt(lever)
+    return kept / whole
 
 
 @register_jitable

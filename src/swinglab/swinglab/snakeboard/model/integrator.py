@@ -215,7 +215,7 @@ def integrate_batch(
     lasts, times, states = np.empty_like(firsts), np.zeros(2), np.empty((2, 4))
     for n in range(len(firsts)):
         k, signal = constants[n], (knots, positions[n], velocities[n], waves[n])
-        c = Constants(k[0], k[1], k[2], k[3], k[4], k[5], k[6], k[7], k[8], k[9])
+        c = Constants(k[0], k[1], k[2], k[3], k[4], k[5], k[6], k[7], k[8], k[9], k[10])
         times[1] = durations[n]
         for i in range(4):
             states[0, i] = firsts[n, i]

@@ -41,7 +41,8 @@ class Scale(NamedTuple):
         """The same board and ground, in these units."""
         area, acceleration = self.length**2, self.speed / self.time
         units = (self.length, area, area, area, acceleration, acceleration, acceleration, 1, 1, 1)
-        return Constants(*(value / unit for value, unit in zip(c, units, strict=True)))
+        pairs = zip(c, (*units, self.length), strict=True)
+        return Constants(*(value / unit for value, unit in pairs))
 
 
 def rotor_swing(limits: Limits) -> float:

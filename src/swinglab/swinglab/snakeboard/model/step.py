@@ -11,7 +11,13 @@ import numpy as np
 from numba.extending import register_jitable
 
 from swinglab.arrays import Array
-from swinglab.snakeboard.model.equations import Constants, body_gravity, direction, spin
+from swinglab.snakeboard.model.equations import (
+    Constants,
+    body_gravity,
+    direction,
+    friction_share,
+    spin,
+)
 
 STATES = 10
 JOINTS = slice(4, 10)
@@ -41,7 +47,8 @@ def step(c: Constants, state: Any, push: Any, dt: Any, softness: Any) -> tuple[A
     later_drive = along * f[0] + across * f[1] - f[2] * reaction
 
     u, v, end = _integrals(w, drive, later_drive, dt)
-    drag = (drag + later_drag) / 2
+    drag = drag * friction_share(c, e, first_rates, u)
+    drag = (drag + later_drag * friction_share(c, f, second_rates, v)) / 2
     u_loss, v_loss = _friction(u, drag * early, softness), _friction(v, drag * late, softness)
     u, v, end = u - u_loss, v - v_loss, end - _friction(end, drag * dt, softness)
     a, b, theta = _integrals(theta, u * e[2], v * f[2], dt)

@@ -36,6 +36,8 @@ _SECONDS_PER_STEP = 0.08
 _TIGHTENINGS = 4
 _EASING_IN = 5
 """For this many steps, a board that is already moving may be outside the limits."""
+_LANDING = 12, 0.3
+"""Over its last so many steps, a plan for feedback eases off to this share of its accelerations."""
 _PADDING = 0.04
 _FIELD_SPACING = 0.08
 _NEAR_ENOUGH = 0.001
@@ -71,11 +73,11 @@ class _Task:
 
     def __init__(self, request: Request) -> None:
         self.request, board, ground, pose = request, request.board, request.ground, request.pose
-        self.ideal = not (ground.friction or ground.slope)
+        self.ideal = not (ground.friction or ground.slope or request.offsets.zeros.any())
         self.scale = scale = Scale.of(board, request.limits)
         self.units = np.array(scale.state)
         turned = Ground(ground.friction, ground.slope, ground.uphill - pose.theta)
-        self.c = c = scale.constants(Constants.of(board, turned))
+        self.c = c = scale.constants(Constants.of(board, turned, request.offsets))
         self.start = np.append(np.zeros(3), request.start[3:]) / self.units
         points = request.route()
         local = (points @ (1, 1j) - complex(*pose[:2])) * np.exp(-1j * pose.theta) / scale.length
@@ -131,6 +133,7 @@ class _Task:
             _SHARE * limits.rate * time, np.outer(easing, abs(self.start[RATES]))
         )
         high[:, nlp.PUSH][:, :2] = _SHARE * limits.platform_acceleration * time**2
+        high[:-1, nlp.PUSH][:, :2] *= self._landing(len(guess) - 1)
         low = -high
         low[0, nlp.DT], high[0, nlp.DT] = STEP / 20, 2.5 * STEP
         end = [*self.route[-1], guess[-1, 2], 0, *self.request.parked, 0, 0, 0]
@@ -146,6 +149,7 @@ class _Task:
         high = np.full((count, nlp.LIMITS), np.inf)
         high[:, nlp.TORQUES] = share * limits.torque / request.board.rotor_inertia
         high[:, nlp.TORQUES] *= self.scale.time**2
+        high[:, nlp.TORQUES] *= self._landing(count)
         high[:, nlp.GRIPS] = share * request.ground.grip
         high[:, nlp.PEAKS] = np.maximum(
             _SHARE * np.array(limits.angles), np.abs(request.parked) + 0.02
@@ -161,6 +165,15 @@ class _Task:
         if self.field:
             low[1:, nlp.CLEARANCE] = self._room(guess, padding)[1:-1]
         return np.array([low, high])
+
+    def _landing(self, count: int) -> Array:
+        """The share of its accelerations that each step may use, in a column.
+
+        Feedback has no time left to make up for an error near the end, unless it is left more.
+        """
+        steps, least = _LANDING
+        shares = np.interp(np.arange(count), (count - 1 - steps, count - 1), (1, least))
+        return np.where(self.request.strict, 1.0, shares)[:, None]
 
     def _room(self, guess: Array, padding: float) -> Array:
         """The clearance to ask at each knot: less where the guess, start or goal has less."""

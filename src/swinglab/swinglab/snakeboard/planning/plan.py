@@ -10,7 +10,7 @@ from swinglab.errors import InputError
 from swinglab.parameters import checked
 from swinglab.snakeboard.maps.occupancy import Map
 from swinglab.snakeboard.maps.routes import find_route
-from swinglab.snakeboard.model.board import Board, Ground, Limits, State
+from swinglab.snakeboard.model.board import Board, Ground, Limits, Offsets, State
 from swinglab.snakeboard.model.step import STATES
 from swinglab.snakeboard.simulation.ride import Ride
 from swinglab.trajectory import Trajectory
@@ -62,6 +62,8 @@ class Request:
     """Whether the limits must hold exactly. A plan with a reserve need not be checked."""
     cancelled: Callable[[], bool] = bool
     """Asked now and then. If it says yes, the planner gives up."""
+    offsets: Offsets = Offsets()
+    """The steering's zeros, which only a plan for feedback allows for."""
 
     @property
     def pose(self) -> State:

@@ -112,6 +112,23 @@ def chained(pieces: list[Trajectory]) -> Trajectory:
     )
 
 
+def confined(trajectory: Trajectory, limits: Limits) -> Trajectory:
+    """The nearest motion that stays in the joints' ranges, also between its points.
+
+    A cubic stays between its ends and the points that its rates lead to in a third of its time, so
+    those are kept in range. The first point is where the joints are, and is not moved.
+    """
+    bounds = np.array(limits.angles)
+    angles = np.vstack(
+        (trajectory.positions[0], np.clip(trajectory.positions[1:], -bounds, bounds))
+    )
+    up, down = np.maximum(bounds - angles, 0), np.maximum(bounds + angles, 0)
+    thirds, rates = np.diff(trajectory.times)[:, None] / 3, trajectory.velocities.copy()
+    rates[:-1] = np.clip(rates[:-1], -down[:-1] / thirds, up[:-1] / thirds)
+    rates[1:] = np.clip(rates[1:], -up[1:] / thirds, down[1:] / thirds)
+    return Trajectory(trajectory.times, angles, rates)
+
+
 def halt(angles: Array, rates: Array, board: Board, limits: Limits) -> Trajectory:
     """Stop the joints gently, and short of their limits."""
     bounds = np.array(limits.angles)
@@ -123,8 +140,9 @@ def halt(angles: Array, rates: Array, board: Board, limits: Limits) -> Trajector
     wanted = max(usual, abs(rates[2]) / rotor_acceleration(board, limits))
     duration = max(shortest, min(wanted, longest))
     end = np.clip(angles + rates * duration / 2, -bounds, bounds)
-    return Trajectory(
-        np.array([0, duration]), np.array([angles, end]), np.array([rates, 0 * rates])
+    times = np.array([0, duration])
+    return confined(
+        Trajectory(times, np.array([angles, end]), np.array([rates, 0 * rates])), limits
     )
 
 

@@ -85,7 +85,7 @@ def _stage(ideal: bool) -> tuple[Any, Any, Any, Any]:
     """One stage's constraints, their Jacobian, its Lagrangian's derivatives, and its cost."""
     z, constants = ca.SX.sym("z", WIDTH), ca.SX.sym("c", len(Constants._fields))
     near = ca.SX.sym("near", 5)  # a place, the distance to the obstacles there, and its gradient
-    c = Constants(*ca.vertsplit(constants))
+    c = Constants(*ca.vertsplit(constants))._replace(half_track=0)  # Feedback allows for that.
     if ideal:  # which leaves far less to differentiate
         c = c._replace(gravity_x=0, gravity_y=0, friction=0, front_zero=0, back_zero=0)
     cost = z[DT] * (1 + ca.dot(ca.DM(_SMOOTHING), z[PUSH] ** 2))

@@ -1,12 +1,17 @@
 """The controller's jobs on a simulated board, without ROS."""
 
+import resource
+import time
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from swinglab.arbitration.results import UnavailableError
+from swinglab.differences import RateEstimator
 from swinglab.errors import InfeasibleError
 from swinglab.snakeboard.contract import Command
 from swinglab.snakeboard.control.checks import require_clear
@@ -14,8 +19,9 @@ from swinglab.snakeboard.control.goal_controller import GoalController
 from swinglab.snakeboard.control.lead_in import still_to_come
 from swinglab.snakeboard.control.path_follower import PathFollower
 from swinglab.snakeboard.control.pilot import Pilot
+from swinglab.snakeboard.control.states.planning import at_once
 from swinglab.snakeboard.maps.occupancy import Map
-from swinglab.snakeboard.model.board import State
+from swinglab.snakeboard.model.board import OVERSPEED, State
 from swinglab.snakeboard.planning.path import ReferencePath
 from swinglab.snakeboard.planning.plan import checked_goal
 from swinglab.snakeboard.planning.planners import require_way
@@ -111,7 +117,7 @@ def follow_path(
         InputError: If the path or the speed is out of range.
         InfeasibleError: If the path is blocked. A `GaveUpError` if the board strays or stalls.
     """
-    follower = PathFollower(ReferencePath(points), speed, planner.board, planner.limits)
+    follower = PathFollower(ReferencePath(points), speed, planner.board, planner.usable_limits)
     require_clear(follower, floor, planner.board.footprint)
     loop = ClosedLoop(planner, simulator, floor)
     controller = loop.run(lambda controller: controller.follow(follower))
@@ -119,15 +125,29 @@ def follow_path(
     return Trip(loop.ride, controller.plans, *figures, controller.notice)
 
 
+def processor_time() -> float:
+    """What this thread and the solver's forks have used (s). Other programs do not add to it."""
+    forks = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.thread_time() + forks.ru_utime + forks.ru_stime
+
+
 class ClosedLoop:
-    """A plant and a pilot, which pass readings and commands at the simulator's rate."""
+    """A plant and a pilot, which pass readings and commands at the simulator's rate.
+
+    Attributes:
+        planning_clock: A plan takes as much simulated time as this clock gains while it is made.
+    """
 
     def __init__(
         self, planner: PlannerParameters, simulator: SimulatorParameters, floor: Map | None = None
     ) -> None:
         self.plant, self.pilot, self._simulator = Plant(simulator), Pilot(planner), simulator
         self.pilot.floor = floor
+        self.planning_clock: Callable[[], float] = lambda: 0.0
         self._rides: list[Ride] = []
+        self._rates = RateEstimator(OVERSPEED * planner.limits.rate)
+        self._planning: tuple[float, Future[Any], Future[Any]] | None = None
+        """When the plan that is being made is ready, its answer, and where that then goes."""
         self._sense()
 
     @property
@@ -141,7 +161,7 @@ class ClosedLoop:
 
     def run(self, job: Callable[[GoalController], None], until: float = np.inf) -> GoalController:
         """Run a job to its end, or to the time `until`. One that fails is braked, and raises."""
-        controller = GoalController(self.pilot)
+        controller = GoalController(self.pilot, self._submit)
         job(controller)
         try:
             self._play(controller, until)
@@ -169,6 +189,24 @@ class ClosedLoop:
         offsets = np.linspace(0, period, max(1, round(period / TICK)) + 1)
         self._rides.append(plant.ride(plant.time + offsets))
         self._sense()
+        self._deliver_plan()
+
+    def _submit(self, function: Callable[[], Any]) -> Future[Any]:
+        began, promise = self.planning_clock(), Future[Any]()
+        answer = at_once(function)
+        self._planning = self.plant.time + (self.planning_clock() - began), answer, promise
+        self._deliver_plan()
+        return promise
+
+    def _deliver_plan(self) -> None:
+        if self._planning and self.plant.time >= self._planning[0]:
+            (_, answer, promise), self._planning = self._planning, None
+            if not promise.set_running_or_notify_cancel():
+                return
+            if error := answer.exception():
+                promise.set_exception(error)
+            else:
+                promise.set_result(answer.result())
 
     def _play(self, controller: GoalController, until: float) -> None:
         while self.plant.time < until:
@@ -179,6 +217,9 @@ class ClosedLoop:
 
     def _sense(self) -> None:
         reading, estimator = self.plant.read(), self.pilot.estimator
+        if self._simulator.positions_only:
+            rates = self._rates.rates(reading.joints.time, reading.joints.angles)
+            reading = reading._replace(joints=reading.joints._replace(rates=rates))
         if self._simulator.imu:
             estimator.measure(reading.gyro)
         estimator.hear(reading)

@@ -1,6 +1,7 @@
 """Many goals, each on a board, floor and sensors that the controller does not know."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -13,16 +14,33 @@ from swinglab.parameters import checked
 from swinglab.snakeboard.contract import Command
 from swinglab.snakeboard.maps.occupancy import Map, with_disc
 from swinglab.snakeboard.maps.routes import find_route
-from swinglab.snakeboard.model.board import PHYSICAL, Board, Ground, State, perturbed
-from swinglab.snakeboard.model.servo import Servo
+from swinglab.snakeboard.model.board import (
+    MAX_ZERO,
+    PHYSICAL,
+    STAMP_OFFSETS,
+    Board,
+    Ground,
+    Offsets,
+    State,
+    perturbed,
+)
+from swinglab.snakeboard.planning.transcription import prepare
 from swinglab.snakeboard.settings import PlannerParameters, SimulatorParameters
-from swinglab.snakeboard.simulation.closed_loop import ClosedLoop, GaveUpError
+from swinglab.snakeboard.simulation.closed_loop import (
+    ClosedLoop,
+    GaveUpError,
+    processor_time,
+    warm_up,
+)
 from swinglab.snakeboard.simulation.sensors import Drift
 
 # Lengths and speeds are for the default board, and are scaled with another's length.
 REACH, TOLERANCE, TURN_TOLERANCE, REST_SPEED = 10.0, 0.05, 0.05, 0.005
 MODEL_ERROR, FRICTION, SLOPE, LAG = 0.1, (0.005, 0.03), 0.02, 0.03
 POSITION_NOISE, HEADING_NOISE, SPEED_NOISE = 0.01, 0.01, 0.02
+ZERO, BACKLASH, STAMP, DELAY = math.radians(2), math.radians(1), 0.1, 0.04
+COUNTS, POSE_RATE, SLOWNESS = 4096, 10.0, 3.0
+"""The further flaws of a worn board. Its plans take `SLOWNESS` times their processor time."""
 _WATCH = 2.0
 """The board must still be there and at rest this many seconds after the controller has let go."""
 _ROOM = 1.2
@@ -42,6 +60,7 @@ class Case(NamedTuple):
     simulator: SimulatorParameters
     floor: Map | None
     blocked_at: float = 0.0
+    slowness: float = 0.0
 
 
 class Outcome(NamedTuple):
@@ -64,15 +83,22 @@ class Outcome(NamedTuple):
     detectable: bool
 
 
-def hidden(size: float, scale: float = 1.0) -> str:
+def hidden(size: float, scale: float = 1.0, worn: bool = False) -> str:
     """What the controller is not told, in words."""
     low, high = np.multiply(scale, FRICTION)
+    wear = (
+        f"; also steering zeros up to {math.degrees(scale * ZERO):.2g}° off, "
+        f"{math.degrees(scale * BACKLASH):.2g}° of backlash, positions alone in {COUNTS} counts, a "
+        f"pose at {POSE_RATE:g} Hz that is up to {1000 * scale * STAMP:g} ms older than its stamp, "
+        f"commands {1000 * scale * DELAY:g} ms late, and plans that take {SLOWNESS:g} times their "
+        "processor time"
+    )
     return (
         f"each of the board's parameters {scale * MODEL_ERROR:.0%} wrong, a rolling friction of "
         f"{low:g} to {high:g}, slopes up to {scale * SLOPE:g} rad, {1000 * scale * LAG:g} ms of "
         f"servo lag, and noise of {100 * scale * POSITION_NOISE * size:.2g} cm, "
         f"{scale * HEADING_NOISE:g} rad and {100 * scale * SPEED_NOISE * size:.2g} cm/s"
-    )
+    ) + wear * worn
 
 
 def run_trial(
@@ -83,6 +109,7 @@ def run_trial(
     seed: int = 0,
     error_scale: float = 1.0,
     impossible: float = 0.0,
+    worn: bool = False,
 ) -> Iterator[Outcome]:
     """Ride to random goals, on boards, floors and sensors that the controller does not know.
 
@@ -95,6 +122,8 @@ def run_trial(
         seed: The same seed gives the same result, on any number of cores.
         error_scale: A factor on all that the trial sets.
         impossible: The share of the goals on which an obstacle appears as the board approaches.
+        worn: Whether to add wrong steering zeros, backlash, counts, a slow pose with a wrong stamp,
+            late commands and slow planning. The result then depends a little on the processor.
 
     Returns:
         Each outcome as it is done: whether the board `arrived` or `collided`, and the `duration`.
@@ -105,7 +134,9 @@ def run_trial(
     scale = checked("error_scale", error_scale, at_least=0, at_most=MAX_ERROR_SCALE)
     share = checked("impossible", impossible, at_least=0, at_most=1)
     cases = (
-        draw_case(planner, world, floor, (seed, n), scale, int((n + 1) * share) > int(n * share))
+        draw_case(
+            planner, world, floor, (seed, n), scale, int((n + 1) * share) > int(n * share), worn
+        )
         for n in range(count)
     )
     return map_jobs(ride_case, cases, workers=1 if count < 4 else None)
@@ -118,6 +149,7 @@ def draw_case(
     seed: tuple[int, int],
     scale: float = 1.0,
     impossible: bool = False,
+    worn: bool = False,
 ) -> Case:
     random, board = np.random.default_rng(seed), planner.board
     size = board.size
@@ -135,22 +167,60 @@ def draw_case(
         turn_rate=scale * SPEED_NOISE,
         seed=int(random.integers(2**32)),
     )
-    torque = world.servo.torque or planner.limits.torque
+    servo = world.servo
+    torque = servo.torque or (0.0 if servo.geared else planner.limits.torque)
     world = dataclasses.replace(
         world,
         board=perturbed(board, wrong),
         ground=Ground(friction, slope, random.uniform(-math.pi, math.pi), world.ground.grip),
         noise=noise,
-        servo=Servo(scale * LAG, torque, world.servo.platform_torque),
+        servo=dataclasses.replace(servo, lag=scale * LAG, torque=torque),
         initial=start,
     )
     tolerance = min(planner.feedback.position_tolerance, 0.6 * TOLERANCE * size)
     planner = planner.updated({"feedback.position_tolerance": tolerance})
-    return Case(goal, planner, world, floor, impossible * size * random.uniform(*_BLOCKED_AT))
+    blocked_at = impossible * size * random.uniform(*_BLOCKED_AT)
+    world = _worn(world, random, scale) if worn else world
+    return Case(goal, planner, world, floor, blocked_at, worn * SLOWNESS)
+
+
+def _worn(
+    world: SimulatorParameters, random: np.random.Generator, scale: float
+) -> SimulatorParameters:
+    """The offsets add to the stated ones. A servo that is already worse stays as it is."""
+    stated, servo = world.offsets, world.servo
+    front, back = np.clip(
+        stated.zeros[:2] + scale * random.uniform(-ZERO, ZERO, 2), -MAX_ZERO, MAX_ZERO
+    )
+    stamp = min(stated.stamp + scale * random.uniform(0, STAMP), STAMP_OFFSETS[1])
+    servo = dataclasses.replace(
+        servo,
+        backlash=max(servo.play, scale * BACKLASH),
+        counts=round(math.tau / max(servo.encoder_step, math.tau / COUNTS)),
+        delay=max(servo.dead_time, scale * DELAY),
+    )
+    return dataclasses.replace(
+        world,
+        servo=servo,
+        offsets=Offsets(front, back, stamp),
+        positions_only=True,
+        locator="pose",
+        pose_rate=min(world.pose_rate or POSE_RATE, POSE_RATE),
+    )
+
+
+@functools.cache
+def _prepare_planner() -> None:
+    """Do what the node does before it takes a goal, so that no ride is charged for it."""
+    warm_up()
+    prepare()
 
 
 def ride_case(case: Case) -> Outcome:
     loop = _BlockedLoop(case)
+    if case.slowness:
+        _prepare_planner()
+        loop.planning_clock = lambda: case.slowness * processor_time()
     plans, problem = 0, None
     try:
         plans = loop.run(lambda controller: controller.go_to(case.goal)).plans

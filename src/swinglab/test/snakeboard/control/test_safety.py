@@ -276,7 +276,11 @@ def test_after_a_jump_the_board_brakes_clear_of_the_real_walls(yard):
 
 def test_a_board_that_is_measured_too_fast_is_braked_whatever_the_model_says():
     def double(odometry):
-        return [each._replace(pose=each.pose * (2, 2, 1), twist=None) for each in odometry]
+        """Past 5 m, the poses move twice as fast as the model has learned that they do."""
+        return [
+            each._replace(pose=each.pose + np.eye(3)[0] * max(each.pose[0] - 5, 0), twist=None)
+            for each in odometry
+        ]
 
     loop = Loop(UNKNOWN, planner=PlannerParameters(limits=Limits(speed=0.8)))
     loop.odometry = double

@@ -32,13 +32,13 @@ _LONGEST_SPACING = 0.1
 
 
 class _Sinusoids:
-    """A gait that fades in from whatever the joints were going to do."""
+    """A gait about the true zeros, which fades in from whatever the joints were going to do."""
 
     def __init__(
         self, settings: GeneratorParameters, start: float, clock: float, old: Trajectory
     ) -> None:
         self.gait, self._start, self._clock = settings.gait, start, clock
-        self._old = old.shifted(-start)
+        self._old, self._zeros = old.shifted(-start), settings.offsets.zeros
         fastest = np.abs(self.gait.frequency).max()
         self._spacing = 1 / max(_KNOTS_PER_RADIAN * fastest, 1 / _LONGEST_SPACING)
         for fade in _FADES:
@@ -58,7 +58,8 @@ class _Sinusoids:
 
     def _angles(self, t: Array) -> Array:
         share = ease(t / self._fade)[:, None]
-        return (1 - share) * self._old.sample(t) + share * self.gait.sample(t + self._clock)
+        wanted = self.gait.sample(t + self._clock) - self._zeros
+        return (1 - share) * self._old.sample(t) + share * wanted
 
     def _gentle(self, settings: GeneratorParameters) -> bool:
         """Whether the fade keeps to the rate limit, and asks little more torque than its ends."""
@@ -66,8 +67,13 @@ class _Sinusoids:
         times = between_knots(fade)
         peaks = [np.abs(each.sample(times, 2)[:, 2]).max() for each in (fade, self._old)]
         own = abs(self.gait.amplitude[2]) * self.gait.frequency[2] ** 2
-        allowed = max(rotor_acceleration(settings.board, settings.limits), 1.1 * max(own, peaks[1]))
-        return peaks[0] <= allowed and np.abs(fade.sample(times, 1)).max() <= settings.limits.rate
+        allowed = max(
+            rotor_acceleration(settings.board, settings.usable_limits), 1.1 * max(own, peaks[1])
+        )
+        return (
+            peaks[0] <= allowed
+            and np.abs(fade.sample(times, 1)).max() <= settings.usable_limits.rate
+        )
 
 
 class GaitStream:
@@ -91,7 +97,7 @@ class GaitStream:
         if time < self._due:
             return None
         settings, (_, state) = self._settings, odometry
-        stop = halt(angles, rates, settings.board, settings.limits)
+        stop = halt(angles, rates, settings.board, settings.usable_limits)
         if self._sent is None or (
             time > self._led_in_at + _PATIENCE
             and np.abs(self._sent.sample(time) - angles).max() > _ASTRAY
@@ -99,7 +105,7 @@ class GaitStream:
             self._led_in_at = time
             self._sent, self._changed, self._centred = stop.shifted(time), True, False
         if self._changed and settings.mode == "stable" and not self._centred:
-            move = centring(stop.positions[-1], state.v, settings.board, settings.limits)
+            move = centring(stop.positions[-1], state.v, settings.board, settings.usable_limits)
             self._sent = (chained([stop, move]) if move else stop).shifted(time)
             self._centred, self._due = True, self._sent.end
             return Command(self._sent, stamped=True)
@@ -114,7 +120,7 @@ class GaitStream:
     def _ending_by(self, time: float, deadline: float) -> Trajectory:
         """The gait from `time` on, halted so that the joints are still by the deadline."""
         assert self._source is not None
-        board, limits = self._settings.board, self._settings.limits
+        board, limits = self._settings.board, self._settings.usable_limits
         window = self._source.window(time, deadline)
         fastest = np.abs(window.velocities).max(axis=0)
         longest_halt = halt(np.zeros(3), fastest, board, limits).end
@@ -124,7 +130,7 @@ class GaitStream:
 
     def _start(self, time: float, state: State, old: Trajectory) -> _Sinusoids | StableGait:
         if self._settings.mode == "stable":
-            return StableGait(self._settings.board, self._settings.limits, time, state)
+            return StableGait(self._settings.board, self._settings.usable_limits, time, state)
         # The gait's clock is set so that the front platform keeps its place in the cycle.
         clock, frequency = 0.0, self._settings.gait.frequency[0]
         if isinstance(self._source, _Sinusoids) and abs(frequency) > 1e-3:

@@ -1,6 +1,7 @@
 """Making the next plan in the background, while the board stands or rides on."""
 
 import dataclasses
+import math
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -62,13 +63,25 @@ class PlannerClient:
         assert goal is not None
         ground = dataclasses.replace(pilot.estimator.ground, grip=parameters.ground.grip)
         parked = tuple(pilot.parked(goal.theta, self.plan.parked if self.plan else np.zeros(3)))
-        limits = dataclasses.replace(parameters.limits, speed=max(pilot.top_speed, 0.01))
+        limits = dataclasses.replace(pilot.limits, speed=max(pilot.top_speed, 0.01))
         known = pilot.estimator.board, limits, ground, pilot.floor
         self._cancelled = threading.Event()
-        request = Request(start, goal, *known, parked, cancelled=self._cancelled.is_set)
+        request = Request(
+            start,
+            goal,
+            *known,
+            parked,
+            cancelled=self._cancelled.is_set,
+            offsets=pilot.estimator.offsets,
+        )
         self._origin, self.wanted_by = State().seen_from(self._goal.frame()), wanted_by
         self.obstacles.new_map()  # The planner avoids this map's obstacles itself.
         self.work = self._submit(partial(plan_leg, request, pilot.planner))
+
+    def note_duration(self, seconds: float) -> None:
+        """A plan from rest took this long, so one from motion needs about as long a head start."""
+        knots = math.ceil(seconds / self._pilot.tracker.dt)
+        self.head_start = min(max(knots, _FIRST_HEAD_START), _LONGEST_HEAD_START)
 
     def close(self) -> None:
         """End the request, and cancel it unless it has been answered."""
@@ -90,6 +103,7 @@ class PlanningAtRest(ControlState):
         self._pilot, self._client, self._wanted_by = pilot, client, client.next_start
         self._start = pilot.tracker.state.copy()
         self._start[SPEED] = self._start[RATES] = 0
+        self._began = pilot.tracker.time
         self._halted = self._requested = self._answered = False
 
     def observe(self) -> None:
@@ -106,12 +120,14 @@ class PlanningAtRest(ControlState):
             self._client.adopt(self._pilot.tracker.time)
             return Outcome.FINISHED
         if self._pilot.rolling:
+            self._client.note_duration(self._pilot.tracker.time - self._began)
             return Outcome.REPLAN
         self._check_answer()
         return None
 
     def _check_answer(self) -> None:
         if self._client.work.done():
+            self._client.note_duration(self._pilot.tracker.time - self._began)
             self._client.close()
             self._client.work.result()  # This raises the planner's error, if it had one.
             self._answered = True

@@ -36,7 +36,7 @@ class Riding(ControlState):
         assert client.plan is not None
         self._pilot, self._goal, self._obstacles = pilot, goal, client.obstacles
         self._plan, self._last, self._may_replan = client.plan, last, may_replan
-        ride, limits = client.plan.plan.ride, pilot.parameters.limits
+        ride, limits = client.plan.plan.ride, pilot.limits
         self._reference = pilot.reference or client.plan
         self._open_loop = pilot.reference is None and not limits.excess(ride.angles, ride.rates)
         self._planning_time = (client.head_start + 4) * pilot.tracker.dt

@@ -29,16 +29,23 @@ class Stopping(ControlState):
     A board that already seems to be at rest is only halted and watched. One that feedback cannot
     brake is left with its platforms turned in, where it stays even if it still rolls.
 
+    Args:
+        halt_first: Whether to halt the joints before anything is decided.
+        must_go_on: Says whether the board is to move again anyway, so that it need not be watched.
+
     Attributes:
         gave_up: Whether it has done all that it can, and has raised the reason.
     """
 
-    def __init__(self, pilot: Pilot, halt_first: bool = False) -> None:
+    def __init__(
+        self, pilot: Pilot, halt_first: bool = False, must_go_on: Callable[[], bool] = bool
+    ) -> None:
+        self._must_go_on = must_go_on
         self._pilot, self._brakings, self._still_since = pilot, 0, 0.0
         self._stage: Callable[[], Step] = self._begin
         self.gave_up = False
         if halt_first:
-            self._stage = partial(self._halt, then=self._decide)
+            self._stage = partial(self._halt, then=self._halted)
 
     def step(self) -> Step:
         return self._stage()
@@ -66,6 +73,12 @@ class Stopping(ControlState):
             return self._halt(then=self._watch)
         return self._brake()
 
+    def _halted(self) -> Step:
+        pilot = self._pilot
+        if pilot.joints_still and not (pilot.blind or self._is_hurried):
+            return self._watch()
+        return self._decide()
+
     def _brake(self) -> Step:
         pilot = self._pilot
         speed = max(abs(pilot.tracker.state[SPEED]), pilot.estimator.measured_speed)
@@ -88,7 +101,7 @@ class Stopping(ControlState):
             self._stage, pilot.reference = partial(self._braking, pilot.brake(), runaway), brake
             return pilot.tracker.follow(pilot.tracker.playing, steps=0)
         if pilot.settled(brake.end):
-            return self._halt(then=self._decide)
+            return self._halt(then=self._halted)
         return pilot.track(brake, TUNING.braking_allowance * abs(pilot.tracker.state[SPEED]))
 
     def _brake_blind(self) -> Step:
@@ -133,6 +146,8 @@ class Stopping(ControlState):
         pilot, estimator = self._pilot, self._pilot.estimator
         if pilot.blind:
             return self._brake_blind()
+        if not pilot.rolling and self._must_go_on():
+            return Outcome.FINISHED
         rest_speed = pilot.parameters.feedback.rest_speed
         if (seen := watched_speed(estimator, start, rest_speed, self._is_hurried)) is None:
             return None

@@ -124,6 +124,7 @@ class FitFile:
         for pattern, values in self._foreign().items():
             sections[pattern] = sections.get(pattern, {}) | values
         sections[_RECORD] = {
+            "fitted": list(fit.values),
             "summary": fit.summary,
             **self._circumstances(),
             **{f"sigma.{name}": sigma for name, sigma in fit.sigmas.items()},
@@ -146,7 +147,7 @@ class FitFile:
         fit, record = read_fit(path)
         own = {f"stated.{name}" for name in self._model_names()}
         now = self._circumstances()
-        for name in dict.fromkeys([*now, *(each for each in record if each in own)]):
+        for name in ["hardware", *sorted(own), _SIMULATOR]:
             then, present = (each.get(name, "the default") for each in (record, now))
             if name == _SIMULATOR and then != present:
                 raise InputError(f"{path} was made on a simulator with other parameters")
@@ -196,9 +197,8 @@ def read_fit(path: FilePath) -> tuple[FittedValues, dict[str, Any]]:
         for each in read_sections(path)
     }
     record, shared = sections.get(_RECORD, {}), sections.get("/**", {})
-    names = [name.removeprefix("sigma.") for name in record if name.startswith("sigma.")]
-    if not names:
-        raise InputError(f"{path} holds no fit: it lacks the σ of any value under {_RECORD}")
+    if not isinstance(names := record.get("fitted"), list):
+        raise InputError(f"{path} holds no fit: it lacks the list 'fitted' under {_RECORD}")
 
     def numbers(name: str, value: Any) -> Value:
         label = f"{path}: {name}"
@@ -207,7 +207,7 @@ def read_fit(path: FilePath) -> tuple[FittedValues, dict[str, Any]]:
         return checked(label, value)
 
     values = {name: numbers(name, shared.get(name)) for name in names}
-    sigmas = {name: numbers(f"sigma.{name}", record[f"sigma.{name}"]) for name in names}
+    sigmas = {name: numbers(f"sigma.{name}", record.get(f"sigma.{name}")) for name in names}
     return FittedValues(values, sigmas, str(record.get("summary", ""))), record
 
 

@@ -19,15 +19,17 @@ from swinglab.tail.settings import ControllerSearchParameters
 from swinglab.tail.simulation.rollout import Rollouts, Variation
 from swinglab.trajectory import Trajectory
 
-DURATION = 20.0
+DURATION = 25.0
 MAX_LINKS = 32
 """The fit's time and memory grow with the cube and the square of the number of links."""
 
 _PERIOD = 0.025
 _LEAD_IN, _RAMP, _REST = 0.3, 1.5, 0.5
 """Seconds: to join the present targets, to fade the motion in or out, and to come to rest."""
+_CURL = 8.0
+"""The first seconds, in which the tail curls to either side so slowly that only weight counts."""
 _SWAY_BAND, _SHAKE_BAND = (0.12, 0.9), (1.0, 6.0)
-"""In Hz. Swaying shows weight, stiffness and friction. Shaking shows inertia, damping and delay."""
+"""In Hz. Swaying shows mass and friction. Shaking shows inertia, damping and delay."""
 _BURST_PERIOD = 4.3
 _WIDEST_SWAY, _WIDEST_SHAKE = 0.7, 0.25
 _LEAST_MOTION = 0.03
@@ -44,7 +46,7 @@ _PLANNED_SPACE, _GUARDED_SPACE = 0.75, 0.9
 """The shares of the clear space that the motion is planned to use, and at which it is stopped."""
 _OBSTACLE_MARGIN = 0.05
 """As a share of the tail's length."""
-_SHRINK, _MOST_SHRINKS = 0.85, 30
+_SHRINK = 0.85
 _LATENESS = 0.15
 """The seconds by which a tail may lead or trail the motion, and still count as following it."""
 _LEAST_TOLERANCE, _TOLERANCE_SHARE, _UNSTATED_FRICTION = 0.04, 0.25, 0.15
@@ -73,7 +75,7 @@ class _Response(NamedTuple):
 
 
 class Excitation:
-    """Sums of sines, different for each servo, which fade in from rest and out again.
+    """A slow curl to either side, and then sums of sines that differ for each servo.
 
     They are made as large as the limits allow on the stated tail. They also keep a tail that is
     heavier and softer, or ten times as stiff, within its ranges and the clear space.
@@ -111,12 +113,17 @@ class Excitation:
         held = tail.holding_targets(start) if targets is None else targets
         self._held = np.clip(held, joints.least_target, joints.most_target)
         self._driven = joints.kp > 0
+        self._levers = np.cumsum(tail.lengths[::-1])[::-1] * (tail.links.kp > 0)
         self._times = np.linspace(0, DURATION, round(DURATION / _PERIOD) + 1)
         self._margin = min(_OBSTACLE_MARGIN * tail.length, self._gap(self._home[None]) / 2)
         top_speed = servo.free_speed if (servo := tail.geared_servo) else tail.speed_limit
         self._fastest = min(_FASTEST, top_speed / 2 or math.inf)
         random = np.random.default_rng(seed)
-        targets, response = self._largest(self._sway(random), self._shake(random))
+        curl = self._largest(self._curl())[0]
+        later = _fade(self._times - _CURL + _RAMP)
+        _, targets, response = self._largest(
+            later * self._sway(random), later * self._shake(random), curl
+        )
         moving = self._times >= _LEAD_IN
         self.trajectory = Trajectory(
             self._times[moving], targets[moving], self._rates(targets)[moving]
@@ -163,12 +170,20 @@ class Excitation:
         signal = (np.sin(phases) / frequencies).sum(axis=2)
         return np.asarray(self._driven * signal / abs(signal).max(axis=0))
 
+    def _curl(self) -> Array:
+        """Every joint bends alike. A spatial tail's tip draws a figure of eight."""
+        tail = self.tail
+        turn = math.tau * np.clip((self._times - _LEAD_IN) / (_CURL - _LEAD_IN), 0, 1)
+        waves = np.sin(np.outer(turn, np.tile(np.arange(1, tail.axes + 1), tail.size)))
+        size = min(_PLANNED_SPACE * self.clear_space / self._levers.sum(), _WIDEST_SWAY)
+        return np.asarray(size * waves * self._driven)
+
     def _sway(self, random: np.random.Generator) -> Array:
         """Every joint turns far, but they partly cancel, so that the tip needs less room."""
         tail, room = self.tail, _PLANNED_SPACE * self.clear_space
         size = _WIDEST_SWAY * min(1.0, 2 * self.clear_space / tail.length)
         sway = size * self._sines(random, _SWAY_BAND, 4)
-        levers = np.cumsum(tail.lengths[::-1])[::-1] * (tail.links.kp > 0)
+        levers = self._levers
         for axis in range(tail.axes):
             joints = sway[:, axis :: tail.axes]
             swing, most = joints @ levers, _SWAY_SHARE * room / math.sqrt(tail.axes)
@@ -187,17 +202,20 @@ class Excitation:
             sizes = np.minimum(sizes * growth, _WIDEST_SHAKE)
         return np.asarray(signal * sizes)
 
-    def _largest(self, sway: Array, shake: Array) -> tuple[Array, _Response]:
-        """Shrink the motion until it keeps within every limit. Swaying takes most of the room."""
-        problem = "the clear space, the joints' ranges or the servos' torque"
-        for _ in range(_MOST_SHRINKS):
-            targets = self._targets(sway + shake)
-            if np.ptp(targets, axis=0).max() < 2 * _LEAST_MOTION:
-                break
+    def _largest(
+        self, wide: Array, fine: Array | float = 0.0, fixed: Array | float = 0.0
+    ) -> tuple[Array, Array, _Response]:
+        """Shrink a sum of signals until it keeps within every limit: `wide` most, and `fixed` not.
+
+        Returns that sum, its targets, and the response to them.
+        """
+        problem = f"the clear space of {self.clear_space:g} m"
+        while abs(wide + fine).max() >= _LEAST_MOTION:
+            targets = self._targets(signal := wide + fine + fixed)
             response = self._respond(targets)
             if not (problem := self._broken_limit(response)):
-                return targets, response
-            sway, shake = _SHRINK * sway, math.sqrt(_SHRINK) * shake
+                return signal, targets, response
+            wide, fine = _SHRINK * wide, math.sqrt(_SHRINK) * fine
         raise InfeasibleError(f"the tail cannot move enough to be identified, because of {problem}")
 
     def _targets(self, signal: Array) -> Array:
@@ -208,9 +226,8 @@ class Excitation:
         fitting = np.minimum(peak, (most - least) / 2 - margin)
         middle = np.clip(self._held, least + margin + fitting, most - margin - fitting)
         inside = np.minimum(self._times - _LEAD_IN - _PERIOD, DURATION - _REST - self._times)
-        fade = np.sin(math.pi / 2 * np.clip(inside / _RAMP, 0, 1))[:, None] ** 2
         away = middle - self._held + signal * fitting / peak
-        return np.asarray(self._held + fade * away * self._driven)
+        return np.asarray(self._held + _fade(inside) * away * self._driven)
 
     def _rates(self, targets: Array) -> Array:
         """A target that is at rest on one side of a point has no rate there."""
@@ -286,3 +303,8 @@ class Excitation:
         joints = self.tail.joints
         sticking = _UNSTATED_FRICTION * joints.torque / np.where(self._driven, joints.kp, 1)
         self._tolerance = _LEAST_TOLERANCE + _TOLERANCE_SHARE * amplitude + sticking
+
+
+def _fade(times: Array) -> Array:
+    """A column that rises smoothly from 0 at the time 0, to 1."""
+    return np.asarray(np.sin(math.pi / 2 * np.clip(times / _RAMP, 0, 1))[:, None] ** 2)

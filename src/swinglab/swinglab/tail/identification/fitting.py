@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -32,6 +31,7 @@ _STEP = 0.02
 _NEAR_SATURATION = 0.9
 """A torque limit is fitted if the stated tail would use this share of it."""
 _FAR_STIFFER = 2.0
+_STIFFENINGS = 1.0, 2.0, 4.0, 8.0, 16.0, 32.0
 _STRAY = 4.0
 """A segment that is missed by this many times the median's error is taken for a disturbance."""
 _MOST_STRAYS = 1 / 3
@@ -83,7 +83,8 @@ def fit_tail(
     unknowns = Unknowns(stated, saturates)
     found, kept = _solve(unknowns, segments, progress), segments
     if (stiffening := unknowns.stiffening(found.values)) > _FAR_STIFFER:
-        unknowns = Unknowns(stated, saturates, stiffening)
+        further = _further_stiffening(unknowns.tail(found.values), batch, segments)
+        unknowns = Unknowns(stated, saturates, stiffening * further)
         found = _solve(unknowns, segments, progress)
     for _ in range(2):
         calm = _undisturbed(segments, batch.predict(unknowns.tail(found.values)))
@@ -99,18 +100,46 @@ def fit_tail(
 def _solve(
     unknowns: Unknowns, segments: Sequence[Segment], progress: Callable[[float], object]
 ) -> Fit:
+    """The fit passes over whatever an error in a segment's first state could explain.
+
+    The held-out segments get no such help, so their errors are those of a true prediction.
+    """
     stated = unknowns.stated
+    segments = [replace(each, held_out=n % 4 == 3) for n, each in enumerate(segments)]
+    transients = dict(zip(segments, Batch(segments, stated.step).transients(stated), strict=True))
+    batch = lru_cache(lambda *wanted: Batch(wanted, stated.step))
 
-    @lru_cache
-    def batch(*wanted: Segment) -> Batch:
-        return Batch(wanted, stated.step)
+    def corrected(segment: Segment, angles: Array) -> Array:
+        if segment.held_out or not np.isfinite(angles).all():
+            return angles
+        basis = transients[segment]
+        change = (basis @ (segment.measured - angles).ravel()) @ basis
+        return np.asarray(angles + change.reshape(angles.shape))
 
-    def predict(values: Mapping[str, Any], wanted: Sequence[Segment]) -> list[Array]:
-        return batch(*wanted).predict(unknowns.tail(values))
+    def predict(values: Mapping[str, float], wanted: Sequence[Segment]) -> list[Array]:
+        return list(map(corrected, wanted, batch(*wanted).predict(unknowns.tail(values))))
 
     resolution = max(stated.encoder_step / math.sqrt(12), _FINEST)
     channels = [Channel(name, "rad", resolution) for name in stated.joint_names]
     return fit(Problem(unknowns.all, channels, segments, predict, _STEP), progress)
+
+
+def _further_stiffening(tail: Tail, batch: Batch, segments: Sequence[Segment]) -> float:
+    """The best factor on every stiffness, since the prior holds a first fit back."""
+
+    def error(factor: float) -> float:
+        stiffer = replace(tail, stiffnesses=tuple(factor * tail.links.kp))
+        return float(np.median(_errors(segments, batch.predict(stiffer))))
+
+    return min(_STIFFENINGS, key=error)
+
+
+def _errors(segments: Sequence[Segment], predictions: Sequence[Array]) -> Array:
+    """Each segment's RMS error, which is infinite if its prediction diverged."""
+    pairs = zip(segments, predictions, strict=True)
+    with np.errstate(over="ignore"):
+        squares = [np.mean((each.measured - angles) ** 2) for each, angles in pairs]
+    return np.sqrt(np.nan_to_num(squares, nan=np.inf, posinf=np.inf))
 
 
 def _require_following(tail: Tail, segments: Sequence[Segment]) -> None:
@@ -121,15 +150,14 @@ def _require_following(tail: Tail, segments: Sequence[Segment]) -> None:
     if stuck.any():
         raise InfeasibleError(
             f"{tail.joint_names[stuck.argmax()]} hardly moved while its target did: "
-            "its motor may be off, or the joint blocked"
+            "its motor may be off, the joint blocked, or the motion too small for its friction"
         )
 
 
 def _undisturbed(segments: Sequence[Segment], predictions: Sequence[Array]) -> list[Segment]:
     """All but the few segments that the model misses by far, as when the tail touched something."""
-    pairs = zip(segments, predictions, strict=True)
-    errors = np.array([np.mean((each.measured - guess) ** 2) ** 0.5 for each, guess in pairs])
-    calm = errors <= max(_STRAY * np.nanmedian(errors), _CLOSE / 2)
+    errors = _errors(segments, predictions)
+    calm = errors <= max(_STRAY * np.median(errors), _CLOSE / 2)
     if calm.mean() < 1 - _MOST_STRAYS or calm.sum() < _FEWEST_SEGMENTS:
         return list(segments)
     return [each for each, is_calm in zip(segments, calm, strict=True) if is_calm]

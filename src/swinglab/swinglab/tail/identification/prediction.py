@@ -24,6 +24,10 @@ _STATE_READINGS = 7
 """A cubic through this many readings gives a segment's first angles and rates."""
 _LEAST_MOTION = 0.01
 """Targets that move by less than this in a segment teach nothing (rad)."""
+_STATE_ERRORS = 0.003, 0.1
+"""How wrong a segment's first angles (rad) and rates (rad/s) may well be."""
+_UNNOTICED = 1e-3
+"""An effect whose root sum of squares over a segment is less than this does not matter (rad)."""
 _TARGET_PERIOD = 0.005
 _RECORD_PERIOD = 0.004
 
@@ -71,23 +75,35 @@ class Batch:
             for order in (0, 1)
         )
         self._drive = Drive(times, values, rates)
-        self._angles = np.transpose([each.angles for each in starts])
-        self._rates = np.transpose([each.rates for each in starts])
+        self._states = np.array([np.append(each.angles, each.rates) for each in starts])
         lengths = [len(each) for each in elapsed]
         self._lanes, self._ends = np.repeat(range(len(starts)), lengths), np.cumsum(lengths)[:-1]
         share, rows = np.modf(np.concatenate(elapsed) / (step * self._stride))
         self._share, self._rows = share[:, None], rows.astype(int)
 
-    def simulate(self, tail: Tail) -> Motion:
-        """Each segment is one rollout."""
-        count = self._angles.shape[1]
-        rollouts = Rollouts(tail, self._angles, self._rates, count=count, workers=1)
+    def simulate(self, tail: Tail, offsets: Array | float = 0.0) -> Motion:
+        """Each segment is one rollout. `offsets` are added to its first angles and rates."""
+        angles, rates = np.split((self._states + offsets).T, 2)
+        rollouts = Rollouts(tail, angles, rates, count=len(self._states), workers=1)
         since = tail.servo_delay - LONGEST_DELAY
         return rollouts.advance(self._drive, self._steps, self._stride, since)
 
-    def predict(self, tail: Tail) -> list[Array]:
+    def predict(self, tail: Tail, offsets: Array | float = 0.0) -> list[Array]:
         """Each segment's angles at the times of its readings."""
-        angles = self.simulate(tail).angles
+        angles = self.simulate(tail, offsets).angles
         before, after = (angles[rows, :, self._lanes] for rows in (self._rows, self._rows + 1))
         with np.errstate(invalid="ignore", over="ignore"):  # The solver deals with a divergence.
             return np.split(before + self._share * (after - before), self._ends)
+
+    def transients(self, tail: Tail) -> list[Array]:
+        """For each segment, orthonormal rows that span the effects of a wrong first state."""
+        offsets = np.diag(np.repeat(_STATE_ERRORS, tail.dof))
+        changes = [
+            [(a - b).ravel() / 2 for a, b in zip(*pair, strict=True)]
+            for pair in ((self.predict(tail, each), self.predict(tail, -each)) for each in offsets)
+        ]
+        bases = (
+            np.linalg.svd(np.nan_to_num(rows, posinf=0, neginf=0), full_matrices=False)
+            for rows in zip(*changes, strict=True)
+        )
+        return [rows[sizes > _UNNOTICED] for _, sizes, rows in bases]

@@ -20,8 +20,10 @@ factor. This is its σ, if the stated masses are alike wrong by 10%, and the mot
 _SCALED = ("kg", "N m")
 """The beginnings of the units that this factor applies to."""
 _PLAY_BIAS = 0.004
-"""The model has backlash as a dead band, which motion hardly tells from friction. So a share of
-the true play is fitted as friction, or the reverse. This is the σ of that share (rad)."""
+"""A link rattles in its play, which the model leaves out. So some of the true play is fitted as
+friction or softness. This is the σ of that part (rad)."""
+_LOAD_BIAS = 0.02
+"""Real gears' friction does not grow quite in step with the load."""
 _DELAY_BIAS = 0.001
 """Half of a usual step of a servo's or a simulator's loop (s)."""
 
@@ -62,8 +64,8 @@ class Unknowns:
         by_emf = links.back_emf > links.damping
         limit_shows = saturates | (links.kd > 0)  # An ideal servo's damping grows with its limit.
         weight = Tail.gravity * links.carried
-        self._add_list("masses", 0.2 * masses, least=0.05)
-        self._add_list("torque_limits", 0.2 * links.torque * limit_shows, least=0.1)
+        self._add_list("masses", 0.3 * masses, least=0.05)
+        self._add_list("torque_limits", 0.12 * links.torque * limit_shows, least=0.1)
         spread = 0.25 if stiffening == 1 else 2 * stiffening
         self._add_list("stiffnesses", spread * links.kp, least=0.05, start=stiffening)
         self._add_list("springs", 0.3 * links.spring)
@@ -72,11 +74,11 @@ class Unknowns:
         self._add_list("back_emfs", 0.3 * links.back_emf * by_emf)
         dry = np.where(driven, 0.07 * links.torque, 0.05 * weight) + 0.3 * links.dry
         self._add_list("dry_frictions", dry, floors=_PLAY_BIAS / 2 * links.kp)
-        self._add_list("load_frictions", 0.15 * driven)
+        self._add_list("load_frictions", 0.15 * driven, floors=_LOAD_BIAS * driven)
         self._add_list("backlashes", 0.01 * driven, floors=_PLAY_BIAS * driven)
         self._add("payload", None, stated.payload, 0.3 * stated.payload + 0.015 * masses.sum())
         if links.kd.any():
-            self._add("kd", None, stated.kd, 0.15 * stated.kd)
+            self._add("kd", None, stated.kd, 0.15 * stated.kd, floor=_SHARED_ERROR * stated.kd)
         least = _LEAST_DELAY * bool(stated.geared_servo)
         self._add("delay", None, stated.servo_delay, 0.02, lower=least, floor=_DELAY_BIAS)
 
@@ -151,6 +153,8 @@ class Unknowns:
         name = f"tail.{field}" if index is None else f"tail.{field}[{index}]"
         spec = Tail.specs()[field]
         upper = dict(spec.bounds).get("<=", math.inf)
+        if not stated:  # The solver would leave the edge of a range only slowly.
+            start = 0.3 * spread
         self._places[name] = field, index
         self.all.append(
             Unknown(name, stated, float(spread), min(lower, stated), upper, spec.unit, floor, start)

@@ -120,5 +120,5 @@ def identify(
     namespace: Namespace = _OWN,
     as_json: Json = False,
 ) -> None:
-    """Sway and shake the tail for 20 s, and fit it. The node uses the fit, and keeps it."""
+    """Sway and shake the tail for 25 s, and fit it. The node uses the fit, and keeps it."""
     command.identify(namespace, clear_space, out, as_json)

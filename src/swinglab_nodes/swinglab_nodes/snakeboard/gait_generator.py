@@ -23,6 +23,7 @@ from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.base.qos import LATCHED, RELIABLE, SENSOR
 from swinglab_nodes.base.spinning import run_node
 from swinglab_nodes.health.silence import SilenceWatch
+from swinglab_nodes.snakeboard.identifying.sharing import followed_fit
 from swinglab_nodes.snakeboard.poses import read_pose
 from swinglab_nodes.trajectories import read_trajectory, trajectory_message
 
@@ -36,6 +37,7 @@ class GaitGenerator(RobotNode[GeneratorParameters]):
 
     def __init__(self) -> None:
         super().__init__(CONFIG, GeneratorParameters)
+        keeper = followed_fit(self)
         warm_up()
         settings = self.settings
         self._commands = self.create_publisher(JointTrajectory, "joint_trajectory", RELIABLE)
@@ -47,6 +49,7 @@ class GaitGenerator(RobotNode[GeneratorParameters]):
             settings, arbiter, time.monotonic, self._present, self._send
         )
         self._watch = SilenceWatch(self, "joint_states", settings.peer_timeout, joints.lose_joints)
+        keeper.listeners.append(lambda: joints.use_model(self.settings))
         arbiter.serve_stop(self._describe_stop)
         on_reset(self, lambda cause, _: joints.reset(cause))
         self.peers.on_restart.append(

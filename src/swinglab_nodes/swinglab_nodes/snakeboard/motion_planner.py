@@ -22,7 +22,7 @@ from swinglab.snakeboard.model.board import State
 from swinglab.snakeboard.planning.transcription import prepare
 from swinglab.snakeboard.settings import PlannerParameters
 from swinglab.snakeboard.simulation.closed_loop import warm_up
-from swinglab_msgs.action import FollowPath, Move
+from swinglab_msgs.action import FollowPath, IdentifyRobot, Move
 from swinglab_msgs.msg import Handover, MoveCommand
 from swinglab_msgs.srv import PlanMove
 from swinglab_nodes.base.arbitration import NodeArbiter, on_reset
@@ -34,6 +34,8 @@ from swinglab_nodes.base.qos import LATCHED, LATCHED_EVERY, RELIABLE
 from swinglab_nodes.base.slow_services import SlowServices
 from swinglab_nodes.base.spinning import run_node
 from swinglab_nodes.base.worker import Worker
+from swinglab_nodes.snakeboard.identifying.runner import IdentifyRunner
+from swinglab_nodes.snakeboard.identifying.sharing import announced_fit
 from swinglab_nodes.snakeboard.map_feed import MapFeed
 from swinglab_nodes.snakeboard.motion_watch import MotionWatch
 from swinglab_nodes.snakeboard.move_runner import MoveRunner
@@ -60,6 +62,8 @@ class MotionPlanner(RobotNode[PlannerParameters]):
 
     def __init__(self) -> None:
         super().__init__(CONFIG, PlannerParameters)
+        self._keeper = announced_fit(self)
+        self._keeper.listeners.append(self._use_fit)
         warm_up()
         prepare()
         self._commands = self.create_publisher(MoveCommand, "move_command", RELIABLE)
@@ -89,6 +93,7 @@ class MotionPlanner(RobotNode[PlannerParameters]):
         SlowServices(self).serve(PlanMove, "plan", self._plan)
         for action, name in ((Move, "move"), (FollowPath, "follow_path")):
             JobServer(self, action, name, lambda job: self._take(job.name, job.request, job))
+        JobServer(self, IdentifyRobot, "identify", self._identify)
         self.every(_TICK, self._tick)
 
     def stop(self) -> None:
@@ -122,6 +127,8 @@ class MotionPlanner(RobotNode[PlannerParameters]):
         return self._cut_off() or self._sensing.located.problem
 
     def _read(self, request: Any) -> Callable[[], Order]:
+        if isinstance(request, IdentifyRobot.Goal):  # Its runner checks it, and needs no order.
+            return lambda: BRAKE
         situation = Situation(self.settings, self._sensing.pose, self._maps.floor)
         return read_order(request, situation, self._sensing.frames)
 
@@ -154,6 +161,18 @@ class MotionPlanner(RobotNode[PlannerParameters]):
         if job:
             job.on_cancel = partial(self._arbiter.cancel, runner)
         self._check_pending()
+
+    def _identify(self, job: Job) -> None:
+        tools = self._arbiter, self._keeper, self._previewer, self._pilot
+        self._arbiter.propose(IdentifyRunner(job, *tools, self._take_over, self._on_end))
+        self._goal = job.request
+        self._check_pending()
+
+    def _use_fit(self) -> None:
+        """The filter had learned how the old model was wrong, so it starts again."""
+        self._pilot.parameters = self.settings
+        self._pilot.forget()
+        self._teleop.rescale(self._pilot)
 
     def _runner_of(self, name: str, order: Order, job: Job | None = None) -> MoveRunner:
         """A commander whose order needs no check. One that only brakes waits to be ready."""
@@ -266,7 +285,7 @@ class MotionPlanner(RobotNode[PlannerParameters]):
         if command or controller.waiting:
             self._explain(runner, controller)
         if controller.done:
-            self._arbiter.finish(runner, runner.success)
+            runner.conclude(self._arbiter)
         return command is not None
 
     def _explain(self, runner: MoveRunner, controller: GoalController) -> None:

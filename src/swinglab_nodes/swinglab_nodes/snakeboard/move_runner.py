@@ -4,6 +4,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
+from swinglab.arbitration.arbiter import Arbiter
 from swinglab.arbitration.results import Code, Result
 from swinglab.snakeboard.control.goal_controller import GoalController
 from swinglab.snakeboard.estimation.estimator import Estimate
@@ -64,6 +65,10 @@ class MoveRunner:
             self._fill_result(self.job.result)
             self.job.finish(result)
         self._on_end(self, result)
+
+    def conclude(self, arbiter: Arbiter) -> None:
+        """Call this once the controller is done."""
+        arbiter.finish(self, self.success)
 
     def see(self, estimate: Estimate) -> None:
         self._first, self._latest = self._first or estimate, estimate

@@ -37,7 +37,7 @@ class Teleop:
     ) -> None:
         self._node, self._arbiter, timeout = node, arbiter, node.settings.cmd_vel_timeout
         self._top_speed = 0.9 * node.settings.limits.speed
-        self._velocity = Velocity(pilot.scale, pilot.thrust, self._top_speed)
+        self.rescale(pilot)
         self._angles = np.zeros(3)
         cruise = Order(lambda controller: controller.cruise(self._velocity))
         obey = Order(lambda controller: controller.obey(self._angles))
@@ -52,6 +52,10 @@ class Teleop:
         SecondType(node, second, "cmd_vel", self._on_twist, SENSOR)
         node.diagnostics.warnings.append(self._zero_problem)
         node.subscribe(Joy, "joy", self._on_joy, SENSOR)
+
+    def rescale(self, pilot: Pilot) -> None:
+        """Take the board's size and thrust from the pilot's model. No stream may be driving."""
+        self._velocity = Velocity(pilot.scale, pilot.thrust, self._top_speed)
 
     def _on_twist(self, message: Any) -> None:
         twist = getattr(message, "twist", message)

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -141,6 +141,12 @@ class JointCommander:
         elif not self._arbiter.braking and self._arbiter.state is not State.STOPPED:
             self._arbiter.lose(cause)
             self.halt()
+
+    def use_model(self, settings: GeneratorParameters) -> None:
+        """Take a board that has been identified. A gait that is playing keeps the old one."""
+        self._settings = replace(
+            self.playing, board=settings.board, servo=settings.servo, offsets=settings.offsets
+        )
 
     def hear_move(self, turn: int, name: str, braking: bool, command: Command | None) -> None:
         """Pass on a command of the planner's. None says that its move is over."""

@@ -3,6 +3,7 @@
 import bisect
 import math
 from collections import deque
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -78,6 +79,7 @@ class Estimator:
 
     Attributes:
         jump: The latest break in the poses. A job that was running then must not go on.
+        listeners: Each is told of every joint state and measurement, just as it came.
         dropped: The reasons for which measurements have been left out, in words.
         recent: The last odometry that was used, at its true time, without any twist that was not.
     """
@@ -100,6 +102,7 @@ class Estimator:
         self._twists, self._gyro = TwistCheck(self._scale), GyroCheck(self._scale)
         self.jump: Jump | None = None
         self.dropped: set[str] = set()
+        self.listeners: list[Callable[[Joints | Odometry | Gyro], object]] = []
         self.recent: deque[Odometry] = deque(maxlen=2000)
         self._unlearn()
         self.reset()
@@ -139,6 +142,8 @@ class Estimator:
             self.measure(odometry)
 
     def hear_joints(self, joints: Joints) -> None:
+        for listener in self.listeners:
+            listener(joints)
         if self._history and abs(joints.time - self._history[-1][0]) > 2 * TUNING.max_age:
             self.reset()
         if not self._history or joints.time > self._history[-1][0]:
@@ -147,6 +152,8 @@ class Estimator:
             self._catch_up()
 
     def measure(self, measurement: Odometry | Gyro) -> None:
+        for listener in self.listeners:
+            listener(measurement)
         time = measurement.time
         if isinstance(measurement, Odometry):
             time -= self._stamp_offset

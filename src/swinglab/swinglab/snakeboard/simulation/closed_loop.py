@@ -163,6 +163,10 @@ class ClosedLoop:
         """Run a job to its end, or to the time `until`. One that fails is braked, and raises."""
         controller = GoalController(self.pilot, self._submit)
         job(controller)
+        return self.complete(controller, until)
+
+    def complete(self, controller: GoalController, until: float = np.inf) -> GoalController:
+        """As `run`, for a controller that has been given its job."""
         try:
             self._play(controller, until)
         except (InfeasibleError, UnavailableError) as error:

@@ -13,6 +13,7 @@ from swinglab.snakeboard.settings import GeneratorParameters
 from swinglab_msgs.action import Move
 from swinglab_msgs.msg import Gait
 from swinglab_nodes.client import LATCHED
+from swinglab_nodes.identifying import command
 from swinglab_nodes.operating import session
 from swinglab_nodes.operating.session import Namespace, connected
 from swinglab_nodes.snakeboard.operating.stopping import SnakeboardStopper
@@ -52,6 +53,20 @@ def stop(namespace: Namespace = _OWN, config: Config = None, as_json: Json = Fal
 def resume(namespace: Namespace = _OWN, as_json: Json = False) -> None:
     """Lift the stop. That starts nothing."""
     session.resume(namespace, as_json)
+
+
+@app.command()
+def identify(
+    clear_space: Annotated[
+        float,
+        typer.Option(help="Metres that are free around the board's centre; 0 for the usual."),
+    ] = 0.0,
+    out: command.Out = None,
+    namespace: Namespace = _OWN,
+    as_json: Json = False,
+) -> None:
+    """Rock and shuttle the board, fit its model, and use and keep the fit. Ctrl-C brakes."""
+    command.identify(namespace, clear_space, out, as_json)
 
 
 @app.command()

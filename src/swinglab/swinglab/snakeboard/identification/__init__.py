@@ -1,0 +1,1 @@
+"""Measuring a board: a gentle excitation, and the fit of its model to the motion."""

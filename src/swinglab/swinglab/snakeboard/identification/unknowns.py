@@ -1,0 +1,74 @@
+"""What the fit may change of a board, and how wrong each stated value may be."""
+
+from collections.abc import Sequence
+
+from swinglab.fitting.problem import Unknown
+from swinglab.snakeboard.model.board import MAX_ZERO, STAMP_OFFSETS
+from swinglab.snakeboard.settings import ControlParameters
+
+MODEL = ("board.", "servo.", "offsets.", "joints")
+"""The beginnings of the names of the parameters that describe a board."""
+TRACK = "half track"
+"""The distance from a platform's pivot to each wheel. It is fitted, but is not a parameter."""
+_MOST_DELAY, _MOST_BACKLASH = 0.2, 0.2
+_BACKLASH_BIAS, _TIMING_BIAS = 0.005, 0.0003
+"""Against MuJoCo, fits of the backlash (rad) and of the servos' timing (s) are off by about this
+much in the mean. No scatter shows that, so it is added to their σ."""
+
+
+def slope_names(log: str) -> tuple[str, str]:
+    """Each log may have its own frame and floor, and so has its own rise along x and along y."""
+    return f"slope along x in {log}", f"slope along y in {log}"
+
+
+def of_chassis(stated: ControlParameters, logs: Sequence[str]) -> list[Unknown]:
+    """The mass is not among them, since motion shows only the inertias' ratios to it."""
+    board, offsets = stated.board, stated.offsets
+    length, area = board.half_length, "kg m^2"
+
+    def inertia(name: str) -> Unknown:
+        value = getattr(board, name)
+        spread = max(value / 2, board.inertia / 2000)
+        return Unknown(f"board.{name}", value, spread, value / 20, 10 * board.inertia, area)
+
+    return [
+        Unknown("board.half_length", length, length / 5, length / 3, 3 * length, "m"),
+        *map(inertia, ("rotor_inertia", "body_inertia", "platform_inertia")),
+        *(
+            Unknown(f"offsets.{name}", getattr(offsets, name), 0.04, -MAX_ZERO, MAX_ZERO, "rad")
+            for name in ("front", "back")
+        ),
+        Unknown("offsets.stamp", offsets.stamp, 0.1, *STAMP_OFFSETS, "s"),
+        Unknown(
+            "servo.backlash",
+            stated.servo.play,
+            0.02,
+            0.0,
+            _MOST_BACKLASH,
+            "rad",
+            _BACKLASH_BIAS,
+            0.01,
+        ),
+        Unknown(TRACK, 0.4 * length, 0.2 * length, 0.0, 2 * length, "m"),
+        Unknown("ground.friction", 0.0, 0.03, 0.0, 0.5, start=0.01),
+        *(Unknown(name, 0.0, 0.03, -0.3, 0.3, "rad") for log in logs for name in slope_names(log)),
+    ]
+
+
+def of_servos(stated: ControlParameters) -> list[Unknown]:
+    """The supply stands for a geared servo's strength, since its gain is a register."""
+    servo = stated.servo
+    timing = [
+        Unknown("servo.delay", servo.dead_time, 0.04, 0.0, _MOST_DELAY, "s", _TIMING_BIAS),
+        Unknown("servo.lag", servo.lag, 0.04, 0.0, 1.0, "s", _TIMING_BIAS, max(servo.lag, 0.01)),
+    ]
+    if (geared := servo.geared) is None:
+        return timing
+    voltage, emf, dry = geared.voltage, geared.back_emf, geared.dry_friction
+    return [
+        *timing,
+        Unknown("servo.voltage", voltage, voltage / 5, voltage / 4, 30.0, "V"),
+        Unknown("servo.back_emf", emf, emf / 5, emf / 4, 4 * emf, "N m s/rad"),
+        Unknown("servo.dry_friction", dry, dry / 2 + 1e-3, 0.0, geared.stall_torque, "N m"),
+        Unknown("servo.load_friction", geared.load_friction, 0.1, 0.0, 0.9),
+    ]

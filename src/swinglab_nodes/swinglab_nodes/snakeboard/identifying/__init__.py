@@ -1,0 +1,1 @@
+"""The action `identify`, and how both of the board's nodes come to use its fit."""

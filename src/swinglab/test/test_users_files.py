@@ -13,6 +13,7 @@ from swinglab.batter import BatterParameters, SimulationParameters
 from swinglab.batter.estimation.calibration import Calibration
 from swinglab.batter.estimation.identification import identify
 from swinglab.batter.logs.joint_log import JointLog
+from swinglab.batter.model.constants import build_constants
 from swinglab.batter.simulation.closed_loop import Simulation
 from swinglab.snakeboard.planning.path import ReferencePath
 from swinglab.tables import write_table
@@ -55,8 +56,8 @@ def sweep():
 
 
 def fitted(log):
-    joints = identify(PARAMETERS, log).joints
-    return np.array([(each.torque_per_amp, each.viscous_friction) for each in joints])
+    m = build_constants(PARAMETERS.rig, identify(PARAMETERS, log).calibration.belief.mean)
+    return np.array([(m.gain1, m.viscous1), (m.gain2, m.viscous2)])
 
 
 @pytest.mark.slow

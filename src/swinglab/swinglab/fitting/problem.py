@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -108,12 +108,17 @@ class Problem:
         segments = [each for each in self.segments if np.isfinite(each.measured).any()]
         held = [each.held_out for each in segments]
         if not any(held):
-            every = min(_HELD_OUT_EVERY, len(segments))
-            held = [index % every == every - 1 for index in range(len(segments))]
+            held = [each.held_out for each in with_held_out(segments)]
         if all(held):
             raise InputError("the logs are too short to fit one part and test the fit on another")
         fitted = [each for each, out in zip(segments, held, strict=True) if not out]
         return fitted, list(itertools.compress(segments, held))
+
+
+def with_held_out(segments: Sequence[Segment]) -> list[Segment]:
+    """The segments with every fourth marked as held out, or the last if there are fewer."""
+    every = min(_HELD_OUT_EVERY, len(segments))
+    return [replace(each, held_out=n % every == 0) for n, each in enumerate(segments, 1)]
 
 
 def split(times: Array, seconds: float) -> list[slice]:

@@ -117,6 +117,7 @@ class Fit:
         return {
             **FittedValues.from_rows(list(self.estimates), values, sigmas, "").as_json(),
             "undetermined": self.undetermined,
+            "weakly_determined": [k for k, e in self.estimates.items() if e.fitted and e.weak],
             "held_out": held_out,
             "improvement": self.improvement,
         }

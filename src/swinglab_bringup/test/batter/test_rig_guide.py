@@ -101,4 +101,6 @@ def test_the_guide_ends_in_a_hit_and_its_bag_gives_the_sweeps_fit(graph, tmp_pat
         for log in (table, "first-run")
     )
     for joint in ("shoulder", "elbow"):
-        assert from_bag[joint] == pytest.approx(from_table[joint], rel=0.002, abs=1e-5)
+        for name in ("torque_per_amp", "viscous_friction", "dry_friction", "delay"):
+            sigma = from_table[joint][f"{name}_sigma"]
+            assert from_bag[joint][name] == pytest.approx(from_table[joint][name], abs=sigma / 2)

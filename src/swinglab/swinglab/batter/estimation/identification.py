@@ -1,24 +1,22 @@
-"""Fit a second-order model to each joint's frequency response.
+"""Fit each joint's torque, friction and delay to logs of the arm's angles and currents.
 
-A joint obeys  gain · current(t - delay) = rigid + viscous · rate + dry · sign(rate),  where `rigid`
-is the torque that the stated masses need for the logged motion. Each term is resolved by frequency,
-which leaves the encoders' noise behind, and the four unknowns are fitted across the frequencies.
-Without dry friction and the other joint's pull, what remains is
-
-    angle / current = gain · exp(-s · delay) / (inertia · s² + viscous · s + stiffness).
+The links' masses and inertias, the encoders' zeros and the gears' losses are fitted with them, so
+that an error in those is not taken for a weak motor or for a delay. A calibration has no place for
+these, so it gets the torques and frictions that make the stated arm accelerate alike.
 """
 
+import dataclasses
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.ndimage import gaussian_filter1d, minimum_filter1d
-from scipy.optimize import least_squares
 
 from swinglab.arrays import Array
-from swinglab.batter.control.hold import design_gains
+from swinglab.batter.control.hold import Gains, design_gains
 from swinglab.batter.estimation.belief import Belief
 from swinglab.batter.estimation.calibration import Calibration
+from swinglab.batter.estimation.log_replay import Replay, segments_of
 from swinglab.batter.logs.joint_log import JointLog
 from swinglab.batter.model import physics
 from swinglab.batter.model.constants import (
@@ -27,38 +25,51 @@ from swinglab.batter.model.constants import (
     LEAST_FRICTION,
     Constants,
     build_constants,
-    deviations,
 )
-from swinglab.batter.model.rig import JOINTS
+from swinglab.batter.model.rig import JOINTS, Rig
 from swinglab.batter.settings import BatterParameters
 from swinglab.errors import InfeasibleError, InputError
-
-Spectrum = NDArray[np.complex128]
+from swinglab.fitting.problem import Channel, Problem, Segment, Unknown, with_held_out
+from swinglab.fitting.result import Estimate, Fit
+from swinglab.fitting.solver import fit
 
 MAX_SECONDS = 600.0
 
-_LEAST_SECONDS = 4.0
+_LEAST_SECONDS = 3.0
 _LEAST_RATE = 50.0
-_STEP = 0.002
-_SMOOTHING = 0.016
-_BAND_EDGES = np.geomspace(0.18, 5.3, 17)
-_LEAST_MOTION = 0.15
-"""In rad/s, RMS. A slower joint is taken to be held."""
-_NOISE_CORNER = 2.5
-"""In Hz. Above it the noise of the accelerations grows large, and bands count for less."""
-_LEAST_BANDS = 3
-_WORST_MISFIT = 0.25
+_LEAST_MOTION, _SMALL_MOTION = 0.005, 0.03
+"""In rad, RMS: what some joint must exceed, and the least that a misfit is counted against."""
+_STEP = 1e-5
+"""Of the finite differences. A longer one's error passes for information in a noiseless log."""
+_CHANNELS = [Channel(joint, "rad", 1e-4) for joint in JOINTS]
+_MOTOR = ("torque_per_amp", "viscous_friction", "dry_friction")
+_MASS_SPREAD = 0.05
+_WORST_MISFIT = 0.5
 _FURTHEST = 3.0
 """The factor by which a motor may differ from its stated torque before the log is doubted."""
-_LONGEST_STEP, _GAP_MARGIN = 0.05, 0.14
-"""Rows further apart in seconds have a gap between them, which spoils so much to either side."""
-_TORQUE_UNCERTAINTY, _DAMPING_UNCERTAINTY = 0.03, 0.1
-"""Standard deviations left after a fit, as shares."""
+_LONGEST_DELAY = 0.05
+_DELAY_BIAS = 0.0005
+"""In s. A controller feeds its encoders' noise back, which biases a sweep's delay by so much."""
+_USEFUL_DELAY = 0.001
+"""A delay with a larger σ (s) is only weakly determined, since a millisecond is a centimetre."""
+_ERRORS = {
+    "torque": ("torque_per_amp", 0.03),
+    "damping": ("viscous_friction", 0.1),
+    "dry_friction": ("dry_friction", 0.0),
+}
+"""The value behind each error, and the share by which it may differ in a swing, which is faster.
+
+Shots never teach the dry friction, so a calibration holds it without an uncertainty.
+"""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class JointFit:
-    """One joint's model, in SI units, with the `response` measured at `frequencies` (Hz)."""
+    """One joint's values, in SI units, and the standard deviation of each in `sigmas`.
+
+    `inertia` and `stiffness` are those of the hanging arm, from the stated masses. `misfit` is the
+    error of the prediction of held-out motion, without the encoder's noise, over the motion's size.
+    """
 
     torque_per_amp: float
     viscous_friction: float
@@ -67,199 +78,264 @@ class JointFit:
     inertia: float
     stiffness: float
     misfit: float
-    frequencies: Array
-    response: Spectrum
-
-    def model(self, frequencies: Array) -> Spectrum:
-        """The fitted response, in rad/A."""
-        s = 2j * np.pi * frequencies
-        impedance = self.inertia * s**2 + self.viscous_friction * s + self.stiffness
-        return np.asarray(self.torque_per_amp * np.exp(-s * self.delay) / impedance)
+    sigmas: Mapping[str, float]
 
     def values(self) -> dict[str, float]:
-        return {name: value for name, value in vars(self).items() if isinstance(value, float)}
+        """Each value `X`, followed by `X_sigma`."""
+        found = {}
+        for name, sigma in self.sigmas.items():
+            found |= {name: getattr(self, name), f"{name}_sigma": sigma}
+        return found | {"misfit": self.misfit}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Identification:
-    """The fit of each joint, and the calibration that they have gone into."""
+    """The values of each joint, and the calibration that they have gone into.
+
+    `fit` has every unknown and the held-out predictions, and `model` is the arm that it found.
+    """
 
     joints: tuple[JointFit, JointFit]
     calibration: Calibration
+    fit: Fit
+    model: Constants
+    logs: Sequence[JointLog]
 
     def __str__(self) -> str:
+        def shown(name: str, factor: float, digits: int, unit: str) -> str:
+            each = self.fit.estimates[name]
+            text = f"{each.value * factor:.{digits}f} ± {each.sigma * factor:.{digits}f} {unit}"
+            return f"{text} ({each.verdict})" if each.weak else text
+
         return "; ".join(
-            f"{name}: {fit.torque_per_amp:.3f} N m/A, friction {fit.viscous_friction:.3f} N m s "
-            f"and {fit.dry_friction:.3f} N m, delay {fit.delay * 1e3:.1f} ms"
-            for name, fit in zip(JOINTS, self.joints, strict=True)
+            f"{joint}: {shown(f'{joint}.torque_per_amp', 1, 3, 'N m/A')}, "
+            f"friction {shown(f'{joint}.viscous_friction', 1, 3, 'N m s')} "
+            f"and {shown(f'{joint}.dry_friction', 1, 3, 'N m')}, "
+            f"delay {shown(f'{joint}.delay', 1e3, 1, 'ms')}"
+            for joint in JOINTS
         )
 
 
 def identify(
-    parameters: BatterParameters, log: JointLog, known: Calibration | None = None
+    parameters: BatterParameters,
+    log: JointLog | Sequence[JointLog],
+    known: Calibration | None = None,
 ) -> Identification:
-    """Fit both joints to a log of angles and of the currents commanded in answer to them.
+    """Fit both joints to logs of angles and of the currents commanded in answer to them.
 
     Args:
         parameters: The rig as its builder states it.
-        log: Such as `Simulation.sweep` gives.
-        known: What was known of the rig, or None for nothing. The fit replaces its torques,
-            frictions, lag and gains, and the rest is kept.
+        log: One log or several, of any motion in which nothing but its motors pushes the arm,
+            such as `Simulation.sweep` gives.
+        known: What was known of the rig, or None for nothing. The fit replaces its gains, and
+            those of its torques, frictions and lag that the logs determine. The rest is kept.
 
     Returns:
         The fit of the `joints`, and the `calibration` that follows from it.
 
     Raises:
-        InputError: If the log is too short or too sparse, or lacks currents.
-        InfeasibleError: If the model does not fit it.
+        InputError: If the logs are too short or too sparse, or lack currents.
+        InfeasibleError: If the arm hardly moves in them, or the model does not fit them.
     """
-    seconds = log.times[-1]
-    if log.currents is None:
-        raise InputError("the log needs the columns shoulder_current and elbow_current")
-    if not _LEAST_SECONDS <= seconds <= MAX_SECONDS or len(log.times) < _LEAST_RATE * seconds:
-        raise InputError(
-            f"the log has {len(log.times)} rows in {seconds:g} s, but needs {_LEAST_SECONDS:g} to "
-            f"{MAX_SECONDS:g} s at {_LEAST_RATE:g} Hz or more"
-        )
-    limits = np.array([link.current_limit for link in parameters.rig.links])
-    if (abs(log.currents) > 10 * limits).any():
-        raise InputError(
-            f"the log's currents reach {abs(log.currents).max():.4g} A, but the rig's limit is "
-            f"{limits.max():g} A; if they are in mA, name the columns like 'elbow_current [mA]'"
-        )
-    m = build_constants(parameters.rig)
-    times = np.arange(0, seconds, _STEP)
-    # A command lasts until the next one, so on average it acts half a period after its row.
-    half_period = np.median(np.diff(log.times)) / 2
-    angles = _resample(times, log.times, log.angles)
-    currents = _resample(times, log.times + half_period, log.currents)
-    rates = np.gradient(angles, _STEP, axis=0)
-    rigid = _rigid_torques(m, angles, rates, np.gradient(rates, _STEP, axis=0))
-    logged = _away_from_gaps(times, log.times)
-    shoulder, elbow = (
-        _fit_joint(m, j, currents[:, j], angles[:, j], rates[:, j], rigid[:, j], logged)
-        for j in (0, 1)
-    )
-    return Identification((shoulder, elbow), _calibration(parameters, (shoulder, elbow), known))
-
-
-def _smooth(values: Array, seconds: float = _SMOOTHING) -> Array:
-    return np.asarray(gaussian_filter1d(values, seconds / _STEP, axis=0))
-
-
-def _resample(times: Array, logged: Array, columns: Array) -> Array:
-    return _smooth(np.column_stack([np.interp(times, logged, column) for column in columns.T]))
-
-
-def _away_from_gaps(times: Array, logged: Array) -> Array:
-    """A window that is 0 where the log has no rows, and rises smoothly to 1."""
-    steps = np.diff(logged)[
-        np.minimum(np.searchsorted(logged, times, "right"), len(logged) - 1) - 1
-    ]
-    window = minimum_filter1d(
-        (steps <= _LONGEST_STEP).astype(float), round(2 * _GAP_MARGIN / _STEP)
-    )
-    if (seconds := window.sum() * _STEP) < _LEAST_SECONDS - 2 * _STEP:
-        raise InputError(
-            f"the log has so many gaps that only {seconds:.2g} s are of use, "
-            f"not {_LEAST_SECONDS:g} s"
-        )
-    return _smooth(window, _GAP_MARGIN / 5)
-
-
-def _rigid_torques(m: Constants, angles: Array, rates: Array, accelerations: Array) -> Array:
-    rows = [
-        (*physics.mass_matrix(m, q[1]), *physics.bias_torques(m, *q, *w))
-        for q, w in zip(angles.tolist(), rates.tolist(), strict=True)
-    ]
-    (m11, m12, m22, bias1, bias2), (a1, a2) = np.transpose(rows), accelerations.T
-    return np.column_stack((m11 * a1 + m12 * a2 + bias1, m12 * a1 + m22 * a2 + bias2))
-
-
-def _fit_joint(
-    m: Constants, joint: int, current: Array, angle: Array, rate: Array, rigid: Array, logged: Array
-) -> JointFit:
-    name = JOINTS[joint]
-    signals = np.array([angle, current, rigid, rate, _smooth(np.sign(rate))])
-    frequencies, weights, (amps, torque, speed, sign) = _responses(signals, rate, logged)
-    if len(frequencies) < _LEAST_BANDS or frequencies[-1] < 2 * frequencies[0]:
-        raise InfeasibleError(f"the {name} moves at too few frequencies: it needs 0.3 to 5 Hz")
-    s = 2j * np.pi * frequencies
-    weights = weights / (1 + (frequencies / _NOISE_CORNER) ** 2)
-    weights /= np.linalg.norm(weights * amps)
-
-    def residuals(unknowns: Array) -> Array:
-        gain, viscous, dry, delay = unknowns
-        needed = (torque + viscous * speed + dry * sign) / gain
-        errors = weights * (needed - amps * np.exp(-s * delay))
-        return np.concatenate((errors.real, errors.imag))
-
-    start = np.array([m[f"gain{joint + 1}"], 0.05, 0.02, 0.005])
-    bounds = (1e-6, 0, 0, 0), (np.inf, np.inf, np.inf, 0.05)
-    fit = least_squares(residuals, start, bounds=bounds, x_scale=start)
-    if (misfit := float(np.linalg.norm(fit.fun))) > _WORST_MISFIT:
+    rig, logs = parameters.rig, [log] if isinstance(log, JointLog) else list(log)
+    segments, replay = _segments(rig, logs), Replay(rig)
+    noise, motion = _noise_and_motion(segments)
+    if motion.max() < _LEAST_MOTION:
         raise InfeasibleError(
-            f"no second-order model fits the {name} ({misfit:.0%} of its current is unexplained): "
-            "check the signs, and the stated lengths and masses"
+            f"the arm hardly moves: a joint must swing by over {_LEAST_MOTION:g} rad RMS"
         )
-    gain, viscous, dry, delay = fit.x.tolist()
-    if not 1 / _FURTHEST < (ratio := gain / start[0]) < _FURTHEST:
-        raise InfeasibleError(
-            f"the {name}'s motor seems {ratio:.2g} times as strong as rig.{name}.torque_per_amp "
-            "says: check that value, the gearing, the masses, and that the log is in s, rad and A"
-        )
-    inertia = physics.mass_matrix(m, 0.0)[2 * joint]
-    nudged = 1e-6 * np.eye(2)[joint]
-    stiffness = physics.bias_torques(m, *nudged, 0.0, 0.0)[joint] / 1e-6
-    others = torque - (inertia * s**2 + stiffness) + dry * sign
-    response = 1 / (amps - others * np.exp(s * delay) / gain)
-    return JointFit(gain, viscous, dry, delay, inertia, stiffness, misfit, frequencies, response)
-
-
-def _responses(signals: Array, rate: Array, logged: Array) -> tuple[Array, Array, Spectrum]:
-    """For each band in which the joint moves: frequency, weight, and each signal over the first."""
-    moving = (np.sqrt(_smooth(_smooth(rate, 0.03) ** 2, 0.5)) > _LEAST_MOTION).astype(np.float64)
-    moving[: round(0.4 / _STEP)] = moving[-round(0.4 / _STEP) :] = 0
-    centred = signals - np.average(signals, axis=1, weights=logged)[:, None]
-    spectra = np.fft.rfft(centred * _smooth(moving, 0.2) * logged)
-    frequencies = np.fft.rfftfreq(len(rate), _STEP)
-    bands = np.digitize(frequencies, _BAND_EDGES) == np.arange(1, len(_BAND_EDGES))[:, None]
-    density = np.abs(spectra[0]) ** 2
-    activity = bands @ (density * frequencies**2)
-    bands = bands[activity > 0.05 * activity.max()]
-    power = bands @ density
-    ratios = (spectra[1:] * spectra[0].conj()) @ bands.T / power
-    return bands @ (density * frequencies) / power, np.sqrt(power), ratios
-
-
-def _calibration(
-    parameters: BatterParameters, fits: tuple[JointFit, JointFit], known: Calibration | None
-) -> Calibration:
-    rig = parameters.rig
-    mean, sigmas = np.zeros(len(ERROR_NAMES)), deviations(parameters.tolerances)
-    shares = (
-        ("torque", "torque_per_amp", _TORQUE_UNCERTAINTY),
-        ("damping", "viscous_friction", _DAMPING_UNCERTAINTY),
-        ("dry_friction", "dry_friction", 0.0),
+    found = _doubting_delays(fit(Problem(unknowns(rig), _CHANNELS, segments, replay, _STEP)))
+    model = replay.constants(found.values)
+    motors = _for_stated_masses(rig, model, found)
+    _check_motors(motors)
+    errors = np.array([found.errors[joint][1] for joint in JOINTS])
+    misfits = np.sqrt(np.maximum(errors**2 - noise**2, 0)) / np.maximum(motion, _SMALL_MOTION)
+    shoulder, elbow = (_joint_fit(rig, found, j, float(misfits[j])) for j in (0, 1))
+    _check_misfits(misfits)
+    record = dict(zip(JOINTS, (shoulder.values(), elbow.values()), strict=True))
+    before = known or Calibration(Belief.of_new_rig(parameters.tolerances), Gains())
+    belief = _belief(rig, before, motors, _mean_delay(found))
+    m = build_constants(rig, belief.mean)
+    calibration = Calibration(
+        belief, design_gains(m, rig.usb_delay + m.lag), before.reports, record
     )
-    for error, quantity, uncertainty in shares:
-        stated = np.array([getattr(link, quantity) for link in rig.links])
-        fitted = np.array([getattr(fit, quantity) for fit in fits])
-        unit, places = np.maximum(stated, LEAST_FRICTION), error == ERROR_NAMES
-        mean[places], sigmas[places] = (fitted - stated) / unit, uncertainty * fitted / unit
-    delay = (fits[0].delay + fits[1].delay) / 2
-    mean[ERROR_NAMES == "current_lag"] = max(delay - rig.usb_delay, 0) - rig.current_lag
-    gains = design_gains(build_constants(rig, mean), delay)
-    found = {name: fit.values() for name, fit in zip(JOINTS, fits, strict=True)}
-    belief = Belief(mean, np.diag(sigmas**2))
-    if known is None:
-        return Calibration(belief, gains, fit=found)
-    is_fitted = np.isin(ERROR_NAMES, [*(share[0] for share in shares), "current_lag"])
-    belief = known.belief.replacing(is_fitted, belief)
-    if known.reports:
-        # Shots have timed the swing against the ball, and a new lag must not change that timing.
-        later = (belief.mean - known.belief.mean)[ERROR_NAMES == "current_lag"]
-        at_beam = np.sqrt(2 * GRAVITY * rig.beam_drop)
-        shifts = (ERROR_NAMES == "release_delay") - at_beam * (ERROR_NAMES == "beam_drop")
-        belief = Belief(belief.mean + later * shifts, belief.covariance)
-    return Calibration(belief, gains, known.reports, found)
+    return Identification((shoulder, elbow), calibration, found, model, logs)
+
+
+def unknowns(rig: Rig) -> list[Unknown]:
+    """What is fitted, and how far from the stated values it is expected to lie."""
+    found = []
+    for joint, link in zip(JOINTS, rig.links, strict=True):
+        # A friction or an inertia that is stated as 0 still needs a spread, from the link's size.
+        torque, rod = link.torque_per_amp * link.current_limit, link.mass * link.length**2 / 12
+        least_rotor = 0.2 * rod / link.belt_ratio**2
+        rows = (
+            ("torque_per_amp", link.torque_per_amp, 0.5 * link.torque_per_amp, "N m/A"),
+            (
+                "viscous_friction",
+                link.viscous_friction,
+                max(link.viscous_friction, 0.005 * torque),
+                "N m s",
+            ),
+            ("dry_friction", link.dry_friction, max(link.dry_friction, 0.01 * torque), "N m"),
+            ("load_friction", 0.0, 0.1, ""),
+            ("mass", link.mass, _MASS_SPREAD * link.mass, "kg"),
+            ("centre_of_mass", link.mass_distance, 0.05 * link.mass_distance, "m"),
+            ("inertia", link.central_inertia, 0.5 * link.central_inertia, "kg m²"),
+            ("rotor_inertia", link.rotor_inertia, max(link.rotor_inertia, least_rotor), "kg m²"),
+        )
+        own = [
+            Unknown(f"{joint}.{name}", stated, spread, lower=0, unit=unit)
+            for name, stated, spread, unit in rows
+        ]
+        delay = rig.usb_delay + rig.current_lag
+        longest = delay + _LONGEST_DELAY
+        own.insert(
+            len(_MOTOR), Unknown(f"{joint}.delay", delay, 0.01, 0, longest, "s", _DELAY_BIAS)
+        )
+        found += [*own, Unknown(f"{joint}.zero", 0.0, 0.02, unit="rad")]
+    return [*found, Unknown("lag", rig.current_lag, 0.003, lower=0, unit="s")]
+
+
+def _segments(rig: Rig, logs: Sequence[JointLog]) -> list[Segment]:
+    """Check the logs, cut them up, and hold every fourth segment out."""
+    limits, segments = np.array([link.current_limit for link in rig.links]), []
+    for number, log in enumerate(logs, 1):
+        name, seconds = f"log {number}" if len(logs) > 1 else "the log", np.ptp(log.times)
+        if log.currents is None:
+            raise InputError(f"{name} needs the columns shoulder_current and elbow_current")
+        if seconds > MAX_SECONDS or len(log.times) < _LEAST_RATE * seconds:
+            raise InputError(
+                f"{name} has {len(log.times)} rows in {seconds:g} s, but must last at most "
+                f"{MAX_SECONDS:g} s, at {_LEAST_RATE:g} Hz or more"
+            )
+        if (abs(log.currents) > 10 * limits).any():
+            raise InputError(
+                f"{name}'s currents reach {abs(log.currents).max():.4g} A, but the rig's limit is "
+                f"{limits.max():g} A; if they are in mA, name the columns like 'elbow_current [mA]'"
+            )
+        segments += segments_of(log, name)
+    if (useful := sum(np.ptp(each.times) for each in segments)) < _LEAST_SECONDS:
+        raise InputError(
+            f"only {useful:.2g} s of the log are of use, between its ends and its gaps, but a fit "
+            f"needs {_LEAST_SECONDS:g} s"
+        )
+    return with_held_out(segments)
+
+
+def _noise_and_motion(segments: Sequence[Segment]) -> tuple[Array, Array]:
+    """The RMS of each joint's noise, and of its motion within the segments without that noise."""
+    third_differences = np.vstack([np.diff(each.measured, 3, axis=0) for each in segments])
+    noise = third_differences.std(axis=0) / np.sqrt(20)  # White noise's variance grows 20 times.
+    spread = np.vstack([each.measured - each.measured.mean(axis=0) for each in segments]).var(
+        axis=0
+    )
+    return noise, np.sqrt(np.maximum(spread - noise**2, 0))
+
+
+def _doubting_delays(found: Fit) -> Fit:
+    estimates = {
+        name: dataclasses.replace(each, weak=each.sigma > _USEFUL_DELAY)
+        for name, each in found.estimates.items()
+        if name.endswith(".delay")
+    }
+    return dataclasses.replace(found, estimates={**found.estimates, **estimates})
+
+
+def _joint_fit(rig: Rig, found: Fit, joint: int, misfit: float) -> JointFit:
+    replay, priors = Replay(rig), unknowns(rig)
+    stated = {each.name: each.stated for each in priors}
+    nominal, *moved = (
+        np.array(hanging(replay.constants(stated | change), joint))
+        for change in ({}, *({each.name: each.stated + each.spread} for each in priors))
+    )
+    own = {name: found.estimates[f"{JOINTS[joint]}.{name}"] for name in (*_MOTOR, "delay")}
+    values = {name: each.value for name, each in own.items()}
+    sigmas = {name: each.sigma for name, each in own.items()}
+    values["inertia"], values["stiffness"] = nominal.tolist()
+    sigmas["inertia"], sigmas["stiffness"] = np.linalg.norm(moved - nominal, axis=0).tolist()
+    return JointFit(**values, misfit=misfit, sigmas=sigmas)
+
+
+def hanging(m: Constants, joint: int) -> tuple[float, float]:
+    """A joint's inertia (kg m²) and gravity's stiffness (N m/rad), with the arm hanging."""
+    angles = 1e-6 * np.eye(2)[joint]
+    stiffness = physics.bias_torques(m, *angles, 0.0, 0.0)[joint] / 1e-6
+    return physics.mass_matrix(m, 0.0)[2 * joint], stiffness
+
+
+def _check_motors(motors: Mapping[str, Estimate]) -> None:
+    for joint in JOINTS:
+        gain = motors[f"{joint}.torque_per_amp"]
+        if not 1 / _FURTHEST < (ratio := gain.value / gain.stated) < _FURTHEST:
+            raise InfeasibleError(
+                f"the {joint}'s motor seems {round(ratio, 2):.2g} times as strong as rig.{joint}."
+                "torque_per_amp says: check that value, the signs, the gearing, the masses, and "
+                "that the log is in s, rad and A"
+            )
+
+
+def _check_misfits(misfits: Array) -> None:
+    for joint, misfit in zip(JOINTS, misfits, strict=True):
+        if not misfit < _WORST_MISFIT:
+            raise InfeasibleError(
+                f"the model does not fit the {joint} (it mispredicts {misfit:.0%} of its motion): "
+                "check the signs, and the stated lengths and masses"
+            )
+
+
+def _for_stated_masses(rig: Rig, model: Constants, found: Fit) -> dict[str, Estimate]:
+    """The torques and frictions with which the stated arm accelerates as the fitted one does."""
+    stated, motors = build_constants(rig), {}
+    for number, joint in enumerate(JOINTS):
+        scale = hanging(stated, number)[0] / hanging(model, number)[0]
+        efficiency = 1 - found.values[f"{joint}.load_friction"]
+        for quantity, factor in zip(_MOTOR, (scale * efficiency, scale, scale), strict=True):
+            each = found.estimates[f"{joint}.{quantity}"]
+            # Much of each σ is that all masses may be wrong together, which cancels here.
+            sigma = math.sqrt(max(each.sigma**2 - (_MASS_SPREAD * each.value) ** 2, 0))
+            motors[f"{joint}.{quantity}"] = (
+                dataclasses.replace(each, value=factor * each.value, sigma=factor * sigma)
+                if each.fitted
+                else each
+            )
+    return motors
+
+
+def _mean_delay(found: Fit) -> Estimate:
+    """A rig has one delay for both joints. Their errors are partly shared, so σ is the smaller."""
+    delays = [found.estimates[f"{joint}.delay"] for joint in JOINTS]
+    weights = [each.sigma**-2 for each in delays]
+    mean = float(np.average([each.value for each in delays], weights=weights))
+    return dataclasses.replace(min(delays, key=lambda each: each.sigma), value=mean)
+
+
+def _belief(
+    rig: Rig, known: Calibration, motors: Mapping[str, Estimate], delay: Estimate
+) -> Belief:
+    """What was known, with the fit in it. A weak value goes in only if it contradicts that."""
+    old = known.belief
+    mean, sigmas, replaced = old.mean.copy(), np.zeros(len(old.mean)), np.zeros(len(old.mean), bool)
+
+    def take(place: int, estimate: Estimate, error: float, unit: float) -> None:
+        contradicts = abs(error - old.mean[place]) * unit > 2 * estimate.sigma
+        if estimate.fitted and (contradicts or not estimate.weak):
+            mean[place], replaced[place] = error, True
+
+    for error, (quantity, share) in _ERRORS.items():
+        for joint, place in zip(JOINTS, np.flatnonzero(error == ERROR_NAMES), strict=True):
+            each = motors[f"{joint}.{quantity}"]
+            unit = max(each.stated, LEAST_FRICTION)
+            take(place, each, (each.value - each.stated) / unit, unit)
+            sigmas[place] = math.hypot(share * each.value, each.sigma) / unit if share else 0.0
+    (lag,) = np.flatnonzero(ERROR_NAMES == "current_lag")
+    take(lag, delay, max(delay.value - rig.usb_delay, 0) - rig.current_lag, 1.0)
+    if not replaced.any():
+        return old
+    belief = old.replacing(replaced, Belief(mean, np.diag(sigmas**2)))
+    if not known.reports:
+        return belief
+    # Shots have timed the swing against the ball, and a new lag must not change that timing.
+    at_beam = np.sqrt(2 * GRAVITY * rig.beam_drop)
+    shifts = (ERROR_NAMES == "release_delay") - at_beam * (ERROR_NAMES == "beam_drop")
+    return Belief(belief.mean + (belief.mean - old.mean)[lag] * shifts, belief.covariance)

@@ -30,8 +30,11 @@ class JointLog:
         return cls(rows[:, 0] - rows[0, 0], rows[:, 1:3], rows[:, 3:])
 
     @classmethod
-    def load(cls, path: FilePath, rig: Rig = Rig()) -> "JointLog":
-        """A log of `joint_states` has efforts, which are the currents times the rig's constants."""
+    def load(cls, path: FilePath, rig: Rig = Rig(), half_turns: int = 1) -> "JointLog":
+        """A log of `joint_states` has efforts, which are the currents times the rig's constants.
+
+        An angle beyond so many `half_turns` is taken for a mistake in the units.
+        """
         optional = dict.fromkeys(_CURRENTS, "A") | dict.fromkeys(_EFFORTS, "N m")
         table = read_table(path, {"t": "s"} | dict.fromkeys(JOINTS, "rad"), optional)
         for current, effort, link in zip(_CURRENTS, _EFFORTS, rig.links, strict=True):
@@ -39,8 +42,11 @@ class JointLog:
                 table.setdefault(current, table[effort] / link.torque_per_amp)
         times = table["t"]
         angles = np.column_stack([table[name] for name in JOINTS])
-        if (largest := np.abs(angles).max()) > np.pi:
-            raise InputError(f"{path}: angles must be in radians, within ±π, but reach {largest:g}")
+        if (largest := np.abs(angles).max()) > half_turns * np.pi:
+            limit = f"±{half_turns if half_turns > 1 else ''}π"
+            raise InputError(
+                f"{path}: angles must be in radians, within {limit}, but reach {largest:g}"
+            )
         currents = [table[name] for name in _CURRENTS if name in table]
         if len(currents) == 1:
             raise InputError(f"{path} needs both of {' and '.join(_CURRENTS)}, or neither")

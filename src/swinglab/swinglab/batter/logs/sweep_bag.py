@@ -1,25 +1,30 @@
-"""The identification sweep in a bag of a run."""
+"""A log to identify the arm from: a table, or the sweep in a bag of a run."""
 
 import numpy as np
 
 from swinglab.arrays import Array
-from swinglab.bags.reading import Bag, open_bag, stamp_of
+from swinglab.bags.reading import Bag, is_bag, open_bag, stamp_of
 from swinglab.bags.tables import joint_table, joint_topic
 from swinglab.batter.logs.joint_log import JointLog
 from swinglab.batter.model.rig import JOINTS, Rig
 from swinglab.errors import InputError
 from swinglab.files import FilePath
 
+_HALF_TURNS = 4
+"""An arm without stops may go over the top, or count its angles from 0 to 2π."""
 
-def read_sweep(path: FilePath, rig: Rig) -> JointLog:
-    """The last sweep, with the currents that were commanded, as the state machine logs it.
+
+def read_log(path: FilePath, rig: Rig) -> JointLog:
+    """A CSV file, or a bag's last sweep with the currents that were commanded in it.
 
     A bag without `drive` is taken whole, and its efforts stand for the currents.
     """
+    if not is_bag(path):
+        return JointLog.load(path, rig, _HALF_TURNS)
     with open_bag(path) as bag:
         namespace = joint_topic(bag, JOINTS).rpartition("/")[0]
         if not (drives := list(bag.messages(f"{namespace}/drive", stamped=False))):
-            return JointLog.load(path, rig)
+            return JointLog.load(path, rig, _HALF_TURNS)
         table, (start, end) = joint_table(bag, JOINTS, ()), _last_sweep(bag, f"{namespace}/state")
     rows = np.array([(t, stamp_of(d), d.shoulder_current, d.elbow_current) for t, d in drives])
     answers = rows[_powered(rows, start, end), 1:]

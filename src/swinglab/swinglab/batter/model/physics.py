@@ -46,7 +46,8 @@ def bias_torques(m: Constants, q1: float, q2: float, w1: float, w2: float) -> Pa
 
 
 @compiled
-def _solve(m11: float, m12: float, m22: float, b1: float, b2: float) -> Pair:
+def solve_2x2(m11: float, m12: float, m22: float, b1: float, b2: float) -> Pair:
+    """Solve a symmetric system of two equations."""
     determinant = m11 * m22 - m12 * m12
     return (m22 * b1 - m12 * b2) / determinant, (m11 * b2 - m12 * b1) / determinant
 
@@ -60,7 +61,7 @@ def _accelerations(m: Constants, arm: Arm, dt: float) -> Pair:
     d1 = m.viscous1 + m.dry1 / math.sqrt(w1 * w1 + CREEP_RATE**2)
     d2 = m.viscous2 + m.dry2 / math.sqrt(w2 * w2 + CREEP_RATE**2)
     torque1, torque2 = m.gain1 * i1 - bias1 - d1 * w1, m.gain2 * i2 - bias2 - d2 * w2
-    return _solve(m11 + dt * d1, m12, m22 + dt * d2, torque1 + m.push1, torque2 + m.push2)
+    return solve_2x2(m11 + dt * d1, m12, m22 + dt * d2, torque1 + m.push1, torque2 + m.push2)
 
 
 @compiled
@@ -117,14 +118,14 @@ def collide(
         return arm, ball
     slip = vy * nx - vx * ny - m.ball_radius * spin - t1 * w1 - t2 * w2
     m11, m12, m22 = mass_matrix(m, q2)
-    an1, an2 = _solve(m11, m12, m22, n1, n2)
-    at1, at2 = _solve(m11, m12, m22, t1, t2)
+    an1, an2 = solve_2x2(m11, m12, m22, n1, n2)
+    at1, at2 = solve_2x2(m11, m12, m22, t1, t2)
     # The change in the relative velocity for a unit impulse.
     knn = 1 / m.ball_mass + n1 * an1 + n2 * an2
     knt = n1 * at1 + n2 * at2
     ktt = (1 + 1 / m.ball_inertia_ratio) / m.ball_mass + t1 * at1 + t2 * at2
     rebound = -(1 + m.restitution) * closing
-    pn, pt = _solve(knn, knt, ktt, rebound, -m.grip * slip)
+    pn, pt = solve_2x2(knn, knt, ktt, rebound, -m.grip * slip)
     if abs(pt) > m.friction * pn:
         ratio = math.copysign(m.friction, pt)
         pn = rebound / (knn + ratio * knt)

@@ -80,7 +80,6 @@ class Segment:
 
 Predictor = Callable[[dict[str, float], Sequence[Segment]], Sequence[Array]]
 """Given each unknown's value, it predicts each segment's `measured`."""
-BatchPredictor = Callable[[list[dict[str, float]], Sequence[Segment]], Sequence[Sequence[Array]]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +92,6 @@ class Problem:
         segments: The data, in order of time within each log.
         predict: The model. It may give NaN for values at which it diverges.
         step: The finite-difference step, as a share of each spread.
-        predict_many: Does the work of `predict` for many sets of values at once, if that is faster.
     """
 
     unknowns: Sequence[Unknown]
@@ -101,7 +99,6 @@ class Problem:
     segments: Sequence[Segment]
     predict: Predictor
     step: float = 0.01
-    predict_many: BatchPredictor | None = None
 
     def partition(self) -> tuple[list[Segment], list[Segment]]:
         """The segments to fit, and those to hold out: the marked ones, or else every fourth."""

@@ -26,29 +26,20 @@ _USUAL_JACOBIANS = 8
 _DIVERGED = 1e30
 
 
-class Cancelled(InfeasibleError):
-    """The fit was cancelled."""
-
-
-def fit(
-    problem: Problem,
-    progress: Callable[[float], object] = lambda share: None,
-    cancelled: Callable[[], bool] = bool,
-) -> Fit:
+def fit(problem: Problem, progress: Callable[[float], object] = lambda share: None) -> Fit:
     """Fit a problem's unknowns, and test the result on the segments that are held out.
 
     Args:
         problem: The unknowns, the data and the prediction.
-        progress: Is told the share of the work that is done, from 0 to 1.
-        cancelled: Is asked before each prediction whether to give up.
+        progress: Is told the share of the work that is done, from 0 to 1, before each prediction.
+            It may raise, to cancel the fit.
 
     Raises:
         InputError: If there are too few segments.
         InfeasibleError: If the prediction diverges at the first guess.
-        Cancelled: If `cancelled` says so.
     """
     training, held_out = problem.partition()
-    model = _Model(problem, training, progress, cancelled)
+    model = _Model(problem, training, progress)
     search = _Search(model)
     for _ in range(_MOST_ROUNDS):
         search.descend()
@@ -64,7 +55,7 @@ def fit(
         estimates[each.name] = Estimate(
             values[each.name], sigma, each.stated, each.unit, bool(free), weak
         )
-    stated, fitted = model.predict([np.zeros_like(search.point), search.point], held_out)
+    stated, fitted = (model.predict(at, held_out) for at in (0 * search.point, search.point))
     predictions = list(map(Prediction, held_out, stated, fitted))
     progress(1.0)
     return Fit(estimates, problem.channels, predictions)
@@ -78,10 +69,9 @@ class _Model:
         problem: Problem,
         segments: Sequence[Segment],
         progress: Callable[[float], object],
-        cancelled: Callable[[], bool],
     ) -> None:
         self.problem, self._segments = problem, segments
-        self._progress, self._cancelled, self._calls = progress, cancelled, 0
+        self._progress, self._calls = progress, 0
         unknowns = problem.unknowns
         self.lower = np.array([(each.lower - each.stated) / each.spread for each in unknowns])
         self.upper = np.array([(each.upper - each.stated) / each.spread for each in unknowns])
@@ -103,55 +93,40 @@ class _Model:
             for each, offset in zip(self.problem.unknowns, point, strict=True)
         }
 
-    def predict(self, points: Sequence[Array], segments: Sequence[Segment]) -> list[list[Array]]:
-        """Each segment's prediction at each point. It is copied, since a model may reuse arrays."""
-        problem, values = self.problem, [self.values(point) for point in points]
-        if problem.predict_many and len(points) > 1:
-            self._count(len(points))
-            return [list(map(np.array, each)) for each in problem.predict_many(values, segments)]
-        predictions = []
-        for each in values:
-            self._count(1)
-            predictions.append(list(map(np.array, problem.predict(each, segments))))
-        return predictions
+    def predict(self, point: Array, segments: Sequence[Segment]) -> list[Array]:
+        """Each segment's prediction. It is copied, since a model may reuse its arrays."""
+        # The number of calls is not known beforehand, so the share only approaches 1.
+        self._progress(1 - math.exp(-self._calls / (_USUAL_JACOBIANS * (len(point) + 1))))
+        self._calls += 1
+        return [np.array(each) for each in self.problem.predict(self.values(point), segments)]
 
     def residuals(self, point: Array) -> Array:
         """By row and channel: 0 where a reading is missing, and NaN where the model diverges."""
         if self._residuals is None or not _same(self._residuals[0], point):
-            self._residuals = point.copy(), self._errors([point])[0]
+            self._residuals = point.copy(), self._errors(point)
         return self._residuals[1]
 
     def jacobian(self, point: Array) -> Array:
         """By row, channel and unknown."""
         if self._jacobian is None or not _same(self._jacobian[0], point):
-            self._jacobian = point.copy(), self._differences(point)
+            columns = [self._derivative(point, index) for index in range(len(point))]
+            self._jacobian = point.copy(), np.stack(columns, axis=-1)
         return self._jacobian[1]
 
-    def _count(self, calls: int) -> None:
-        if self._cancelled():
-            raise Cancelled("the fit was cancelled")
-        # The number of calls is not known beforehand, so the share only approaches 1.
-        self._progress(1 - math.exp(-self._calls / (_USUAL_JACOBIANS * (len(self.start) + 1))))
-        self._calls += calls
-
-    def _errors(self, points: Sequence[Array]) -> Array:
-        predicted = np.array([np.vstack(each) for each in self.predict(points, self._segments)])
-        errors = predicted - self._measured
+    def _errors(self, point: Array) -> Array:
+        errors = np.vstack(self.predict(point, self._segments)) - self._measured
         return np.where(self.present, np.where(abs(errors) < _DIVERGED, errors, np.nan), 0.0)
 
-    def _differences(self, point: Array) -> Array:
-        """Forward differences, or backward ones where a bound or a divergence is in the way."""
+    def _derivative(self, point: Array, index: int) -> Array:
+        """A forward difference, or a backward one where a bound or a divergence is in the way."""
         here = self.residuals(point)
-        size = np.minimum(self.problem.step, (self.upper - self.lower) / 2)
-        columns, missing = np.zeros((len(point), *here.shape)), np.ones(len(point), bool)
-        for steps in (size, -size):
-            tried = missing & (self.lower <= point + steps) & (point + steps <= self.upper)
-            if tried.any():
-                changes = self._errors(list(point + np.diag(steps)[tried])) - here
-                columns[tried] = changes / steps[tried, None, None]
-                missing[tried] = np.isnan(changes).any(axis=(1, 2))
-        columns[missing] = 0
-        return np.moveaxis(columns, 0, -1)
+        size = min(self.problem.step, (self.upper[index] - self.lower[index]) / 2)
+        for step in (size, -size):
+            moved = point + step * (np.arange(len(point)) == index)
+            is_allowed = self.lower[index] <= moved[index] <= self.upper[index]
+            if is_allowed and np.isfinite(change := self._errors(moved) - here).all():
+                return np.asarray(change / step)
+        return np.zeros_like(here)
 
 
 def _same(point: Array, other: Array) -> bool:

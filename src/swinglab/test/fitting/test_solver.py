@@ -8,12 +8,13 @@ import pytest
 from scipy.linalg import toeplitz
 from scipy.signal import lfilter
 
+from swinglab.arbitration.results import CancelledError
 from swinglab.errors import InfeasibleError, InputError
 from swinglab.files import to_json
 from swinglab.fitting.plot import plot_prediction
 from swinglab.fitting.problem import Channel, Problem, Segment, Unknown, split
 from swinglab.fitting.result import Estimate, Fit
-from swinglab.fitting.solver import Cancelled, fit
+from swinglab.fitting.solver import fit
 from swinglab.fitting.uncertainty import Linearised, gradient_covariances
 
 TIMES = np.arange(0, 16, 0.02)
@@ -141,21 +142,16 @@ def test_progress_rises_to_one_and_a_cancel_ends_the_fit_at_once(log):
     fit(problem(log), shares.append)
     assert shares == sorted(shares)
     assert (shares[0], shares[-1]) == (0, 1)
+
+    def cancel_soon(share):
+        shares.append(share)
+        if len(shares) == 5:
+            raise CancelledError("by hand")
+
     shares.clear()
-    with pytest.raises(Cancelled):
-        fit(problem(log), shares.append, lambda: len(shares) == 5)
+    with pytest.raises(CancelledError):
+        fit(problem(log), cancel_soon)
     assert len(shares) == 5
-
-
-def test_a_batch_of_predictions_gives_the_same_fit(log):
-    single, sizes = problem(log), []
-
-    def predict_many(batch, segments):
-        sizes.append(len(batch))
-        return [single.predict(values, segments) for values in batch]
-
-    assert fit(replace(single, predict_many=predict_many)).estimates == fit(single).estimates
-    assert sizes[0] == len(UNKNOWNS)
 
 
 def test_a_list_is_kept_whole_if_any_of_its_items_is_fitted():

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
-from swinglab.arbitration.arbiter import Arbiter
+from swinglab.arbitration.arbiter import Arbiter, State
 from swinglab.arbitration.results import CancelledError, Code, Result
 from swinglab.errors import SwinglabError
 from swinglab.fitting.fit_file import FittedValues
@@ -20,13 +20,15 @@ Progress = Callable[[float], None]
 _MOTION_SHARE = 0.8
 """The part of the whole progress that the excitation stands for."""
 _FEEDBACK_PERIOD = 0.1
+_ABANDONED = "the fit was abandoned"
 
 
 class IdentifyGoal:
     """Excites the robot, and then fits it on a worker. A robot's subclass supplies the motion.
 
     The goal stays in charge while it fits. So a stop, a cancel or a newer goal abandons the fit,
-    and the model never changes under another motion.
+    and the model never changes under another motion. A sensor that falls silent by then does not,
+    since the readings are complete.
     """
 
     def __init__(self, job: Job, arbiter: Arbiter, keeper: FitKeeper[Any], worker: Worker) -> None:
@@ -35,7 +37,7 @@ class IdentifyGoal:
         self.fitting = False
         self._keeper, self._worker = keeper, worker
         self._fitted, self._reported_at = 0.0, -_FEEDBACK_PERIOD
-        job.on_cancel = lambda: arbiter.cancel(self)
+        job.on_cancel = self._cancel
 
     def start(self) -> None:
         """Begin the excitation, or raise a SwinglabError and change nothing."""
@@ -63,12 +65,18 @@ class IdentifyGoal:
         self._worker.submit(partial(work, self._note_progress), self._conclude)
 
     def brake(self, cause: Result) -> Result | None:
-        if self.fitting:
-            return Result(Code.SUCCESS, "the fit was abandoned")
-        return self.brake_motion(cause)
+        if not self.fitting:
+            return self.brake_motion(cause)
+        return None if cause.code is Code.UNAVAILABLE else Result(Code.SUCCESS, _ABANDONED)
 
     def end(self, result: Result) -> None:
         self.job.finish(result)
+
+    def _cancel(self) -> None:
+        if self.fitting:  # The arbiter would ignore a cancel that follows a fault.
+            self.arbiter.finish(self, Result(Code.CANCELLED, _ABANDONED))
+        else:
+            self.arbiter.cancel(self)
 
     def _note_progress(self, share: float) -> None:
         if not self.job.active:
@@ -78,17 +86,20 @@ class IdentifyGoal:
     def _conclude(self, future: Future[FittedValues]) -> None:
         if self.arbiter.commander is not self:
             return
-        if error := future.exception():
-            self.arbiter.finish(self, Result.of(error))
-            return
-        try:
+        if self.arbiter.state is State.STOPPED:
+            result = Result(Code.CANCELLED, _ABANDONED)
+        elif error := future.exception():
+            result = Result.of(error)
+        else:
             result = self._adopt(future.result())
-        except SwinglabError as refusal:
-            result = Result(Code.FAILED, f"the fit cannot be used: {refusal}")
+        self.job.finish(result)  # The arbiter's own verdict would name a fault that did no harm.
         self.arbiter.finish(self, result)
 
     def _adopt(self, fit: FittedValues) -> Result:
-        self._keeper.use(fit)
+        try:
+            self._keeper.use(fit)
+        except SwinglabError as refusal:
+            return Result(Code.FAILED, f"the fit cannot be used: {refusal}")
         answer = self.job.result
         answer.names, answer.values, answer.sigmas = map(list, zip(*fit.rows(), strict=True))
         try:

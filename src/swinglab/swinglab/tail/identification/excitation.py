@@ -112,7 +112,7 @@ class Excitation:
         joints, self._home = tail.joints, tail.places(start)
         held = tail.holding_targets(start) if targets is None else targets
         self._held = np.clip(held, joints.least_target, joints.most_target)
-        self._driven = joints.kp > 0
+        self._driven = np.asarray(joints.kp > 0)
         self._levers = np.cumsum(tail.lengths[::-1])[::-1] * (tail.links.kp > 0)
         self._times = np.linspace(0, DURATION, round(DURATION / _PERIOD) + 1)
         self._margin = min(_OBSTACLE_MARGIN * tail.length, self._gap(self._home[None]) / 2)

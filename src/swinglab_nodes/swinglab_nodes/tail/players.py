@@ -195,7 +195,8 @@ class Feedback(Player):
         link.pacer.allow(self.origin + max(self._due, now) + LATENCY)
 
     def expected(self, time: float, seen_at: float, seen: Array) -> Array:
-        if motion := self._supervisor.predictions.latest:
+        grips = self.execution and self.execution.grips
+        if not grips and (motion := self._supervisor.predictions.latest):
             return carried_on(motion, time, seen_at, seen)
         return self.execution.expected(time, seen_at, seen) if self.execution else seen
 

@@ -9,6 +9,7 @@ import typer
 from swinglab.cli.console import progress, report
 from swinglab.cli.options import Config, ErrorScale, Impossible, Json, Scheduler, Seed
 from swinglab.cli.tail.options import Targets, search_settings, simulator_settings
+from swinglab.errors import InputError
 from swinglab.robots import EngineName
 
 _SHOWN = 10
@@ -25,6 +26,14 @@ def trial(
     plant: Annotated[EngineName | None, typer.Option(help="What simulates the true tail.")] = None,
     error_scale: ErrorScale = 1.0,
     impossible: Impossible = 0.0,
+    worn: Annotated[
+        bool,
+        typer.Option("--worn", help="Also hide wear in each joint, and identify each tail first."),
+    ] = False,
+    sized: Annotated[
+        bool,
+        typer.Option("--sized", help="With --worn, size a strike's torque to the identified tail."),
+    ] = False,
     seed: Seed = 0,
     scheduler: Scheduler = None,
     config: Config = None,
@@ -32,13 +41,26 @@ def trial(
 ) -> None:
     """Do random tasks on tails, and with sensors, that the controller does not know."""
     from swinglab.tail.studies import trial as study  # which is slow to load
+    from swinglab.tail.studies.wear import WEAR
 
+    if sized and not (worn and task == "strike"):
+        raise InputError("--sized is only for a strike with --worn")
     settings, world = search_settings(config, None), simulator_settings(config, None)
     world = replace(world, plant=plant) if plant else world
     outcomes = []
     with progress(f"trying to {task}") as update:
         for outcome in study.run_trial(
-            task, targets, control, settings, world, seed, scheduler, error_scale, impossible
+            task,
+            targets,
+            control,
+            settings,
+            world,
+            seed,
+            scheduler,
+            error_scale,
+            impossible,
+            worn,
+            sized,
         ):
             outcomes.append(outcome)
             update(len(outcomes), targets)
@@ -59,6 +81,13 @@ def trial(
         f"{counts['false_successes']} false successes ({counts['detectable_false_successes']} "
         f"detectable), {counts['false_failures']} false failures.",
     ]
+    fields: dict[str, float] = {"passed": passed / targets, "replan_seconds": seconds, **counts}
+    if worn:
+        lines.insert(2, f"Also hidden, before each tail was identified: {WEAR}.")
+    if worn and control == "live" and task != "track":
+        blind = sum(each.passed_open_loop for each in outcomes)
+        fields["passed_open_loop"] = blind / targets
+        lines.insert(1, f"In open loop, after the same searches, {blind} of {targets} passed.")
     if counts["impossible"]:
         lines.append(f"{counts['impossible']} branches or targets were missing or out of reach.")
     if errors:
@@ -72,5 +101,5 @@ def trial(
         f"Target {n}: {each.problem}" for n, each in enumerate(outcomes, 1) if not each.passed
     ]
     lines += failures[:_SHOWN] + [f"and {len(failures) - _SHOWN} more"] * (len(failures) > _SHOWN)
-    fields = {"success": True, "passed": passed / targets, "replan_seconds": seconds, **counts}
-    report(fields | {"runs": [each._asdict() for each in outcomes]}, "\n".join(lines), as_json)
+    runs = [each._asdict() for each in outcomes]
+    report({"success": True, **fields, "runs": runs}, "\n".join(lines), as_json)

@@ -19,11 +19,15 @@ from swinglab.trajectory import Trajectory
 
 
 class Learned(NamedTuple):
-    """Factors on the parameters, the extra mass at the tip (kg), and the servos' delay (s)."""
+    """Factors on the parameters, the extra dry friction over the torque limits, the extra mass at
+    the tip (kg), and the servos' delay (s).
+    """
 
     mass: float
     damping: float
     torque: float
+    gain: float
+    friction: float
     payload: float
     delay: float
 
@@ -32,7 +36,7 @@ class Learned(NamedTuple):
         mass, damping = (round(100 * (x / self.torque - 1)) for x in (self.mass, self.damping))
         return (
             f"a mass of {mass:+d}% and a damping of {damping:+d}% for its motors' torque, "
-            f"and a delay of {1000 * self.delay:.0f} ms"
+            f"{self.gain:.2g} times the stated gain, and a delay of {1000 * self.delay:.0f} ms"
         )
 
 
@@ -40,8 +44,9 @@ class Learned(NamedTuple):
 class FilterTuning:
     """The filter's priors, process noise and outlier test. A plain number has no unit.
 
-    The state is the angles, the rates, a bias torque for each joint, and the five of `Learned`. A
-    torque is a share of what its joint carries, and the payload is a share of the tail's mass.
+    The state is the angles, the rates, a bias torque for each joint, and `Learned`. In it a torque
+    is a share of what its joint carries, the payload is a share of the tail's mass, and the gain
+    is its logarithm.
 
     Args:
         rate_sigma: The rates' standard deviation at the start (rad/s).
@@ -51,6 +56,9 @@ class FilterTuning:
         bias_drift: Their random walk (1/√s).
         most_bias: Their bound, near which the tail counts as overloaded.
         torque_noise: The density of the white noise in the torques (√s).
+        friction_noise: The same, for each share of the torque that is dry friction (√s).
+        play_noise: The random walk of the angles, as a share of their backlash (1/√s).
+        slip_noise: The same, as a share of the error that dry friction leaves a servo (1/√s).
         learned_sigma: The standard deviations of `Learned` at the start, in its units.
         learned_drift: Their random walk, as a share of those (1/√s).
         lowest: The lower bounds of `Learned`.
@@ -68,17 +76,21 @@ class FilterTuning:
     bias_drift: float = 0.004
     most_bias: float = 0.3
     torque_noise: float = 0.0005
-    learned_sigma: Learned = Learned(0.2, 0.25, 0.08, 0.05, 0.01)
+    friction_noise: float = 0.05
+    play_noise: float = 2.0
+    slip_noise: float = 0.2
+    learned_sigma: Learned = Learned(0.2, 0.25, 0.08, 0.2, 0.02, 0.05, 0.01)
     learned_drift: float = 0.01
-    lowest: Learned = Learned(0.2, 0.1, 0.5, -0.01, 0.0)
-    highest: Learned = Learned(2.5, 3.0, 1.6, 1.0, 0.08)
+    lowest: Learned = Learned(0.2, 0.1, 0.5, -1.5, -0.1, -0.01, 0.0)
+    highest: Learned = Learned(2.5, 3.0, 1.6, 3.5, 0.2, 1.0, 0.08)
     plausible_ratio: float = 4.0
     outlier_sigmas: float = 5.0
     inflations: tuple[float, ...] = (1, 5, 25, 125, 625)
     noise_gain: float = 0.02
 
 
-_NOMINAL = Learned(1.0, 1.0, 1.0, 0.0, 0.0)
+_NOMINAL = Learned(1.0, 1.0, 1.0, 0.0, 0.0, 0.0, 0.0)
+_LEARNED = slice(-len(_NOMINAL), None)
 _DIFFERENCE_STEP = 1e-6
 _KNOT_SPACING = 0.011
 
@@ -93,7 +105,9 @@ class Estimator:
         n, tuning = tail.dof, self.tuning
         self._least_noise, self._innovation, self._updates = noise, np.zeros(n), 0
         self._sizes = np.maximum(tail.joints.torque, tail.gravity * tail.joints.moment)
-        self._x = np.concatenate((angles, np.zeros(2 * n), _NOMINAL))
+        self._x = np.concatenate(
+            (angles, np.zeros(2 * n), _NOMINAL._replace(delay=tail.servo_delay))
+        )
         sigmas = np.repeat((noise, tuning.rate_sigma, tuning.bias_sigma), n)
         self._covariance = np.diag(np.append(sigmas, tuning.learned_sigma) ** 2)
         self._offsets = _DIFFERENCE_STEP * np.eye(len(self._x), len(self._x) + 1, 1)
@@ -104,8 +118,8 @@ class Estimator:
 
     @property
     def learned(self) -> Learned:
-        mass, damping, torque, payload, delay = self._x[-5:].tolist()
-        return Learned(mass, damping, torque, payload * self._tail.links.mass.sum(), delay)
+        x = Learned(*self._x[_LEARNED].tolist())
+        return x._replace(gain=math.exp(x.gain), payload=x.payload * self._tail.links.mass.sum())
 
     @property
     def overloaded(self) -> bool:
@@ -130,12 +144,14 @@ class Estimator:
 
     def rollouts(self, x: Array, count: int, scene: Scene, step: float | None = None) -> Rollouts:
         """Copies of the tail in a state, such as one that `ahead` gave."""
-        tail, (angles, rates, bias) = self._tail, x[:-5].reshape(3, self._tail.dof, -1)
-        mass, damping, torque, payload, _ = x[-5:]
+        tail, (angles, rates, bias) = self._tail, x[: _LEARNED.start].reshape(3, self._tail.dof, -1)
+        mass, damping, torque, gain, friction, payload, _ = x[_LEARNED]
         variation = Variation(
             mass=mass,
             damping=damping,
             strength=torque,
+            gain=np.exp(gain),
+            dry_friction=friction,
             payload=payload * tail.links.mass.sum(),
             torques=bias * self._sizes[:, None],
         )
@@ -178,10 +194,18 @@ class Estimator:
         n, x, tuning = self._tail.dof, self._x, self.tuning
         carried = jacobian @ self._covariance @ jacobian.T
         drift = tuning.learned_drift * np.array(tuning.learned_sigma)
-        carried[-5:, -5:] += np.diag(drift**2 * span)
+        carried[_LEARNED, _LEARNED] += np.diag(drift**2 * span)
         response = jacobian[:, 2 * n : 3 * n]
         noise = response @ response.T * tuning.bias_drift**2 * span
-        noise[: 2 * n, : 2 * n] *= 1 + (tuning.torque_noise / tuning.bias_drift / span) ** 2
+        joints = self._tail.joints
+        dry = np.maximum(joints.dry + self.learned.friction * joints.torque, 0)
+        torque_noise = tuning.torque_noise + tuning.friction_noise * dry / self._sizes
+        noise[: 2 * n, : 2 * n] += (response * torque_noise**2 / span)[: 2 * n] @ response[
+            : 2 * n
+        ].T
+        # No torque moves a joint that is stuck in the model, but the real one may slip or rock.
+        slip = tuning.slip_noise * dry / (joints.kp * self.learned.gain + 1e-30)
+        carried[:n, :n] += np.diag(span * (slip**2 + (tuning.play_noise * joints.backlash) ** 2))
         self._learn_noise(innovation := angles - x[:n])
         for inflation in tuning.inflations:
             covariance = carried + inflation**2 * noise
@@ -190,13 +214,13 @@ class Estimator:
                 break
         gain = covariance[:, :n] @ inverse
         if inflation > 1 or self._touching():  # neither a push nor a contact says much of the tail
-            gain[-5:] = 0
+            gain[_LEARNED] = 0
         kept = np.eye(len(x))
         kept[:, :n] -= gain
         self._covariance = kept @ covariance @ kept.T + self._noise**2 * gain @ gain.T
         self._x = x = x + gain @ innovation
         x[2 * n : 3 * n] = np.clip(x[2 * n : 3 * n], -tuning.most_bias, tuning.most_bias)
-        x[-5:] = np.clip(x[-5:], tuning.lowest, tuning.highest)
+        x[_LEARNED] = np.clip(x[_LEARNED], tuning.lowest, tuning.highest)
 
     def _learn_noise(self, innovation: Array) -> None:
         """Noise makes innovations jump from one to the next, which a push does not."""

@@ -6,6 +6,7 @@ from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError, SwinglabError
 from swinglab.tail.control.judging import Judge
 from swinglab.tail.model.drive import Drive
+from swinglab.tail.model.ranges import within_range
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.planning.controller import Controller
 from swinglab.tail.planning.grips import Grip, Suspend
@@ -50,7 +51,8 @@ class Execution:
     def __init__(self, controller: Controller, parameters: ControllerSearchParameters) -> None:
         _require_same_tail(controller.tail, parameters.tail)
         drive, task = controller.drive, controller.task
-        if isinstance(task, Grip):
+        self.grips = isinstance(task, Grip)
+        if self.grips:
             require_soft_servos(parameters, f"a {task.kind}", "to squeeze the branch and feel it")
         self._task, self._parameters, self.no_feedback = task, parameters, ""
         if parameters.send != "targets":
@@ -141,7 +143,7 @@ def _command(drive: Drive, expected: Motion, send: str) -> Trajectory:
         if drive.rates is None:  # The last torques would not hold the pose.
             times, rates = np.append(times, times[-1] + _HOLD_TIME), np.vstack((rates, rates[-1]))
             angles = np.vstack((angles, tail.holding_targets(expected.angles[-1])))
-    return Trajectory(times, angles, np.vstack((rates[:-1], 0 * rates[-1])))
+    return within_range(tail, Trajectory(times, angles, np.vstack((rates[:-1], 0 * rates[-1]))))
 
 
 def servo_lead(tail: Tail, torques: Array, step: float, first: Array) -> tuple[Array, Array]:

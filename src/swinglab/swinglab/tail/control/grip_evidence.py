@@ -46,7 +46,7 @@ class Trespass:
 
     @property
     def criterion(self) -> Criterion:
-        most = self._task.penetration + _MISPLACED * self._task.radius
+        most = self._task.penetration + max(_MISPLACED * self._task.radius, self._task.misplacement)
         return Criterion("depth_in_branch", self._deepest, most, most, "m")
 
 

@@ -10,6 +10,7 @@ from swinglab.tail.control.estimator import Estimator
 from swinglab.tail.control.objectives import Objective, Tracking
 from swinglab.tail.control.plans import Outlook, TargetPlan, TorquePlan, as_targets, predicted
 from swinglab.tail.model.drive import Drive
+from swinglab.tail.model.ranges import within_range
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.simulation.motion import Motion
 from swinglab.trajectory import Trajectory
@@ -64,7 +65,7 @@ class LiveController:
         ):
             targets = tail.holding_targets(angles)
         self._sent = Trajectory.holding(targets, time)
-        self._plan = objective.plan or TargetPlan(self._sent)
+        self._plan = objective.plan or TargetPlan(tail, self._sent)
 
     def open_with(self, command: Trajectory) -> None:
         """Hear of a command that was sent for the time from 0 on, before any replan."""
@@ -110,7 +111,7 @@ class LiveController:
             expected = predict(drive := plan.drive(start), acts + tuning.torque_span, 0.0).pick(0)
             command = as_targets(expected, drive.pick(0), start, self._sent.sample(start), tuning)
         command = _spliced(self._sent, command, start, start - estimator.time + _PAST)
-        return Replan(start, command, plan, expected)
+        return Replan(start, within_range(self._tail, command), plan, expected)
 
 
 class Predictions:

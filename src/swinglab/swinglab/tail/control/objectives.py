@@ -15,11 +15,12 @@ from swinglab.tail.model.scene import Scene
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.planning.catalogue import Scale
 from swinglab.tail.planning.controller import Controller
-from swinglab.tail.planning.grips import Grip
+from swinglab.tail.planning.grips import Grip, Suspend, Wrap
 from swinglab.tail.planning.least_squares import crossing, residuals
-from swinglab.tail.planning.tasks import Pose, Reach, Strike
+from swinglab.tail.planning.tasks import Pose, Reach, Strike, obstacle_gaps
 from swinglab.tail.simulation.motion import Motion
 from swinglab.tail.simulation.playback import play
+from swinglab.tail.simulation.rollout import Rollouts
 
 
 class Objective:
@@ -50,7 +51,8 @@ class _Planned(Objective):
                 "feedback needs servo targets to correct, but this controller has torques"
             )
         self.task, self.scene = controller.task, controller.scene
-        self.plan, self.torque_share = TargetPlan(targets), controller.drive.torque_share
+        self.plan = TargetPlan(controller.tail, targets)
+        self.torque_share = controller.drive.torque_share
         if self.torque_share < 1:
             motion = play(controller, self.task.duration).require_stable()
             self.plan = TorquePlan.of(motion, self.torque_share)
@@ -61,6 +63,14 @@ def _calm(batch: Motion, samples: slice, weight: float) -> Array:
     return np.concatenate(rates) * (weight / math.sqrt(len(rates)))
 
 
+def _eased(batch: Motion, weight: float) -> Array:
+    """How hard the servos end up pushing against friction. The slightest error would then slip."""
+    joints, holding = batch.tail.joints, batch.tail.holding_torques(batch.angles[-1, :, 0])
+    friction = joints.dry + joints.load * abs(holding)
+    weights = weight * friction / (friction**2 + (0.02 * joints.torque) ** 2 + 1e-30)
+    return np.asarray((batch.torques[-1].T - holding) * weights).T
+
+
 class _Reaching(_Planned):
     task: Reach
 
@@ -69,8 +79,9 @@ class _Reaching(_Planned):
         return (end, end) if time < self.task.duration else None
 
     def residuals(self, batch: Motion, like_first: bool) -> Array:
-        calm = _calm(batch, batch.since(self.task.ready_time), 1.0)
-        return np.vstack((residuals(self.task, batch), calm))
+        early = replace(self.task, ready_time=self.tuning.arrival * self.task.ready_time)
+        calm = _calm(batch, batch.since(early.ready_time), 1.0)
+        return np.vstack((residuals(early, batch), calm, _eased(batch, self.tuning.ease)))
 
 
 class _Posing(_Planned):
@@ -116,37 +127,53 @@ class _Striking(_Planned):
 
 
 class _Copying(_Planned):
-    """Move as the controller did in its own simulation, with a margin on the task's criteria.
-
-    A grip is left alone once it is loaded, since no sensor tells where the branch or the body is.
-    """
+    """Move as the controller did in its own simulation."""
 
     def __init__(self, controller: Controller) -> None:
         super().__init__(controller)
-        task = self.task
-        self._end = task.ready_time if isinstance(task, Grip) else task.duration
+        self._end = self.task.duration
+        self._last = self._end - self.tuning.horizon / 3
         self._model = play(controller, self._end).require_stable()
 
     def horizon(self, time: float) -> tuple[float, float] | None:
-        in_time = time < self._end - self.tuning.horizon / 3
-        return (self._end, self.task.duration) if in_time else None
+        return (self._end, self._end) if time <= self._last else None
 
     def residuals(self, batch: Motion, like_first: bool) -> Array:
-        model, before = self._model, slice(batch.since(self._end).start + 1)
-        samples = np.searchsorted(model.times, batch.times[before]).clip(max=len(model.times) - 1)
-        offsets = batch.places[before] - model.places[samples, ..., None]
-        errors = offsets.reshape(-1, batch.angles.shape[2])
-        tolerance = 0.004 * batch.tail.length * math.sqrt(len(errors))
-        margins = [
-            5 * np.maximum(each.excess + 1, 0)
-            for each in self.task.criteria(batch)
-            if each.name != "second_link_gap"
-        ]
-        return np.vstack((errors / tolerance, *margins, crossing(batch)))
+        model = self._model
+        samples = np.searchsorted(model.times, batch.times).clip(max=len(model.times) - 1)
+        errors = (batch.places - model.places[samples, ..., None]).reshape(
+            -1, batch.angles.shape[2]
+        )
+        return np.asarray(errors / (0.004 * batch.tail.length * math.sqrt(len(errors))))
+
+
+class _Gripping(_Copying):
+    """Move as the controller would with no branch there, which keeps the squeeze that it planned.
+
+    The grip is left alone from just before it meets the branch. No sensor tells where that really
+    is, and feedback would take its push for an error.
+    """
+
+    task: Grip
+
+    def __init__(self, controller: Controller) -> None:
+        super().__init__(controller)
+        task, model, start = self.task, self._model, controller.start
+        self._end, self.scene = task.ready_time, Scene(controller.obstacles)
+        near = obstacle_gaps(model.batch, 0)[1].min(axis=(1, 2)) < task.misplacement
+        self._last = model.times[near].min(initial=self._end - self.tuning.horizon / 3)
+        free = Rollouts(controller.tail, start, 0 * start, scene=self.scene)
+        self._model = free.advance(controller.drive, round(self._end / free.step)).require_stable()
 
 
 def objective_of(controller: Controller) -> Objective:
-    kinds = {Reach: _Reaching, Strike: _Striking, Pose: _Posing}
+    kinds = {
+        Reach: _Reaching,
+        Strike: _Striking,
+        Pose: _Posing,
+        Wrap: _Gripping,
+        Suspend: _Gripping,
+    }
     return kinds.get(type(controller.task), _Copying)(controller)
 
 

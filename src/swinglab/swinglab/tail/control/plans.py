@@ -11,6 +11,7 @@ from swinglab.arrays import Array
 from swinglab.tail.control.execution import servo_lead
 from swinglab.tail.control.tuning import FeedbackTuning
 from swinglab.tail.model.drive import Drive
+from swinglab.tail.model.ranges import bounded
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.planning.least_squares import bounded_steps, perturbations, squares, trial_steps
 from swinglab.tail.simulation.motion import Motion
@@ -42,6 +43,7 @@ class Outlook(NamedTuple):
 class TargetPlan:
     """Servo targets, to which smooth corrections are added."""
 
+    tail: Tail
     targets: Trajectory
 
     def improved(self, outlook: Outlook) -> tuple["TargetPlan", Motion]:
@@ -59,16 +61,17 @@ class TargetPlan:
                 for known, shape in zip(old, shapes, strict=True)
             )
             rates[-1] = 0
-            return Drive(times - start, values, rates)
+            return Drive(times - start, *bounded(self.tail, times, values, rates))
 
         perturbed = predict(drives(perturbations(len(nodes) * old[0].shape[1])))
         changes = trial_steps(residuals(perturbed, True), tuning.trials, tuning.longest_step)
         tried = predict(trials := drives(changes))
         costs = squares(residuals(tried, False)) + tuning.correction_cost * squares(changes)
+        costs[0] -= tuning.least_gain
         best = int(costs.argmin())
         chosen = trials.pick(best).trajectory
         assert chosen is not None
-        return TargetPlan(chosen.shifted(start)), tried.pick(best)
+        return TargetPlan(self.tail, chosen.shifted(start)), tried.pick(best)
 
 
 def _grid(start: float, end: float) -> Array:

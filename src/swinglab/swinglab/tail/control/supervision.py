@@ -58,7 +58,8 @@ class Supervisor:
         if time < self._latest - _GIVE_UP:
             raise UnavailableError("time has run backwards")
         self._latest, execution = time, self._execution
-        if execution and not self._sent:
+        # A grip's replans leave its branch out, so they predict nothing once they have ended.
+        if execution and (not self._sent or (execution.grips and self._in_time_at == math.inf)):
             error = execution.check(time, angles, settings)
         else:
             error = self.predictions.error(time, angles)

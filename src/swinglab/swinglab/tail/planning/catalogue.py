@@ -18,7 +18,7 @@ TASKS: dict[str, type[Task]] = {
     task.kind: task for task in (Reach, Strike, Wrap, Suspend, Pose, Custom)
 }
 _TURN = 0.6
-"""The turn at a servo's top speed that takes as long as the lag which would slow it as much (rad)."""
+"""A servo's top speed slows it as much as a lag of the time in which it turns this far (rad)."""
 _HOOK = 0.35
 """The share of a tail's length that winds around a branch."""
 
@@ -80,7 +80,8 @@ def scaled(task: AnyTask, tail: Tail) -> AnyTask:
         tail: The other tail.
 
     Returns:
-        The task with its lengths, times, speed, load and torque share changed.
+        The task with its lengths, times, speed, load and torque share changed. That share also
+        pays for the friction of the tail's gears.
     """
     scale = Scale.of(tail)
     time = min(scale.time, LONGEST / task.duration)
@@ -98,7 +99,9 @@ def scaled(task: AnyTask, tail: Tail) -> AnyTask:
         if spec.unit in factors and name != "target"
     }
     if isinstance(task, Strike):
-        values["torque_share"] = min(1.0, task.torque_share * scale.need)
+        links, total = tail.links, tail.links.torque.sum() + 1e-30
+        dry, load = links.dry.sum() / total, links.load @ links.torque / total
+        values["torque_share"] = min(1.0, (task.torque_share * scale.need + dry) / (1 - load))
     if isinstance(task, Grip):
         values["hardness"] = task.hardness * scale.force / scale.length
     if isinstance(task, Suspend):

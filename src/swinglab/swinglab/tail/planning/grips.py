@@ -15,6 +15,8 @@ from swinglab.tail.planning.tasks import LONGEST, TargetTask, obstacle_gaps
 from swinglab.tail.planning.verdict import Criterion
 from swinglab.tail.simulation.motion import Motion
 
+MISPLACEMENT = 0.012
+"""How far a branch may be from where it is said to be, since it is placed by hand (m)."""
 _HOOK = math.radians(240)
 
 
@@ -103,6 +105,11 @@ class Grip(TargetTask):
             )
         if math.pi + (tail.dof - tail.axes) * tail.widest_bend < self.least_winding:
             raise InfeasibleError("the tail has too few joints, or too little travel, to wind up")
+
+    @property
+    def misplacement(self) -> float:
+        """How far from its stated place the branch is allowed for (m)."""
+        return min(MISPLACEMENT, self.radius)
 
     @property
     def last_stretch(self) -> float:

@@ -13,6 +13,7 @@ from swinglab.arrays import Array
 from swinglab.tail.model.drive import Drive
 from swinglab.tail.model.scene import Obstacle, Scene
 from swinglab.tail.model.tail import ModelName, Tail
+from swinglab.tail.planning.grips import Grip
 from swinglab.tail.planning.tasks import Task
 from swinglab.tail.simulation.motion import Motion
 from swinglab.tail.simulation.rollout import Rollouts, Variation
@@ -26,7 +27,7 @@ DIVERGED = 1e9
 STRENGTH_ERROR = 0.015
 START_ERROR = 0.005
 FRICTION_ERROR = 0.25
-BRANCH_ERROR = 0.005 / 1.4  # of the tail's length
+OBSTACLE_ERROR = 0.005 / 1.4  # of the tail's length
 
 
 class Scores(NamedTuple):
@@ -64,7 +65,7 @@ class Problem:
             model=self.model,
             scene=self.scene,
             count=count * cases,
-            variation=_variation(self.tail, np.repeat(np.arange(cases), count)),
+            variation=_variation(self.tail, self.task, np.repeat(np.arange(cases), count)),
             workers=self.workers,
         )
         steps, stride = (max(1, round(t / rollouts.step)) for t in (self.task.duration, PERIOD))
@@ -86,13 +87,14 @@ class Problem:
         return Scores(cost, passed[0], robust, diverged[: len(robust)])
 
 
-def _variation(tail: Tail, case: NDArray[np.int_]) -> Variation:
+def _variation(tail: Tail, task: Task, case: NDArray[np.int_]) -> Variation:
     """Case 0 is nominal. The others lie evenly around it, and are the same in every search."""
     direction = np.where(case > 0, np.exp(1j * (math.tau * case / max(case.max(), 1) + 0.5)), 0)
     per_joint = np.exp(2.4j * np.arange(tail.dof))[:, None]
+    shift = max(OBSTACLE_ERROR * tail.length, task.misplacement if isinstance(task, Grip) else 0)
     return Variation(
         start=START_ERROR * (direction * per_joint).imag,
         strength=1 + STRENGTH_ERROR * direction.real,
         friction=1 + FRICTION_ERROR * direction.imag,
-        shift=BRANCH_ERROR * tail.length * np.array([direction.real, direction.imag, 0 * case]),
+        shift=shift * np.array([direction.real, direction.imag, 0 * case]),
     )

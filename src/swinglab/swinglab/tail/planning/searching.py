@@ -15,6 +15,7 @@ from swinglab.tail.model.scene import Obstacle
 from swinglab.tail.model.tail import ModelName, Tail
 from swinglab.tail.planning.annealing import anneal
 from swinglab.tail.planning.controller import Controller
+from swinglab.tail.planning.grips import Grip
 from swinglab.tail.planning.scoring import Cost, Problem, Scores
 from swinglab.tail.planning.splines import evolve
 from swinglab.tail.planning.strength import require_strength
@@ -29,6 +30,8 @@ MAX_EVALUATIONS = 10_000_000
 MAX_LINKS = 40
 _POLISH = {"spline": 1200, "on-off": 50_000}
 """Evaluations after the first success that may go into making the result robust."""
+_GRIP_POLISH = 240
+"""Those that widen a robust grip's margins. No feedback helps it once it meets the branch."""
 
 
 @dataclass(frozen=True)
@@ -138,7 +141,8 @@ def search(
         best = replace(best, evaluations=evaluations, max_evaluations=limit)
         progress(best)
         if best.success and not cost:
-            stop_at = min(stop_at, evaluations + (0 if best.robust else _POLISH[method]))
+            polish = _GRIP_POLISH * isinstance(task, Grip) if best.robust else _POLISH[method]
+            stop_at = min(stop_at, evaluations + polish)
         if evaluations >= stop_at or scores.diverged.all():
             return best
         if cancelled():

@@ -128,4 +128,6 @@ def _splines(problem: Problem, candidates: Array) -> Drive:
     task, start = problem.task, problem.tail.holding_targets(problem.start)
     targets = candidates.T.reshape(len(task.knot_times), len(start), -1)
     values = np.concatenate((np.broadcast_to(start[:, None], targets[:1].shape), targets))
+    joints = problem.tail.joints
+    values = np.clip(values, joints.least_target[:, None], joints.most_target[:, None])
     return Drive(np.append(0, task.knot_times), values, np.zeros_like(values), task.torque_share)

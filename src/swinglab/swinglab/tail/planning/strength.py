@@ -78,12 +78,13 @@ def _require_hold(tail: Tail, target: Array, slack: float) -> None:
 def _require_lift(
     task: Reach | Strike | Grip, tail: Tail, start: Array, time: float, slack: float, speed: float
 ) -> None:
-    """Against its own damping, a motor gives the most power at half of its top speed."""
+    """Against its own friction, a motor gives the most power at half of its top speed."""
     joints, driven = tail.joints, tail.joints.torque > 0
     damping = (joints.damping + (1 - joints.load) * joints.back_emf)[driven]
     if not damping.all() or (start != tail.within_stops(start)).any():
         return
-    torques = task.torque_share * joints.torque[driven]
+    net = (1 - joints.load) * task.torque_share * joints.torque - joints.dry
+    torques = np.maximum(net, 0)[driven]
     rates = np.minimum(torques / damping / 4, tail.speed_limit or np.inf)
     available = time * torques @ rates + joints.spring @ start**2 / 2
     present = tail.links.carried @ (np.diff(tail.places(start), axis=0) @ tail.lift / tail.lengths)

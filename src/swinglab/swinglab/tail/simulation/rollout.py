@@ -53,7 +53,7 @@ class Variation:
         payload: Added to the mass at the tip (kg).
         torques: Added to the joints' (N m).
         gain: A factor on the servos' stiffness.
-        gear_friction: A factor on the joints' dry and load-dependent friction.
+        dry_friction: Added to the joints' dry friction, as a share of their torque limits.
     """
 
     start: Array | float = 0.0
@@ -65,7 +65,7 @@ class Variation:
     payload: Array | float = 0.0
     torques: Array | float = 0.0
     gain: Array | float = 1.0
-    gear_friction: Array | float = 1.0
+    dry_friction: Array | float = 0.0
 
 
 def step_size(tail: Tail, scene: Scene) -> float:
@@ -150,14 +150,17 @@ class Rollouts:
 
     def vary(self, variation: Variation, friction: Array | float) -> None:
         """Take on all of a variation but its `start` and `shift`, with this nominal friction."""
-        traits = self._traits
+        traits, self._geared = (
+            self._traits,
+            self.tail.geared or bool(np.any(variation.dry_friction)),
+        )
         self._put(traits[layout.STRENGTH], variation.strength)
         self._put(traits[layout.FRICTION], friction * variation.friction)
         self._put(traits[layout.LIGHTNESS], 1 / variation.mass)
         self._put(traits[layout.DAMPING], variation.damping)
         self._put(traits[layout.PAYLOAD], variation.payload / variation.mass)
         self._put(traits[layout.GAIN], variation.gain)
-        self._put(traits[layout.GEAR_FRICTION], variation.gear_friction)
+        self._put(traits[layout.DRY_FRICTION], variation.dry_friction)
         self._put(self._added, variation.torques)
 
     def _put(self, lanes: Array, values: Array | float) -> Array:
@@ -249,7 +252,7 @@ class Rollouts:
         return layout.Settings(
             full=self.model == "full",
             servo=drive.rates is not None,
-            geared=tail.geared,
+            geared=self._geared,
             step=float(self.step),
             drive_start=float(since),
             mount_angle=tail.mount_angle,

@@ -5,7 +5,7 @@ import math
 import statistics
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, cast, get_args
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -14,21 +14,25 @@ from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError, require_known
 from swinglab.parallel import map_jobs
 from swinglab.parameters import checked
-from swinglab.tail.control.execution import Execution
+from swinglab.tail.control.execution import Execution, StrayedError
 from swinglab.tail.control.judging import Finding, TrackJudge
-from swinglab.tail.control.objectives import Tracking, objective_of
+from swinglab.tail.control.objectives import Objective, Tracking, objective_of
+from swinglab.tail.control.plans import TorquePlan
+from swinglab.tail.identification.simulated import identify
 from swinglab.tail.model.scene import Box, Obstacle, link_gaps
 from swinglab.tail.model.tail import Tail
-from swinglab.tail.planning.catalogue import Scale
+from swinglab.tail.planning.catalogue import Scale, scaled
+from swinglab.tail.planning.controller import Controller
 from swinglab.tail.planning.grips import Grip
 from swinglab.tail.planning.poses import PRESETS, pose_task, preset_angles
 from swinglab.tail.planning.searching import search
-from swinglab.tail.planning.tasks import Pose, TargetTask, Task
+from swinglab.tail.planning.tasks import Pose, Strike, TargetTask, Task
 from swinglab.tail.planning.verdict import Criterion, Verdict
 from swinglab.tail.settings import ControllerSearchParameters, Errors, SimulatorParameters
 from swinglab.tail.simulation.closed_loop import TICK, run_blind, run_live
 from swinglab.tail.simulation.plant import Plant
 from swinglab.tail.studies.surveys import MAX_TARGETS, random_task
+from swinglab.tail.studies.wear import misplaced, worn_tail
 
 Control = Literal["open", "live"]
 
@@ -52,6 +56,7 @@ class Outcome(NamedTuple):
     verdict from the sensors, and `detectable` is whether noise-free ones would show the failure.
 
     `replan_seconds` is the median processor time of a replan, or 0 without feedback.
+    `passed_open_loop` is whether a worn tail also does it without feedback, after the same search.
     """
 
     target: tuple[float, ...]
@@ -64,6 +69,7 @@ class Outcome(NamedTuple):
     claimed: bool = False
     message: str = ""
     detectable: bool = False
+    passed_open_loop: bool = False
 
 
 @dataclass(frozen=True)
@@ -73,6 +79,8 @@ class _Job:
     settings: ControllerSearchParameters
     world: SimulatorParameters
     impossible: bool
+    worn: bool
+    sized: bool
 
 
 class _Run(NamedTuple):
@@ -81,6 +89,7 @@ class _Run(NamedTuple):
     fault: str
     seconds: list[float]
     unseen: tuple[str, ...] = ()  # the criteria whose failure no angle could have shown
+    passed_open_loop: bool = False
 
 
 def hidden_errors(scale: float) -> Errors:
@@ -98,6 +107,8 @@ def run_trial(
     scheduler: str | None = None,
     error_scale: float = 1.0,
     impossible: float = 0.0,
+    worn: bool = False,
+    sized: bool = False,
 ) -> Iterator[Outcome]:
     """Do random tasks on tails, and with sensors, that the controller does not know.
 
@@ -113,6 +124,8 @@ def run_trial(
         error_scale: A factor on the hidden errors and the noise, up to 4.
         impossible: The share of the branches that are missing, or of the targets that are too far
             away or inside a box that the controller is not told of.
+        worn: Whether each tail is also worn in ways of its own, and is identified first.
+        sized: Whether a strike's share of torque is sized to the identified tail.
 
     Returns:
         Each outcome as it is done: whether it `passed`, the hidden `errors`, what was
@@ -134,7 +147,9 @@ def run_trial(
         mass, damping, torque = np.multiply(signs, (sizes.mass, sizes.damping, sizes.torque))
         errors = replace(sizes, mass=mass, damping=damping, torque=torque, payload=payload)
         hidden = replace(world, errors=errors, seed=int(random.integers(2**31)))
-        jobs.append(_Job(task, control, settings, hidden, bool(is_spoilt)))
+        if worn:
+            hidden = replace(hidden, tail=worn_tail(world.tail, np.random.default_rng(hidden.seed)))
+        jobs.append(_Job(task, control, settings, hidden, bool(is_spoilt), worn, sized))
     return map_jobs(_attempt, jobs, scheduler=scheduler, workers=settings.workers or None)
 
 
@@ -163,13 +178,14 @@ def _attempt(job: _Job) -> Outcome:
     centre, circle = _random_circle(job, random)
     target = tuple(centre.tolist())
     try:
+        job = _identified(job) if job.worn else job
         if job.task:
             told, true, obstacles = _staged(job, random)
             target = told.angles if isinstance(told, Pose) else told.target
             run = _perform(job, told, true, obstacles)
         else:
             run = _track(job, circle, random)
-    except InfeasibleError as error:
+    except (InfeasibleError, StrayedError) as error:
         return Outcome(
             target, errors, False, {}, str(error), 0.0, job.impossible, False, str(error)
         )
@@ -185,7 +201,16 @@ def _attempt(job: _Job) -> Outcome:
         run.finding.success and not run.fault,
         run.fault or run.finding.result.message,
         any(each.name not in run.unseen for each in missed),
+        run.passed_open_loop,
     )
+
+
+def _identified(job: _Job) -> _Job:
+    """The same job, for a controller that has measured its tail."""
+    tail, task = identify(job.settings.tail, Plant(job.world)).tail, job.task
+    if job.sized and isinstance(task, Strike):
+        task = replace(task, torque_share=scaled(Strike(), tail).torque_share)
+    return replace(job, task=task, settings=replace(job.settings, tail=tail))
 
 
 def _staged(
@@ -195,7 +220,8 @@ def _staged(
     task, tail = job.task, job.settings.tail
     assert isinstance(task, TargetTask | Pose)
     if not job.impossible:
-        return task, task, ()
+        moved = job.worn and isinstance(task, Grip)
+        return task, misplaced(cast(Grip, task), job.world.tail, random) if moved else task, ()
     if isinstance(task, Grip):
         return task, task.updated({"target": _AWAY * np.array(task.target)}), ()
     place = tail.places(task.angles)[-1] if isinstance(task, Pose) else task.point
@@ -215,7 +241,26 @@ def _perform(job: _Job, task: Task, true: Task, obstacles: tuple[Obstacle, ...])
     found = search(task, job.settings.tail, seed=job.world.seed, workers=1)
     if not found.success:
         raise InfeasibleError(found.message)
-    plant, execution = Plant(job.world), Execution(found.controller, job.settings)
+    controller = found.controller
+    if job.control == "open":
+        return _play(job, controller, None, true, obstacles)
+    objective, swings = objective_of(controller), [controller] * job.worn
+    if job.worn and isinstance(plan := objective.plan, TorquePlan):
+        # Feedback begins a strike with a swing of its own, so open loop gets that one too.
+        swings.append(replace(controller, drive=plan.drive(0.0).pick(0)))
+    blind = any(_play(job, each, None, true, obstacles).truth.success for each in swings)
+    return _play(job, controller, objective, true, obstacles)._replace(passed_open_loop=blind)
+
+
+def _play(
+    job: _Job,
+    controller: Controller,
+    objective: Objective | None,
+    true: Task,
+    obstacles: tuple[Obstacle, ...],
+) -> _Run:
+    """Play a controller on a fresh plant, with feedback if there is an objective."""
+    task, plant, execution = controller.task, Plant(job.world), Execution(controller, job.settings)
     plant.set_scene(true, obstacles)
     before_load = [plant.angles]
 
@@ -223,16 +268,13 @@ def _perform(job: _Job, task: Task, true: Task, obstacles: tuple[Obstacle, ...])
         if isinstance(task, Grip) and now < task.ready_time:
             before_load[0] = plant.angles
 
-    if job.control == "live":
-        objective, end = objective_of(found.controller), execution.duration + TICK
+    if objective:
+        end = execution.duration + TICK
         run = run_live(plant, objective, job.settings, end, note, execution.judge, execution)
         fault, seconds, sent = run.fault, run.seconds, run.controller.sent
     else:
-        fault, seconds, sent = (
-            run_blind(plant, execution, job.settings, note),
-            [],
-            execution.command,
-        )
+        fault, seconds = run_blind(plant, execution, job.settings, note), []
+        sent = execution.command
     assert plant.verdict is not None
     finding = execution.judge.finding(sent.sample(task.duration))
     return _Run(plant.verdict, finding, fault, seconds, _unseen(true, plant.tail, before_load[0]))
@@ -285,7 +327,7 @@ def _track(job: _Job, circle: Callable[[float], Array], random: np.random.Genera
     if job.control == "live":
         tips, _, seconds, _, fault = run_live(plant, objective, job.settings, end, sight, judge)
     else:
-        nominal = Plant(replace(job.world, errors=Errors(), plant="builtin"))
+        nominal = Plant(SimulatorParameters(job.settings.tail, seed=job.world.seed))
         tips, replans, *_ = run_live(nominal, objective, job.settings, end, sight)
         commands, seconds, fault = (
             {round(each.start / TICK): each.command for each in replans},

@@ -7,6 +7,7 @@ import numpy as np
 
 from swinglab.arrays import Array
 from swinglab.tail.model.tail import Tail
+from swinglab.tail.planning.grips import Grip
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,12 @@ def worn_tail(tail: Tail, random: np.random.Generator) -> Tail:
     )
 
 
-def misplaced(place: Array, axis: Array, random: np.random.Generator) -> Array:
-    """Move a branch's place in any direction that is square to its axis."""
-    direction = np.cross(axis, random.standard_normal(3))
-    return np.asarray(place + WEAR.branch_offset * direction / np.linalg.norm(direction))
+def misplaced(task: Grip, tail: Tail, random: np.random.Generator) -> Grip:
+    """Move a task's branch in any direction that is square to it, and clear of the hanging tail."""
+    for _ in range(100):
+        direction = np.cross(task.branch.direction, random.standard_normal(3))
+        place = task.point + WEAR.branch_offset * direction / np.linalg.norm(direction)
+        moved = task.updated({"target": place[: tail.axes + 1]})
+        if moved.gaps(tail, tail.hanging).min() > 0:
+            break
+    return moved

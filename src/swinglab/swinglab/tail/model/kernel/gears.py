@@ -26,7 +26,7 @@ def weigh(links: Any, axes: int, s: Any, work: Any, traits: Any, b: int) -> None
 
 @inlined
 def play(joint: Any, error: Any, weight: Any) -> Any:
-    """How far the motor is ahead of its link. The link's weight decides, or else the servo's pull."""
+    """How far the motor is ahead of its link. The weight decides, or else the servo's pull."""
     half = 0.5 * joint.backlash
     return clip(
         clip(error, -half, half) + PLAY_SHARPNESS * weight / (joint.kp + 1e-30), -half, half
@@ -34,9 +34,10 @@ def play(joint: Any, error: Any, weight: Any) -> Any:
 
 
 @inlined
-def friction(joint: Any, motor: Any, rate: Any, factor: Any, work: Any, j: int) -> Any:
+def friction(joint: Any, motor: Any, rate: Any, extra: Any, work: Any, j: int) -> Any:
     """The friction of a joint that slides, and the damping that holds one that is stuck."""
-    most = factor * (joint.dry + joint.load * clip(motor, -motor, math.inf))
+    most = clip(joint.dry + extra * joint.torque, 0.0, math.inf)
+    most += joint.load * clip(motor, -motor, math.inf)
     stuck = where_positive(CREEP - clip(rate, -rate, math.inf), most)
     work[j, SLIDE] = sliding = (most - stuck) * clip(rate / CREEP, -1.0, 1.0)
     return sliding, stuck / CREEP

@@ -22,7 +22,7 @@ U, NET, E, WEIGHT, SLIDE = range(27, 32)
 WORK_ROWS = 32
 
 # `traits`, in which rollouts may differ. LIGHTNESS is one over the mass factor.
-STRENGTH, FRICTION, LIGHTNESS, DAMPING, PAYLOAD, GAIN, GEAR_FRICTION, PUSH = range(8)
+STRENGTH, FRICTION, LIGHTNESS, DAMPING, PAYLOAD, GAIN, DRY_FRICTION, PUSH = range(8)
 
 # An obstacle's state has the first two of these, and the base's has all. TURN is a quaternion
 # (w, x, y, z), or for a planar tail an angle.

@@ -9,8 +9,8 @@ from swinglab.tail.model.kernel.contact import touch
 from swinglab.tail.model.kernel.lanes import clip, in_lanes, stream
 from swinglab.tail.model.kernel.layout import (
     DAMPING,
+    DRY_FRICTION,
     GAIN,
-    GEAR_FRICTION,
     LIGHTNESS,
     NET,
     SPIN,
@@ -127,7 +127,7 @@ def advance(
                 beyond = angle - clip(angle, joint.lower, joint.upper)
                 damping = joint.damping * viscous
                 if s.geared:
-                    back_emf, rough = joint.back_emf * viscous, traits[GEAR_FRICTION, b]
+                    back_emf, rough = joint.back_emf * viscous, traits[DRY_FRICTION, b]
                     slide, hold = gears.friction(
                         joint, motor - back_emf * rate, rate, rough, work, j
                     )

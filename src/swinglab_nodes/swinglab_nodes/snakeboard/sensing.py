@@ -137,6 +137,8 @@ class Sensing:
         for remark in estimator.dropped:
             diagnostics.report(remark, remark, warning=False)
         estimator.dropped.clear()
+        if findings := estimator.findings:
+            diagnostics.show("offsets", f"allowed for: {'; '.join(findings)}", warning=False)
 
     def _locate_by(self, read: Callable[[Any], None], message: Any) -> None:
         try:

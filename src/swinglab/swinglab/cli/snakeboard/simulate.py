@@ -1,5 +1,6 @@
 """`swinglab snakeboard simulate`."""
 
+import dataclasses
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,7 @@ from swinglab.cli.snakeboard import gait_options, reporting
 from swinglab.cli.snakeboard.reporting import ModelOption, Out, report_ride
 from swinglab.errors import InputError
 from swinglab.snakeboard.config import CONFIG
+from swinglab.snakeboard.model.servo import usable_limits
 from swinglab.snakeboard.settings import SimulatorParameters
 
 
@@ -54,4 +56,5 @@ def simulate(
         noise=world.noise,
     )
     reporting.save_ride(ride, out, plot, overlay, film, view)
-    report_ride(ride, world, as_json)
+    limits = usable_limits(world.limits, world.board, world.servo)
+    report_ride(ride, dataclasses.replace(world, limits=limits), as_json)

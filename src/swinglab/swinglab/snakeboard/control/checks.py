@@ -88,6 +88,8 @@ class ApproachChecker:
         slack = self.SLACK * self._pilot.scale.length
         if remaining < self._remaining or math.dist(goal[:2], self._goal[:2]) > slack / 2:
             track = plan.states(np.linspace(plan.start, plan.end, 100))[:, :2]
+            # A plan from motion starts ahead of the board, by as long as it took to make.
+            track = np.vstack((track, self._pilot.tracker.state[:2]))
             self._furthest = np.hypot(*(track - goal[:2]).T).max() + slack
             self._remaining, self._goal = remaining, goal
 

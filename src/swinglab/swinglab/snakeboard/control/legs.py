@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from swinglab.snakeboard.model.board import GRAVITY, State
-from swinglab.snakeboard.model.scale import thrust
+from swinglab.snakeboard.model.scale import Scale, thrust
 from swinglab.snakeboard.planning.path import arc_lengths
 from swinglab.snakeboard.planning.plan import Plan, Request
 from swinglab.snakeboard.planning.planners import Planner
@@ -18,6 +18,10 @@ SPEED_SHARE = 0.88
 _LENGTH = 11.0
 """A leg's length, in the board's own unit. A shorter plan is quicker to make and to make again."""
 _MARGIN = 0.2
+_CREEP, _CREEP_GAIN = 0.06, 3.0
+"""A correction's top speed is the first, plus the second times its size squared, in own units."""
+_EFFORTS = (1.0, 4.0, 0.3)
+"""How much a miss ahead, a miss sideways and a turn each add to that size."""
 
 
 class Leg(NamedTuple):
@@ -47,6 +51,15 @@ def plan_leg(request: Request, planner: Planner) -> Leg:
     return Leg(planner.plan(request), last, float(marks[-1]))
 
 
+def _correcting_speed(request: Request) -> float:
+    """A short move against friction is over before feedback can act, unless it is slow (m/s)."""
+    if not (request.at_rest and request.ground.friction):
+        return math.inf
+    scale = Scale.of(request.board, request.limits)
+    miss = np.abs(request.goal.seen_from(request.pose)[:3]) / scale.state[:3]
+    return float(scale.speed * (_CREEP + _CREEP_GAIN * (miss @ _EFFORTS) ** 2))
+
+
 def _with_reserve(request: Request) -> Request:
     """The more of the board's thrust the floor takes, the less is held back."""
     limits, ground = request.limits, request.ground
@@ -62,7 +75,7 @@ def _with_reserve(request: Request) -> Request:
         rotor_angle=max(share(0.85, 0.94) * limits.rotor_angle, 0.05),
         rate=max(share(0.8, 0.93) * limits.rate, 0.01),
         torque=max(share(0.62, 0.76) * limits.torque, 1e-6),
-        speed=max(SPEED_SHARE * limits.speed, 0.01),
+        speed=max(min(SPEED_SHARE * limits.speed, _correcting_speed(request)), 0.01),
         platform_acceleration=max(share(0.75, 0.92) * limits.platform_acceleration, 0.01),
     )
     ground = dataclasses.replace(ground, grip=0.58 * ground.grip)

@@ -165,6 +165,8 @@ class Pilot:
             )
         if self._fastest < _HARDLY * self.scale.speed:
             return "it hardly moves, as when it is held or the floor has too much friction"
+        if findings := estimator.findings:
+            return f"the cause is unknown, but {' and '.join(findings)}"
         return "the cause is unknown"
 
     @property

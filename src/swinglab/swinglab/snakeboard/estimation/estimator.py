@@ -16,6 +16,7 @@ from swinglab.snakeboard.estimation.track import Track
 from swinglab.snakeboard.estimation.tuning import TUNING
 from swinglab.snakeboard.model.board import (
     GRAVITY,
+    JOINTS,
     MAX_ZERO,
     STAMP_OFFSETS,
     Board,
@@ -301,12 +302,7 @@ class Estimator:
 
         By itself the filter learns nothing of a floor that it believes to be holding the board.
         """
-        state, unit = self.estimate.state, self._scale.speed / self._scale.time
-        c = kalman.learned(self._nominal, self._mean, 1.0)
-        e, _, drag = direction(c, state[ANGLES], state[RATES])
-        way, jacobian = complex(*e[:2]) * np.exp(1j * state[2]), np.zeros(kalman.SIZE)
-        jacobian[kalman.FRICTION] = -math.copysign(drag, speed)
-        jacobian[kalman.GRAVITY] = way.real, way.imag
+        unit, jacobian = self._scale.speed / self._scale.time, self._coasting_jacobian(speed)
         gains = self._covariance @ jacobian
         total = jacobian @ gains + (error / unit) ** 2 + TUNING.negligible**2
         change = gains * (acceleration / unit - jacobian @ self._mean) / total
@@ -314,6 +310,41 @@ class Estimator:
         self._covariance -= np.outer(gains, gains) / total
         kalman.confine(self._mean, self._covariance)
         self._mean[kalman.MOMENTUM], self._estimate = speed / self._scale.speed, None
+
+    def _coasting_jacobian(self, speed: float) -> Array:
+        """With the joints still, w's rate of change is this row times the filter's state."""
+        state, c = self.estimate.state, kalman.learned(self._nominal, self._mean, 1.0)
+        e, _, drag = direction(c, state[ANGLES], state[RATES])
+        way, jacobian = complex(*e[:2]) * np.exp(1j * state[2]), np.zeros(kalman.SIZE)
+        jacobian[kalman.FRICTION] = -math.copysign(drag, speed)
+        jacobian[kalman.GRAVITY] = way.real, way.imag
+        return jacobian
+
+    @property
+    def surely_held(self) -> bool:
+        """Whether friction keeps the board from starting to roll either way, beyond fair doubt."""
+        pulls = [way * self._coasting_jacobian(way) for way in (1, -1)]
+        return all(
+            row @ self._mean + TUNING.holding_margin * math.sqrt(row @ self._covariance @ row) < 0
+            for row in pulls
+        )
+
+    @property
+    def findings(self) -> list[str]:
+        """Each offset that is plainly not as stated, in words."""
+        found, stated = self.offsets, self._stated
+        doubts = np.sqrt(self._covariance.diagonal())
+        errors = zip(JOINTS, found.zeros - stated.zeros, doubts[kalman.ZEROS], strict=False)
+        texts = [
+            f"the {joint} platform's zero is {math.degrees(error):+.0f}° from offsets.{joint}"
+            for joint, error, doubt in errors
+            if abs(error) > max(TUNING.notable[0], TUNING.outlier * doubt)
+        ]
+        error, doubt = found.stamp - stated.stamp, doubts[kalman.STAMP] * self._scale.time
+        if abs(error) > max(TUNING.notable[1], TUNING.outlier * doubt):
+            age = f"{abs(found.stamp):.2f} s {'older' if found.stamp > 0 else 'newer'}"
+            texts.append(f"the poses are {age} than their stamps, not as offsets.stamp says")
+        return texts
 
     @property
     def disagreements(self) -> list[str]:

@@ -22,7 +22,7 @@ class StillnessTuning:
     noisy_time: float = 1.0
     """How long to watch if it is not (s)."""
     doubtful_time: float = 2.5
-    """How long to watch if, besides, the speed is neither clearly too high nor clearly not (s)."""
+    """How long to watch if, besides, the speed is in doubt or the floor may not hold (s)."""
     blind_time: float = 5.0
     """How long to wait for enough odometry, before the filter's speed is taken (s)."""
     significance: float = 4.0
@@ -58,6 +58,7 @@ def watched_speed(
         precise = TUNING.significance * error < rest_speed
         excess = (abs(speed) - rest_speed) / error
         doubtful = TUNING.significance / 4 < excess <= TUNING.significance
+        doubtful |= excess <= TUNING.significance and not estimator.surely_held
         if precise or span >= (TUNING.doubtful_time if doubtful else TUNING.noisy_time):
             return MeanSpeed(start + span / 2, speed, error)
     if rolling or estimate.time >= start + TUNING.blind_time:

@@ -149,7 +149,7 @@ def usable_limits(limits: Limits, board: Board, servo: Servo) -> Limits:
     torque under that line which makes a stroke quickest.
     """
     if (geared := servo.geared) is None:
-        return limits
+        return _lowered(limits, board, limits.rate, servo.torques[2], servo.torques[0])
     # The crossbar recoils, so the motor's own inertia is accelerated more than the rotor's is.
     c, angle = Constants.of(board), limits.platform_angle
     turning = direction(c, (angle, -angle), np.zeros(2))[0][2]
@@ -162,13 +162,20 @@ def usable_limits(limits: Limits, board: Board, servo: Servo) -> Limits:
             (1 - geared.load_friction) * min(motor, most) - friction for most in servo.torques
         )
         torque = rotor * board.rotor_inertia / (board.rotor_inertia + armature)
-        steering = _STEERING_SHARE * platform / (board.platform_inertia + geared.armature)
-        return dataclasses.replace(
-            limits,
-            rate=max(rate, 0.01),
-            torque=max(min(limits.torque, torque), 1e-6),
-            platform_acceleration=max(min(limits.platform_acceleration, steering), 0.01),
-        )
+        return _lowered(limits, board, rate, torque, platform, geared.armature)
 
     rates = np.minimum(np.linspace(0.05, 0.95, 19) * geared.free_speed, limits.rate)
     return min(map(at_rate, rates.tolist()), key=lambda each: stroke_time(board, each))
+
+
+def _lowered(
+    limits: Limits, board: Board, rate: float, rotor: float, platform: float, armature: float = 0.0
+) -> Limits:
+    """The limits of motors that give the torques `rotor` and `platform` up to this rate."""
+    steering = _STEERING_SHARE * platform / max(board.platform_inertia + armature, 1e-12)
+    return dataclasses.replace(
+        limits,
+        rate=max(rate, 0.01),
+        torque=max(min(limits.torque, rotor), 1e-6),
+        platform_acceleration=max(min(limits.platform_acceleration, steering), 0.01),
+    )

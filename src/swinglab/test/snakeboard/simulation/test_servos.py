@@ -6,8 +6,11 @@ from scipy.integrate import solve_ivp
 
 from swinglab.errors import InputError
 from swinglab.servos.presets import PRESETS
-from swinglab.snakeboard import Board, Limits, Offsets, Servo, SimulatorParameters
+from swinglab.snakeboard import Board, Ground, Limits, Offsets, Servo, SimulatorParameters
 from swinglab.snakeboard.contract import Command
+from swinglab.snakeboard.estimation.kalman import coast
+from swinglab.snakeboard.model.equations import Constants
+from swinglab.snakeboard.planning.shaping import sampled
 from swinglab.snakeboard.simulation.plant import Plant
 from swinglab.trajectory import Trajectory
 
@@ -98,3 +101,15 @@ def test_a_pose_is_as_old_and_as_rare_as_it_is_told(offset):
 def test_a_servo_that_cannot_be_is_refused(values, problem):
     with pytest.raises(InputError, match=problem):
         Servo(**values)
+
+
+def test_steering_cancels_a_slow_board_s_friction_as_it_does_on_mujoco_s_four_wheels():
+    times, ground = np.arange(0, 0.61, 0.02), Ground(0.02)
+    wiggle = sampled(lambda t: np.outer(0.1 * (1 - np.cos(20 * t)), [1, 1, 0]), times)
+    _, ride = played(wiggle, 0.605, plant="mujoco", ground=ground, initial=(0, 0, 0, 0.12))
+    rows, speeds = np.hstack((wiggle.positions, wiggle.velocities)), []
+    for half_track in (0.0, 0.12):
+        c = Constants.of(Board(), ground)._replace(half_track=half_track)
+        speeds.append(coast(c, np.array([0, 0, 0, 0.12]), times, rows)[3])
+    assert speeds[0] < 0.01 < 0.06 < ride.final.v
+    assert speeds[1] == pytest.approx(ride.final.v, abs=0.02)

@@ -119,7 +119,7 @@ class Excitation:
         top_speed = servo.free_speed if (servo := tail.geared_servo) else tail.speed_limit
         self._fastest = min(_FASTEST, top_speed / 2 or math.inf)
         random = np.random.default_rng(seed)
-        curl = self._largest(self._curl())[0]
+        curl = self._largest(self._curl(), least=_LEAST_MOTION / self._driven.sum())[0]
         later = _fade(self._times - _CURL + _RAMP)
         _, targets, response = self._largest(
             later * self._sway(random), later * self._shake(random), curl
@@ -203,14 +203,18 @@ class Excitation:
         return np.asarray(signal * sizes)
 
     def _largest(
-        self, wide: Array, fine: Array | float = 0.0, fixed: Array | float = 0.0
+        self,
+        wide: Array,
+        fine: Array | float = 0.0,
+        fixed: Array | float = 0.0,
+        least: float = _LEAST_MOTION,
     ) -> tuple[Array, Array, _Response]:
         """Shrink a sum of signals until it keeps within every limit: `wide` most, and `fixed` not.
 
         Returns that sum, its targets, and the response to them.
         """
         problem = f"the clear space of {self.clear_space:g} m"
-        while abs(wide + fine).max() >= _LEAST_MOTION:
+        while abs(wide + fine).max() >= least:
             targets = self._targets(signal := wide + fine + fixed)
             response = self._respond(targets)
             if not (problem := self._broken_limit(response)):
@@ -250,7 +254,7 @@ class Excitation:
             step=_PERIOD / stride,
             workers=1,
         ).advance(drive, stride * (len(targets) - 1), stride)
-        stable = ~motion.diverged.reshape(2, -1).any(axis=0)
+        stable = ~np.logical_or(*np.split(motion.diverged, 2))
         if not stable[0]:
             raise InfeasibleError("the stated tail diverges in simulation: lower tail.step")
         angles, resting = (half[..., stable] for half in np.split(motion.angles, 2, axis=2))

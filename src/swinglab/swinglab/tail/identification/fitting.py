@@ -1,5 +1,6 @@
 """Fits a tail's masses and servos to logs, with the fitting core that the robots share."""
 
+import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -31,7 +32,8 @@ _STEP = 0.02
 _NEAR_SATURATION = 0.9
 """A torque limit is fitted if the stated tail would use this share of it."""
 _FAR_STIFFER = 2.0
-_STIFFENINGS = 1.0, 2.0, 4.0, 8.0, 16.0, 32.0
+_STIFFENINGS = np.geomspace(2, 100, 18).tolist()
+_DELAYS = np.linspace(0.001, 0.049, 13).tolist()
 _STRAY = 4.0
 """A segment that is missed by this many times the median's error is taken for a disturbance."""
 _MOST_STRAYS = 1 / 3
@@ -82,14 +84,14 @@ def fit_tail(
     saturates = bool((used > _NEAR_SATURATION * stated.joints.torque).any())
     unknowns = Unknowns(stated, saturates)
     found, kept = _solve(unknowns, segments, progress), segments
-    if (stiffening := unknowns.stiffening(found.values)) > _FAR_STIFFER:
-        further = _further_stiffening(unknowns.tail(found.values), batch, segments)
-        unknowns = Unknowns(stated, saturates, stiffening * further)
-        found = _solve(unknowns, segments, progress)
+    if unknowns.stiffening(found.values) > _FAR_STIFFER:
+        stiffening, delay = _coarse_guess(stated, batch, segments)
+        unknowns = Unknowns(stated, saturates, stiffening)
+        found = _solve(unknowns, segments, progress, {"tail.delay": delay})
     for _ in range(2):
         calm = _undisturbed(segments, batch.predict(unknowns.tail(found.values)))
         if calm != kept:
-            found, kept = _solve(unknowns, calm, progress), calm
+            found, kept = _solve(unknowns, calm, progress, found.values), calm
     _require_explained(found, kept)
     found = unknowns.with_shared_error(found)
     left_out = sum(float(np.ptp(each.times)) for each in segments if each not in kept)
@@ -98,7 +100,10 @@ def fit_tail(
 
 
 def _solve(
-    unknowns: Unknowns, segments: Sequence[Segment], progress: Callable[[float], object]
+    unknowns: Unknowns,
+    segments: Sequence[Segment],
+    progress: Callable[[float], object],
+    starts: Mapping[str, float] | None = None,
 ) -> Fit:
     """The fit passes over whatever an error in a segment's first state could explain.
 
@@ -121,17 +126,23 @@ def _solve(
 
     resolution = max(stated.encoder_step / math.sqrt(12), _FINEST)
     channels = [Channel(name, "rad", resolution) for name in stated.joint_names]
-    return fit(Problem(unknowns.all, channels, segments, predict, _STEP), progress)
+    begun = [
+        replace(each, start=(starts or {}).get(each.name, each.start)) for each in unknowns.all
+    ]
+    return fit(Problem(begun, channels, segments, predict, _STEP), progress)
 
 
-def _further_stiffening(tail: Tail, batch: Batch, segments: Sequence[Segment]) -> float:
-    """The best factor on every stiffness, since the prior holds a first fit back."""
+def _coarse_guess(stated: Tail, batch: Batch, segments: Sequence[Segment]) -> tuple[float, float]:
+    """The best factor on every stiffness, and the best delay, on a grid.
 
-    def error(factor: float) -> float:
-        stiffer = replace(tail, stiffnesses=tuple(factor * tail.links.kp))
-        return float(np.median(_errors(segments, batch.predict(stiffer))))
+    Very stiff servos ring, so a fit that starts far from them ends in a false minimum.
+    """
 
-    return min(_STIFFENINGS, key=error)
+    def error(guess: tuple[float, float]) -> float:
+        tail = replace(stated, stiffnesses=tuple(guess[0] * stated.links.kp), delay=guess[1])
+        return float(np.log(_errors(segments, batch.predict(tail)) + _FINEST).mean())
+
+    return min(itertools.product(_STIFFENINGS, _DELAYS), key=error)
 
 
 def _errors(segments: Sequence[Segment], predictions: Sequence[Array]) -> Array:

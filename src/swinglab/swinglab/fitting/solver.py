@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import least_squares
 
 from swinglab.arrays import Array
@@ -239,7 +240,7 @@ class _Search:
             weights[rows] = weight
         return weights
 
-    def _linearised(self, unknowns: Array) -> list[list[Linearised]]:
+    def _linearised(self, unknowns: NDArray[np.bool_]) -> list[list[Linearised]]:
         model, weights = self._model, self._row_weights()
         residuals = weights * model.residuals(self.point)
         jacobian = weights[..., None] * model.jacobian(self.point)[..., unknowns]

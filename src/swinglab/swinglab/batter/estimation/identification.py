@@ -82,7 +82,7 @@ class JointFit:
 
     def values(self) -> dict[str, float]:
         """Each value `X`, followed by `X_sigma`."""
-        found = {}
+        found: dict[str, float] = {}
         for name, sigma in self.sigmas.items():
             found |= {name: getattr(self, name), f"{name}_sigma": sigma}
         return found | {"misfit": self.misfit}
@@ -323,12 +323,12 @@ def _belief(
             mean[place], replaced[place] = error, True
 
     for error, (quantity, share) in _ERRORS.items():
-        for joint, place in zip(JOINTS, np.flatnonzero(error == ERROR_NAMES), strict=True):
+        for joint, place in zip(JOINTS, np.flatnonzero(error == ERROR_NAMES).tolist(), strict=True):
             each = motors[f"{joint}.{quantity}"]
             unit = max(each.stated, LEAST_FRICTION)
             take(place, each, (each.value - each.stated) / unit, unit)
             sigmas[place] = math.hypot(share * each.value, each.sigma) / unit if share else 0.0
-    (lag,) = np.flatnonzero(ERROR_NAMES == "current_lag")
+    (lag,) = np.flatnonzero(ERROR_NAMES == "current_lag").tolist()
     take(lag, delay, max(delay.value - rig.usb_delay, 0) - rig.current_lag, 1.0)
     if not replaced.any():
         return old

@@ -57,7 +57,8 @@ def plot_bode(
 
 def plot_identification(identification: Identification, path: FilePath | None = None) -> Figure:
     """The Bode plot, above the prediction of the motion that was held out."""
-    above, below = new_figure(10, 9.5).subfigures(2, 1, height_ratios=(5.5, 4))
+    parts = new_figure(10, 9.5).subfigures(2, 1, squeeze=False, height_ratios=(5.5, 4))
+    above, below = parts[:, 0]
     charts = above.subplots(2, 2, sharex=True, sharey="row", squeeze=False)
     plot_bode(identification, axes=charts)
     draw_prediction(identification.fit, list(below.subplots(2, sharex=True)))

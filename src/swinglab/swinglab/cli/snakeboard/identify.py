@@ -73,19 +73,24 @@ def _study(
             runs.append(run)
             update(len(runs), count)
     inside = [abs(run.errors[name]) <= 2 * run.sigmas[name] for run in runs for name in run.errors]
-    gains = [run.misses[0] / run.misses[1] for run in runs]
-    stated, fitted = (statistics.median(run.misses[kind] for run in runs) for kind in (0, 1))
-    within, gain = statistics.fmean(inside or [0]), statistics.median(gains)
+    within, improvements, predictions = statistics.fmean(inside or [0]), {}, []
+    for plant in runs[0].misses:
+        misses = [run.misses[plant] for run in runs]
+        gains = [stated / fitted for stated, fitted in misses]
+        stated, fitted = (100 * statistics.median(each) for each in zip(*misses, strict=True))
+        improvements[plant] = statistics.median(gains)
+        predictions.append(
+            f"On the plant {plant}, a twin predicted unseen gaits {improvements[plant]:.1f} times "
+            f"as closely as the stated values in the median, and {min(gains):.1f} times at worst. "
+            f"The median RMS error of its place fell from {stated:.1f} to {fitted:.1f} cm."
+        )
     lines = [
         f"On {count} hidden boards, on the plant {world.plant}, {within:.1%} of {len(inside)} "
         "fitted values lay within two σ of the truth.",
-        f"The fit predicted unseen gaits {gain:.1f} times as closely as the stated values in the "
-        f"median, and {min(gains):.1f} times at worst.",
-        f"In the median, the RMS error of the board's place fell from {100 * stated:.1f} to "
-        f"{100 * fitted:.1f} cm.",
+        *predictions,
         f"No board went further than {max(run.reach for run in runs):.2f} m from its start, or "
         f"faster than {max(run.top_speed for run in runs):.2f} m/s.",
         *(f"Board {number + 1}: {run.problem}" for number, run in enumerate(runs) if run.problem),
     ]
-    fields = {"success": True, "within_two_sigma": within, "improvement": gain}
+    fields = {"success": True, "within_two_sigma": within, "improvement": improvements[world.plant]}
     report(fields | {"runs": [run._asdict() for run in runs]}, "\n".join(lines), as_json)

@@ -41,6 +41,8 @@ _OUTLIER, _LEAST_MISS = 4.0, 0.005
 """A stretch whose error is this many times the median is left out, as after a kick or a skid."""
 _UNEXPLAINED = 0.15
 """A fit is refused if it misses by more than twice the noise plus this share of the motion."""
+_STALLED = 0.02
+"""A rotor that is this many radians off its prediction may have run out of torque."""
 _SETTLING = 0.4
 """The predicted servos are given this many seconds to catch up with their targets."""
 _MAY_VANISH = ("board.body_inertia", "board.platform_inertia", unknowns.TRACK)
@@ -206,10 +208,21 @@ def _fit_joints(
             predictions.append(truth[1:, SHAFT_ANGLES])
         return predictions
 
+    def rotor_miss(result: Fit) -> float:
+        seen = [each for each in commanded if not each.held_out]
+        pairs = zip(predict(result.values, seen), seen, strict=True)
+        return float(np.sqrt(np.mean(np.vstack([a - b.measured for a, b in pairs])[:, 2] ** 2)))
+
     sought = unknowns.of_servos(stated)
     result = fit(Problem(sought, _JOINT_CHANNELS, commanded, predict), progress)
-    advice = "check servo.model and servo.torque, and that the targets are on the joints' clock"
-    _require_explained(result, sought, (1, 1, 1), "the joints", advice)
+    if (miss := rotor_miss(result)) > _STALLED and not stated.servo.geared:
+        timing = [dataclasses.replace(each, start=result.values[each.name]) for each in sought]
+        stalling = [*timing, unknowns.rotor_torque(stated)]
+        limited = fit(Problem(stalling, _JOINT_CHANNELS, commanded, predict, _DIFFERENCE_STEP))
+        result = limited if rotor_miss(limited) < miss / 2 else result
+    # The rotor is not judged, since it may fall behind for lack of torque.
+    advice = "check servo.model, and that the targets are on the joints' clock"
+    _require_explained(result, sought, (1, 1, math.inf), "the platforms' angles", advice)
     return result
 
 
@@ -253,10 +266,19 @@ def _merged(poses: Fit, joints: Fit | None, first_log: str) -> Fit:
         ground.uphill, turn, 0.0, "rad", is_fitted, not is_sloping
     )
     if joints is None:
-        return Fit(estimates, poses.channels, poses.held_out)
+        return Fit(estimates, poses.channels, list(map(_centred, poses.held_out)))
     by_chassis = {each.segment.data[0]: each for each in joints.held_out}
-    predictions = [_beside(each, by_chassis.get(each.segment.data)) for each in poses.held_out]
+    predictions = [
+        _beside(_centred(each), by_chassis.get(each.segment.data)) for each in poses.held_out
+    ]
     return Fit({**estimates, **joints.estimates}, [*poses.channels, *joints.channels], predictions)
+
+
+def _centred(poses: Prediction) -> Prediction:
+    """About their mean, so that stretches from far apart fit into one plot."""
+    mean = poses.segment.measured.mean(axis=0)
+    segment = dataclasses.replace(poses.segment, measured=poses.segment.measured - mean)
+    return Prediction(segment, poses.stated - mean, poses.fitted - mean)
 
 
 def _beside(poses: Prediction, joints: Prediction | None) -> Prediction:

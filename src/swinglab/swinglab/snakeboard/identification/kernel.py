@@ -1,6 +1,6 @@
 """The board's ride under measured servo shafts.
 
-It has two things that the controller's model lacks, since either would bias the fit. Within its
+It adds two things to the equations of motion, without which the fit would be biased. Within its
 backlash a joint is free of its shaft, and turns on over the floor. Each axle has two wheels, whose
 friction also resists steering on the spot. The steps use the momentum p of
 docs/snakeboard/model.md, which an impact at either end of the backlash does not change.

@@ -10,6 +10,7 @@ import numpy as np
 from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError
 from swinglab.fitting.result import Fit
+from swinglab.robots import EngineName
 from swinglab.snakeboard.contract import Command
 from swinglab.snakeboard.identification.fitting import fit_board
 from swinglab.snakeboard.identification.simulated import excite
@@ -30,13 +31,13 @@ class Run(NamedTuple):
     """One hidden board. If `identify` failed, `problem` says why, and the stated values count.
 
     `errors` has each fitted value's distance from the truth, and `sigmas` its σ. `misses` are the
-    RMS errors of the predicted place on unseen gaits (m), with the stated and the fitted values.
-    `reach` is how far the board went from its start (m).
+    RMS errors of the predicted place on unseen gaits (m), with the stated and the fitted values,
+    by the plant that predicted it. `reach` is how far the board went from its start (m).
     """
 
     errors: dict[str, float]
     sigmas: dict[str, float]
-    misses: tuple[float, float]
+    misses: dict[EngineName, tuple[float, float]]
     reach: float
     top_speed: float
     problem: str | None = None
@@ -53,18 +54,33 @@ def identify_hidden(
             fit = fit_board([excite(loop)], planner)
         except InfeasibleError as error:
             problem = str(error)
-        model = {"board": planner.board, "servo": planner.servo, "offsets": planner.offsets}
-        stated = SimulatorParameters(limits=planner.limits, **model)  # type: ignore[arg-type]
-        twin = fit.fitted_values().applied_to(stated) if fit else stated
         random = np.random.default_rng((seed, number, 1))
         gaits = [_random_gait(planner, random) for _ in range(_GAITS)]
-        places, *predictions = (_places(each, gaits) for each in (truth, stated, twin))
-        before, after = (math.sqrt(np.mean(np.abs(each - places) ** 2)) for each in predictions)
+        misses = _misses(truth, planner, fit, gaits)
         errors = _errors(fit, truth, planner) if fit else {}
         sigmas = {name: fit.sigmas[name] for name in errors} if fit else {}
         ride = loop.ride
         figures = float(np.hypot(ride.x, ride.y).max()), float(ride.speed.max())
-        yield Run(errors, sigmas, (before, after), *figures, problem)
+        yield Run(errors, sigmas, misses, *figures, problem)
+
+
+def _misses(
+    truth: SimulatorParameters, planner: PlannerParameters, fit: Fit | None, gaits: list[Trajectory]
+) -> dict[EngineName, tuple[float, float]]:
+    """A twin is simulated with our equations, and also on the plant of the true board."""
+    places, misses = _places(truth, gaits), {}
+    for plant in dict.fromkeys((truth.plant, SimulatorParameters.plant)):
+        stated = SimulatorParameters(
+            limits=planner.limits,
+            board=planner.board,
+            plant=plant,
+            servo=planner.servo,
+            offsets=planner.offsets,
+        )
+        twin = fit.fitted_values().applied_to(stated) if fit else stated
+        before, after = (np.abs(_places(each, gaits) - places) ** 2 for each in (stated, twin))
+        misses[plant] = math.sqrt(before.mean()), math.sqrt(after.mean())
+    return misses
 
 
 def _errors(fit: Fit, truth: SimulatorParameters, stated: PlannerParameters) -> dict[str, float]:

@@ -11,9 +11,12 @@ MODEL = ("board.", "servo.", "offsets.", "joints")
 TRACK = "half track"
 """The distance from a platform's pivot to each wheel. It is fitted, but is not a parameter."""
 _MOST_DELAY, _MOST_BACKLASH = 0.2, 0.2
-_BACKLASH_BIAS, _TIMING_BIAS = 0.005, 0.0003
-"""Against MuJoCo, fits of the backlash (rad) and of the servos' timing (s) are off by about this
-much in the mean. No scatter shows that, so it is added to their σ."""
+
+# Against MuJoCo, some fits are off by about as much in every stretch of a log. No scatter shows
+# such a bias, so it is added to their σ.
+_BACKLASH_BIAS, _TIMING_BIAS, _GEARED_TIMING_BIAS = 0.005, 0.0003, 0.001
+_GEAR_BIAS = 0.05
+"""A geared servo's values take on this share of error from the stated mass and from the wheels."""
 
 
 def slope_names(log: str) -> tuple[str, str]:
@@ -57,18 +60,32 @@ def of_chassis(stated: ControlParameters, logs: Sequence[str]) -> list[Unknown]:
 
 def of_servos(stated: ControlParameters) -> list[Unknown]:
     """The supply stands for a geared servo's strength, since its gain is a register."""
-    servo = stated.servo
+    servo, geared = stated.servo, stated.servo.geared
+    bias = _GEARED_TIMING_BIAS if geared else _TIMING_BIAS
     timing = [
-        Unknown("servo.delay", servo.dead_time, 0.04, 0.0, _MOST_DELAY, "s", _TIMING_BIAS),
-        Unknown("servo.lag", servo.lag, 0.04, 0.0, 1.0, "s", _TIMING_BIAS, max(servo.lag, 0.01)),
+        Unknown("servo.delay", servo.dead_time, 0.04, 0.0, _MOST_DELAY, "s", bias),
+        Unknown("servo.lag", servo.lag, 0.04, 0.0, 1.0, "s", bias, max(servo.lag, 0.01)),
     ]
-    if (geared := servo.geared) is None:
+    if geared is None:
         return timing
-    voltage, emf, dry = geared.voltage, geared.back_emf, geared.dry_friction
+
+    def of_motor(name: str, unit: str, most: float) -> Unknown:
+        value = getattr(geared, name)
+        return Unknown(f"servo.{name}", value, value / 5, value / 4, most, unit, _GEAR_BIAS * value)
+
+    dry, stall = geared.dry_friction + 1e-3, geared.stall_torque
     return [
         *timing,
-        Unknown("servo.voltage", voltage, voltage / 5, voltage / 4, 30.0, "V"),
-        Unknown("servo.back_emf", emf, emf / 5, emf / 4, 4 * emf, "N m s/rad"),
-        Unknown("servo.dry_friction", dry, dry / 2 + 1e-3, 0.0, geared.stall_torque, "N m"),
-        Unknown("servo.load_friction", geared.load_friction, 0.1, 0.0, 0.9),
+        of_motor("voltage", "V", 30.0),
+        of_motor("back_emf", "N m s/rad", 4 * geared.back_emf),
+        Unknown(
+            "servo.dry_friction", geared.dry_friction, dry / 2, 0, stall, "N m", _GEAR_BIAS * dry
+        ),
+        Unknown("servo.load_friction", geared.load_friction, 0.1, 0.0, 0.9, "", _GEAR_BIAS / 3),
     ]
+
+
+def rotor_torque(stated: ControlParameters) -> Unknown:
+    """A stiff servo's limit, which only a ride that stalls the rotor shows."""
+    torque = stated.servo.torque or stated.limits.torque
+    return Unknown("servo.torque", torque, torque / 3, torque / 10, 5 * torque, "N m", torque / 20)

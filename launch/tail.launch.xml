@@ -48,12 +48,10 @@
   <arg name="controllers_file" default="$(find-pkg-share swinglab_bringup)/config/ros2_control.yaml"
        description="The controller manager's parameter file"/>
   <arg name="send" default=""
-       description="targets or angles; empty is angles under ros2_control, or else the parameter's"/>
+       description="targets or angles; empty for the parameter's"/>
 
   <group>
     <include file="$(find-pkg-share swinglab_bringup)/launch/parts/network.launch.xml"/>
-    <let name="send" value="angles"
-         if="$(and $(equals $(var hardware) ros2_control) $(equals [$(var send)] []))"/>
     <push_ros_namespace namespace="$(var namespace)"/>
 
     <node pkg="swinglab_nodes" exec="tail_simulator" name="simulator" output="screen"

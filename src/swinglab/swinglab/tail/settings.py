@@ -147,7 +147,11 @@ class ControllerSearchParameters(TailParameters):
         1.0, "s", "Silence after which joint_states is stale", at_least=0.01, at_most=60
     )
     start_tolerance: float = parameter(
-        0.02, "rad", "How far a joint may be from a controller's start pose", above=0, live=True
+        0.02,
+        "rad",
+        "How far from a controller's start pose a joint need not be led in",
+        above=0,
+        live=True,
     )
     rest_rate: float = parameter(
         0.1, "rad/s", "How fast a joint may turn when a controller starts", above=0, live=True

@@ -92,7 +92,7 @@ class ControllerSearch(RobotNode[ControllerSearchParameters]):
             execution = Execution(controller := Controller.from_json(text), settings)
             if job.request.live and not execution.no_feedback:
                 return Feedback(objective_of(controller), settings, execution)
-            return OpenLoop(execution, settings, job.request.live)
+            return OpenLoop(execution, job.request.live)
 
         self._propose(job, prepare)
 

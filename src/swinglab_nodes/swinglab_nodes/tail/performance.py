@@ -50,11 +50,12 @@ class Performance:
             self._arbiter.finish(self, Result(Code.UNAVAILABLE, awaited))
 
     def start(self) -> None:
-        joints = self._link.joints
-        if self._player.execution:
-            self._player.execution.require_start(joints.angles, joints.rates)
+        joints, lead_in = self._link.joints, 0.0
+        if execution := self._player.execution:
+            targets = self._link.targets(joints.stamp)
+            lead_in = execution.lead_in(joints.angles, joints.rates, targets)
         self._link.pacer.allow(0.0)
-        self._player.begin(self._link, joints)
+        self._player.begin(self._link, joints, lead_in)
         self._started = True
 
     def watch(self) -> None:
@@ -117,7 +118,7 @@ class Performance:
         seen_at, now = seen.stamp - player.origin, self._link.node.now() - player.origin
         if player.execution and player.execution.bears_body(now):
             return Result(Code.SUCCESS, "the tail keeps its grip, if it has one")
-        self._link.hold(player.expected(max(now, seen_at), seen_at, seen.angles))
+        self._link.hold(player.expected(max(now, seen_at), seen_at, seen.angles), player.sag)
         return Result(Code.SUCCESS, "the tail is held still")
 
     def end(self, result: Result) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 from swinglab.arbitration.results import UnavailableError
 from swinglab.arrays import Array
 from swinglab.errors import SwinglabError
-from swinglab.tail.control.execution import Execution, carried_on, require_soft_servos
+from swinglab.tail.control.execution import Execution, carried_on, require_targets
 from swinglab.tail.control.judging import Judge, TrackJudge
 from swinglab.tail.control.live import LATENCY, PERIOD, LiveController, Replan, warm_up
 from swinglab.tail.control.objectives import Objective, Tracking
@@ -41,7 +41,8 @@ class Player:
         """What keeps it from beginning, if anything."""
         return ""
 
-    def begin(self, link: ServoLink, joints: Joints) -> None:
+    def begin(self, link: ServoLink, joints: Joints, lead_in: float) -> None:
+        """Start to play, after `lead_in` seconds in which the servos reach the first point."""
         raise NotImplementedError
 
     def step(self, elapsed: float, joints: Joints) -> float:
@@ -63,6 +64,11 @@ class Player:
         return {}
 
     @property
+    def sag(self) -> float:
+        """How far the tail sags, over what its parameters say."""
+        return 1.0
+
+    @property
     def corrected(self) -> bool:
         """Whether feedback has corrected the motion."""
         return False
@@ -78,16 +84,14 @@ class OpenLoop(Player):
 
     execution: Execution
 
-    def __init__(
-        self, execution: Execution, settings: ControllerSearchParameters, wanted: bool
-    ) -> None:
+    def __init__(self, execution: Execution, wanted: bool) -> None:
         self.execution, self.judge, self._wanted = execution, execution.judge, wanted
-        self._message = trajectory_message(execution.command, settings.joint_names)
 
-    def begin(self, link: ServoLink, joints: Joints) -> None:
+    def begin(self, link: ServoLink, joints: Joints, lead_in: float) -> None:
         self._node = node = link.node
-        self.origin = max(joints.stamp, node.now()) + _LEAD * node.launch_settings.speed
-        link.send(self._message, self.origin)
+        message = trajectory_message(self.execution.command, node.settings.joint_names)
+        self.origin = max(joints.stamp, node.now()) + lead_in + _LEAD * node.launch_settings.speed
+        link.send(message, self.origin)
 
     def step(self, elapsed: float, joints: Joints) -> float:
         return self.execution.check(elapsed, joints.angles, self._node.settings)
@@ -112,7 +116,6 @@ class Feedback(Player):
         self.execution, self._objective = execution, objective
         if execution:
             self.judge = execution.judge
-            self._opening = trajectory_message(execution.command, settings.joint_names)
         self._unread: list[Callable[[], None]] = []
         self._latencies = deque([2 * LATENCY], maxlen=12)
         self._busy = self._closed = False
@@ -127,9 +130,12 @@ class Feedback(Player):
             return LATENCY
         return min(max(1.2 * max(self._latencies), LATENCY), LONGEST_LATENCY)
 
-    def begin(self, link: ServoLink, joints: Joints) -> None:
+    def begin(self, link: ServoLink, joints: Joints, lead_in: float) -> None:
         self._link, settings = link, link.node.settings
-        self.origin = max(joints.stamp, link.node.now()) + self._allowance
+        opening = self.execution and trajectory_message(
+            self.execution.command, settings.joint_names
+        )
+        self.origin = max(joints.stamp, link.node.now()) + lead_in + self._allowance
         now = joints.stamp - self.origin
         self._supervisor = Supervisor(now, self.execution)
         self._live = LiveController(
@@ -141,9 +147,13 @@ class Feedback(Player):
             link.targets(joints.stamp),
         )
         if self.execution:  # The controller plays even if its corrections come too late.
-            self._live.open_with(self.execution.command)
-            link.send(self._opening, self.origin)
-        self._replan(now, 0.0)
+            self._live.open_with(self.execution.command, link.node.now() - self.origin)
+            link.send(opening, self.origin)
+        if lead_in:
+            self._due = -self._allowance
+            link.pacer.allow(self.origin)
+        else:
+            self._replan(now, 0.0)
 
     def step(self, elapsed: float, joints: Joints) -> float:
         if self._error:
@@ -204,6 +214,10 @@ class Feedback(Player):
         self._closed = True
 
     @property
+    def sag(self) -> float:
+        return self._supervisor.sag
+
+    @property
     def corrected(self) -> bool:
         return self._supervisor.corrected
 
@@ -220,7 +234,7 @@ class Chase(Feedback):
     def __init__(
         self, judge: TrackJudge, settings: ControllerSearchParameters, targets: TargetFeed
     ) -> None:
-        require_soft_servos(settings, "track", "for feedback to predict how they give way")
+        require_targets(settings, "track", "for feedback to predict how they give way")
         self._tracking, self._targets = Tracking(settings.tail), targets
         super().__init__(self._tracking, settings)
         self.judge, self._seen_at = judge, -math.inf

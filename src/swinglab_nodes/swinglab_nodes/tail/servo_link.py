@@ -39,9 +39,9 @@ class ServoLink:
         self._last = message, self.node.now()
         self._publisher.publish(message)
 
-    def hold(self, angles: Array) -> None:
+    def hold(self, angles: Array, sag: float = 1.0) -> None:
         settings = self.node.settings
-        self.send(trajectory_message(hold(settings, angles), settings.joint_names))
+        self.send(trajectory_message(hold(settings, angles, sag), settings.joint_names))
 
     def hold_if_driven_by_another(self) -> None:
         """Stop a motion that this node did not command, such as that of its predecessor."""

@@ -31,6 +31,11 @@ class Learned(NamedTuple):
     payload: float
     delay: float
 
+    @property
+    def sag(self) -> float:
+        """How far the servos give way under the tail's weight, over what the parameters say."""
+        return self.mass / (self.torque * self.gain)
+
     def __str__(self) -> str:
         # Motion cannot tell a heavy tail from weak motors, so only these ratios are sure.
         mass, damping = (round(100 * (x / self.torque - 1)) for x in (self.mass, self.damping))
@@ -62,10 +67,13 @@ class FilterTuning:
         learned_sigma: The standard deviations of `Learned` at the start, in its units.
         learned_drift: Their random walk, as a share of those (1/√s).
         lowest: The lower bounds of `Learned`.
-        highest: Its upper bounds.
-        plausible_ratio: The factor by which mass over torque may differ from the parameters'.
+        highest: Its upper bounds. That of the delay adds to the stated one.
+        plausible_ratio: The factor by which mass over torque may exceed the parameters'.
         outlier_sigmas: How far above its mean the normalised innovation of an outlier is.
         inflations: Factors on the torques' noise, tried in turn until there is no outlier.
+        stiff_gain: The gain from which a second filter starts, for servos far stiffer than stated.
+        stiff_surprise: The `surprise` that it starts with, since the parameters are more likely.
+        decisive: The lead in `surprise` at which the other filter is dropped.
         noise_gain: The least weight of one measurement in the estimate of the sensors' noise.
     """
 
@@ -76,41 +84,57 @@ class FilterTuning:
     bias_drift: float = 0.004
     most_bias: float = 0.3
     torque_noise: float = 0.0005
-    friction_noise: float = 0.05
+    friction_noise: float = 0.15
     play_noise: float = 2.0
     slip_noise: float = 0.2
-    learned_sigma: Learned = Learned(0.2, 0.25, 0.08, 0.2, 0.02, 0.05, 0.01)
+    learned_sigma: Learned = Learned(0.2, 0.25, 0.08, 0.3, 0.03, 0.05, 0.01)
     learned_drift: float = 0.01
-    lowest: Learned = Learned(0.2, 0.1, 0.5, -1.5, -0.1, -0.01, 0.0)
+    lowest: Learned = Learned(0.05, 0.1, 0.7, -1.5, -0.1, -0.01, 0.0)
     highest: Learned = Learned(2.5, 3.0, 1.6, 3.5, 0.2, 1.0, 0.08)
     plausible_ratio: float = 4.0
     outlier_sigmas: float = 5.0
     inflations: tuple[float, ...] = (1, 5, 25, 125, 625)
+    stiff_gain: float = 8.0
+    stiff_surprise: float = 15.0
+    decisive: float = 60.0
     noise_gain: float = 0.02
 
 
 _NOMINAL = Learned(1.0, 1.0, 1.0, 0.0, 0.0, 0.0, 0.0)
 _LEARNED = slice(-len(_NOMINAL), None)
 _DIFFERENCE_STEP = 1e-6
+_FRICTION_STEP = 0.01
+"""The finite-difference step in dry friction. The least friction already stops a reversing joint."""
 _KNOT_SPACING = 0.011
 
 
 class Estimator:
-    """`time` is that of the last measurement, and of `angles`."""
+    """`time` is that of the last measurement, and of `angles`.
+
+    `gain` is the first guess of `Learned.gain`. `surprise` is twice the negative logarithm of the
+    measurements' likelihood so far, but for a constant.
+    """
 
     tuning = FilterTuning()
 
-    def __init__(self, tail: Tail, scene: Scene, noise: float, time: float, angles: Array) -> None:
+    def __init__(
+        self, tail: Tail, scene: Scene, noise: float, time: float, angles: Array, gain: float = 1.0
+    ) -> None:
+        self.surprise = 0.0
         self._tail, self._scene, self._noise, self.time = tail, scene.frozen, noise, time
         n, tuning = tail.dof, self.tuning
         self._least_noise, self._innovation, self._updates = noise, np.zeros(n), 0
         self._sizes = np.maximum(tail.joints.torque, tail.gravity * tail.joints.moment)
-        self._x = np.concatenate(
-            (angles, np.zeros(2 * n), _NOMINAL._replace(delay=tail.servo_delay))
-        )
+        first = _NOMINAL._replace(gain=math.log(gain), delay=tail.servo_delay)
+        self._x = np.concatenate((angles, np.zeros(2 * n), first))
         sigmas = np.repeat((noise, tuning.rate_sigma, tuning.bias_sigma), n)
         self._covariance = np.diag(np.append(sigmas, tuning.learned_sigma) ** 2)
-        self._offsets = _DIFFERENCE_STEP * np.eye(len(self._x), len(self._x) + 1, 1)
+        stated = (tail.joints.dry / self._sizes).min()  # With less, there is no slope to follow.
+        self._lowest = tuning.lowest._replace(friction=max(tuning.lowest.friction, -stated))
+        self._highest = tuning.highest._replace(delay=tuning.highest.delay + tail.servo_delay)
+        self._steps = np.full(len(self._x), _DIFFERENCE_STEP)
+        self._steps[_LEARNED][Learned._fields.index("friction")] = _FRICTION_STEP
+        self._offsets = self._steps[:, None] * np.eye(len(self._x), len(self._x) + 1, 1)
 
     @property
     def angles(self) -> Array:
@@ -129,12 +153,12 @@ class Estimator:
 
     @property
     def implausible(self) -> bool:
-        """Whether the fit is far from the parameters, or would be but for its bounds."""
+        """Whether the tail is far heavier or slower than stated. One that is stiffer is no fault."""
         learned, tuning = self.learned, self.tuning
         return (
-            abs(math.log(learned.mass / learned.torque)) > math.log(tuning.plausible_ratio)
-            or not tuning.lowest.mass < learned.mass < tuning.highest.mass
-            or learned.delay >= tuning.highest.delay
+            learned.mass / learned.torque > tuning.plausible_ratio
+            or learned.mass >= tuning.highest.mass
+            or learned.delay >= self._highest.delay
         )
 
     def ahead(self, time: float, targets: Trajectory, torque_share: float) -> Array:
@@ -172,7 +196,7 @@ class Estimator:
         else:
             x = self._moved(self._x[:, None] + self._offsets, span, targets, torque_share)
             self._x = x[:, 0]
-            self._correct(angles, (x[:, 1:] - x[:, :1]) / _DIFFERENCE_STEP, span)
+            self._correct(angles, (x[:, 1:] - x[:, :1]) / self._steps, span)
         self.time = time
 
     def _moved(self, x: Array, span: float, targets: Trajectory, torque_share: float) -> Array:
@@ -198,7 +222,8 @@ class Estimator:
         response = jacobian[:, 2 * n : 3 * n]
         noise = response @ response.T * tuning.bias_drift**2 * span
         joints = self._tail.joints
-        dry = np.maximum(joints.dry + self.learned.friction * joints.torque, 0)
+        doubt = math.sqrt(Learned(*self._covariance.diagonal()[_LEARNED]).friction)
+        dry = np.maximum(joints.dry + (self.learned.friction + doubt) * joints.torque, 0)
         torque_noise = tuning.torque_noise + tuning.friction_noise * dry / self._sizes
         noise[: 2 * n, : 2 * n] += (response * torque_noise**2 / span)[: 2 * n] @ response[
             : 2 * n
@@ -210,8 +235,10 @@ class Estimator:
         for inflation in tuning.inflations:
             covariance = carried + inflation**2 * noise
             inverse = np.linalg.inv(covariance[:n, :n] + self._noise**2 * np.eye(n))
-            if innovation @ inverse @ innovation < n + tuning.outlier_sigmas * math.sqrt(2 * n):
+            distance = innovation @ inverse @ innovation
+            if distance < n + tuning.outlier_sigmas * math.sqrt(2 * n):
                 break
+        self.surprise += distance - np.linalg.slogdet(inverse)[1]
         gain = covariance[:, :n] @ inverse
         if inflation > 1 or self._touching():  # neither a push nor a contact says much of the tail
             gain[_LEARNED] = 0
@@ -220,7 +247,7 @@ class Estimator:
         self._covariance = kept @ covariance @ kept.T + self._noise**2 * gain @ gain.T
         self._x = x = x + gain @ innovation
         x[2 * n : 3 * n] = np.clip(x[2 * n : 3 * n], -tuning.most_bias, tuning.most_bias)
-        x[_LEARNED] = np.clip(x[_LEARNED], tuning.lowest, tuning.highest)
+        x[_LEARNED] = np.clip(x[_LEARNED], self._lowest, self._highest)
 
     def _learn_noise(self, innovation: Array) -> None:
         """Noise makes innovations jump from one to the next, which a push does not."""

@@ -18,6 +18,12 @@ from swinglab.trajectory import Trajectory
 _SETTLE = 1.0
 _ANGLE_PERIOD = 0.01
 _HOLD_TIME = 0.2
+_LEAD_IN, _LEAD_IN_RATE = 0.5, 0.3
+"""The least time in which a tail is led to its start pose (s), and the mean rate (rad/s)."""
+_ANGLE_SLACK = 0.02
+"""A difference in a target that is too small to matter (rad)."""
+_FADE = 0.5
+"""The time in which a command that began at other targets returns to its own (s)."""
 
 
 class StrayedError(SwinglabError):
@@ -33,12 +39,9 @@ class StrayedError(SwinglabError):
         return cls(f"{where}, past the tracking_limit of {limit:g} rad", error)
 
 
-def require_soft_servos(parameters: ControllerSearchParameters, job: str, need: str) -> None:
+def require_targets(parameters: ControllerSearchParameters, job: str, need: str) -> None:
     if parameters.send != "targets":
-        raise InfeasibleError(
-            f"{job} needs send: targets, and servos as soft as tail.kp says, {need}; "
-            f"but send is {parameters.send}"
-        )
+        raise InfeasibleError(f"{job} needs send: targets, {need}; but send is {parameters.send}")
 
 
 class Execution:
@@ -53,7 +56,7 @@ class Execution:
         drive, task = controller.drive, controller.task
         self.grips = isinstance(task, Grip)
         if self.grips:
-            require_soft_servos(parameters, f"a {task.kind}", "to squeeze the branch and feel it")
+            require_targets(parameters, f"a {task.kind}", "to squeeze the branch and feel it")
         self._task, self._parameters, self.no_feedback = task, parameters, ""
         if parameters.send != "targets":
             self.no_feedback = "it needs send: targets"
@@ -67,8 +70,15 @@ class Execution:
         self.judge = Judge(task, self._expected, self.command.sample(task.duration))
         self.duration = self.judge.duration = max(end, self.judge.duration)
 
-    def require_start(self, angles: Array, rates: Array) -> None:
-        """Refuse a tail that is not at rest in the controller's start pose."""
+    def lead_in(self, angles: Array, rates: Array, targets: Array | None = None) -> float:
+        """Fit `command` to a tail at rest near the start pose, whose servos may have known targets.
+
+        Returns:
+            For how long the servos must be led to the command's first point before it begins (s).
+
+        Raises:
+            InfeasibleError: If the tail moves, or is further away than `tracking_limit`.
+        """
         start, limits = self._expected.angles[0], self._parameters
         names, errors = limits.joint_names, abs(angles - start)
         if abs(rates[joint := abs(rates).argmax()]) > limits.rest_rate:
@@ -76,11 +86,16 @@ class Execution:
                 f"a controller starts from rest, but {names[joint]} turns at "
                 f"{rates[joint]:.3g} rad/s"
             )
-        if errors[joint := errors.argmax()] > limits.start_tolerance:
+        if errors[joint := errors.argmax()] > max(limits.tracking_limit, limits.start_tolerance):
             raise InfeasibleError(
                 f"the controller was made for another start pose: {names[joint]} is at "
                 f"{angles[joint]:.3f} rad, not {start[joint]:.3f}; search again from here"
             )
+        if targets is not None and limits.send == "targets":
+            self.command = _begun_at(limits.tail, self.command, targets + start - angles)
+            errors = np.maximum(errors, abs(self.command.positions[0] - targets))
+        furthest = float(errors[limits.tail.joints.torque > 0].max(initial=0))
+        return 0.0 if furthest <= limits.start_tolerance else _LEAD_IN + furthest / _LEAD_IN_RATE
 
     def expected(self, time: float, seen_at: float, seen: Array) -> Array:
         return carried_on(self._expected, time, seen_at, seen)
@@ -113,10 +128,34 @@ def carried_on(motion: Motion, time: float, seen_at: float, seen: Array) -> Arra
     return motion.tail.within_stops(seen + now - then)
 
 
-def hold(parameters: ControllerSearchParameters, angles: Array) -> Trajectory:
-    """The command that stops the tail in the given angles."""
-    targets = parameters.tail.holding_targets(angles) if parameters.send == "targets" else angles
-    return Trajectory.holding(targets, _HOLD_TIME)
+def hold(parameters: ControllerSearchParameters, angles: Array, sag: float = 1.0) -> Trajectory:
+    """The command that stops the tail in these angles, if it sags `sag` times as far as stated."""
+    tail = parameters.tail
+    lead = (tail.holding_targets(angles) - angles) * (parameters.send == "targets")
+    return within_range(tail, Trajectory.holding(angles + sag * lead, _HOLD_TIME))
+
+
+def _begun_at(tail: Tail, command: Trajectory, targets: Array) -> Trajectory:
+    """Begin a command from the targets that really hold its start pose.
+
+    Servos that are stiffer than stated would otherwise jump by the sag that they do not have. A
+    difference that friction explains is left alone, since it moves nothing.
+    """
+    joints, offset = tail.joints, targets - command.positions[0]
+    slack = joints.dry / (joints.kp + 1e-30) + joints.backlash + _ANGLE_SLACK
+    offset = np.where((abs(offset) > slack) & (joints.kp > 0), offset, 0.0)
+    if not offset.any():
+        return command
+    fade = Trajectory(np.array([0, _FADE]), np.outer((1, 0), offset), np.zeros((2, tail.dof)))
+    times = (
+        command.times
+        if abs(command.times - _FADE).min() < 0.02
+        else np.append(command.times, _FADE)
+    )
+    times = np.sort(times)
+    positions, rates = (command.sample(times, n) + fade.sample(times, n) for n in (0, 1))
+    rates[-1] = 0
+    return within_range(tail, Trajectory(times, positions, rates))
 
 
 def _require_same_tail(made_for: Tail, actual: Tail) -> None:

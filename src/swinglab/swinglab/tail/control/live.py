@@ -1,6 +1,7 @@
 """Feedback: model-predictive control that corrects the remaining servo targets as it learns."""
 
 from collections import deque
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -58,7 +59,10 @@ class LiveController:
         targets: Array | None = None,
     ) -> None:
         self._tail, self.objective = tail, objective
-        self.estimator = Estimator(tail, objective.scene, noise, time, angles)
+        # One filter does not find its way from soft servos to stiff ones, so a second starts there.
+        begin = partial(Estimator, tail, objective.scene, noise, time, angles)
+        self._estimators = [begin(), begin(Estimator.tuning.stiff_gain)]
+        self._estimators[1].surprise = Estimator.tuning.stiff_surprise
         # Targets that no servo could be so far from are not the ones in force.
         if targets is None or any(
             abs(targets - angles) * tail.joints.kp > _STALLED * tail.joints.torque
@@ -67,9 +71,16 @@ class LiveController:
         self._sent = Trajectory.holding(targets, time)
         self._plan = objective.plan or TargetPlan(tail, self._sent)
 
-    def open_with(self, command: Trajectory) -> None:
-        """Hear of a command that was sent for the time from 0 on, before any replan."""
-        self._sent = _spliced(self._sent, command, 0.0, _HISTORY)
+    def open_with(self, command: Trajectory, now: float) -> None:
+        """Hear of a command that was sent for the time from 0 on, to which the servos are led."""
+        self._sent = _spliced(self._sent, command, now, _HISTORY)
+        if isinstance(self._plan, TargetPlan):
+            self._plan = TargetPlan(self._tail, command)
+
+    @property
+    def estimator(self) -> Estimator:
+        """The filter that has explained the measurements best."""
+        return min(self._estimators, key=lambda each: each.surprise)
 
     @property
     def sent(self) -> Trajectory:
@@ -77,7 +88,10 @@ class LiveController:
         return self._sent
 
     def observe(self, time: float, angles: Array) -> None:
-        self.estimator.update(time, angles, self._sent, self.objective.torque_share)
+        for each in self._estimators:
+            each.update(time, angles, self._sent, self.objective.torque_share)
+        most = self.estimator.surprise + Estimator.tuning.decisive
+        self._estimators = [each for each in self._estimators if not each.surprise > most]
 
     def commit(self, replan: Replan) -> None:
         self._sent = _spliced(self._sent, replan.command, replan.start, _HISTORY)

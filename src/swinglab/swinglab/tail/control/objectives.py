@@ -79,9 +79,8 @@ class _Reaching(_Planned):
         return (end, end) if time < self.task.duration else None
 
     def residuals(self, batch: Motion, like_first: bool) -> Array:
-        early = replace(self.task, ready_time=self.tuning.arrival * self.task.ready_time)
-        calm = _calm(batch, batch.since(early.ready_time), 1.0)
-        return np.vstack((residuals(early, batch), calm, _eased(batch, self.tuning.ease)))
+        calm = _calm(batch, batch.since(self.task.ready_time), 1.0)
+        return np.vstack((residuals(self.task, batch), calm, _eased(batch, self.tuning.ease)))
 
 
 class _Posing(_Planned):

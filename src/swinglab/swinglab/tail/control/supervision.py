@@ -92,6 +92,11 @@ class Supervisor:
         return "this computer is too busy, or too slow for this tail"
 
     @property
+    def sag(self) -> float:
+        """How far the tail has been found to sag, over what its parameters say."""
+        return self._learned.sag if self._learned and not self._implausible else 1.0
+
+    @property
     def corrected(self) -> bool:
         return self._sent > 0
 

@@ -18,7 +18,6 @@ class FeedbackTuning:
         longest_step: The largest correction of the servo targets in one replan (rad).
         correction_cost: A weight that keeps noise from stirring the tail (1/rad²).
         least_gain: The drop in cost for which a correction is worth making.
-        arrival: The share of a reach's `ready_time` by which it aims to be there.
         ease: A weight that ends a plan with the servos bearing the weight alone, not friction.
         correction_knots: When a correction may change its course, as shares of the time left.
         torque_gains: Factors on all torques that are tried too, since a lighter tail needs less.
@@ -41,7 +40,6 @@ class FeedbackTuning:
     longest_step: float = 0.6
     correction_cost: float = 2.0
     least_gain: float = 0.05
-    arrival: float = 0.85
     ease: float = 0.3
     correction_knots: tuple[float, ...] = (0.15, 0.4, 0.7, 1.0)
     torque_gains: tuple[float, ...] = (0.65, 0.75, 0.85, 0.92, 0.97, 1.03, 1.1, 1.3)

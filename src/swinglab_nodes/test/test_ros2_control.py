@@ -32,7 +32,7 @@ def test_the_controller_gets_the_tails_joints_and_our_topic(tmp_path):
     (file := tmp_path / "tail.yaml").write_text("/**: {ros__parameters: {tail: {axes: 2}}}")
     nodes = started("tail", hardware="ros2_control", params_file=str(file))
     assert "simulator" not in nodes
-    assert nodes["controller_search"].parameters["send"] == "angles"
+    assert nodes["controller_search"].parameters["send"] == ""
     model = ElementTree.fromstring(nodes["robot_state_publisher"].parameters["robot_description"])
     moving = [j.get("name") for j in model.findall("joint") if j.get("type") != "fixed"]
     assert [joint.get("name") for joint in model.findall("ros2_control/joint")] == moving

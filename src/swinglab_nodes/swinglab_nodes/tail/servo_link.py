@@ -5,7 +5,9 @@ from trajectory_msgs.msg import JointTrajectory
 
 from swinglab.arrays import Array
 from swinglab.tail.control.execution import hold
+from swinglab.tail.model.ranges import entered_within_range
 from swinglab.tail.settings import ControllerSearchParameters
+from swinglab.trajectory import Trajectory
 from swinglab_nodes.base.conversions import to_stamp
 from swinglab_nodes.base.joint_feed import Joints
 from swinglab_nodes.base.node import RobotNode
@@ -41,7 +43,10 @@ class ServoLink:
 
     def hold(self, angles: Array, sag: float = 1.0) -> None:
         settings = self.node.settings
-        self.send(trajectory_message(hold(settings, angles, sag), settings.joint_names))
+        command = hold(settings, angles, sag)
+        if playing := self._playing(self.node.now()):
+            command = entered_within_range(settings.tail, command, playing)
+        self.send(trajectory_message(command, settings.joint_names))
 
     def hold_if_driven_by_another(self) -> None:
         """Stop a motion that this node did not command, such as that of its predecessor."""
@@ -54,7 +59,12 @@ class ServoLink:
 
     def targets(self, now: float) -> Array | None:
         """The servos' targets at this ROS time, if this node set them."""
+        playing = self._playing(now)
+        return playing.sample(0.0) if playing else None
+
+    def _playing(self, now: float) -> Trajectory | None:
+        """What was last sent, timed from this ROS time."""
         if self._last is None:
             return None
         message, sent = self._last
-        return read_trajectory(message, self.node.settings.joint_names, sent, now).sample(0.0)
+        return read_trajectory(message, self.node.settings.joint_names, sent, now)

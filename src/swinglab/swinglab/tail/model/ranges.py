@@ -25,3 +25,14 @@ def within_range(tail: Tail, command: Trajectory) -> Trajectory:
     """The same command, except where it would leave a joint's range."""
     times = command.times
     return Trajectory(times, *bounded(tail, times, command.positions, command.velocities))
+
+
+def entered_within_range(tail: Tail, command: Trajectory, playing: Trajectory) -> Trajectory:
+    """A command that replaces `playing` at time 0.
+
+    The servos' driver joins the two with a cubic. If that would overshoot a range, the command
+    gets a first point of its own, at a lower rate.
+    """
+    joined = command.entered(0.0, playing.sample(0.0), playing.sample(0.0, 1))
+    kept = within_range(tail, joined)
+    return command if np.array_equal(kept.velocities, joined.velocities) else kept

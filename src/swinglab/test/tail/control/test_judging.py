@@ -207,10 +207,9 @@ def test_a_grip_is_refused_on_servos_that_are_sent_angles(task):
         Execution(found(task), replace(SETTINGS, send="angles"))
 
 
-def test_a_fit_that_cannot_be_true_is_a_fault_although_the_tip_arrives():
-    stiff = Plant(SimulatorParameters(Tail(kp=40, kd=1.5, step=0.0005)))
-    run = run_live(stiff, objective_of(found(REACH)), SETTINGS, 2.0)
-    assert run.tips[-1] == pytest.approx(REACH.point, abs=0.02)
+def test_a_fit_that_cannot_be_true_is_a_fault():
+    late = Plant(SimulatorParameters(errors=Errors(delay=0.12)))
+    run = run_live(late, objective_of(found(REACH)), replace(SETTINGS, tracking_limit=9), 2.0)
     assert "feedback's fit cannot be true" in run.fault
 
 

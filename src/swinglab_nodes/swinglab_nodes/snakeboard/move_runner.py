@@ -51,10 +51,11 @@ class MoveRunner:
         self.follower, self._done = order.follower, order.done
         order.job(self.controller)
 
-    def brake(self, cause: Result) -> None:
+    def brake(self, cause: Result) -> Result | None:
         assert self.controller is not None
         self._braking = True
         self.controller.stop()
+        return None
 
     def end(self, result: Result) -> None:
         if self.order:

@@ -36,36 +36,30 @@ class Chassis:
         steps = math.ceil(np.ptp(self.stretch.stamps) / (_STEP * self._scale.time))
         grid, dt = np.linspace(times[0], times[-1], steps + 1, retstep=True)
         shafts = self.stretch.joints.sample(grid)
+        guess, speed = self._momentum(c, times), self._units[3]
 
-        def poses_from(start: Array) -> Array:
-            columns = ride(c, backlash, track, shafts, dt, start).T
-            return np.column_stack([np.interp(times, grid, each) for each in columns])
+        def misses(momentum: float) -> Array:
+            """In the board's own units. The last is the momentum's distance from its guess."""
+            columns = ride(c, backlash, track, shafts, dt, np.append(measured[0], momentum)).T
+            poses = np.column_stack([np.interp(times, grid, each) for each in columns])
+            errors = _aligned(poses / self._units[:3], measured / self._units[:3])
+            return np.append(errors, _GUESS_WEIGHT * (momentum - guess) / speed)
 
-        def misses(start: Array, poses: Array) -> Array:
-            doubt = _GUESS_WEIGHT * (guess - start[3]) / units[3]
-            return np.append((measured - poses) / units[:3], doubt)
-
-        guess, units = self._momentum(c, times), self._units
-        state, nudge = np.append(measured[0], guess), _DIFFERENCE_STEP * units * (0, 0, 0, 1)
-        poses, jacobian = poses_from(state), np.tile(np.eye(3, 4), (len(times), 1, 1))
-        for _ in range(_MOST_ITERATIONS):
-            # Turning the start turns the whole ride about it, but for the slope's small part.
-            jacobian[:, 0, 2], jacobian[:, 1, 2] = state[1] - poses[:, 1], poses[:, 0] - state[0]
-            jacobian[:, :, 3] = (poses_from(state + nudge) - poses) / nudge[3]
-            if not np.isfinite(jacobian).all():
-                return np.full_like(measured, np.nan)
-            weighted = (jacobian * units / units[:3, None]).reshape(-1, 4)
-            weighted, errors = np.vstack((weighted, [0, 0, 0, _GUESS_WEIGHT])), misses(state, poses)
-            change = np.linalg.solve(weighted.T @ weighted, weighted.T @ errors)
-            if np.abs(change).max() < _NEARLY_LINEAR:
-                self.start = state + change * units
-                return np.asarray(poses + jacobian @ (change * units))
-            for share in (1, 0.3, 0.1):
-                poses = poses_from(tried := state + share * change * units)
-                if np.linalg.norm(misses(tried, poses)) < np.linalg.norm(errors):
+        momentum, errors, nudge = guess, misses(guess), _DIFFERENCE_STEP * speed
+        for _ in range(_MOST_ITERATIONS):  # These are Gauss and Newton's steps.
+            slopes = (misses(momentum + nudge) - errors) / nudge
+            change = -(slopes @ errors) / (slopes @ slopes)
+            if not abs(change) > _NEARLY_LINEAR * speed:
+                errors += slopes * change
+                break
+            for share in (1, 0.4, 0.1):
+                if (tried := misses(momentum + share * change)) @ tried < errors @ errors:
+                    momentum, errors = momentum + share * change, tried
                     break
-            self.start = state = tried
-        return poses
+            else:
+                break
+        self.start = np.append(measured[0], momentum)
+        return np.asarray(measured + errors[:-1].reshape(-1, 3) * self._units[:3])
 
     def _momentum(self, c: Constants, times: Array) -> float:
         """A first guess, from the part of the first steps that the wheels allow."""
@@ -77,3 +71,15 @@ class Chassis:
         along = speeds[:, :2] @ (1, 1j) * np.exp(-0.5j * (poses[1:, 2] + poses[:-1, 2]))
         w = e[0] * along.real + e[1] * along.imag + c.inertia * e[2] * speeds[:, 2]
         return float(np.average(w + e[2] * spin(c, rates), weights=spans))
+
+
+def _aligned(poses: Array, measured: Array) -> Array:
+    """The errors that are left once the poses are shifted and turned, as one, onto the measured."""
+    ours, theirs = (
+        (each[:, :2] - each[:, :2].mean(axis=0)) @ (1, 1j) for each in (poses, measured)
+    )
+    turn = np.mean(measured[:, 2] - poses[:, 2])
+    overlap = np.vdot(ours, theirs) * np.exp(-1j * turn)
+    turn += overlap.imag / (abs(overlap) + len(poses))
+    gaps = ours * np.exp(1j * turn) - theirs
+    return np.column_stack((gaps.real, gaps.imag, poses[:, 2] + turn - measured[:, 2]))

@@ -94,14 +94,12 @@ class Excitation(GoalController):
     """
 
     def __init__(self, pilot: Pilot, clear_space: float = 0.0) -> None:
-        self._radius, self._centre = (
-            usable_radius(pilot, clear_space),
-            pilot.estimator.estimate.pose,
-        )
+        self._radius = usable_radius(pilot, clear_space)
+        self._origin = pilot.estimator.estimate.pose
         super().__init__(pilot)
-        self._fence = _disc(self._centre, self._radius)
+        self._fence = _disc(self._origin, self._radius)
         room = self._radius - pilot.parameters.board.footprint
-        self._exciting = _Exciting(pilot, self._centre, room)
+        self._exciting = _Exciting(pilot, self._origin, room)
         self._joints: list[Joints] = []
         self._targets: list[Joints] = []
         self._poses: list[Odometry] = []
@@ -146,10 +144,10 @@ class Excitation(GoalController):
         """The clear space stands in for the map, unless the map has come to show less room."""
         pilot, floor = self.pilot, self.pilot.floor
         edge = TUNING.edge * pilot.scale.length
-        is_blocked = floor and floor.clearance(self._centre[:2])[0] < self._radius - edge
+        is_blocked = floor and floor.clearance(self._origin[:2])[0] < self._radius - edge
         if not self._is_cut_short:
             if floor and is_blocked:
-                obstacle = nearest_obstacle(floor, self._centre)
+                obstacle = nearest_obstacle(floor, self._origin)
                 raise InfeasibleError(f"the map now shows {obstacle}, inside the clear space")
             self._require_inside(edge)
         pilot.floor = floor if is_blocked else self._fence
@@ -161,7 +159,7 @@ class Excitation(GoalController):
     def _require_inside(self, edge: float) -> None:
         """A jump of the odometry is left to the guard, which names it."""
         pilot = self.pilot
-        distance = math.dist(pilot.estimator.estimate.pose[:2], self._centre[:2])
+        distance = math.dist(pilot.estimator.estimate.pose[:2], self._origin[:2])
         reach = distance + pilot.parameters.board.footprint
         if reach > self._radius - edge and pilot.estimator.jump is self._jump:
             raise InfeasibleError(

@@ -41,10 +41,9 @@ _OUTLIER, _LEAST_MISS = 4.0, 0.005
 """A stretch whose error is this many times the median is left out, as after a kick or a skid."""
 _UNEXPLAINED = 0.15
 """A fit is refused if it misses by more than twice the noise plus this share of the motion."""
-_STALLED = 0.02
-"""A rotor that is this many radians off its prediction may have run out of torque."""
 _SETTLING = 0.4
 """The predicted servos are given this many seconds to catch up with their targets."""
+_ESSENTIAL = ("board.half_length", "board.rotor_inertia")
 _MAY_VANISH = ("board.body_inertia", "board.platform_inertia", unknowns.TRACK)
 """These hardly change the motion, so a fit is not refused for taking one to its bound."""
 _JOINT_CHANNELS = [Channel(joint, "rad", 1e-4) for joint in JOINTS]
@@ -128,6 +127,12 @@ def _fit_poses(
         "anticlockwise, that the pose is the board's centre, and that the wheels do not skid"
     )
     _require_explained(result, sought, (size, size, 1), "the poses", advice)
+    for each in sought:
+        if each.name in _ESSENTIAL and result.sigmas[each.name] >= each.spread:
+            raise InfeasibleError(
+                f"the board moves too little in the logs to determine {each.name}: record a longer "
+                "and livelier ride, or use a floor with less friction"
+            )
     return result, segments
 
 
@@ -208,18 +213,8 @@ def _fit_joints(
             predictions.append(truth[1:, SHAFT_ANGLES])
         return predictions
 
-    def rotor_miss(result: Fit) -> float:
-        seen = [each for each in commanded if not each.held_out]
-        pairs = zip(predict(result.values, seen), seen, strict=True)
-        return float(np.sqrt(np.mean(np.vstack([a - b.measured for a, b in pairs])[:, 2] ** 2)))
-
     sought = unknowns.of_servos(stated)
     result = fit(Problem(sought, _JOINT_CHANNELS, commanded, predict), progress)
-    if (miss := rotor_miss(result)) > _STALLED and not stated.servo.geared:
-        timing = [dataclasses.replace(each, start=result.values[each.name]) for each in sought]
-        stalling = [*timing, unknowns.rotor_torque(stated)]
-        limited = fit(Problem(stalling, _JOINT_CHANNELS, commanded, predict, _DIFFERENCE_STEP))
-        result = limited if rotor_miss(limited) < miss / 2 else result
     # The rotor is not judged, since it may fall behind for lack of torque.
     advice = "check servo.model, and that the targets are on the joints' clock"
     _require_explained(result, sought, (1, 1, math.inf), "the platforms' angles", advice)
@@ -258,7 +253,8 @@ def _merged(poses: Fit, joints: Fit | None, first_log: str) -> Fit:
     x, y = (poses.estimates[name] for name in slope_names(first_log))
     ground, is_fitted = _ground(poses.values, first_log), x.fitted or y.fitted
     sigma = math.sqrt((x.sigma**2 + y.sigma**2) / 2)
-    estimates["ground.slope"] = Estimate(ground.slope, sigma, 0.0, "rad", is_fitted)
+    is_weak = x.weak and y.weak
+    estimates["ground.slope"] = Estimate(ground.slope, sigma, 0.0, "rad", is_fitted, is_weak)
     # The direction of a slope that may be none is anybody's guess.
     is_sloping = ground.slope > 2 * sigma
     turn = sigma / ground.slope if is_sloping else math.pi / math.sqrt(3)

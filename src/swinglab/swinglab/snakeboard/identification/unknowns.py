@@ -83,9 +83,3 @@ def of_servos(stated: ControlParameters) -> list[Unknown]:
         ),
         Unknown("servo.load_friction", geared.load_friction, 0.1, 0.0, 0.9, "", _GEAR_BIAS / 3),
     ]
-
-
-def rotor_torque(stated: ControlParameters) -> Unknown:
-    """A stiff servo's limit, which only a ride that stalls the rotor shows."""
-    torque = stated.servo.torque or stated.limits.torque
-    return Unknown("servo.torque", torque, torque / 3, torque / 10, 5 * torque, "N m", torque / 20)

@@ -109,11 +109,14 @@ class RetryChecker:
     LONG_WAY = 2.0
     """A plan that starts this many lengths nearer than the last did is not a retry."""
     FRUITLESS_PLANS = 3
+    NARROW = 2.5
+    """A miss within this many tolerances may be chance, and gets twice as many plans."""
 
     def __init__(self, pilot: Pilot, tries: int = 0) -> None:
         self._pilot, self._tries = pilot, tries
         self._remaining = -math.inf  # So the first plan counts.
         self._misses: list[float] = []
+        self._was_narrow = False
 
     @property
     def exhausted(self) -> bool:
@@ -134,11 +137,15 @@ class RetryChecker:
         if not leg.last:
             self._tries -= 1
         self._misses.append(distance / self._pilot.scale.length + turn)
+        feedback = self._pilot.parameters.feedback
+        miss = max(distance / feedback.position_tolerance, turn / feedback.heading_tolerance)
+        self._was_narrow |= miss < self.NARROW
 
     @property
     def fruitless(self) -> bool:
         """Whether none of the last few plans has ended nearer than an earlier one."""
-        return len(self._misses) - int(np.argmin(self._misses)) > self.FRUITLESS_PLANS
+        most = self.FRUITLESS_PLANS * (2 if self._was_narrow else 1)
+        return len(self._misses) - int(np.argmin(self._misses)) > most
 
 
 class ObstacleChecker:

@@ -16,9 +16,17 @@ _SAFE = 0.6
 
 
 def parking_angles(
-    board: Board, limits: Limits, ground: Ground, offsets: Offsets, heading: float, near: Array
+    board: Board,
+    limits: Limits,
+    ground: Ground,
+    offsets: Offsets,
+    heading: float,
+    near: Array,
+    sure: bool,
 ) -> Array:
     """Centred if that will do. Otherwise those that need least friction, preferring `near`.
+
+    `sure` says whether the floor is known well enough to be sure that centred platforms hold.
 
     Platforms that are opposed leave the board only a tight circle to roll on, and the right
     difference between them makes it start across the slope.
@@ -30,7 +38,7 @@ def parking_angles(
     e, _, drag = direction(c, angles, np.zeros(2))
     doubt = _DOUBT * np.hypot(along, across) * np.hypot(e[0], e[1])
     needed = (np.abs(along * e[0] + across * e[1]) + doubt) / drag
-    if needed[len(needed) // 2] <= _SAFE * ground.friction + _LEVEL:
+    if sure and needed[len(needed) // 2] <= _SAFE * ground.friction + _LEVEL:
         return np.zeros(3)
     moves = np.abs(angles.T - near[:2]).sum(axis=1)
     enough = np.maximum(needed, _SAFE * ground.friction / 2)

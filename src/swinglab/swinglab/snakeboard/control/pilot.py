@@ -26,6 +26,8 @@ _ROLLING = 0.04
 _SETTLING_TIME = 3.0
 _SLICK = (0.001, 0.008)
 """With less friction and slope, parking holds nothing, and keeps the last speed from being shed."""
+_HOLDING = 1.0
+"""Platforms are left centred only if friction then holds by so many standard deviations."""
 _HARDLY = 0.1
 """A board that has never been faster than this has hardly moved."""
 _SILENCE, _MISSED_POSES = 0.5, 2.5
@@ -138,7 +140,9 @@ class Pilot:
         board, ground = self.estimator.board, self.estimator.ground
         if ground.friction < _SLICK[0] and ground.slope < _SLICK[1]:
             return np.zeros(3)
-        return parking_angles(board, self.limits, ground, self.estimator.offsets, heading, near)
+        sure = self.estimator.surely_holds(heading, np.zeros(3), _HOLDING)
+        offsets = self.estimator.offsets
+        return parking_angles(board, self.limits, ground, offsets, heading, near, sure)
 
     def can_rest(self, heading: float) -> bool:
         """Whether the floor, as far as it is known, could hold a board that faces that way."""

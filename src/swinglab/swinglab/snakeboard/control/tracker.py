@@ -22,6 +22,7 @@ from swinglab.snakeboard.estimation.estimator import Estimate
 from swinglab.snakeboard.estimation.kalman import coast
 from swinglab.snakeboard.maps.occupancy import Map, distance_field
 from swinglab.snakeboard.model.board import Board, Limits
+from swinglab.snakeboard.model.equations import direction
 from swinglab.snakeboard.model.scale import Scale
 from swinglab.snakeboard.model.step import ANGLES, JOINTS, RATES, SPEED, STATES, with_momentum
 from swinglab.snakeboard.planning.shaping import (
@@ -101,7 +102,7 @@ class Tracker:
     @property
     def still_at(self) -> float:
         """The time at which the joints will have played the last command."""
-        return self.playing.end + 3 * self.lag
+        return self.playing.end + 2 * self.lag
 
     @property
     def lag(self) -> float:
@@ -160,6 +161,21 @@ class Tracker:
     def halt(self) -> Command:
         """Stop the joints."""
         return self.play(self._limiter.trajectory(self.state, np.zeros((0, 3))))
+
+    def ease_off(self) -> Command:
+        """Stop the joints of a board that stands, so slowly that friction goes on holding it.
+
+        A rotor that stops at once hands its momentum to the board, which then turns away.
+        """
+        c, rates, unit = self._estimate.c, self.state[RATES], self._scale.time
+        e, _, drag = direction(c, self.state[ANGLES], rates)
+        if not drag or abs(rates[2]) * unit > TUNING.easing_rate:
+            return self.halt()
+        seconds = abs(e[2] * c.rotor * rates[2]) / (TUNING.easing_share * drag)
+        steps = max(round(min(seconds, TUNING.easing_time * unit) / self.dt), 1)
+        pushes = np.zeros((steps, 3))
+        pushes[0], pushes[:, 2] = -rates / self.dt, -rates[2] / (steps * self.dt)
+        return self.play(self._limiter.trajectory(self.state, pushes if steps > 1 else pushes[:0]))
 
     def brake_now(self) -> Command:
         """Send a whole braking, which needs no feedback."""

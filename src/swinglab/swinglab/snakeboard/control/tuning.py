@@ -40,6 +40,12 @@ class TrackerTuning:
     """A braking must end slower than this. The board is then safe without a command."""
     astray_angle: float = 0.2
     """With the rotor this far from its command, the joints start from where they are (rad)."""
+    easing_rate: float = 0.5
+    """A rotor that is no faster than this is eased off, once the board stands."""
+    easing_share: float = 0.7
+    """The share of the friction's hold that this may take."""
+    easing_time: float = 1.5
+    """The longest that it may last."""
     lag_evidence: float = 30.0
     """The servos' lag is known once the joints' squared rates, at each knot, add up to this."""
     lag_forgetting: float = 0.02

@@ -302,7 +302,8 @@ class Estimator:
 
         By itself the filter learns nothing of a floor that it believes to be holding the board.
         """
-        unit, jacobian = self._scale.speed / self._scale.time, self._coasting_jacobian(speed)
+        state, unit = self.estimate.state, self._scale.speed / self._scale.time
+        jacobian = self._coasting_jacobian(speed, state[2], state[ANGLES])
         gains = self._covariance @ jacobian
         total = jacobian @ gains + (error / unit) ** 2 + TUNING.negligible**2
         change = gains * (acceleration / unit - jacobian @ self._mean) / total
@@ -311,22 +312,19 @@ class Estimator:
         kalman.confine(self._mean, self._covariance)
         self._mean[kalman.MOMENTUM], self._estimate = speed / self._scale.speed, None
 
-    def _coasting_jacobian(self, speed: float) -> Array:
+    def _coasting_jacobian(self, speed: float, heading: float, angles: Array) -> Array:
         """With the joints still, w's rate of change is this row times the filter's state."""
-        state, c = self.estimate.state, kalman.learned(self._nominal, self._mean, 1.0)
-        e, _, drag = direction(c, state[ANGLES], state[RATES])
-        way, jacobian = complex(*e[:2]) * np.exp(1j * state[2]), np.zeros(kalman.SIZE)
+        e, _, drag = direction(kalman.learned(self._nominal, self._mean, 1.0), angles, np.zeros(2))
+        way, jacobian = complex(*e[:2]) * np.exp(1j * heading), np.zeros(kalman.SIZE)
         jacobian[kalman.FRICTION] = -math.copysign(drag, speed)
         jacobian[kalman.GRAVITY] = way.real, way.imag
         return jacobian
 
-    @property
-    def surely_held(self) -> bool:
-        """Whether friction keeps the board from starting to roll either way, beyond fair doubt."""
-        pulls = [way * self._coasting_jacobian(way) for way in (1, -1)]
+    def surely_holds(self, heading: float, angles: Array, margin: float) -> bool:
+        """Whether friction exceeds the slope's pull either way, by `margin` standard deviations."""
+        pulls = (way * self._coasting_jacobian(way, heading, angles) for way in (1, -1))
         return all(
-            row @ self._mean + TUNING.holding_margin * math.sqrt(row @ self._covariance @ row) < 0
-            for row in pulls
+            row @ self._mean + margin * math.sqrt(row @ self._covariance @ row) < 0 for row in pulls
         )
 
     @property

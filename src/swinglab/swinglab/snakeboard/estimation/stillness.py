@@ -8,25 +8,31 @@ import numpy as np
 from swinglab.arrays import Array
 from swinglab.snakeboard.contract import Odometry
 from swinglab.snakeboard.estimation.estimator import Estimator
-from swinglab.snakeboard.model.step import SPEED
+from swinglab.snakeboard.model.step import ANGLES, SPEED
 
 
 @dataclass(frozen=True)
 class StillnessTuning:
     """How long the odometry is watched, and what counts as rolling."""
 
-    fewest_samples: int = 12
+    fewest_samples: int = 10
     """The least odometry that a speed is fitted to."""
     precise_time: float = 0.5
     """How long to watch if the noise is small beside `feedback.rest_speed` (s)."""
     noisy_time: float = 1.0
     """How long to watch if it is not (s)."""
     doubtful_time: float = 2.5
-    """How long to watch if, besides, the speed is in doubt or the floor may not hold (s)."""
+    """How long to watch if, besides, the speed is neither clearly too high nor clearly not (s)."""
+    holding: float = 1.0
+    """By how many standard deviations friction must exceed the slope's pull, to hold the board."""
+    creep_time: float = 4.0
+    """How long to watch if the floor may not hold the board, which may then creep (s)."""
     blind_time: float = 5.0
     """How long to wait for enough odometry, before the filter's speed is taken (s)."""
     significance: float = 4.0
     """By how many standard errors a rolling board exceeds `feedback.rest_speed`."""
+    creep_significance: float = 1.5
+    """The same on a floor that may not hold it."""
 
 
 TUNING = StillnessTuning()
@@ -39,9 +45,10 @@ class MeanSpeed(NamedTuple):
     speed: float
     error: float = 0.0
     measured: bool = True
+    significance: float = TUNING.significance
 
     def exceeds(self, rest_speed: float) -> bool:
-        return abs(self.speed) > rest_speed + TUNING.significance * self.error
+        return abs(self.speed) > rest_speed + self.significance * self.error
 
 
 def watched_speed(
@@ -57,10 +64,15 @@ def watched_speed(
         speed, error = _fitted_speed(seen, estimate.direction)
         precise = TUNING.significance * error < rest_speed
         excess = (abs(speed) - rest_speed) / error
-        doubtful = TUNING.significance / 4 < excess <= TUNING.significance
-        doubtful |= excess <= TUNING.significance and not estimator.surely_held
-        if precise or span >= (TUNING.doubtful_time if doubtful else TUNING.noisy_time):
-            return MeanSpeed(start + span / 2, speed, error)
+        wait, significance = TUNING.noisy_time, TUNING.significance
+        held = estimator.surely_holds(estimate.state[2], estimate.state[ANGLES], TUNING.holding)
+        if excess <= significance and not held:
+            precise = TUNING.creep_significance * error < rest_speed
+            wait, significance = TUNING.creep_time, TUNING.creep_significance
+        elif significance / 4 < excess <= significance:
+            wait = TUNING.doubtful_time
+        if precise or span >= wait:
+            return MeanSpeed(start + span / 2, speed, error, significance=significance)
     if rolling or estimate.time >= start + TUNING.blind_time:
         return MeanSpeed(start, float(estimate.state[SPEED]), measured=False)
     return None

@@ -64,8 +64,6 @@ class FilterTuning:
     """The bounds on the wheels' half track."""
     notable: tuple[float, float] = (0.02, 0.03)
     """A zero (rad) and a stamp (s) that are found to be further off than this are reported."""
-    holding_margin: float = 1.0
-    """By how many standard deviations friction must exceed the slope's pull, to surely hold."""
     dating_rate: float = 0.2
     """The least rate of a joint at which the poses tell of their stamps' offset."""
     extrapolation: float = 0.1

@@ -130,7 +130,7 @@ def test_a_late_obstacle_is_avoided_and_no_narrow_gap_is_forced(yard, time, gap)
 @pytest.mark.slow
 def test_a_contact_that_cannot_be_avoided_is_braked_and_fails_the_goal():
     def block(loop):
-        if loop.plant.state.x >= 4.5 and not speeds:
+        if loop.plant.state.x >= 5.0 and not speeds:
             speeds.append(loop.ride.speed[-1])
             loop.pilot.floor = hall(loop.plant.state.x + 1.6, gap=0.5)
 
@@ -139,7 +139,7 @@ def test_a_contact_that_cannot_be_avoided_is_braked_and_fails_the_goal():
         loop.go_to(State(12))
     touching = room(loop.pilot.floor, loop.ride) < RADIUS
     assert loop.ride.speed[touching].max() < speeds[0]
-    assert loop.ride.x.max() < 6.0
+    assert loop.ride.x.max() < 6.5
     assert loop.ride.speed[-1] < 0.005
 
 

@@ -70,7 +70,10 @@ def test_offsets_are_learned_on_the_way_and_are_not_taken_for_friction():
     assert ride.final.seen_from(goal) == pytest.approx(State(), abs=0.05)
     assert 1 < ride.times[np.argmax(ride.rates.any(axis=1))] < 1.5
     assert estimator.offsets.flat() == pytest.approx(hidden.flat(), abs=0.01)
-    assert estimator.ground.friction == pytest.approx(0.02, abs=0.007)
+    # One ride shows friction and slope only together, as the drag along its way.
+    ground, way = estimator.ground, math.atan2(goal.y, goal.x)
+    drag = ground.friction + ground.slope * math.cos(ground.uphill - way)
+    assert drag == pytest.approx(0.02, abs=0.005)
     assert "front platform's zero is +3°" in estimator.findings[0]
     assert "s older than their stamps" in estimator.findings[2]
 

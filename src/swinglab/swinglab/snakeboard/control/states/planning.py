@@ -110,6 +110,7 @@ class PlanningAtRest(ControlState):
         if not self._requested:  # Asking only now lets the halt be sent first.
             self._requested = True
             self._client.request(self._start, self._wanted_by)
+        if not self._answered:
             self._check_answer()
 
     def step(self) -> Step:
@@ -122,7 +123,6 @@ class PlanningAtRest(ControlState):
         if self._pilot.rolling:
             self._client.note_duration(self._pilot.tracker.time - self._began)
             return Outcome.REPLAN
-        self._check_answer()
         return None
 
     def _check_answer(self) -> None:

@@ -124,7 +124,7 @@ class Stopping(ControlState):
         raise error
 
     def _halt(self, then: Callable[[], Step]) -> Step:
-        return self._play(self._pilot.tracker.halt(), then)
+        return self._play(self._pilot.tracker.ease_off(), then)
 
     def _play(self, command: Command | None, then: Callable[[], Step]) -> Step:
         """Send the command, if there is one, and go on once the joints have played the last."""

@@ -86,9 +86,19 @@ def hold_criteria(task: Grip, batch: Motion) -> Iterator[Criterion]:
         path = centre[:, 0]
         shift = np.linalg.norm(path - task.point[:, None], axis=1).max(axis=0)
         yield Criterion("branch_shift", shift, task.tolerance, task.tolerance, "m")
-        slopes = np.polyfit(times[late], path[late].reshape(late.sum(), -1), 1)[0]
-        speed = np.linalg.norm(slopes.reshape(3, -1), axis=0)
+        # A branch can slip while its estimate stands still, but then a link that touches it moves.
+        touching = gaps[late, :, 0].min(axis=0) <= most
+        middles = (places[late, 1:] + places[late, :-1])[:, touching] / 2
+        halves = zip(*(np.array_split(each[late], 2) for each in (times, centre)), strict=True)
+        speed = np.max([_speed(times[late], middles), *(_speed(*each) for each in halves)], axis=0)
         yield Criterion("branch_speed", speed, task.creep, task.creep, "m/s")
+
+
+def _speed(times: Array, places: Array) -> Array:
+    """The mean speed of the fastest of some points, given by sample, point, x y z and rollout."""
+    offsets = times - times.mean()
+    velocities = np.tensordot(offsets / (offsets @ offsets), places, 1)
+    return np.asarray(np.linalg.norm(velocities, axis=1).max(axis=0, initial=0))
 
 
 def _gaps(task: Grip, tail: Tail, around: Array) -> Array:

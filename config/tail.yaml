@@ -11,8 +11,8 @@
     tail:
       # Link lengths, from the base [m]: a list, each a finite number > 0 and <= 100.
       lengths: [0.3, 0.3, 0.3, 0.2, 0.2, 0.1]
-      # Each motor's largest torque; 0 for a passive joint [N m]: a list, each a finite number >= 0
-      # and <= 1e+06.
+      # Each motor's largest torque; 0 for a passive joint. Left as it is, a servo sets it [N m]: a
+      # list, each a finite number >= 0 and <= 1e+06.
       torque_limits: [2.0, 1.5, 1.0, 0.6, 0.4, 0.2]
       # Mass per length of link [kg/m]: a finite number > 0 and <= 10000.
       density: 0.1
@@ -60,6 +60,40 @@
       speed_limit: 0.0
       # Axes of each joint: 1 for a planar tail, 2 for a spatial one: a whole number >= 1 and <= 2.
       axes: 1
+      # The servo at every joint, in place of kp, kd, damping, armature and speed_limit: one of
+      # none, xl330, sts3215, mx64, mx106, xh430.
+      servo: "none"
+      # That servo's supply; 0 for its usual one [V]: a finite number >= 0 and <= 60.
+      servo_voltage: 0.0
+      # Its P gain, as in its own register; 0 for the factory's: a finite number >= 0 and <= 20000.
+      servo_gain: 0.0
+      # How late the servos act; 0 for the servo's own, or none [s]: a finite number >= 0 and <=
+      # 0.2.
+      delay: 0.0
+      # The encoders' steps in a turn; 0 for the servo's own, or exact angles: a whole number >= 0.
+      counts: 0
+      # Each joint's least angle, in place of joint_limit [rad]: a list, each a finite number >=
+      # -1000 and <= 1000.
+      # lower_limits: []
+      # Each joint's largest angle, likewise [rad]: a list, each a finite number >= -1000 and <=
+      # 1000.
+      # upper_limits: []
+      # Each servo's stiffness, in place of kp [N m/rad]: a list, each a finite number >= 0 and <=
+      # 1e+09.
+      # stiffnesses: []
+      # Each motor's inertia, in place of armature [kg m²]: a list, each a finite number >= 0 and <=
+      # 1e+06.
+      # armatures: []
+      # The torque that each motor loses with speed [N m s/rad]: a list, each a finite number >= 0
+      # and <= 1e+07.
+      # back_emfs: []
+      # Each joint's friction without a load [N m]: a list, each a finite number >= 0 and <= 1e+06.
+      # dry_frictions: []
+      # Each joint's further friction, over its motor's torque: a list, each a finite number >= 0
+      # and <= 0.9.
+      # load_frictions: []
+      # The whole play of each joint's gears [rad]: a list, each a finite number >= 0 and <= 0.2.
+      # backlashes: []
 
 /**/simulator:
   ros__parameters:
@@ -78,9 +112,10 @@
     errors:
       # Extra mass, as a share: a finite number > -1 and <= 10.
       mass: 0.0
-      # Extra damping, as a share: a finite number >= -1 and <= 10.
+      # Extra damping and back-EMF, as a share: a finite number >= -1 and <= 10.
       damping: 0.0
-      # Extra torque of the motors, as a share: a finite number > -1 and <= 10.
+      # Extra torque of the motors, as from a higher supply, as a share: a finite number > -1 and <=
+      # 10.
       torque: 0.0
       # Extra mass at the tip [kg]: a finite number >= 0 and <= 1000.
       payload: 0.0
@@ -90,6 +125,20 @@
       angle_noise: 0.0
       # Standard deviation of a measured rate [rad/s]: a finite number >= 0 and <= 10.
       rate_noise: 0.0
+      # Extra gain of the servos, as a share: a finite number > -1 and <= 100.
+      gain: 0.0
+      # Extra back-EMF alone, as a share: a finite number >= -1 and <= 10.
+      back_emf: 0.0
+      # Extra dry friction, over the torque limit: a finite number >= 0 and <= 1.
+      dry_friction: 0.0
+      # Extra friction, over the motor's torque: a finite number >= 0 and <= 0.5.
+      load_friction: 0.0
+      # Extra play of the gears [rad]: a finite number >= 0 and <= 0.1.
+      backlash: 0.0
+      # The encoders' true steps in a turn; 0 as stated: a whole number >= 0.
+      counts: 0
+      # How much older than its stamp a joint state is [s]: a finite number >= 0 and <= 1.
+      stamp_offset: 0.0
 
 /**/controller_search:
   ros__parameters:
@@ -103,8 +152,8 @@
     send: "targets"
     # Silence after which joint_states is stale [s]: a finite number >= 0.01 and <= 60.
     state_timeout: 1.0
-    # How far a joint may be from a controller's start pose [rad]: a finite number > 0. Can change
-    # while running.
+    # How far from a controller's start pose a joint need not be led in [rad]: a finite number > 0.
+    # Can change while running.
     start_tolerance: 0.02
     # How fast a joint may turn when a controller starts [rad/s]: a finite number > 0. Can change
     # while running.

@@ -84,8 +84,8 @@ class FilterTuning:
     bias_drift: float = 0.004
     most_bias: float = 0.3
     torque_noise: float = 0.0005
-    friction_noise: float = 0.15
-    play_noise: float = 2.0
+    friction_noise: float = 0.08
+    play_noise: float = 6.0
     slip_noise: float = 0.2
     learned_sigma: Learned = Learned(0.2, 0.25, 0.08, 0.3, 0.03, 0.05, 0.01)
     learned_drift: float = 0.01
@@ -104,7 +104,7 @@ _NOMINAL = Learned(1.0, 1.0, 1.0, 0.0, 0.0, 0.0, 0.0)
 _LEARNED = slice(-len(_NOMINAL), None)
 _DIFFERENCE_STEP = 1e-6
 _FRICTION_STEP = 0.01
-"""The finite-difference step in dry friction. The least friction already stops a reversing joint."""
+"""The finite-difference step in dry friction, the least of which stops a reversing joint."""
 _KNOT_SPACING = 0.011
 
 
@@ -153,7 +153,7 @@ class Estimator:
 
     @property
     def implausible(self) -> bool:
-        """Whether the tail is far heavier or slower than stated. One that is stiffer is no fault."""
+        """Whether the tail is far heavier or later than stated. A stiffer one is no fault."""
         learned, tuning = self.learned, self.tuning
         return (
             learned.mass / learned.torque > tuning.plausible_ratio

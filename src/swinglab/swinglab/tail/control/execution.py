@@ -146,7 +146,7 @@ def _begun_at(tail: Tail, command: Trajectory, targets: Array) -> Trajectory:
     offset = np.where((abs(offset) > slack) & (joints.kp > 0), offset, 0.0)
     if not offset.any():
         return command
-    fade = Trajectory(np.array([0, _FADE]), np.outer((1, 0), offset), np.zeros((2, tail.dof)))
+    fade = Trajectory(np.array([0, _FADE]), np.array([offset, 0 * offset]), np.zeros((2, tail.dof)))
     times = (
         command.times
         if abs(command.times - _FADE).min() < 0.02

@@ -40,7 +40,7 @@ class FeedbackTuning:
     longest_step: float = 0.6
     correction_cost: float = 2.0
     least_gain: float = 0.05
-    ease: float = 0.3
+    ease: float = 0.15
     correction_knots: tuple[float, ...] = (0.15, 0.4, 0.7, 1.0)
     torque_gains: tuple[float, ...] = (0.65, 0.75, 0.85, 0.92, 0.97, 1.03, 1.1, 1.3)
     overdrive: float = 1.1

@@ -313,7 +313,8 @@ class Tail(Parameters):
         driven, servo = torque > 0, self.geared_servo
         kp, kd, armature = self.kp * torque, self.kd * torque, self.armature * torque
         damping = self.damping * rating
-        back_emf = dry = load = backlash = 0 * torque
+        none: NDArray[Any] = 0 * torque
+        back_emf = dry = load = backlash = none
         if servo:
             kp, kd, armature = servo.stiffness * driven, 0 * kd, servo.armature * driven
             damping = np.where(driven, servo.viscous_friction, damping)
@@ -425,7 +426,9 @@ class Tail(Parameters):
         joints, torques = self.joints, self.holding_torques(angles)
         lead = torques / np.where(joints.kp > 0, joints.kp, np.inf)
         lead += np.clip(PLAY_SHARPNESS * lead, -joints.backlash / 2, joints.backlash / 2)
-        return np.asarray(np.clip(angles + lead, joints.least_target, joints.most_target))
+        return np.asarray(
+            np.clip(lead + np.asarray(angles), joints.least_target, joints.most_target)
+        )
 
 
 def as_complex(places: Array, axis: int) -> NDArray[np.complex128]:

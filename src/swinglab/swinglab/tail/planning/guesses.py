@@ -19,6 +19,8 @@ from swinglab.tail.planning.tasks import Pose, Reach, Strike, Task
 from swinglab.tail.simulation.motion import Points
 
 _SQUEEZE = 0.35
+_SOFT_LANDING = 0.85
+"""The share of its way that a geared tail goes first, since late braking rocks it in its play."""
 
 
 class Guess(NamedTuple):
@@ -37,7 +39,9 @@ def guess(task: Task, tail: Tail, start: Array, attempt: int) -> Guess:
             pose = np.array(task.angles)
         else:
             pose = arc_to(tail, start, task.point, side)
-        poses, spread = np.array([(start + pose) / 2, pose]), min(0.01 * boldness**2, 0.7)
+        first = _SOFT_LANDING if tail.links.backlash.any() or tail.links.dry.any() else 0.5
+        poses = np.array([start + first * (pose - start), pose])
+        spread = min(0.01 * boldness**2, 0.7)
     else:
         return Guess(np.tile(start, (len(task.knot_times), 1)), 0.4)
     return Guess(np.array([tail.holding_targets(pose) for pose in poses]), spread)

@@ -106,7 +106,7 @@ class MujocoEngine:
         _, angles, self._shifts = np.split(data.qpos, 7 * self._floating + sizes)
         _, rates, self._slides = np.split(data.qvel, 6 * self._floating + sizes)
         self._motors, self._motor_rates = angles[::parts], rates[::parts]
-        self._frictions = model.dof_frictionloss[slice(*(6 * self._floating + sizes), parts)]
+        self._frictions = model.dof_frictionloss[6 * self._floating :][: len(rates) : parts]
         if has_play(self.tail):
             angles[1::2], rates[1::2] = self._plays, self._play_rates
             self._plays, self._play_rates = angles[1::2], rates[1::2]

@@ -35,13 +35,17 @@ def servo_targets(tail: Tail, angles: ArrayLike, action: ArrayLike) -> Array:
     Args:
         tail: The tail.
         angles: Its joint angles, or a row of them for each of several tails (rad).
-        action: For each joint, from -1 to 1. That leads the joint by 1.6 / `tail.kp`.
+        action: For each joint, from -1 to 1. That leads the joint by 1.6 times the error at which
+            its servo gives all its torque, which for an ideal one is 1 / `tail.kp`.
 
     Returns:
         The targets, within the joints' travel (rad).
     """
-    limits = tail.joints["limit"]
-    return np.asarray(np.clip(angles + _LEAD / tail.kp * np.clip(action, -1, 1), -limits, limits))
+    torque, kp, low, high = (
+        tail.joints[k] for k in ("torque", "kp", "least_target", "most_target")
+    )
+    stall = np.divide(torque, kp, out=np.full(tail.dof, 1 / tail.kp), where=kp > 0)
+    return np.asarray(np.clip(_LEAD * stall * np.clip(action, -1, 1) + angles, low, high))
 
 
 def reach_observation(tail: Tail, angles: ArrayLike, rates: ArrayLike, target: ArrayLike) -> Array:

@@ -80,7 +80,7 @@ class ControlParameters(JointParameters):
 
     @cached_property
     def usable_limits(self) -> Limits:
-        """`limits`, lowered to what the servos can do on this board. Every plan keeps to these."""
+        """The limits that every plan keeps to: `limits`, lowered to what the servos can do."""
         return usable_limits(self.limits, self.board, self.servo)
 
 

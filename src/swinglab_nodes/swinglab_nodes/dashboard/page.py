@@ -98,7 +98,8 @@ class Page(abc.ABC):
     @property
     def simulated(self) -> bool:
         """The launch must say so, and the graph too: `side:=desk` cannot know what the rig is."""
-        return self.node.settings.hardware in ("sim", "emulated") and self.remote.offers("reset")
+        hardware = self.node.launch_settings.hardware
+        return hardware in ("sim", "emulated") and self.remote.offers("reset")
 
     @property
     def may_move(self) -> bool:

@@ -232,4 +232,4 @@ class ClosedLoop:
 def warm_up() -> None:
     """Load or compile what the controller needs now, so that its first real use is quick."""
     loop = ClosedLoop(PlannerParameters(), SimulatorParameters(initial=(0, 0, 0, 1)))
-    loop.run(GoalController.stop, until=0.3)
+    loop.run(GoalController.stop, until=1.0)

@@ -68,7 +68,6 @@ class FilterTuning:
         learned_drift: Their random walk, as a share of those (1/√s).
         lowest: The lower bounds of `Learned`.
         highest: Its upper bounds. That of the delay adds to the stated one.
-        plausible_ratio: The factor by which mass over torque may exceed the parameters'.
         outlier_sigmas: How far above its mean the normalised innovation of an outlier is.
         inflations: Factors on the torques' noise, tried in turn until there is no outlier.
         stiff_gain: The gain from which a second filter starts, for servos far stiffer than stated.
@@ -91,7 +90,6 @@ class FilterTuning:
     learned_drift: float = 0.01
     lowest: Learned = Learned(0.05, 0.1, 0.7, -1.5, -0.1, -0.01, 0.0)
     highest: Learned = Learned(2.5, 3.0, 1.6, 3.5, 0.2, 1.0, 0.08)
-    plausible_ratio: float = 4.0
     outlier_sigmas: float = 5.0
     inflations: tuple[float, ...] = (1, 5, 25, 125, 625)
     stiff_gain: float = 8.0
@@ -154,12 +152,8 @@ class Estimator:
     @property
     def implausible(self) -> bool:
         """Whether the tail is far heavier or later than stated. A stiffer one is no fault."""
-        learned, tuning = self.learned, self.tuning
-        return (
-            learned.mass / learned.torque > tuning.plausible_ratio
-            or learned.mass >= tuning.highest.mass
-            or learned.delay >= self._highest.delay
-        )
+        learned, highest = self.learned, self._highest
+        return learned.mass >= highest.mass or learned.delay >= highest.delay
 
     def ahead(self, time: float, targets: Trajectory, torque_share: float) -> Array:
         """The whole state at a later time, under the servo targets that were sent until then."""

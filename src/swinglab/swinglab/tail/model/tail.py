@@ -311,9 +311,8 @@ class Tail(Parameters):
 
     def _motor_columns(self, torque: Array, rating: Array) -> dict[str, Array]:
         driven, servo = torque > 0, self.geared_servo
-        kp, kd, armature = self.kp * torque, self.kd * torque, self.armature * torque
+        kp, kd, armature, none = np.outer((self.kp, self.kd, self.armature, 0.0), torque)
         damping = self.damping * rating
-        none: NDArray[Any] = 0 * torque
         back_emf = dry = load = backlash = none
         if servo:
             kp, kd, armature = servo.stiffness * driven, 0 * kd, servo.armature * driven

@@ -1,0 +1,16 @@
+"""A kernel that is first compiled during a ride stalls the planner for seconds."""
+
+import subprocess
+import sys
+
+SCRIPT = """
+from swinglab.snakeboard.control import ilqr
+from swinglab.snakeboard.control.safety import limiter
+from swinglab.snakeboard.simulation.closed_loop import warm_up
+warm_up()
+print(*(len(each.signatures) for each in (ilqr.solve, ilqr._roll, limiter._lead)))
+"""
+
+
+def test_warming_up_loads_the_trackers_kernels():
+    assert subprocess.check_output([sys.executable, "-c", SCRIPT], text=True) == "1 1 1\n"

@@ -34,7 +34,7 @@ class BamEngine:
         self.data.qpos[:], self.data.qvel[:] = angles, rates
 
     def push(self, force):
-        assert not force.any()
+        self.data.xfrc_applied[-1, :3] = force
 
     def advance(self, drive, steps, stride=1, since=0.0):
         """Only the last state is recorded."""

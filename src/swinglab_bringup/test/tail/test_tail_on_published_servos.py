@@ -6,16 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from geometry_msgs.msg import Vector3
 from sensor_msgs.msg import JointState
-from trajectory_msgs.msg import JointTrajectory
 
-from swinglab import Trajectory
 from swinglab.tail import Tail
 from swinglab_msgs.action import IdentifyRobot, PerformTail, SearchTail
 from swinglab_msgs.msg import ErrorCode, TailTask
+from swinglab_msgs.srv import PushTail
 from swinglab_nodes.base.conversions import to_seconds
-from swinglab_nodes.client import RELIABLE
-from swinglab_nodes.trajectories import trajectory_message
 
 pytest.importorskip("bam.mujoco")
 
@@ -39,7 +37,6 @@ def test_once_identified_its_reaches_end_within_a_centimetre_though_it_has_crept
     graph.start(sys.executable, script, "--ros-args", *options.split())
     client = graph.client("tail")
     states = client.watch(JointState, "joint_states")
-    commands = client.watch(JointTrajectory, "joint_trajectory", RELIABLE, keep=1)
 
     def do(action, name, goal):
         result = client.send(action, name, goal, timeout=LONG).result(LONG)
@@ -51,13 +48,12 @@ def test_once_identified_its_reaches_end_within_a_centimetre_though_it_has_crept
         end = to_seconds(states.wait(timeout=LONG).header.stamp) + seconds
         return np.array(states.wait(lambda s: to_seconds(s.header.stamp) > end, LONG).position)
 
-    def sag():
-        """Lower the second joint's target, as if its gears had crept."""
-        before, targets = angles_after(0), np.array(commands.messages[-1].points[-1].positions)
-        lower = Trajectory.holding(targets - 0.15 * np.eye(6)[1], 0.3)
-        client.publish("joint_trajectory", trajectory_message(lower, TAIL.joint_names))
-        client.wait_until(lambda: before[1] - angles_after(0)[1] > 0.04, "the creep", LONG)
-        angles_after(1.5)
+    def lean_on_it():
+        """The gears slip, and their friction keeps the tail from springing all the way back."""
+        before = angles_after(0)
+        push = PushTail.Request(force=Vector3(y=-0.8), duration=0.4)
+        assert client.call(PushTail, "push", push, timeout=LONG).success
+        assert abs(angles_after(1.2) - before).max() > 0.02
 
     angles_after(0)
     do(IdentifyRobot, "identify", IdentifyRobot.Goal())
@@ -65,7 +61,7 @@ def test_once_identified_its_reaches_end_within_a_centimetre_though_it_has_crept
         angles_after(1)
         do(SearchTail, "search", SearchTail.Goal(task=TailTask(kind="reach", x=x, y=y)))
         if number == 1:
-            sag()
+            lean_on_it()
         result = do(PerformTail, "perform", PerformTail.Goal())
         miss = math.dist(TAIL.places(angles_after(0))[-1], (x, y, 0))
         print(f"({x}, {y}): missed by {1000 * miss:.1f} mm; {result.message}")

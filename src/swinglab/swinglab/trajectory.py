@@ -134,3 +134,16 @@ class Trajectory:
             np.vstack((positions, self.positions[ahead])),
             np.vstack((velocities, self.velocities[ahead])),
         )
+
+
+def bounded_rates(times: Array, positions: Array, rates: Array, low: Array, high: Array) -> Array:
+    """The nearest rates with which the cubics through some positions stay from `low` to `high`.
+
+    Time is the first axis. A cubic stays between its Bézier points, which lie a third of its span
+    along each end's rate.
+    """
+    up, down, rates = np.maximum(high - positions, 0), np.maximum(positions - low, 0), rates.copy()
+    thirds = np.diff(times).reshape(-1, *[1] * (positions.ndim - 1)) / 3
+    rates[:-1] = np.clip(rates[:-1], -down[:-1] / thirds, up[:-1] / thirds)
+    rates[1:] = np.clip(rates[1:], -up[1:] / thirds, down[1:] / thirds)
+    return rates

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from swinglab.arrays import Array
 from swinglab.snakeboard.model.board import Board, Limits
-from swinglab.trajectory import Trajectory
+from swinglab.trajectory import Trajectory, bounded_rates
 
 TICK = 0.01
 """Plans have a row at least this often, in seconds."""
@@ -115,17 +115,13 @@ def chained(pieces: list[Trajectory]) -> Trajectory:
 def confined(trajectory: Trajectory, limits: Limits) -> Trajectory:
     """The nearest motion that stays in the joints' ranges, also between its points.
 
-    A cubic stays between its ends and the points that its rates lead to in a third of its time, so
-    those are kept in range. The first point is where the joints are, and is not moved.
+    The first point is where the joints are, and is not moved.
     """
     bounds = np.array(limits.angles)
     angles = np.vstack(
         (trajectory.positions[0], np.clip(trajectory.positions[1:], -bounds, bounds))
     )
-    up, down = np.maximum(bounds - angles, 0), np.maximum(bounds + angles, 0)
-    thirds, rates = np.diff(trajectory.times)[:, None] / 3, trajectory.velocities.copy()
-    rates[:-1] = np.clip(rates[:-1], -down[:-1] / thirds, up[:-1] / thirds)
-    rates[1:] = np.clip(rates[1:], -up[1:] / thirds, down[1:] / thirds)
+    rates = bounded_rates(trajectory.times, angles, trajectory.velocities, -bounds, bounds)
     return Trajectory(trajectory.times, angles, rates)
 
 

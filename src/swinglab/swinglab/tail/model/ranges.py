@@ -4,21 +4,15 @@ import numpy as np
 
 from swinglab.arrays import Array
 from swinglab.tail.model.tail import Tail
-from swinglab.trajectory import Trajectory
+from swinglab.trajectory import Trajectory, bounded_rates
 
 
 def bounded(tail: Tail, times: Array, targets: Array, rates: Array) -> tuple[Array, Array]:
-    """Targets and their rates, by time, joint and any further axes, whose cubics stay in range.
-
-    A cubic stays between its Bézier points, which lie a third of its span along each end's rate.
-    """
+    """Targets and their rates, by time, joint and any further axes, whose cubics stay in range."""
     further = (1,) * (targets.ndim - 2)
     low, high = (tail.joints[end].reshape(-1, *further) for end in ("least_target", "most_target"))
     targets = np.clip(targets, low, high)
-    thirds = np.concatenate(([1e-9], np.diff(times) / 3, [1e-9])).reshape(-1, 1, *further)
-    before, after, below, above = thirds[:-1], thirds[1:], targets - low, high - targets
-    fastest_down = np.minimum(below / after, above / before)
-    return targets, np.clip(rates, -fastest_down, np.minimum(above / after, below / before))
+    return targets, bounded_rates(times, targets, rates, low, high)
 
 
 def within_range(tail: Tail, command: Trajectory) -> Trajectory:

@@ -13,6 +13,9 @@ from swinglab.errors import InputError
 MAX_POINTS = 1_000_000
 REST_TOLERANCE = float(np.finfo(np.float32).eps)
 """The largest final rate, in rad/s, that ros2_control takes for rest."""
+SAME_MOMENT = 1e-4
+"""A point this few seconds ahead is due already. Stamps are rounded, and a cubic that spans only
+their rounding error has accelerations that no simulator can follow."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +116,8 @@ class Trajectory:
     def entered(self, now: float, positions: ArrayLike, velocities: ArrayLike) -> "Trajectory":
         """Join the trajectory from the joints' present state.
 
-        Points that are not after `now` are dropped, and a cubic leads to the first that is left.
+        Points that are due within 0.1 ms are dropped, but for a last one that is still to come.
+        A cubic leads to the first that is left.
 
         Args:
             now: When this trajectory replaces the one before (s).
@@ -126,11 +130,11 @@ class Trajectory:
         Raises:
             InputError: If no point is left.
         """
-        ahead = self.times > now + 1e-9
-        if not ahead.any():
+        if self.end <= now:
             raise InputError(f"the trajectory ended {now - self.end:.3g} s before it could start")
+        ahead = np.append(self.times[:-1] > now + SAME_MOMENT, True)
         return Trajectory(
-            np.concatenate(([now], self.times[ahead])),
+            np.append(now, np.maximum(self.times[ahead], now + SAME_MOMENT)),
             np.vstack((positions, self.positions[ahead])),
             np.vstack((velocities, self.velocities[ahead])),
         )

@@ -8,7 +8,7 @@ from scipy.interpolate import BPoly
 
 from swinglab.arrays import Array
 from swinglab.errors import InputError
-from swinglab.trajectory import MAX_POINTS, Trajectory
+from swinglab.trajectory import MAX_POINTS, SAME_MOMENT, Trajectory
 
 _Flags = NDArray[np.bool_]
 
@@ -37,7 +37,7 @@ class Waypoints(NamedTuple):
         A cubic lead-in, or one faster than `max_rate`, is left to the plant.
         """
         cubic = _given(self.velocities)[0] and not _given(self.accelerations)[0]
-        if cubic or self.times[0] <= now:
+        if cubic or self.times[0] <= now + SAME_MOMENT:
             return self
         state = [playing.sample(now, derivative) for derivative in range(3)]
         steepness = _STEEPEST_QUINTIC if _given(self.velocities)[0] else 1.0

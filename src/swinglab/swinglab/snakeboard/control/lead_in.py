@@ -8,7 +8,7 @@ from swinglab.arrays import Array
 from swinglab.errors import InputError
 from swinglab.snakeboard.model.board import Board, Limits
 from swinglab.snakeboard.planning.shaping import between_knots, confined, halt, some_points
-from swinglab.trajectory import Trajectory
+from swinglab.trajectory import SAME_MOMENT, Trajectory
 
 _CATCH_UP = 0.5
 """The points of this many seconds may be skipped, so that the rest stays on time."""
@@ -50,7 +50,7 @@ def still_to_come(trajectory: Trajectory, now: float) -> Trajectory:
 
     A trajectory controller would jump to a point that is already due.
     """
-    due = np.count_nonzero(trajectory.times[:-1] <= now + 1e-9)
+    due = np.count_nonzero(trajectory.times[:-1] <= now + SAME_MOMENT)
     return some_points(trajectory, slice(due, None))
 
 
@@ -66,7 +66,8 @@ def with_past(old: Trajectory, new: Trajectory, since: float | None = None) -> T
     """`new`, after what `old` did before it: from `since`, or for as long as servos can lag."""
     start = new.times[0]
     since = (start if since is None else since) - LONGEST_LAG
-    kept = np.append(since, old.times[(old.times > since + 1e-4) & (old.times < start - 1e-4)])
+    inside = (old.times > since + SAME_MOMENT) & (old.times < start - SAME_MOMENT)
+    kept = np.append(since, old.times[inside])
     return _spliced(Trajectory(kept, old.sample(kept), old.sample(kept, 1)), new, slice(None), 0.0)
 
 

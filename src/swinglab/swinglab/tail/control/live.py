@@ -14,7 +14,7 @@ from swinglab.tail.model.drive import Drive
 from swinglab.tail.model.ranges import within_range
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.simulation.motion import Motion
-from swinglab.trajectory import Trajectory
+from swinglab.trajectory import SAME_MOMENT, Trajectory
 
 PERIOD = 0.04
 """Seconds between replans."""
@@ -153,7 +153,7 @@ class Predictions:
 
 def _spliced(old: Trajectory, new: Trajectory, start: float, past: float) -> Trajectory:
     """The old motion for `past` seconds up to `start`, and the new one's points after that."""
-    inside = (old.times > start - past + 1e-4) & (old.times < start - 1e-4)
+    inside = (old.times > start - past + SAME_MOMENT) & (old.times < start - SAME_MOMENT)
     before = np.concatenate(([start - past], old.times[inside], [start]))
     after = new.times > start + _CLOSEST
     return Trajectory(

@@ -102,3 +102,21 @@ def test_the_predicted_step_and_its_loads_agree_with_newton_and_euler(newton):
         assert np.abs(loads) == pytest.approx(
             np.abs([change[2] + pushes[2], *forces / other.axle_load]), rel=2e-3, abs=1e-3
         )
+
+
+def test_a_command_whose_stamp_was_rounded_up_plays_like_one_that_was_not():
+    def final(rounding):
+        plant = Plant(SimulatorParameters(ground=Ground(0.01), servo=Servo(delay=0.03)))
+        plant.advance(60.0)
+        angles = np.array([[0.5, -0.5, 0.6], [0.2, 0.1, -0.6]])
+        swing = Trajectory(np.array([61.0, 62.0]), angles, 0 * angles)
+        plant.command(Command(swing, stamped=True))
+        for _ in range(5):
+            plant.advance(0.13)
+            times, playing = np.append(plant.time, swing.times), plant.playing
+            rows = playing.sample(times), playing.sample(times, 1)
+            plant.command(Command(Trajectory(times + rounding, *rows), stamped=True))
+        plant.advance(2.0)
+        return plant.state
+
+    assert final(1.2e-9) == pytest.approx(final(0.0), abs=1e-6)

@@ -13,7 +13,7 @@ from swinglab.tail.control.tuning import FeedbackTuning
 from swinglab.tail.model.drive import Drive
 from swinglab.tail.model.ranges import bounded
 from swinglab.tail.model.tail import Tail
-from swinglab.tail.planning.least_squares import bounded_steps, perturbations, squares, trial_steps
+from swinglab.tail.planning.least_squares import bounded_steps, linearised, squares, trial_steps
 from swinglab.tail.simulation.motion import Motion
 from swinglab.tail.simulation.rollout import Rollouts
 from swinglab.trajectory import Trajectory
@@ -63,8 +63,9 @@ class TargetPlan:
             rates[-1] = 0
             return Drive(times - start, *bounded(self.tail, times, values, rates))
 
-        perturbed = predict(drives(perturbations(len(nodes) * old[0].shape[1])))
-        changes = trial_steps(residuals(perturbed, True), tuning.trials, tuning.longest_step)
+        steps = np.full(len(nodes) * self.tail.dof, tuning.target_difference)
+        linear = linearised(lambda changes: residuals(predict(drives(changes)), True), steps)
+        changes = trial_steps(linear, tuning.trials, tuning.longest_step)
         tried = predict(trials := drives(changes))
         costs = squares(residuals(tried, False)) + tuning.correction_cost * squares(changes)
         costs[0] -= tuning.least_gain
@@ -118,10 +119,9 @@ class TorquePlan:
         start, _, predict, residuals, tuning = outlook
         levels = self.levels.copy()
         ahead = levels[self._first(start) :].reshape(-1)
-        inwards = np.where(ahead > 0, -1.0, 1.0)[:, None]
-        perturbed = residuals(predict(self.drive(start, inwards * perturbations(len(ahead)))), True)
-        room = -1 - inwards[:, 0] * ahead, 1 - inwards[:, 0] * ahead
-        changes = inwards * bounded_steps(perturbed, tuning.trials, *room)
+        inwards = np.where(ahead > 0, -1.0, 1.0) * tuning.torque_difference
+        linear = linearised(lambda each: residuals(predict(self.drive(start, each)), True), inwards)
+        changes = bounded_steps(linear, tuning.trials, -1 - ahead, 1 - ahead)
         scaled = np.clip(np.outer(ahead, tuning.torque_gains), -1, 1)
         changes = np.hstack((changes, scaled - ahead[:, None]))
         tried = predict(self.drive(start, changes))

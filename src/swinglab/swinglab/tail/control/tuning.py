@@ -15,6 +15,8 @@ class FeedbackTuning:
         chase_speed: The fastest that the default tail's tip approaches a far target (m/s).
         tightest_curl: The sum of the bends above which a strike is penalised (rad).
         trials: How many damped Gauss-Newton steps each replan compares.
+        target_difference: The finite-difference step of the servo targets (rad).
+        torque_difference: That of a strike's torques, as a share of what is allowed.
         longest_step: The largest correction of the servo targets in one replan (rad).
         correction_cost: A weight that keeps noise from stirring the tail (1/rad²).
         least_gain: The drop in cost for which a correction is worth making.
@@ -37,6 +39,8 @@ class FeedbackTuning:
     chase_speed: float = 1.4
     tightest_curl: float = 4.5
     trials: int = 16
+    target_difference: float = 1e-4
+    torque_difference: float = 0.2
     longest_step: float = 0.6
     correction_cost: float = 2.0
     least_gain: float = 0.05

@@ -2,7 +2,13 @@
 
 The Jacobian comes from finite differences, which are one batch. A second batch tries steps of many
 lengths at once, in place of adapting a trust region.
+
+A joint that sticks, or a motor at its limit, does not answer a tiny change as it answers a real
+correction. So the differences of a swing are taken over about as much as one step changes it.
 """
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +19,6 @@ from swinglab.tail.simulation.motion import Motion
 
 Smooth = Reach | Strike | Pose
 
-_DIFFERENCE_STEP = 1e-4
 _SPARE_SPEED = 1.1
 _CLEARANCE = 1.8
 """The distance that is kept between links, over their thickness."""
@@ -60,22 +65,24 @@ def crossing(batch: Motion) -> Array:
     return np.asarray(depth * 2 / tail.links.radius.min())
 
 
-def perturbations(size: int) -> Array:
-    """Columns of changes for finite differences: none, and then one for each unknown."""
-    return _DIFFERENCE_STEP * np.eye(size, size + 1, 1)
+class Linearised(NamedTuple):
+    present: Array
+    jacobian: Array
 
 
-def _linearised(perturbed: Array) -> tuple[Array, Array]:
-    perturbed = np.nan_to_num(perturbed, nan=0.0, posinf=0.0, neginf=0.0)
-    return perturbed[:, 0], (perturbed[:, 1:] - perturbed[:, :1]) / _DIFFERENCE_STEP
+def linearised(residuals_after: Callable[[Array], Array], steps: Array) -> Linearised:
+    """Differentiate a function of columns of changes, with a step for each unknown."""
+    changes = steps[:, None] * np.eye(len(steps), len(steps) + 1, 1)
+    rows = np.nan_to_num(residuals_after(changes), nan=0.0, posinf=0.0, neginf=0.0)
+    return Linearised(rows[:, 0], (rows[:, 1:] - rows[:, :1]) / steps)
 
 
-def trial_steps(perturbed: Array, count: int, longest: float) -> Array:
-    """Levenberg-Marquardt steps as columns, from the residuals of the `perturbations`.
+def trial_steps(problem: Linearised, count: int, longest: float) -> Array:
+    """Levenberg-Marquardt steps as columns.
 
     The first is none. The others shrink from the full step, or from `longest`, to a hundredth.
     """
-    present, jacobian = _linearised(perturbed)
+    present, jacobian = problem
     values, vectors = np.linalg.eigh(jacobian.T @ jacobian)
     gradient, scale = vectors.T @ (jacobian.T @ present), max(values[-1], 1e-12)
 
@@ -89,12 +96,12 @@ def trial_steps(perturbed: Array, count: int, longest: float) -> Array:
     return np.column_stack((np.zeros(len(steps)), steps))
 
 
-def bounded_steps(perturbed: Array, count: int, low: Array, high: Array) -> Array:
+def bounded_steps(problem: Linearised, count: int, low: Array, high: Array) -> Array:
     """As `trial_steps`, for a few residuals and many unknowns, each of whose steps has bounds.
 
     An unknown that meets its bound stays there, and the others are solved for again.
     """
-    present, jacobian = _linearised(perturbed)
+    present, jacobian = problem
     scale = np.linalg.norm(jacobian, 2) ** 2 + 1e-12
     ridges = scale * np.geomspace(10, 3e-5, count - 1)[:, None, None] * np.eye(len(present))
     steps = np.zeros((count - 1, len(low)))

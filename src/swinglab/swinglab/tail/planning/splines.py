@@ -16,7 +16,7 @@ from swinglab.tail.model.drive import Drive
 from swinglab.tail.planning.guesses import Guess, guess, swing_shapes
 from swinglab.tail.planning.least_squares import (
     Smooth,
-    perturbations,
+    linearised,
     residuals,
     squares,
     trial_steps,
@@ -36,6 +36,8 @@ _HOPELESS = 4.0
 """The sum of squares above which a descent's end is not worth polishing."""
 _LONGEST_STEP = 2.0
 _NEARBY = 0.01
+_DIFFERENCE_STEP, _SWING_DIFFERENCE_STEP = 1e-4, 0.3
+"""The finite-difference steps of a reach's or a pose's targets, and of a strike's (rad)."""
 
 
 def evolve(problem: Problem, random: np.random.Generator) -> Iterator[tuple[Drive, Scores]]:
@@ -86,11 +88,16 @@ def _descend(
     problem: Problem, targets: Array
 ) -> Generator[tuple[Drive, Scores], None, tuple[Array, float]]:
     """Take Gauss-Newton steps while they gain. Returns where they end, and the cost there."""
+    step = _SWING_DIFFERENCE_STEP if isinstance(problem.task, Strike) else _DIFFERENCE_STEP
+
+    def residuals_after(changes: Array) -> Array:
+        motion = problem.run(_splines(problem, targets + changes.T), cases=1)
+        return residuals(problem.task, motion, like_first=True)
+
     for _ in range(_DESCENT_STEPS):
         with np.errstate(all="ignore"):
-            perturbed = _splines(problem, targets + perturbations(len(targets)).T)
-            rows = residuals(problem.task, problem.run(perturbed, cases=1), like_first=True)
-            candidates = targets + trial_steps(rows, POPULATION, _LONGEST_STEP).T
+            linear = linearised(residuals_after, np.full(len(targets), step))
+            candidates = targets + trial_steps(linear, POPULATION, _LONGEST_STEP).T
             drive = _splines(problem, candidates)
             motion = problem.run(drive, cases=1)
             costs = squares(residuals(problem.task, motion))

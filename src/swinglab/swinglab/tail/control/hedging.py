@@ -7,6 +7,7 @@ is one that would do for a tail that is weaker than its parameters say.
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from operator import length_hint
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from swinglab.arrays import Array
 from swinglab.tail.control.plans import Outlook, TorquePlan, predicted
 from swinglab.tail.control.tuning import FeedbackTuning
 from swinglab.tail.model.drive import Drive
+from swinglab.tail.model.tail import Tail
 from swinglab.tail.planning.controller import Controller
 from swinglab.tail.planning.scoring import Problem
 from swinglab.tail.planning.splines import best_swing
@@ -30,30 +32,43 @@ def hedged(
     residuals: Callable[[Motion, bool], Array],
     tuning: FeedbackTuning,
 ) -> TorquePlan:
-    """Improve the controller's own swing on the weak tail and, while that is short, random ones."""
-    task, start, drive = controller.task, controller.start, controller.drive
+    """Fit the controller's own swing, and then random ones, to ever weaker tails.
+
+    Returns the swing that does for the weakest, or else the nearest miss on the tail itself.
+    """
+    task, tail, start, drive = controller.task, controller.tail, controller.start, controller.drive
     assert isinstance(task, Strike)
-    weak, random = tuning.weak_tail.applied_to(controller.tail), np.random.default_rng(0)
-    problem = Problem(weak, task, start, obstacles=controller.obstacles, workers=1)
+    problem = Problem(tail, task, start, obstacles=controller.obstacles, workers=1)
+    random, budget = np.random.default_rng(0), iter(range(tuning.swing_budget))
 
-    def predict(drives: Drive) -> Motion:
-        count = drives.values.shape[2]
-        rollouts = Rollouts(weak, start, 0 * start, scene=problem.scene, count=count, workers=1)
-        return predicted(rollouts, drives, 0.0, end, period)
+    def fitted(plan: TorquePlan, weak: Tail) -> tuple[TorquePlan, float]:
+        def predict(drives: Drive) -> Motion:
+            count = drives.values.shape[2]
+            rollouts = Rollouts(weak, start, 0 * start, scene=problem.scene, count=count, workers=1)
+            return predicted(rollouts, drives, 0.0, end, period)
 
-    outlook, spent, least = Outlook(0.0, end, predict, residuals, tuning), 0, math.inf
-    while spent < tuning.swing_budget and least > 2 * tuning.swing_cost:
-        motion = play(replace(controller, tail=weak, drive=drive), task.duration).require_stable()
-        plan, cost = TorquePlan.of(motion, drive.torque_share), math.inf
-        for left in range(tuning.swing_steps, 0, -1):
+        outlook, cost = Outlook(0.0, end, predict, residuals, tuning), math.inf
+        plan = replace(plan, tail=weak)
+        for left, _ in zip(range(tuning.swing_steps, 0, -1), budget, strict=False):
             with np.errstate(all="ignore"):
                 plan, motion = plan.improved(outlook)
-                before, cost, spent = cost, outlook.cost(motion), spent + 1
-            improving = tuning.swing_cost < cost < (1 - tuning.swing_least_gain) * before
-            # A swing is given up if it would not beat the best even by going on at this rate.
-            if not improving or cost * (cost / before) ** left > least:
+                before, cost = cost, outlook.cost(motion)
+            # A swing is given up if it would not be good enough even by going on at this rate.
+            if cost < tuning.swing_cost or cost * (cost / before) ** left > 2 * tuning.swing_cost:
                 break
-        if not cost > least:
-            best, least = plan, cost
+        return replace(plan, tail=tail), cost
+
+    tails = [tail, *(errors.applied_to(tail) for errors in tuning.weak_tails)]
+    best, rank = None, (1, math.inf)
+    while best is None or (length_hint(budget) and rank[0] > -len(tails)):
+        motion = play(replace(controller, drive=drive), task.duration).require_stable()
+        plan = TorquePlan.of(motion, drive.torque_share)
+        for stage, weak in enumerate(tails):
+            plan, cost = fitted(plan, weak)
+            good = cost <= 2 * tuning.swing_cost
+            if (good or not stage) and (new := (-stage - good, cost)) < rank:
+                best, rank = plan, new
+            if not good:
+                break
         drive = best_swing(problem, task, random)
-    return replace(best, tail=controller.tail)
+    return best

@@ -126,11 +126,11 @@ class _Striking(_Planned):
 
 
 class _Copying(_Planned):
-    """Move as the controller did in its own simulation."""
+    """Move as the controller did in its own simulation, up to `end` or else to the task's."""
 
-    def __init__(self, controller: Controller) -> None:
+    def __init__(self, controller: Controller, end: float | None = None) -> None:
         super().__init__(controller)
-        self._end = self.task.duration
+        self._end = end or self.task.duration
         self._last = self._end - self.tuning.horizon / 3
         self._model = play(controller, self._end).require_stable()
 
@@ -140,10 +140,16 @@ class _Copying(_Planned):
     def residuals(self, batch: Motion, like_first: bool) -> Array:
         model = self._model
         samples = np.searchsorted(model.times, batch.times).clip(max=len(model.times) - 1)
-        errors = (batch.places - model.places[samples, ..., None]).reshape(
-            -1, batch.angles.shape[2]
-        )
+        offsets = batch.places - model.places[samples, ..., None]
+        errors = offsets.reshape(-1, batch.angles.shape[2])
         return np.asarray(errors / (0.004 * batch.tail.length * math.sqrt(len(errors))))
+
+
+class _Customising(_Copying):
+    """A custom task has one rule beside its cost: the links may not cross."""
+
+    def residuals(self, batch: Motion, like_first: bool) -> Array:
+        return np.vstack((super().residuals(batch, like_first), crossing(batch)))
 
 
 class _Gripping(_Copying):
@@ -153,12 +159,11 @@ class _Gripping(_Copying):
     is, and feedback would take its push for an error.
     """
 
-    task: Grip
-
     def __init__(self, controller: Controller) -> None:
-        super().__init__(controller)
-        task, model, start = self.task, self._model, controller.start
-        self._end, self.scene = task.ready_time, Scene(controller.obstacles)
+        task, start = controller.task, controller.start
+        assert isinstance(task, Grip)
+        super().__init__(controller, task.ready_time)
+        model, self.scene = self._model, Scene(controller.obstacles)
         near = obstacle_gaps(model.batch, 0)[1].min(axis=(1, 2)) < task.misplacement
         self._last = model.times[near].min(initial=self._end - self.tuning.horizon / 3)
         free = Rollouts(controller.tail, start, 0 * start, scene=self.scene)
@@ -173,7 +178,7 @@ def objective_of(controller: Controller) -> Objective:
         Wrap: _Gripping,
         Suspend: _Gripping,
     }
-    return kinds.get(type(controller.task), _Copying)(controller)
+    return kinds.get(type(controller.task), _Customising)(controller)
 
 
 class Tracking(Objective):

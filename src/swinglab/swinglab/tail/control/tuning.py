@@ -27,11 +27,10 @@ class FeedbackTuning:
         second_step_cost: The sum of squares above which a plan of torques gets a second step.
         torque_span: For how long a command follows a plan of torques before it brakes (s).
         braking_time: How long that braking takes (s).
-        weak_tail: The errors of the tail on which a strike's first swing is planned.
+        weak_tails: The errors of the ever weaker tails on which a strike's first swing is planned.
         swing_budget: The Gauss-Newton steps that this planning may take in all.
-        swing_steps: Those that it may take from one start.
+        swing_steps: Those that it may take for one swing on one tail.
         swing_cost: The sum of squares at which a swing is good enough.
-        swing_least_gain: The share by which a step must lower that sum for another to follow.
     """
 
     horizon: float = 0.6
@@ -40,7 +39,7 @@ class FeedbackTuning:
     tightest_curl: float = 4.5
     trials: int = 16
     target_difference: float = 1e-4
-    torque_difference: float = 0.2
+    torque_difference: float = 0.3
     longest_step: float = 0.6
     correction_cost: float = 2.0
     least_gain: float = 0.05
@@ -51,8 +50,7 @@ class FeedbackTuning:
     second_step_cost: float = 0.7
     torque_span: float = 0.4
     braking_time: float = 0.4
-    weak_tail: Errors = Errors(mass=0.15, torque=-0.08)
+    weak_tails: tuple[Errors, ...] = tuple(Errors(mass=0.05 * n, torque=-0.027 * n) for n in (1, 2, 3))
     swing_budget: int = 300
     swing_steps: int = 30
     swing_cost: float = 0.5
-    swing_least_gain: float = 0.01

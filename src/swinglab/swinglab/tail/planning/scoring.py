@@ -25,6 +25,8 @@ PERIOD = 0.02
 DIVERGED = 1e9
 
 STRENGTH_ERROR = 0.015
+GRIP_STRENGTH_ERROR = 0.12
+"""A grip allows for more, since feedback cannot help it once it meets the branch."""
 START_ERROR = 0.005
 FRICTION_ERROR = 0.25
 OBSTACLE_ERROR = 0.005 / 1.4  # of the tail's length
@@ -91,10 +93,12 @@ def _variation(tail: Tail, task: Task, case: NDArray[np.int_]) -> Variation:
     """Case 0 is nominal. The others lie evenly around it, and are the same in every search."""
     direction = np.where(case > 0, np.exp(1j * (math.tau * case / max(case.max(), 1) + 0.5)), 0)
     per_joint = np.exp(2.4j * np.arange(tail.dof))[:, None]
-    shift = max(OBSTACLE_ERROR * tail.length, task.misplacement if isinstance(task, Grip) else 0)
+    shift, strength = OBSTACLE_ERROR * tail.length, STRENGTH_ERROR
+    if isinstance(task, Grip):
+        shift, strength = max(shift, task.misplacement), GRIP_STRENGTH_ERROR
     return Variation(
         start=START_ERROR * (direction * per_joint).imag,
-        strength=1 + STRENGTH_ERROR * direction.real,
+        strength=1 + strength * direction.real,
         friction=1 + FRICTION_ERROR * direction.imag,
         shift=shift * np.array([direction.real, direction.imag, 0 * case]),
     )

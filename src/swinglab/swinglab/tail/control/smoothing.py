@@ -7,6 +7,7 @@ tail at rest is measured far more finely than by one sample, and a whipping one 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 from scipy.sparse import csr_array
 from scipy.stats import chi2
 
@@ -20,6 +21,8 @@ _TERMS = 4
 _DRAWS = 24
 _FITS = 0.95
 """A window fits if its residuals are below this quantile of what noise alone would leave."""
+_TIP_FITS, _TIP_RESTS = 0.5, 0.9999
+"""The same for the tip's path, whose bias goes straight into the miss, and for a tip at rest."""
 _NOISE_SLACK = 1.2
 """The factor by which the noise's variance may have been underestimated."""
 _LEAST_NOISE = 1e-6
@@ -37,6 +40,7 @@ class _Fit(NamedTuple):
     value: csr_array
     rate: csr_array
     squares: Array  # the sum of squared residuals, by time and joint
+    spread: Array  # the same around the window's mean
 
 
 def _fit(times: Array, angles: Array, at: Array, size: int) -> _Fit:
@@ -51,7 +55,7 @@ def _fit(times: Array, angles: Array, at: Array, size: int) -> _Fit:
         csr_array((weights.ravel(), *layout), shape)
         for weights in (inverse[:, 0], inverse[:, 1] / span)
     )
-    return _Fit(value, rate, (residuals**2).sum(axis=1))
+    return _Fit(value, rate, (residuals**2).sum(axis=1), size * angles[window].var(axis=1))
 
 
 def _misfit(times: Array, angles: Array, variance: Array) -> Array:
@@ -82,6 +86,20 @@ def _redrawn(times: Array, angles: Array, variance: Array) -> Array:
     return np.asarray(angles[..., None] + noise)
 
 
+def _follows_tip(times: Array, tips: Array, at: Array, sizes: Array) -> Array:
+    """Which windows suit the tip, where a rattle shows that hides in the joints' noise.
+
+    The test is strict, so a tip at rest is spared it: noise alone would often fail it.
+    """
+    fits = [_fit(times, tips[..., 0], at, size) for size in sizes]
+    noise = np.square(tips[..., 1:] - tips[..., :1]).sum(axis=1).mean(axis=1)
+    variances = np.array([np.interp(at, times, uniform_filter1d(noise, size)) for size in sizes])
+    squares, spreads = np.sum([(fit.squares, fit.spread) for fit in fits], axis=3).swapaxes(0, 1)
+    follows = squares <= variances * chi2.ppf(_TIP_FITS, sizes - _TERMS)[:, None]
+    rests = spreads <= variances * chi2.ppf(_TIP_RESTS, sizes - 1)[:, None]
+    return np.asarray(follows | np.logical_and.accumulate(rests))
+
+
 def _chosen(fitting: Array) -> Array:
     """Choose among the windows that fit, along the first axis.
 
@@ -98,11 +116,14 @@ def measured_motion(tail: Tail, times: Array, angles: Array, at: Array) -> Motio
     same samples with fresh noise. Their spread in any quantity is that quantity's uncertainty.
     """
     sizes = np.array([size for size in WINDOWS if size <= len(times)])
-    fits = [_fit(times, angles, at, size) for size in sizes]
     variance = _noise_variance(times, angles)
+    samples = _redrawn(times, angles, variance)
+    tips = tail.places(samples, axis=1)[:, -1]
+    fits = [_fit(times, angles, at, size) for size in sizes]
     limits = _NOISE_SLACK * chi2.ppf(_FITS, (sizes - _TERMS) * tail.dof)
     fitting = np.array([(fit.squares / variance).sum(axis=1) for fit in fits]) <= limits[:, None]
-    chosen, samples = _chosen(fitting), _redrawn(times, angles, variance).reshape(len(times), -1)
+    fitting &= _follows_tip(times, tips, at, sizes)
+    chosen, samples = _chosen(fitting), samples.reshape(len(times), -1)
     values, rates = np.empty((2, len(at), tail.dof, 1 + _DRAWS))
     for index, fit in enumerate(fits):
         rows = chosen == index

@@ -50,7 +50,9 @@ class FeedbackTuning:
     second_step_cost: float = 0.7
     torque_span: float = 0.4
     braking_time: float = 0.4
-    weak_tails: tuple[Errors, ...] = tuple(Errors(mass=0.05 * n, torque=-0.027 * n) for n in (1, 2, 3))
+    weak_tails: tuple[Errors, ...] = tuple(
+        Errors(mass=0.05 * n, torque=-0.027 * n) for n in (1, 2, 3)
+    )
     swing_budget: int = 300
     swing_steps: int = 30
     swing_cost: float = 0.5

@@ -37,7 +37,7 @@ _HOPELESS = 4.0
 _LONGEST_STEP = 2.0
 _NEARBY = 0.01
 _DIFFERENCE_STEP, _SWING_DIFFERENCE_STEP = 1e-4, 0.3
-"""The finite-difference steps of a reach's or a pose's targets, and of a strike's (rad)."""
+"""The finite-difference steps of the targets, and of those of a strike on gears (rad)."""
 
 
 def evolve(problem: Problem, random: np.random.Generator) -> Iterator[tuple[Drive, Scores]]:
@@ -88,7 +88,8 @@ def _descend(
     problem: Problem, targets: Array
 ) -> Generator[tuple[Drive, Scores], None, tuple[Array, float]]:
     """Take Gauss-Newton steps while they gain. Returns where they end, and the cost there."""
-    step = _SWING_DIFFERENCE_STEP if isinstance(problem.task, Strike) else _DIFFERENCE_STEP
+    sticks = isinstance(problem.task, Strike) and problem.tail.geared
+    step = _SWING_DIFFERENCE_STEP if sticks else _DIFFERENCE_STEP
 
     def residuals_after(changes: Array) -> Array:
         motion = problem.run(_splines(problem, targets + changes.T), cases=1)

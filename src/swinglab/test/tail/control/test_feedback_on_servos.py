@@ -112,6 +112,20 @@ def test_a_strike_that_friction_leaves_no_energy_for_is_refused_unless_it_is_siz
     assert scaled(strike, tail).torque_share == pytest.approx(0.25 + 0.15)
 
 
+@pytest.mark.parametrize("target", [(-0.25, 1.13), (0.87, 0.92), (-0.35, 1.18)])
+def test_a_swing_is_soon_found_for_joints_that_stick(target):
+    tail = Errors(dry_friction=0.08).applied_to(Tail())
+    assert search(scaled(Strike(target), tail), tail, workers=1, max_evaluations=4000).success
+
+
+def test_feedback_strikes_with_joints_that_stick():
+    tail = Errors(dry_friction=0.08).applied_to(Tail())
+    task, plant = scaled(Strike((0.87, 0.92)), tail), Plant(world(tail, mass=0.04, backlash=0.009))
+    plant.set_scene(task)
+    perform(plant, task, tail)
+    assert plant.verdict.success
+
+
 def test_a_worn_tail_is_identified_and_reaches_what_it_misses_in_open_loop():
     outcomes = list(run_trial("reach", 2, "live", SETTINGS, world(), worn=True))
     assert [(each.passed, each.claimed) for each in outcomes] == [(True, True)] * 2

@@ -171,6 +171,17 @@ def test_smoothing_beats_one_sample_at_rest_and_knows_its_own_error():
     assert (errors / spread).std() == pytest.approx(1, abs=0.3)
 
 
+def test_smoothing_mostly_keeps_a_small_slip_that_only_the_tip_shows():
+    tail, times, hidden = Tail(), np.arange(0, 2, 0.01), 0
+    truth = np.outer(np.interp(times, (1, 1.06), (0.003, 0)), np.ones(6))
+    peak = tail.places(truth[100])[-1, 1]
+    for seed in range(20):
+        noise = np.random.default_rng(seed).normal(0, 0.001, truth.shape)
+        heights = measured_motion(tail, times, truth + noise, np.array([1, 1.01])).places[0, -1, 1]
+        hidden += heights[0] + 2.5 * heights[1:].std() < peak
+    assert hidden <= 6  # The joints alone would hide 19.
+
+
 @pytest.mark.parametrize("phase", [0.0, 0.003, 0.005, 0.008])
 def test_a_switch_of_torque_leaves_doubt_even_without_noise(phase):
     times = np.arange(-0.5, 0.5, 0.01) + phase

@@ -109,14 +109,27 @@ class Execution:
         """Whether a grip bears its load. That moves the joints, and a hold would only loosen it."""
         return isinstance(self._task, Grip) and time >= self._task.ready_time
 
-    def check(self, time: float, angles: Array, limits: ControllerSearchParameters) -> float:
+    def deviation(self, time: float, angles: Array) -> Array:
+        """How far each joint is from the simulated motion (rad)."""
+        return np.asarray(angles - self._expected.angles[self._expected.since(time).start])
+
+    def check(
+        self,
+        time: float,
+        angles: Array,
+        limits: ControllerSearchParameters,
+        excused: Array | float = 0.0,
+    ) -> float:
         """Returns the worst joint's error, or raises StrayedError if that is past the limit.
 
-        The error is taken at whichever moment within `tracking_delay` of `time` fits best.
+        The error is taken at whichever moment within `tracking_delay` of `time` fits best. It
+        leaves out any part of the deviation that is `excused`.
         """
         delay = limits.tracking_delay
         first, last = (self._expected.since(time + shift).start for shift in (-delay, delay))
-        error = float(abs(self._expected.angles[first : last + 1] - angles).max(axis=1).min())
+        errors = angles - self._expected.angles[first : last + 1]
+        errors -= np.clip(errors, np.minimum(excused, 0), np.maximum(excused, 0))
+        error = float(abs(errors).max(axis=1).min())
         if error > limits.tracking_limit and not self.under_load(time):
             raise StrayedError.at(time, error, limits.tracking_limit)
         return error

@@ -1,7 +1,7 @@
 """What the joint angles show of a grip, since no sensor sees the branch or the body.
 
-Until the load begins, the branch is where the task says, and no link can pass through it. From then
-on the branch or the base moves, and the branch is found from the shape of the hook.
+Until the load begins, the branch is about where the task says, and no link can pass through it.
+From then on the branch or the base moves, and the branch is found from the shape of the hook.
 """
 
 import statistics
@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from scipy.linalg import null_space
 from scipy.spatial.transform import Rotation
 
 from swinglab.arrays import Array
@@ -26,6 +27,8 @@ _SAMPLES = 5
 """The samples whose median depth counts, so that noise does not."""
 _SLIDES, _SETTLES = 40, 12
 """The steps in which the load moves the branch by up to its radius, and those after them."""
+_DIRECTIONS, _RINGS = 24, 9
+"""The grid of places around the stated one at which a branch may have begun."""
 _NEAR_STOP = 0.02
 """The angle from its end stop within which a joint may be resting on it (rad)."""
 _LEAST_SQUEEZE, _SQUEEZE_SHARE = 0.02, 0.25
@@ -83,8 +86,8 @@ def hold_criteria(task: Grip, batch: Motion) -> Iterator[Criterion]:
         first, last = (task.grip_offset(tail, around[[k]], most / 2) for k in (0, -1))
         yield replace(last, value=np.maximum(first.value, last.value))
     if not isinstance(task, Suspend):
-        path = centre[:, 0]
-        shift = np.linalg.norm(path - task.point[:, None], axis=1).max(axis=0)
+        starts = _possible_starts(task, tail, places[0, ..., 0])
+        shift = np.linalg.norm(centre - starts[..., None], axis=2).max(axis=(0, 1))
         yield Criterion("branch_shift", shift, task.tolerance, task.tolerance, "m")
         # A branch can slip while its estimate stands still, but then a link that touches it moves.
         touching = gaps[late, :, 0].min(axis=0) <= most
@@ -92,6 +95,16 @@ def hold_criteria(task: Grip, batch: Motion) -> Iterator[Criterion]:
         halves = zip(*(np.array_split(each[late], 2) for each in (times, centre)), strict=True)
         speed = np.max([_speed(times[late], middles), *(_speed(*each) for each in halves)], axis=0)
         yield Criterion("branch_speed", speed, task.creep, task.creep, "m/s")
+
+
+def _possible_starts(task: Grip, tail: Tail, places: Array) -> Array:
+    """Where the branch may have been before the load: near its stated place, and between links."""
+    turns = np.linspace(0, 2 * np.pi, _DIRECTIONS, endpoint=False)
+    across = null_space(task.branch.direction[None])
+    ring = task.misplacement * (across @ (np.cos(turns), np.sin(turns))).T
+    starts = task.point + np.concatenate(np.linspace(0 * ring, ring, _RINGS))
+    gaps = _gaps(task, tail, (places[..., None] - starts.T)[None])[0].min(axis=0)
+    return np.asarray(starts[gaps >= min(gaps.max(), 0) - task.penetration / 2])
 
 
 def _speed(times: Array, places: Array) -> Array:

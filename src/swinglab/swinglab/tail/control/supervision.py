@@ -34,6 +34,7 @@ class Supervisor:
         self._in_time_at, self._overloaded = time, False
         self._learned: Learned | None = None
         self._implausible = False
+        self._excused: Array | None = None
         self._sent = self._late = self._late_states = 0
         self._state_age = 0.0
 
@@ -58,9 +59,14 @@ class Supervisor:
         if time < self._latest - _GIVE_UP:
             raise UnavailableError("time has run backwards")
         self._latest, execution = time, self._execution
-        # A grip's replans leave its branch out, so they predict nothing once they have ended.
-        if execution and (not self._sent or (execution.grips and self._in_time_at == math.inf)):
+        if execution and not self._sent:
             error = execution.check(time, angles, settings)
+        elif execution and execution.grips and self._in_time_at == math.inf:
+            # A grip's replans leave its branch out, so they predict nothing once they have ended.
+            # They may have let one joint make up for another, which is no fault.
+            if self._excused is None:
+                self._excused = execution.deviation(time, angles)
+            error = execution.check(time, angles, settings, self._excused)
         else:
             error = self.predictions.error(time, angles)
         if error <= settings.tracking_limit or (execution and execution.under_load(time)):

@@ -218,6 +218,31 @@ def test_a_grip_is_refused_on_servos_that_are_sent_angles(task):
         Execution(found(task), replace(SETTINGS, send="angles"))
 
 
+def test_a_grip_keeps_the_bend_that_feedback_gave_it_and_may_stray_no_further():
+    controller = found(WRAP)
+    motion, bend = replay(controller).motion, np.array([0.5, -0.5, 0, 0, 0, 0])
+    supervisor = Supervisor(0.0, Execution(controller, SETTINGS))
+    live = LiveController(Tail(), objective_of(controller), 0.001, 0.0, Tail().hanging)
+    supervisor.note(live.replan(0.03), live.estimator, sent=True)
+    supervisor.leave_alone()
+
+    def check(time, share):
+        return supervisor.check(
+            time, motion.angles[motion.since(time).start] + share * bend, SETTINGS
+        )
+
+    assert [check(1.2, 1), check(1.3, 0.5), check(1.4, 0)] == pytest.approx([0, 0, 0], abs=1e-9)
+    with pytest.raises(StrayedError):
+        check(1.9, 2)
+
+
+def test_a_branch_that_may_have_begun_elsewhere_is_not_said_to_have_moved_less_than_it_did():
+    for offset in 0.011 * np.exp(0.5j * np.pi * np.arange(4)):
+        place = WRAP.place + offset
+        finding, truth = play(found(WRAP), replace(WRAP, target=(place.real, place.imag)))
+        assert finding.values["branch_shift"] > truth.values["branch_shift"] - 0.002
+
+
 def test_a_fit_that_cannot_be_true_is_a_fault():
     late = Plant(SimulatorParameters(errors=Errors(delay=0.12)))
     run = run_live(late, objective_of(found(REACH)), replace(SETTINGS, tracking_limit=9), 2.0)

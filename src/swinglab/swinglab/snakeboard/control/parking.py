@@ -3,7 +3,7 @@
 import numpy as np
 
 from swinglab.arrays import Array
-from swinglab.snakeboard.model.board import Board, Ground, Limits, Offsets
+from swinglab.snakeboard.model.board import GRAVITY, Board, Ground, Limits, Offsets
 from swinglab.snakeboard.model.equations import Constants, body_gravity, direction
 
 _SHARE = 0.975
@@ -11,8 +11,8 @@ _DOUBT = 0.25
 """The share of the slope that may point some other way than is thought."""
 _LEVEL = 0.002
 """A slope of so few radians cannot be told from noise."""
-_SAFE = 0.6
-"""A board is left straight if that takes less than this share of the friction."""
+_SAFE = 0.7
+"""Platforms are turned until holding the board takes no more than this share of the friction."""
 
 
 def parking_angles(
@@ -22,11 +22,11 @@ def parking_angles(
     offsets: Offsets,
     heading: float,
     near: Array,
-    sure: bool,
+    slope_doubt: float,
 ) -> Array:
     """Centred if that will do. Otherwise those that need least friction, preferring `near`.
 
-    `sure` says whether the floor is known well enough to be sure that centred platforms hold.
+    `slope_doubt` is how much steeper the floor may be than `ground` says, in any direction (rad).
 
     Platforms that are opposed leave the board only a tight circle to roll on, and the right
     difference between them makes it start across the slope.
@@ -36,12 +36,12 @@ def parking_angles(
     steps = np.linspace(-1, 1, 21) * _SHARE * limits.platform_angle
     angles = np.reshape(np.meshgrid(steps, steps), (2, -1))
     e, _, drag = direction(c, angles, np.zeros(2))
-    doubt = _DOUBT * np.hypot(along, across) * np.hypot(e[0], e[1])
+    doubt = (_DOUBT * np.hypot(along, across) + GRAVITY * slope_doubt) * np.hypot(e[0], e[1])
     needed = (np.abs(along * e[0] + across * e[1]) + doubt) / drag
-    if sure and needed[len(needed) // 2] <= _SAFE * ground.friction + _LEVEL:
+    if needed[len(needed) // 2] <= _SAFE * ground.friction + _LEVEL:
         return np.zeros(3)
     moves = np.abs(angles.T - near[:2]).sum(axis=1)
-    enough = np.maximum(needed, _SAFE * ground.friction / 2)
+    enough = np.maximum(needed, _SAFE * ground.friction)
     return np.append(angles[:, np.argmin(enough * (1 + 0.2 * moves))], 0)
 
 

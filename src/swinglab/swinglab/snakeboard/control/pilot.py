@@ -26,8 +26,9 @@ _ROLLING = 0.04
 _SETTLING_TIME = 3.0
 _SLICK = (0.001, 0.008)
 """With less friction and slope, parking holds nothing, and keeps the last speed from being shed."""
-_HOLDING = 1.0
-"""Platforms are left centred only if friction then holds by so many standard deviations."""
+_SLOPE_SIGMAS = 1.5
+"""Parking allows for a slope that is this many standard deviations off. A ride that goes one way
+can hardly tell a slope from friction."""
 _HARDLY = 0.1
 """A board that has never been faster than this has hardly moved."""
 _SILENCE, _MISSED_POSES = 0.5, 2.5
@@ -140,9 +141,8 @@ class Pilot:
         board, ground = self.estimator.board, self.estimator.ground
         if ground.friction < _SLICK[0] and ground.slope < _SLICK[1]:
             return np.zeros(3)
-        sure = self.estimator.surely_holds(heading, np.zeros(3), _HOLDING)
-        offsets = self.estimator.offsets
-        return parking_angles(board, self.limits, ground, offsets, heading, near, sure)
+        offsets, doubt = self.estimator.offsets, _SLOPE_SIGMAS * self.estimator.slope_error
+        return parking_angles(board, self.limits, ground, offsets, heading, near, doubt)
 
     def can_rest(self, heading: float) -> bool:
         """Whether the floor, as far as it is known, could hold a board that faces that way."""

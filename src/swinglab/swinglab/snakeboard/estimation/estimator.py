@@ -410,6 +410,12 @@ class Estimator:
         friction, slope = (each * (each > TUNING.negligible) for each in (c.friction, slope))
         return Ground(friction, slope, uphill)
 
+    @property
+    def slope_error(self) -> float:
+        """The standard deviation of that slope, in the direction where it is largest (rad)."""
+        covariance = self._covariance[kalman.GRAVITY, kalman.GRAVITY]
+        return math.sqrt(np.linalg.eigvalsh(covariance)[-1]) / GRAVITY
+
 
 def _sizes(gap: Array) -> Array:
     """The distance and the angle of a difference between two poses."""

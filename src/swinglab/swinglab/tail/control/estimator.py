@@ -86,9 +86,9 @@ class FilterTuning:
     friction_noise: float = 0.08
     play_noise: float = 6.0
     slip_noise: float = 0.2
-    learned_sigma: Learned = Learned(0.2, 0.25, 0.08, 0.3, 0.03, 0.05, 0.01)
+    learned_sigma: Learned = Learned(0.3, 0.25, 0.08, 0.3, 0.03, 0.05, 0.01)
     learned_drift: float = 0.01
-    lowest: Learned = Learned(0.05, 0.1, 0.7, -1.5, -0.1, -0.01, 0.0)
+    lowest: Learned = Learned(0.05, 0.1, 0.5, -1.5, -0.1, -0.01, 0.0)
     highest: Learned = Learned(2.5, 3.0, 1.6, 3.5, 0.2, 1.0, 0.08)
     outlier_sigmas: float = 5.0
     inflations: tuple[float, ...] = (1, 5, 25, 125, 625)
@@ -104,6 +104,8 @@ _DIFFERENCE_STEP = 1e-6
 _FRICTION_STEP = 0.01
 """The finite-difference step in dry friction, the least of which stops a reversing joint."""
 _KNOT_SPACING = 0.011
+_NEAR_BOUND = 0.005
+"""How far noise moves the learned delay off a bound that the true one is beyond (s)."""
 
 
 class Estimator:
@@ -153,7 +155,7 @@ class Estimator:
     def implausible(self) -> bool:
         """Whether the tail is far heavier or later than stated. A stiffer one is no fault."""
         learned, highest = self.learned, self._highest
-        return learned.mass >= highest.mass or learned.delay >= highest.delay
+        return learned.mass >= highest.mass or learned.delay >= highest.delay - _NEAR_BOUND
 
     def ahead(self, time: float, targets: Trajectory, torque_share: float) -> Array:
         """The whole state at a later time, under the servo targets that were sent until then."""

@@ -161,7 +161,9 @@ class Judge:
             few = f"it is unconfirmed, since only {len(times)} joint states came"
             return Finding(subject, problems=(few,))
         at = np.linspace(0, task.duration, math.ceil(task.duration / TUNING.period - 1e-6) + 1)
-        batch = measured_motion(self._tail, times, np.array(self._angles), at)
+        batch = measured_motion(
+            self._tail, times, np.array(self._angles), at, isinstance(task, Reach)
+        )
         problems = tuple(self._blind_spots(times, batch))
         if isinstance(task, Grip):
             ends = (batch.angles[-1, :, 0], targets), (self._at(task.duration), self._targets)

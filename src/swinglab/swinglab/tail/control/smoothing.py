@@ -109,20 +109,24 @@ def _chosen(fitting: Array) -> Array:
     return np.asarray(np.maximum(widest - 1, 0))
 
 
-def measured_motion(tail: Tail, times: Array, angles: Array, at: Array) -> Motion:
+def measured_motion(
+    tail: Tail, times: Array, angles: Array, at: Array, by_tip: bool = False
+) -> Motion:
     """Estimate the motion at the times `at`, from at least `WINDOWS[0]` samples.
 
     The result is a batch. Its first motion is the estimate, and the others are estimates from the
     same samples with fresh noise. Their spread in any quantity is that quantity's uncertainty.
+    With `by_tip` the windows must also suit the tip's path. Its place then has less bias, and the
+    rates have more noise.
     """
     sizes = np.array([size for size in WINDOWS if size <= len(times)])
     variance = _noise_variance(times, angles)
     samples = _redrawn(times, angles, variance)
-    tips = tail.places(samples, axis=1)[:, -1]
     fits = [_fit(times, angles, at, size) for size in sizes]
     limits = _NOISE_SLACK * chi2.ppf(_FITS, (sizes - _TERMS) * tail.dof)
     fitting = np.array([(fit.squares / variance).sum(axis=1) for fit in fits]) <= limits[:, None]
-    fitting &= _follows_tip(times, tips, at, sizes)
+    if by_tip:
+        fitting &= _follows_tip(times, tail.places(samples, axis=1)[:, -1], at, sizes)
     chosen, samples = _chosen(fitting), samples.reshape(len(times), -1)
     values, rates = np.empty((2, len(at), tail.dof, 1 + _DRAWS))
     for index, fit in enumerate(fits):

@@ -126,6 +126,11 @@ def test_feedback_strikes_with_joints_that_stick():
     assert plant.verdict.success
 
 
+def test_a_far_heavier_tail_with_weak_motors_is_not_taken_for_one_with_soft_servos():
+    run = perform(Plant(world(mass=0.6, torque=-0.3)), task := Reach((-0.55, 0.3)))
+    assert np.linalg.norm(run.tips[150:] - task.point, axis=1).max() < 0.01
+
+
 def test_a_worn_tail_is_identified_and_reaches_what_it_misses_in_open_loop():
     outcomes = list(run_trial("reach", 2, "live", SETTINGS, world(), worn=True))
     assert [(each.passed, each.claimed) for each in outcomes] == [(True, True)] * 2

@@ -177,7 +177,8 @@ def test_smoothing_mostly_keeps_a_small_slip_that_only_the_tip_shows():
     peak = tail.places(truth[100])[-1, 1]
     for seed in range(20):
         noise = np.random.default_rng(seed).normal(0, 0.001, truth.shape)
-        heights = measured_motion(tail, times, truth + noise, np.array([1, 1.01])).places[0, -1, 1]
+        batch = measured_motion(tail, times, truth + noise, np.array([1, 1.01]), by_tip=True)
+        heights = batch.places[0, -1, 1]
         hidden += heights[0] + 2.5 * heights[1:].std() < peak
     assert hidden <= 6  # The joints alone would hide 19.
 

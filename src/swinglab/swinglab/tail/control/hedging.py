@@ -59,16 +59,18 @@ def hedged(
         return replace(plan, tail=tail), cost
 
     tails = [tail, *(errors.applied_to(tail) for errors in tuning.weak_tails)]
-    best, rank = None, (1, math.inf)
-    while best is None or (length_hint(budget) and rank[0] > -len(tails)):
+    best, most_hits, least_cost = None, 0, math.inf
+    while best is None or (length_hint(budget) and most_hits < len(tails)):
         motion = play(replace(controller, drive=drive), task.duration).require_stable()
-        plan = TorquePlan.of(motion, drive.torque_share)
-        for stage, weak in enumerate(tails):
+        plan, hits = TorquePlan.of(motion, drive.torque_share), 0
+        for weak in tails:
             plan, cost = fitted(plan, weak)
-            good = cost <= 2 * tuning.swing_cost
-            if (good or not stage) and (new := (-stage - good, cost)) < rank:
-                best, rank = plan, new
-            if not good:
+            is_hit = cost <= 2 * tuning.swing_cost
+            hits += is_hit
+            is_better = best is None or (hits, -cost) > (most_hits, -least_cost)
+            if is_better and (is_hit or weak is tail):
+                best, most_hits, least_cost = plan, hits, cost
+            if not is_hit:
                 break
         drive = best_swing(problem, task, random)
     return best

@@ -36,7 +36,7 @@ def hedged(
 
     Returns the swing that does for the weakest, or else the nearest miss on the tail itself.
     """
-    task, tail, start, drive = controller.task, controller.tail, controller.start, controller.drive
+    task, tail, start = controller.task, controller.tail, controller.start
     assert isinstance(task, Strike)
     problem = Problem(tail, task, start, obstacles=controller.obstacles, workers=1)
     random, budget = np.random.default_rng(0), iter(range(tuning.swing_budget))
@@ -61,6 +61,7 @@ def hedged(
     tails = [tail, *(errors.applied_to(tail) for errors in tuning.weak_tails)]
     best, most_hits, least_cost = None, 0, math.inf
     while best is None or (length_hint(budget) and most_hits < len(tails)):
+        drive = controller.drive if best is None else best_swing(problem, task, random)
         motion = play(replace(controller, drive=drive), task.duration).require_stable()
         plan, hits = TorquePlan.of(motion, drive.torque_share), 0
         for weak in tails:
@@ -72,5 +73,4 @@ def hedged(
                 best, most_hits, least_cost = plan, hits, cost
             if not is_hit:
                 break
-        drive = best_swing(problem, task, random)
     return best

@@ -18,8 +18,8 @@ def install(tmp_path, clone):
     swinglab = clone(sources / "swinglab")
     shutil.copytree(swinglab / "examples/swinglab_example", sources / "swinglab_example")
     if not ROS_INSTALLED:
-        shutil.copytree(swinglab / "tools/tf2_msgs", sources / "tf2_msgs")
-    compiled = ["swinglab_msgs", *([] if ROS_INSTALLED else ["tf2_msgs"])]
+        shutil.copytree(swinglab / "tools/interfaces", sources / "interfaces")
+    compiled = ["swinglab_msgs", *([] if ROS_INSTALLED else ["nav2_msgs", "tf2_msgs"])]
     for package in compiled:
         copy_installed(package, tmp_path / "install" / package)
     skip = ["--packages-skip", *compiled]

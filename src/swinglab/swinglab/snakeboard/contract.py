@@ -32,12 +32,29 @@ class Gyro(NamedTuple):
     turning: float
 
 
+class Scan(NamedTuple):
+    """One sweep of a planar lidar, with the meanings of `sensor_msgs/LaserScan` and REP 117.
+
+    `time` is that of the first beam, and each later one was taken `beam_time` seconds after the one
+    before. `angles` are in the lidar's frame, and `mount` is that frame's 4 × 4 pose on the board.
+    """
+
+    time: float
+    angles: Array
+    ranges: Array
+    range_min: float
+    range_max: float
+    mount: Array
+    beam_time: float = 0.0
+
+
 class Reading(NamedTuple):
-    """What arrives at one time. Odometry may be older than that, or missing."""
+    """What arrives at one time. Odometry and the scan may be older than that, or missing."""
 
     joints: Joints
     odometry: list[Odometry]
     gyro: Gyro
+    scan: Scan | None = None
 
 
 class Command(NamedTuple):

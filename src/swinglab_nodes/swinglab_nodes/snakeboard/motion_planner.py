@@ -246,7 +246,7 @@ class MotionPlanner(RobotNode[PlannerParameters]):
         if not self._ready:
             return
         pilot, due = self._pilot, self._pilot.tracker.time
-        pilot.floor = self._maps.floor
+        pilot.map = self._maps.floor
         pilot.tracker.delay.age = self.now() - self._sensing.origin - pilot.estimator.estimate.time
         if self._runner is None:
             self._keep_lookout()

@@ -2,11 +2,13 @@
 
 import itertools
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
 from swinglab.arrays import Array
-from swinglab.snakeboard.contract import Command
+from swinglab.snakeboard.contract import Command, Scan
 from swinglab.snakeboard.control.parking import holding_friction, parking_angles
 from swinglab.snakeboard.control.path_follower import PathFollower
 from swinglab.snakeboard.control.references import Brake, Reference
@@ -17,6 +19,7 @@ from swinglab.snakeboard.maps.occupancy import Map, nearest_obstacle
 from swinglab.snakeboard.model.board import State
 from swinglab.snakeboard.model.scale import Scale, thrust
 from swinglab.snakeboard.model.step import ANGLES, RATES, SPEED
+from swinglab.snakeboard.perception.surroundings import Surroundings
 from swinglab.snakeboard.planning.planners import PLANNERS, Planner
 from swinglab.snakeboard.settings import PlannerParameters
 
@@ -40,6 +43,7 @@ class Pilot:
 
     def __init__(self, parameters: PlannerParameters) -> None:
         self.parameters = parameters
+        self._fence: Map | None = None
         self._set_up()
         self.reference: Reference | None = None
         """What the board is following, if it is under way."""
@@ -50,14 +54,15 @@ class Pilot:
         self._located_at, self._heard_at, self._silent_knots = -math.inf, 0.0, 0
         self._fastest = 0.0
 
-    def _set_up(self, floor: Map | None = None) -> None:
+    def _set_up(self, given: Map | None = None) -> None:
         parameters = self.parameters
         board, self.limits = parameters.board, parameters.usable_limits
         self.scale, self.thrust = Scale.of(board, self.limits), thrust(board, self.limits)
         self.estimator = Estimator(board, self.limits, parameters.offsets)
         lag = parameters.servo.trailing_time
         self.tracker = Tracker(board, self.limits, parameters.ground.grip, lag)
-        self.floor = floor
+        self.surroundings = Surroundings()
+        self.map = given
 
     def advance(self) -> bool:
         """Take the newest estimate, and say whether a knot is due."""
@@ -87,17 +92,37 @@ class Pilot:
 
     def forget(self) -> None:
         """Start again from `parameters`, as when the board has been put somewhere else."""
-        self._set_up(self.floor)
+        self._set_up(self.map)
         self.release()
+
+    def hear_scan(self, scan: Scan) -> None:
+        """Take a scan, whose times are the estimator's."""
+
+    @property
+    def map(self) -> Map | None:
+        """The map that was given, in the odometry's frame."""
+        return self.surroundings.map
+
+    @map.setter
+    def map(self, given: Map | None) -> None:
+        self.surroundings.map = given
+        self.tracker.floor = self.floor
 
     @property
     def floor(self) -> Map | None:
-        """The map, in the odometry's frame."""
-        return self.tracker.floor
+        """That map, with what the lidar has added and cleared."""
+        return self._fence or self.surroundings.floor
 
-    @floor.setter
-    def floor(self, floor: Map | None) -> None:
-        self.tracker.floor = floor
+    @contextmanager
+    def fenced(self, fence: Map | None) -> Iterator[None]:
+        """Let another map stand in for `floor` meanwhile, if one is given."""
+        self._fence = fence
+        self.tracker.floor = self.floor
+        try:
+            yield
+        finally:
+            self._fence = None
+            self.tracker.floor = self.floor
 
     @property
     def top_speed(self) -> float:

@@ -150,11 +150,8 @@ class Excitation(GoalController):
                 obstacle = nearest_obstacle(floor, self._origin)
                 raise InfeasibleError(f"the map now shows {obstacle}, inside the clear space")
             self._require_inside(edge)
-        pilot.floor = floor if is_blocked else self._fence
-        try:
+        with pilot.fenced(None if is_blocked else self._fence):
             return super().step()
-        finally:
-            pilot.floor = floor
 
     def _require_inside(self, edge: float) -> None:
         """A jump of the odometry is left to the guard, which names it."""

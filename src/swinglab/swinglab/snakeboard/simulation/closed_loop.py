@@ -142,7 +142,7 @@ class ClosedLoop:
         self, planner: PlannerParameters, simulator: SimulatorParameters, floor: Map | None = None
     ) -> None:
         self.plant, self.pilot, self._simulator = Plant(simulator), Pilot(planner), simulator
-        self.pilot.floor = floor
+        self.pilot.map = floor
         self.planning_clock: Callable[[], float] = lambda: 0.0
         self._rides: list[Ride] = []
         self._rates = RateEstimator(OVERSPEED * planner.limits.rate)

@@ -254,7 +254,7 @@ class _BlockedLoop(ClosedLoop):
         if math.dist(self.plant.state[:2], case.goal[:2]) < self._blocked_at:
             self._blocked_at, side = 0.0, 4 * REACH * board.size
             empty = Map(np.zeros((_CELLS, _CELLS)), side / _CELLS, State(-side / 2, -side / 2))
-            self.pilot.floor = with_disc(case.floor or empty, case.goal[:2], _DISC * board.size)
+            self.pilot.map = with_disc(case.floor or empty, case.goal[:2], _DISC * board.size)
         super().tick(command)
         state, floor = self.plant.state, self.pilot.floor
         self.reported = State(*self._odometry.reckon(np.array(state[:3])))

@@ -129,7 +129,7 @@ def test_a_new_map_that_blocks_the_plan_brings_another(loop):
     controller = GoalController(loop.pilot)
     controller.go_to(State(8))
     run_until(loop, controller, lambda: loop.plant.time > 1.5)
-    loop.pilot.floor = wall(5.5)
+    loop.pilot.map = wall(5.5)
     run_until(loop, controller, lambda: controller.done)
     assert loop.pilot.floor.clearance(np.c_[loop.ride.x, loop.ride.y]).min() >= Board().footprint
     assert loop.plant.state[:3] == pytest.approx((8, 0, 0), abs=0.04)
@@ -139,14 +139,14 @@ def test_a_new_map_that_blocks_a_path_ends_the_job(loop):
     controller = GoalController(loop.pilot)
     controller.follow(follower([(0, 0), (6, 0)]))
     run_until(loop, controller, lambda: loop.plant.time > 1)
-    loop.pilot.floor = wall(4.5)
+    loop.pilot.map = wall(4.5)
     with pytest.raises(InfeasibleError, match=r"blocked 4\.0 m along"):
         run_until(loop, controller, lambda: controller.done)
     assert controller.phase == "following"
 
 
 def test_a_blocked_gait_and_a_far_path_are_refused_without_moving(loop):
-    loop.pilot.floor = wall(1)
+    loop.pilot.map = wall(1)
     with pytest.raises(GaveUpError, match="in the way of that gait"):
         loop.run(lambda controller: controller.go(plan_distance(1, 5)))
     with pytest.raises(InputError, match="starts 300 m from the board"):

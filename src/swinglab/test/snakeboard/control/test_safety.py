@@ -111,7 +111,7 @@ def test_a_late_obstacle_is_avoided_and_no_narrow_gap_is_forced(yard, time, gap)
         if loop.plant.time >= time and loop.pilot.floor is yard:
             ahead = controller.plan.states(np.arange(time, time + 4, 0.02))[:, :2]
             place = ahead[np.argmax(np.hypot(*(ahead - loop.plant.state[:2]).T) > gap + 0.3)]
-            loop.pilot.floor = with_disc(yard, place, 0.3)
+            loop.pilot.map = with_disc(yard, place, 0.3)
 
     def job(each):
         nonlocal controller
@@ -132,7 +132,7 @@ def test_a_contact_that_cannot_be_avoided_is_braked_and_fails_the_goal():
     def block(loop):
         if loop.plant.state.x >= 5.0 and not speeds:
             speeds.append(loop.ride.speed[-1])
-            loop.pilot.floor = hall(loop.plant.state.x + 1.6, gap=0.5)
+            loop.pilot.map = hall(loop.plant.state.x + 1.6, gap=0.5)
 
     loop, speeds = Loop(EXACT, hall(), change=block), []
     with pytest.raises(GaveUpError, match=r"touched an obstacle near \(6\.\d, "):

@@ -58,7 +58,7 @@ def test_an_obstacle_that_appears_on_the_route_is_ridden_round(yard):
     controller.go_to(State(7))
     while not controller.done:
         if loop.plant.state.x > 1:
-            loop.pilot.floor = blocked
+            loop.pilot.map = blocked
         loop.tick(controller.step())
     x, y, theta, _ = loop.plant.state.seen_from(State(7))
     assert max(math.hypot(x, y), abs(theta)) < 0.05

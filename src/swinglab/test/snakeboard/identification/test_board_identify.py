@@ -160,7 +160,7 @@ def test_it_brakes_when_the_pose_goes_silent(monkeypatch):
 
 def test_it_brakes_when_the_map_shows_an_obstacle_in_its_space():
     def block(loop):
-        loop.pilot.floor = with_disc(OPEN, (-1.6, 0), 0.2)
+        loop.pilot.map = with_disc(OPEN, (-1.6, 0), 0.2)
 
     assert "inside the clear space" in interrupted(block)
 

@@ -181,6 +181,8 @@
       # How far from a path the board may stray before it gives up [m]: a finite number > 0. Can
       # change while running.
       max_path_error: 2.0
+      # How near to a waypoint is passed [m]: a finite number >= 0.001. Can change while running.
+      waypoint_tolerance: 0.25
     joy:
       # The axes for the front, back and rotor joints: a list of 3, each a whole number >= 0 and <=
       # 63.

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError
 from swinglab.snakeboard.control.legs import Leg
 from swinglab.snakeboard.control.path_follower import PathFollower
@@ -11,15 +12,49 @@ from swinglab.snakeboard.control.pilot import Pilot
 from swinglab.snakeboard.control.references import Frame, PlanReference
 from swinglab.snakeboard.maps.occupancy import Map
 from swinglab.snakeboard.model.board import State, placed
+from swinglab.snakeboard.planning.waypoints import Pass, passes
 
 
 class GoalChecker:
-    """Whether the board is at the goal, which is `target` in `frame`."""
+    """Whether the board has passed its `waypoints` and is at its `target`, all in `frame`."""
 
     def __init__(self, pilot: Pilot) -> None:
         self._pilot = pilot
         self.target: State | None = None
         self.frame: Frame = State
+        self.waypoints: Array = np.empty((0, 2))
+        self.passed = 0
+        """How many of the waypoints the estimate has come near enough to, in their order."""
+        self._place: tuple[float, ...] | None = None
+
+    @property
+    def via(self) -> Array:
+        """Rows of x and y that are still to be passed, in the odometry's frame."""
+        left = self.waypoints[self.passed :]
+        return placed(left, self.frame()) if len(left) else left
+
+    def passes(self, track: Array) -> list[Pass]:
+        """How a track in the odometry's frame would pass the next waypoints."""
+        return passes(track, self.via, self._pilot.parameters.feedback.waypoint_tolerance)
+
+    def observe(self) -> bool:
+        """Count the waypoints that the estimate has just passed, and say if there were any."""
+        if self.passed == len(self.waypoints) or not self._pilot.estimator.ready:
+            return False
+        place, before = self._pilot.estimator.estimate.pose[:2], self._place
+        if before is None or math.dist(before, place) > self._pilot.scale.length / 2:
+            before = place  # An estimate that jumps has not ridden along the line between.
+        count = len(self.passes(np.array([before, place])))
+        self._place, self.passed = place, self.passed + count
+        return count > 0
+
+    @property
+    def report(self) -> str:
+        """How far the estimate is from the next waypoint, or else from the goal, in words."""
+        pose = self._pilot.estimator.estimate.pose
+        if len(via := self.via):
+            return f"{math.dist(pose[:2], via[0]):.3f} m from waypoint {self.passed + 1}"
+        return "{:.3f} m and {:.3f} rad from the goal".format(*self.miss_from(pose))
 
     @property
     def pose(self) -> State | None:
@@ -35,7 +70,8 @@ class GoalChecker:
     def reached(self) -> bool:
         distance, turn = self.miss_from(self._pilot.estimator.estimate.pose)
         feedback = self._pilot.parameters.feedback
-        return distance <= feedback.position_tolerance and turn <= feedback.heading_tolerance
+        is_there = distance <= feedback.position_tolerance and turn <= feedback.heading_tolerance
+        return is_there and not len(self.via)
 
     @property
     def clearly_missed(self) -> bool:
@@ -46,7 +82,8 @@ class GoalChecker:
             estimate.covariance.diagonal()[:3],
         )
         too_far = distance - math.sqrt(max(x, y)) > feedback.position_tolerance
-        return too_far or turn - math.sqrt(theta) > feedback.heading_tolerance
+        too_turned = turn - math.sqrt(theta) > feedback.heading_tolerance
+        return too_far or too_turned or len(self.via) > 0
 
 
 class ProgressChecker:
@@ -72,7 +109,7 @@ class ProgressChecker:
 
 
 class ApproachChecker:
-    """The board may not be measured much further from the goal than its plan takes it.
+    """The board may not be measured much further from the goal than its plan or its route goes.
 
     A plan that is made because the board has strayed gives it no more room.
     """
@@ -84,12 +121,12 @@ class ApproachChecker:
         self._pilot, self._goal = pilot, State()
         self._remaining = self._furthest = math.inf
 
-    def count_plan(self, plan: PlanReference, goal: State, remaining: float) -> None:
-        slack = self.SLACK * self._pilot.scale.length
+    def count_plan(self, plan: PlanReference, goal: State, leg: Leg) -> None:
+        slack, remaining = self.SLACK * self._pilot.scale.length, leg.remaining
         if remaining < self._remaining or math.dist(goal[:2], self._goal[:2]) > slack / 2:
             track = plan.states(np.linspace(plan.start, plan.end, 100))[:, :2]
             # A plan from motion starts ahead of the board, by as long as it took to make.
-            track = np.vstack((track, self._pilot.tracker.state[:2]))
+            track = np.vstack((track, self._pilot.tracker.state[:2], leg.route))
             self._furthest = np.hypot(*(track - goal[:2]).T).max() + slack
             self._remaining, self._goal = remaining, goal
 
@@ -132,10 +169,15 @@ class RetryChecker:
             self._tries += 1
         self._remaining = leg.remaining
 
+    def count_waypoint(self) -> None:
+        """The way on from a waypoint has as many plans as a goal of its own."""
+        self._tries, self._misses = min(self._tries, 1), []
+
     def count_rest(self, leg: Leg, distance: float, turn: float) -> None:
         """Note the miss after a whole leg. One that was not meant to arrive is not a try."""
         if not leg.last:
             self._tries -= 1
+            distance, turn = leg.remaining, 0.0  # The route may well lead away from the goal.
         self._misses.append(distance / self._pilot.scale.length + turn)
         feedback = self._pilot.parameters.feedback
         miss = max(distance / feedback.position_tolerance, turn / feedback.heading_tolerance)

@@ -18,6 +18,8 @@ import math
 from collections.abc import Callable
 from functools import partial
 
+from numpy.typing import ArrayLike
+
 from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError, InputError
 from swinglab.snakeboard.contract import Command
@@ -53,6 +55,7 @@ from swinglab.snakeboard.model.board import State
 from swinglab.snakeboard.model.step import ANGLES, POSE
 from swinglab.snakeboard.planning.plan import MAX_GOAL_DISTANCE, Plan
 from swinglab.snakeboard.planning.shaping import centring
+from swinglab.snakeboard.planning.waypoints import checked_via
 
 Transition = Callable[[], None]
 """Enters the next state, or ends the job."""
@@ -95,6 +98,11 @@ class GoalController:
         return self._goal.pose
 
     @property
+    def via_remaining(self) -> int:
+        """How many waypoints are still to be passed."""
+        return len(self._goal.waypoints) - self._goal.passed
+
+    @property
     def miss(self) -> tuple[float, float]:
         """The distance (m) and the turn (rad) from the estimate to the goal."""
         return self.miss_from(self.pilot.estimator.estimate.pose)
@@ -133,8 +141,9 @@ class GoalController:
         """Stop, ride `plan` from there, and make up for any miss."""
         self._enter(Stopping(self.pilot), then=partial(self._centre, plan))
 
-    def go_to(self, goal: State, frame: Frame = State) -> None:
-        """Come to rest at a pose, which moves with its frame."""
+    def go_to(self, goal: State, frame: Frame = State, via: ArrayLike = ()) -> None:
+        """Pass the waypoints `via` in order, and come to rest at a pose. All move with `frame`."""
+        self._goal.waypoints, self._goal.passed = checked_via(via), 0
         self._goal.target, self._goal.frame = goal, frame
         self._enter(Starting(), then=self._set_out)
 
@@ -159,9 +168,14 @@ class GoalController:
         Raises:
             SwinglabError: If the job fails. If it `can_brake`, call `stop` next.
         """
+        if self._goal.observe():
+            self._retries.count_waypoint()
         self._state.observe()
         if knot_is_due := not self.done and self.pilot.advance():
             self._check()
+            if isinstance(self._state, Riding) and self._client.missed_waypoint:
+                self._check_progress_anew()
+                self._approach()
         while knot_is_due and not (self.done or self.waiting):
             match self._state.step():
                 case Outcome.FINISHED:
@@ -228,7 +242,7 @@ class GoalController:
         self.phase = "moving"
         if self._retries.exhausted:
             raise InfeasibleError(
-                f"the board is {self._miss_report}, and feedback.max_plans is {max_plans}"
+                f"the board is {self._goal.report}, and feedback.max_plans is {max_plans}"
             )
         if pilot.joints_still and not under_way:
             self._plan_at_rest()
@@ -246,7 +260,7 @@ class GoalController:
         self._retries.count_plan(leg)
         assert self.plan is not None
         assert self.goal is not None
-        self._nearing.count_plan(self.plan, self.goal, leg.remaining)
+        self._nearing.count_plan(self.plan, self.goal, leg)
         if leg.remaining > _NEAR_GOAL * pilot.scale.length:
             self._progress.require(leg.remaining)
         as_asked = leg.plan.notice is None
@@ -270,7 +284,7 @@ class GoalController:
         pilot = self.pilot
         too_steep = pilot.seen_sloping and not pilot.can_rest(self.goal.theta)
         if (self._retries.fruitless or too_steep) and not self._goal.reached:
-            raise InfeasibleError(f"the board comes to rest {self._miss_report}: {pilot.cause}")
+            raise InfeasibleError(f"the board comes to rest {self._goal.report}: {pilot.cause}")
         self._approach()
 
     def _centre(self, gait: Plan) -> None:
@@ -315,7 +329,3 @@ class GoalController:
         self._client.plan, self._on_arrival = None, self._finish
         following = Following(pilot, follower, self._goal)
         self._enter(following, then=partial(self._rest, self._approach))
-
-    @property
-    def _miss_report(self) -> str:
-        return "{:.3f} m and {:.3f} rad from the goal".format(*self.miss)

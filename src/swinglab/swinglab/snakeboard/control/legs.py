@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from swinglab.arrays import Array
 from swinglab.snakeboard.model.board import GRAVITY, State
 from swinglab.snakeboard.model.scale import Scale, thrust
 from swinglab.snakeboard.planning.path import arc_lengths
@@ -25,11 +26,16 @@ _EFFORTS = (1.0, 4.0, 0.3)
 
 
 class Leg(NamedTuple):
-    """`remaining` is the length of the way from the leg's start to the goal (m)."""
+    """A plan for the first part of the way, or for all of it if it is the `last`.
+
+    `route` has rows of x and y from the leg's start, through the waypoints, to the goal, and
+    `remaining` is its length (m).
+    """
 
     plan: Plan
     last: bool
     remaining: float
+    route: Array = np.empty((0, 2))
 
 
 def plan_leg(request: Request, planner: Planner) -> Leg:
@@ -45,10 +51,12 @@ def plan_leg(request: Request, planner: Planner) -> Leg:
         (dx, dy), (x, y) = route[end + 1] - route[end - 1], route[min(8, end)] - route[0]
         backwards = x * math.cos(pose.theta) + y * math.sin(pose.theta) < 0
         goal = State(route[end, 0], route[end, 1], math.atan2(dy, dx) + math.pi * backwards)
-        request = dataclasses.replace(request, goal=goal, parked=(0.0, 0.0, 0.0))
+        reach = np.cumsum([arc_lengths(way)[-1] for way in request.ways[:-1]])
+        via = request.via[reach < marks[end]]
+        request = dataclasses.replace(request, goal=goal, parked=(0.0, 0.0, 0.0), via=via)
     if planner.takes_reserve:
         request = _with_reserve(request)
-    return Leg(planner.plan(request), last, float(marks[-1]))
+    return Leg(planner.plan(request), last, float(marks[-1]), route)
 
 
 def _correcting_speed(request: Request) -> float:

@@ -22,17 +22,23 @@ _SQUEEZE = 1.06
 """How many radii of room the board needs to swing its way through a gap."""
 
 
-def find_route(floor: Map, start: State, goal: State, radius: float) -> Array:
-    """Rows of x and y from `start` to `goal`, for a circle of `radius`."""
-    require_room(floor, start, radius, "the start")
-    require_room(floor, goal, radius, "the goal")
+def find_route(
+    floor: Map,
+    start: State,
+    goal: State,
+    radius: float,
+    names: tuple[str, str] = ("the start", "the goal"),
+) -> Array:
+    """Rows of x and y from `start` to `goal`, for a circle of `radius`. Errors use the `names`."""
+    require_room(floor, start, radius, names[0])
+    require_room(floor, goal, radius, names[1])
     graph = _graph(floor._field, radius / floor.resolution)
     gaps, (first, last) = graph.places.query(floor._cell_at([start[:2], goal[:2]]))
     if gaps.max() > radius / floor.resolution + graph.stride or (
         first != last and graph.towards(last)[first] < 0
     ):
         raise InfeasibleError(
-            f"the route is blocked: no way to the goal is wide enough for a board.radius of "
+            f"the route is blocked: no way to {names[1]} is wide enough for a board.radius of "
             f"{radius:.3g} m"
         )
     nodes, onward = [first], graph.towards(last)

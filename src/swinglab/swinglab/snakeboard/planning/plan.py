@@ -1,7 +1,9 @@
 """What the planners are asked, and what they return."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from swinglab.snakeboard.maps.occupancy import Map
 from swinglab.snakeboard.maps.routes import find_route
 from swinglab.snakeboard.model.board import Board, Ground, Limits, Offsets, State
 from swinglab.snakeboard.model.step import STATES
+from swinglab.snakeboard.settings import Feedback
 from swinglab.snakeboard.simulation.ride import Ride
 from swinglab.trajectory import Trajectory
 
@@ -64,6 +67,12 @@ class Request:
     """Asked now and then. If it says yes, the planner gives up."""
     offsets: Offsets = Offsets()
     """The steering's zeros, which only a plan for feedback allows for."""
+    via: Array = field(default_factory=lambda: np.empty((0, 2)))
+    """Rows of x and y to pass on the way, in their order."""
+    via_tolerance: float = Feedback.waypoint_tolerance
+    """How near the board must come to each of them (m)."""
+    passed: int = 0
+    """How many waypoints came before those, so that an error gives the right number."""
 
     @property
     def pose(self) -> State:
@@ -74,10 +83,25 @@ class Request:
         return not (self.start[3] or self.start[-3:].any())
 
     def route(self, points: int = 2) -> Array:
-        """Rows of x and y to the goal: through the map, or else so many on a straight line."""
-        if self.floor:
-            return find_route(self.floor, self.pose, self.goal, self.board.footprint)
-        return np.linspace(self.pose[:2], self.goal[:2], points)
+        """Rows of x and y through the waypoints to the goal, round the map's obstacles.
+
+        Without a map, each straight line has so many `points`.
+        """
+        ways = [way if self.floor else np.linspace(*way, points) for way in self.ways]
+        return np.vstack([ways[0], *(way[1:] for way in ways[1:])])
+
+    @cached_property
+    def ways(self) -> list[Array]:
+        """The route in pieces: to each waypoint from the place before it, and then to the goal."""
+        places = [self.pose, *(State(*point) for point in self.via.tolist()), self.goal]
+        if not self.floor:
+            return [np.array([a[:2], b[:2]]) for a, b in pairwise(places)]
+        numbers = range(self.passed + 1, self.passed + len(self.via) + 1)
+        names = ["the start", *(f"waypoint {number}" for number in numbers), "the goal"]
+        return [
+            find_route(self.floor, *ends, self.board.footprint, pair)
+            for ends, pair in zip(pairwise(places), pairwise(names), strict=True)
+        ]
 
     def intrusion(self, ride: Ride) -> float:
         """How far the board's circle reaches into an obstacle (m)."""

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from swinglab.errors import InfeasibleError, InputError, unknown_name
 from swinglab.parameters import checked
 from swinglab.snakeboard.maps.occupancy import Map
-from swinglab.snakeboard.maps.routes import find_route
 from swinglab.snakeboard.model.board import Board, Ground, Limits, State
 from swinglab.snakeboard.planning.fastest import plan_fastest
 from swinglab.snakeboard.planning.plan import (
@@ -22,7 +22,8 @@ from swinglab.snakeboard.planning.plan import (
 )
 from swinglab.snakeboard.planning.shaping import between_knots
 from swinglab.snakeboard.planning.strokes import plan_strokes, played
-from swinglab.snakeboard.settings import Method
+from swinglab.snakeboard.planning.waypoints import checked_via
+from swinglab.snakeboard.settings import Feedback, Method
 from swinglab.trajectory import Trajectory
 
 
@@ -49,6 +50,8 @@ def plan_move(
     grip: float = Ground.grip,
     floor: Map | None = None,
     method: Method = "fastest",
+    via: ArrayLike = (),
+    via_tolerance: float = Feedback.waypoint_tolerance,
 ) -> Plan:
     """Plan a move to a pose, on a level floor without rolling friction.
 
@@ -61,29 +64,40 @@ def plan_move(
         floor: The obstacles to keep `board.radius` away from.
         method: "fastest" for nearly minimum time, or "strokes" for a row of strokes, each from
             rest to rest. If the optimiser fails, the plan is of strokes and its `notice` says so.
+        via: Waypoints to pass on the way, in their order, as rows of x and y (m).
+        via_tolerance: How near the board must come to each of them (m).
 
     Returns:
         The plan, whose ride begins at `start`.
 
     Raises:
         InputError: If the goal is too far away, or a value is out of range.
-        InfeasibleError: If the start, the goal or the way is blocked, or the limits allow no plan.
+        InfeasibleError: If the start, a waypoint, the goal or the way is blocked, or the limits
+            allow no plan.
     """
     goal, start = checked_goal(goal), State(*start).checked("start")
     if method not in PLANNERS:
         raise InputError(unknown_name("method", method, get_args(Method)))
-    require_way(start, goal, board, floor)
-    request = Request(centred(start), goal, board, limits, Ground(grip=grip), floor)
+    via = checked_via(via)
+    checked("via_tolerance", via_tolerance, "m", at_least=0.001)
+    require_way(start, goal, board, floor, via)
+    known = board, limits, Ground(grip=grip), floor
+    request = Request(centred(start), goal, *known, via=via, via_tolerance=via_tolerance)
     planner = PLANNERS[method]
     plan = planner.plan(request)
     return plan if planner.keeps_all_limits else _slowed(plan, request)
 
 
-def require_way(start: State, goal: State, board: Board, floor: Map | None) -> None:
-    """Refuse a goal that is too far away or blocked."""
-    checked("the goal's distance", math.dist(start[:2], goal[:2]), "m", at_most=MAX_GOAL_DISTANCE)
-    if floor:
-        find_route(floor, start, goal, board.footprint)
+def require_way(
+    start: State, goal: State, board: Board, floor: Map | None, via: ArrayLike = ()
+) -> None:
+    """Refuse a goal or a waypoint that is blocked, or too far from the place before it."""
+    via = checked_via(via)
+    names = [*(f"waypoint {number + 1}" for number in range(len(via))), "the goal"]
+    steps = np.diff(np.vstack((start[:2], via, goal[:2])), axis=0)
+    for name, step in zip(names, steps, strict=True):
+        checked(f"{name}'s distance", math.hypot(*step), "m", at_most=MAX_GOAL_DISTANCE)
+    Request(centred(start), goal, board, floor=floor, via=via).route()
 
 
 def _fastest_or_strokes(request: Request) -> Plan:

@@ -71,6 +71,7 @@ def drive_to(
     planner: PlannerParameters = PlannerParameters(),
     simulator: SimulatorParameters = SimulatorParameters(),
     floor: Map | None = None,
+    via: ArrayLike = (),
 ) -> Trip:
     """Drive a simulated board to a pose, with feedback from its sensors.
 
@@ -79,6 +80,7 @@ def drive_to(
         planner: All that the controller knows of the board.
         simulator: The true board, floor and noise, which the controller never sees.
         floor: The obstacles to avoid.
+        via: Waypoints to pass on the way, in their order, as rows of x and y (m).
 
     Returns:
         The trip.
@@ -88,9 +90,9 @@ def drive_to(
         InfeasibleError: If the way is blocked. A `GaveUpError` if the board does not arrive.
     """
     goal = checked_goal(goal)
-    require_way(State(*simulator.initial).checked("initial"), goal, planner.board, floor)
+    require_way(State(*simulator.initial).checked("initial"), goal, planner.board, floor, via)
     loop = ClosedLoop(planner, simulator, floor)
-    controller = loop.run(lambda controller: controller.go_to(goal))
+    controller = loop.run(lambda controller: controller.go_to(goal, via=via))
     return Trip(loop.ride, controller.plans, notice=controller.notice)
 
 

@@ -18,15 +18,18 @@ from swinglab.snakeboard.control.pilot import Pilot
 from swinglab.snakeboard.control.references import Handover, PlanReference
 from swinglab.snakeboard.control.states.base import ControlState, Outcome, Step
 from swinglab.snakeboard.control.tuning import TUNING
-from swinglab.snakeboard.model.board import State
+from swinglab.snakeboard.model.board import State, placed
 from swinglab.snakeboard.model.step import RATES, SPEED, STATES
 from swinglab.snakeboard.planning.plan import Request
+from swinglab.snakeboard.planning.waypoints import passes
 
 Submit = Callable[[Callable[[], Any]], Future[Any]]
 
 _FIRST_HEAD_START, _LONGEST_HEAD_START = 6, TUNING.horizon - 5
 _GRACE = 3
 """A plan from motion is still used if it comes this many knots after its start."""
+_LATE = 0.7
+"""A waypoint is missed if it is not passed this long after the plan's time, in own units."""
 
 
 def at_once(function: Callable[[], Any]) -> Future[Any]:
@@ -53,18 +56,30 @@ class PlannerClient:
         """How many plans from motion have failed in a row."""
         self.work: Future[Leg] = Future()
         self._cancelled, self._origin = threading.Event(), State()
+        self._passed_at_start = 0
+        self._due: list[float] = []
+        """For each waypoint up to the plan's last, the time by which it should have been passed."""
+
+    @property
+    def missed_waypoint(self) -> bool:
+        """Whether the plan has left a waypoint behind that the board has not passed."""
+        due = self._due[self._goal.passed :]
+        return bool(due) and self._pilot.tracker.time > due[0] + _LATE * self._pilot.scale.time
 
     @property
     def next_start(self) -> float:
         return self._pilot.tracker.time + self.head_start * self._pilot.tracker.dt
 
-    def request(self, start: Array, wanted_by: float) -> None:
+    def request(self, start: Array, wanted_by: float, lead_in: Array | None = None) -> None:
+        """`lead_in` is the track that the board will have ridden by the plan's start."""
         pilot, parameters, goal = self._pilot, self._pilot.parameters, self._goal.pose
         assert goal is not None
         ground = dataclasses.replace(pilot.estimator.ground, grip=parameters.ground.grip)
         parked = tuple(pilot.parked(goal.theta, self.plan.parked if self.plan else np.zeros(3)))
         limits = dataclasses.replace(pilot.limits, speed=max(pilot.top_speed, 0.01))
         known = pilot.estimator.board, limits, ground, pilot.floor
+        on_the_way = 0 if lead_in is None else len(self._goal.passes(lead_in))
+        self._passed_at_start = self._goal.passed + on_the_way
         self._cancelled = threading.Event()
         request = Request(
             start,
@@ -73,6 +88,9 @@ class PlannerClient:
             parked,
             cancelled=self._cancelled.is_set,
             offsets=pilot.estimator.offsets,
+            via=self._goal.via[on_the_way:],
+            via_tolerance=parameters.feedback.waypoint_tolerance,
+            passed=self._passed_at_start,
         )
         self._origin, self.wanted_by = State().seen_from(self._goal.frame()), wanted_by
         self.obstacles.new_map()  # The planner avoids this map's obstacles itself.
@@ -92,8 +110,14 @@ class PlannerClient:
     def adopt(self, start: float) -> PlanReference:
         """Make the answer the plan, from the time `start` on."""
         self.plan = PlanReference(self.work.result().plan, start, self._origin, self._goal.frame)
-        self.failures = 0
+        self.failures, self._due = 0, self._passing_times(self.plan)
         return self.plan
+
+    def _passing_times(self, plan: PlanReference) -> list[float]:
+        goal, times = self._goal, plan.start + plan.plan.ride.times - plan.plan.ride.times[0]
+        via = placed(goal.waypoints[self._passed_at_start :], goal.frame())
+        found = passes(plan.states(times), via, self._pilot.parameters.feedback.waypoint_tolerance)
+        return [plan.start] * self._passed_at_start + [times[int(each.row)] for each in found]
 
 
 class PlanningAtRest(ControlState):
@@ -148,7 +172,9 @@ class PlanningInMotion(ControlState):
             return pilot.track(self._meanwhile)
         if not self._requested:
             self._requested = True
-            client.request(pilot.tracker.rows[client.head_start, :STATES], self._start_time)
+            rows = np.vstack((pilot.tracker.state, pilot.tracker.rows[:, :STATES]))
+            lead_in = rows[: client.head_start + 2]
+            client.request(lead_in[-1], self._start_time, lead_in)
         if client.work.done():
             return self._hand_over()
         if pilot.tracker.time <= self._start_time + _GRACE * pilot.tracker.dt:

@@ -98,6 +98,9 @@
     positions_only: false
     # How often odometry or a pose is given; 0 is with every state [Hz]: a finite number >= 0.
     pose_rate: 0.0
+    # Boxes that are on no map: x, y, length, width and heading of each [m, m, m, m, rad]: a list,
+    # each a finite number >= -1e+06 and <= 1e+06.
+    # boxes: []
     ground:
       # Coefficient of rolling friction: a finite number >= 0 and <= 1.
       friction: 0.0
@@ -123,6 +126,47 @@
       # Odometry's error grows by this share of the way, and this many radians a metre: a finite
       # number >= -0.5 and <= 0.5.
       drift: 0.0
+    lidar:
+      # Whether the simulated board has a lidar: true or false.
+      enabled: false
+      # How often it gives a scan [Hz]: a finite number >= 0.5 and <= 100.
+      rate: 10.0
+      # How many ranges a scan has: a whole number >= 2 and <= 10000.
+      beams: 720
+      # The angle that they cover, about its x axis [rad]: a finite number > 0 and <= 6.2832.
+      field_of_view: 6.283185307179586
+      # Anything nearer reads -inf [m]: a finite number >= 0.
+      range_min: 0.1
+      # Anything further reads inf [m]: a finite number > 0 and <= 1000.
+      range_max: 12.0
+      # Standard deviation of a range [m]: a finite number >= 0 and <= 1.
+      noise: 0.01
+      # Its x, y, z and yaw on the board [m, m, m, rad]: a list of 4, each a finite number >= -50
+      # and <= 50.
+      mount: [0.0, 0.0, 0.2, 0.0]
+      # Whether it is rolled over, and so turns clockwise: true or false.
+      upside_down: false
+      # How long after its last beam a scan comes [s]: a finite number >= 0 and <= 5.
+      latency: 0.0
+      # How long a scan takes, while the board and the people move on [s]: a finite number >= 0.
+      sweep_time: 0.0
+      # The share of beams that are lost: a finite number >= 0 and <= 1.
+      dropouts: 0.0
+      # Whether a lost beam reads inf, NaN or 0: one of infinite, invalid, zero.
+      dropped_as: "infinite"
+      # Parts of the board that it sees: x, y and radius of each, in the board's frame [m]: a list,
+      # each a finite number >= -50 and <= 50.
+      # body: []
+    people:
+      # How many walk between random places: a whole number >= 0 and <= 200.
+      count: 0
+      # The same seed gives the same walks: a whole number >= 0 and < 4.29497e+09.
+      seed: 0
+      # Without a map, how far from the board's start they go [m]: a finite number >= 3 and <= 100.
+      reach: 10.0
+      # More, who walk straight to and fro: x1, y1, x2, y2, speed and pause at the ends, for each
+      # [m, m, m, m, m/s, s]: a list, each a finite number >= -1e+06 and <= 1e+06.
+      # walkers: []
 
 /**/gait_generator:
   ros__parameters:

@@ -12,6 +12,7 @@ from swinglab.robots import EngineName
 from swinglab.snakeboard.model.board import JOINTS, Board, Ground, Limits, Noise, Offsets
 from swinglab.snakeboard.model.gait import MAX_AMPLITUDE, MAX_FREQUENCY, MAX_PHASE, RATIOS, Gait
 from swinglab.snakeboard.model.servo import Servo, usable_limits
+from swinglab.snakeboard.simulation.world.settings import BOX, Lidar, People, require_rows
 
 Mode = Literal["stop", "custom", "resonance", "rotation", "parking", "stable"]
 Method = Literal["fastest", "strokes"]
@@ -57,6 +58,24 @@ class SimulatorParameters(JointParameters):
     pose_rate: float = parameter(
         0.0, "Hz", "How often odometry or a pose is given; 0 is with every state", at_least=0
     )
+    lidar: Lidar = Lidar()
+    people: People = People()
+    boxes: tuple[float, ...] = parameter(
+        (),
+        "m, m, m, m, rad",
+        "Boxes that are on no map: x, y, length, width and heading of each",
+        at_least=-1e6,
+        at_most=1e6,
+    )
+
+    def check(self) -> None:
+        """Check the joints' names and the boxes.
+
+        Raises:
+            InputError: If two names are the same, or a box is incomplete or has no size.
+        """
+        super().check()
+        require_rows("boxes", self.boxes, BOX, ("length", "width"))
 
     @property
     def rest_angles(self) -> dict[str, float]:

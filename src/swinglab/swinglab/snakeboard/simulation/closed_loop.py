@@ -143,7 +143,7 @@ class ClosedLoop:
     def __init__(
         self, planner: PlannerParameters, simulator: SimulatorParameters, floor: Map | None = None
     ) -> None:
-        self.plant, self.pilot, self._simulator = Plant(simulator), Pilot(planner), simulator
+        self.plant, self.pilot, self._simulator = Plant(simulator, floor), Pilot(planner), simulator
         self.pilot.map = floor
         self.planning_clock: Callable[[], float] = lambda: 0.0
         self._rides: list[Ride] = []
@@ -229,6 +229,8 @@ class ClosedLoop:
         if self._simulator.imu:
             estimator.measure(reading.gyro)
         estimator.hear(reading)
+        if reading.scan:
+            self.pilot.hear_scan(reading.scan)
 
 
 def warm_up() -> None:

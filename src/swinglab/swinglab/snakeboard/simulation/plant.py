@@ -6,6 +6,7 @@ from swinglab.arrays import Array
 from swinglab.errors import InputError
 from swinglab.snakeboard.contract import Command, Reading
 from swinglab.snakeboard.control.lead_in import lead_in, with_past
+from swinglab.snakeboard.maps.occupancy import Map
 from swinglab.snakeboard.model.board import OVERSPEED, State
 from swinglab.snakeboard.model.joint_signal import JointSignal
 from swinglab.snakeboard.planning.shaping import CENTRED, TICK, between_knots
@@ -15,6 +16,8 @@ from swinglab.snakeboard.simulation.mujoco_engine import MujocoEngine
 from swinglab.snakeboard.simulation.ride import Ride
 from swinglab.snakeboard.simulation.sensors import Sensors
 from swinglab.snakeboard.simulation.servos import ServoEngine
+from swinglab.snakeboard.simulation.world.crowd import Crowd
+from swinglab.snakeboard.simulation.world.world import World
 from swinglab.trajectory import Trajectory
 
 _SLACK = (1.01, OVERSPEED)
@@ -23,9 +26,14 @@ _CATCH_UP_TIMES = TICK * 1.3 ** np.arange(15)
 
 
 class Plant:
-    """The simulated board, whose joints follow their trajectory and hold at its end."""
+    """The simulated board, whose joints follow their trajectory and hold at its end.
 
-    def __init__(self, parameters: SimulatorParameters) -> None:
+    Attributes:
+        world: What truly surrounds it. `floor` is the map that its lidar and its people meet.
+    """
+
+    def __init__(self, parameters: SimulatorParameters, floor: Map | None = None) -> None:
+        self.world = World(parameters, floor)
         self._parameters = parameters
         self._engine = _engine(parameters)
         self._sensors = Sensors(parameters)
@@ -35,6 +43,7 @@ class Plant:
     def reset(self, state: State | None = None) -> None:
         """Go to `state`, or back to the initial one, with the joints centred. Time runs on."""
         state = State(*(state or self._parameters.initial)).checked("initial")
+        self.world.place(self.time, state)
         self.playing = Trajectory.holding(np.zeros(3))
         """What the servos are told, in their own angles."""
         self._motion = JointSignal.of(self._as_acted_on(self.playing), self._parameters.noise)
@@ -89,6 +98,7 @@ class Plant:
     def _play(self, times: Array) -> Array:
         truth = self._engine.play(self._motion, times)
         self._sensors.witness(times, truth)
+        self.world.witness(times, truth)
         self.time, self._truth = float(times[-1]), truth[-1]
         return truth
 
@@ -97,13 +107,18 @@ class Plant:
         """The truth, which no controller may see."""
         return State(*self._truth[:4].tolist())
 
+    @property
+    def crowd(self) -> Crowd:
+        """The true people, whom no controller may see either."""
+        return self.world.crowd
+
     def loads(self) -> tuple[Array, float]:
         """Each motor's torque now, and the grip that the wheels need."""
         return self._truth[engine.TORQUES], float(self._truth[engine.GRIP])
 
     def read(self) -> Reading:
         """What the sensors say now."""
-        return self._sensors.read(self.time, self._truth)
+        return self._sensors.read(self.time, self._truth)._replace(scan=self.world.scan(self.time))
 
 
 def _with_knots(trajectory: Trajectory, wanted: Array) -> Trajectory:

@@ -33,6 +33,8 @@ from swinglab.snakeboard.simulation.closed_loop import (
     warm_up,
 )
 from swinglab.snakeboard.simulation.sensors import Drift
+from swinglab.snakeboard.simulation.world.scenery import Scenery
+from swinglab.snakeboard.simulation.world.settings import BOX, REACHES, People, rows
 
 # Lengths and speeds are for the default board, and are scaled with another's length.
 REACH, TOLERANCE, TURN_TOLERANCE, REST_SPEED = 10.0, 0.05, 0.05, 0.005
@@ -41,6 +43,8 @@ POSITION_NOISE, HEADING_NOISE, SPEED_NOISE = 0.01, 0.01, 0.02
 ZERO, BACKLASH, STAMP, DELAY = math.radians(2), math.radians(1), 0.1, 0.04
 COUNTS, POSE_RATE, SLOWNESS = 4096, 10.0, 3.0
 """The further flaws of a worn board. Its plans take `SLOWNESS` times their processor time."""
+SCAN_LATENCY, DROPOUTS = 0.05, 0.02
+"""A worn lidar is this late (s), loses this share of its beams, and sweeps for its whole period."""
 _WATCH = 2.0
 """The board must still be there and at rest this many seconds after the controller has let go."""
 _ROOM = 1.2
@@ -67,7 +71,10 @@ class Outcome(NamedTuple):
     """What the board really did. `problem` is why the controller gave up, if it did.
 
     A `false_success` is a ride that the controller called done, but that did not arrive or that
-    collided. It is `detectable` if odometry without noise would have shown that by then.
+    collided, with anything. It is `detectable` if odometry without noise, or the lidar, would have
+    shown that by then. `collided` is for the map and the boxes. A `person_collision` is an overlap
+    with a person at over 0.1 m/s, and a `standing_contact` one at a lower speed. `least_gap` is the
+    nearest that a person came to the board's circle, if there was one (m).
     """
 
     arrived: bool
@@ -81,9 +88,12 @@ class Outcome(NamedTuple):
     impossible: bool
     false_success: bool
     detectable: bool
+    person_collision: bool = False
+    standing_contact: bool = False
+    least_gap: float | None = None
 
 
-def hidden(size: float, scale: float = 1.0, worn: bool = False) -> str:
+def hidden(size: float, scale: float = 1.0, worn: bool = False, lidar: bool = False) -> str:
     """What the controller is not told, in words."""
     low, high = np.multiply(scale, FRICTION)
     wear = (
@@ -92,6 +102,9 @@ def hidden(size: float, scale: float = 1.0, worn: bool = False) -> str:
         f"pose at {POSE_RATE:g} Hz that is up to {1000 * scale * STAMP:g} ms older than its stamp, "
         f"commands {1000 * scale * DELAY:g} ms late, and plans that take {SLOWNESS:g} times their "
         "processor time"
+    ) + lidar * (
+        f"; and a lidar that sweeps for its whole period, is {1000 * scale * SCAN_LATENCY:g} ms "
+        f"late and loses {scale * DROPOUTS:.0%} of its beams"
     )
     return (
         f"each of the board's parameters {scale * MODEL_ERROR:.0%} wrong, a rolling friction of "
@@ -110,6 +123,7 @@ def run_trial(
     error_scale: float = 1.0,
     impossible: float = 0.0,
     worn: bool = False,
+    people: int | None = None,
 ) -> Iterator[Outcome]:
     """Ride to random goals, on boards, floors and sensors that the controller does not know.
 
@@ -124,15 +138,19 @@ def run_trial(
         impossible: The share of the goals on which an obstacle appears as the board approaches.
         worn: Whether to add wrong steering zeros, backlash, counts, a slow pose with a wrong stamp,
             late commands and slow planning. The result then depends a little on the processor.
+        people: How many people walk about. Any number, even 0, also turns the lidar on. The boards,
+            the starts and the goals are the same with and without them.
 
     Returns:
         Each outcome as it is done: whether the board `arrived` or `collided`, and the `duration`.
 
     Raises:
-        InputError: If the factor or the share is out of range.
+        InputError: If the factor, the share or the number of people is out of range.
     """
     scale = checked("error_scale", error_scale, at_least=0, at_most=MAX_ERROR_SCALE)
     share = checked("impossible", impossible, at_least=0, at_most=1)
+    if people is not None:
+        world = world.updated({"lidar.enabled": True, "people.count": people})
     cases = (
         draw_case(
             planner, world, floor, (seed, n), scale, int((n + 1) * share) > int(n * share), worn
@@ -153,7 +171,8 @@ def draw_case(
 ) -> Case:
     random, board = np.random.default_rng(seed), planner.board
     size = board.size
-    start, goal = _route(random, floor, board) if floor else (State(), _pose(random, REACH * size))
+    scenery = Scenery(floor, rows(world.boxes, BOX))
+    start, goal = _ends(random, scenery, board)
     errors = 1 + scale * MODEL_ERROR * random.choice((-1, 1), len(PHYSICAL))
     wrong = {
         name: getattr(board, name) * error for name, error in zip(PHYSICAL, errors, strict=True)
@@ -171,17 +190,24 @@ def draw_case(
     torque = servo.torque or (0.0 if servo.geared else planner.limits.torque)
     world = dataclasses.replace(
         world,
-        board=perturbed(board, wrong),
+        board=perturbed(board, {**wrong, "radius": board.footprint}),
         ground=Ground(friction, slope, random.uniform(-math.pi, math.pi), world.ground.grip),
         noise=noise,
         servo=dataclasses.replace(servo, lag=scale * LAG, torque=torque),
         initial=start,
+        people=_people(world.people, size, noise.seed),
     )
     tolerance = min(planner.feedback.position_tolerance, 0.6 * TOLERANCE * size)
     planner = planner.updated({"feedback.position_tolerance": tolerance})
     blocked_at = impossible * size * random.uniform(*_BLOCKED_AT)
     world = _worn(world, random, scale) if worn else world
     return Case(goal, planner, world, floor, blocked_at, worn * SLOWNESS)
+
+
+def _people(stated: People, size: float, seed: int) -> People:
+    """On an open floor they keep to where the goals are, as far as they have room there."""
+    reach = np.clip(stated.reach * size, *REACHES)
+    return dataclasses.replace(stated, seed=(stated.seed + seed + 1) % 2**32, reach=reach)
 
 
 def _worn(
@@ -199,9 +225,16 @@ def _worn(
         counts=round(math.tau / max(servo.encoder_step, math.tau / COUNTS)),
         delay=max(servo.dead_time, scale * DELAY),
     )
+    lidar = dataclasses.replace(
+        world.lidar,
+        sweep_time=1 / world.lidar.rate,
+        latency=max(world.lidar.latency, scale * SCAN_LATENCY),
+        dropouts=max(world.lidar.dropouts, scale * DROPOUTS),
+    )
     return dataclasses.replace(
         world,
         servo=servo,
+        lidar=lidar,
         offsets=Offsets(front, back, stamp),
         positions_only=True,
         locator="pose",
@@ -228,14 +261,17 @@ def ride_case(case: Case) -> Outcome:
         problem = str(error)
     duration = loop.plant.time
     shown = _is_at_goal(loop.reported, loop.ride.speed[-1], case) and not loop.reported_collision
+    met = loop.plant.world.encounters
+    shown &= not (case.simulator.lidar.enabled and (met.collided or met.least_box_gap < 0))
     loop.wait(_WATCH)
-    ride, collided = loop.ride, loop.has_collided
+    ride, collided = loop.ride, loop.has_collided or met.least_box_gap < 0
     x, y, turn, _ = ride.final.seen_from(case.goal)
     arrived = _is_at_goal(ride.final, ride.speed[-1], case) and not problem
     figures = duration, math.hypot(x, y), abs(turn), plans, ride.peak_torque
-    false_success = not problem and (collided or not arrived)
+    false_success = not problem and (collided or met.collided or not arrived)
     verdicts = bool(case.blocked_at), false_success, false_success and not shown
-    return Outcome(arrived, collided, *figures, problem, *verdicts)
+    people = met.collided, met.touched, met.least_gap if len(loop.plant.crowd) else None
+    return Outcome(arrived, collided, *figures, problem, *verdicts, *people)
 
 
 class _BlockedLoop(ClosedLoop):
@@ -255,8 +291,9 @@ class _BlockedLoop(ClosedLoop):
             self._blocked_at, side = 0.0, 4 * REACH * board.size
             empty = Map(np.zeros((_CELLS, _CELLS)), side / _CELLS, State(-side / 2, -side / 2))
             self.pilot.map = with_disc(case.floor or empty, case.goal[:2], _DISC * board.size)
+            self.plant.world.change_floor(self.pilot.map)
         super().tick(command)
-        state, floor = self.plant.state, self.pilot.floor
+        state, floor = self.plant.state, self.plant.world.scenery.floor
         self.reported = State(*self._odometry.reckon(np.array(state[:3])))
         if floor and self.last_ride.speed.max() > REST_SPEED * board.size:
             room = floor.clearance(np.c_[self.last_ride.x, self.last_ride.y]).min()
@@ -268,6 +305,20 @@ def _is_at_goal(pose: State, speed: float, case: Case) -> bool:
     (x, y, turn, _), size = pose.seen_from(case.goal), case.planner.board.size
     near = math.hypot(x, y) <= TOLERANCE * size and abs(turn) <= TURN_TOLERANCE
     return bool(near and speed <= REST_SPEED * size)
+
+
+def _ends(random: np.random.Generator, scenery: Scenery, board: Board) -> tuple[State, State]:
+    """A start and a goal, both clear of the boxes."""
+    if scenery.floor:
+        return _route(random, scenery.drawn_on(scenery.floor), board)
+    for _ in range(_DRAWS):
+        goal = _pose(random, REACH * board.size)
+        if (
+            scenery.box_clearance(np.array([0, complex(*goal[:2])])).min()
+            >= _ROOM * board.footprint
+        ):
+            return State(), goal
+    raise InfeasibleError("the boxes leave no room for the start at (0, 0), or for a goal")
 
 
 def _pose(random: np.random.Generator, reach: float) -> State:

@@ -25,7 +25,7 @@ def play(changes, duration, delay=0, plant=None):
     for tick in range(round(duration / TICK)):
         if tick in changes:
             stream.change(changes[tick])
-        joints, (seen,), _ = plant.read()
+        joints, (seen,), *_ = plant.read()
         post[tick + delay] = stream.step(*joints, (seen.time, State(*seen.pose, seen.twist[0])))
         if (command := post.get(tick)) and command.trajectory.end > plant.time:
             plant.command(command)

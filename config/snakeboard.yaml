@@ -5,6 +5,8 @@
   ros__parameters:
     # Names of front, back and rotor joints: a list of 3, each text.
     joints: ["front", "back", "rotor"]
+    # A map_server YAML file of the obstacles, which the simulated lidar and people also meet: text.
+    map: ""
     # How long odom, joint_states or a transform may be silent before it counts as lost [s]: a
     # finite number >= 1.
     peer_timeout: 3.0
@@ -205,8 +207,9 @@
   ros__parameters:
     # How to plan a move to a pose: one of fastest, strokes. Can change while running.
     method: "fastest"
-    # A map_server YAML file whose obstacles to avoid: text.
-    map: ""
+    # Whether riding needs scans; auto is once the topic scan has a publisher: one of auto, always,
+    # never.
+    use_scan: "auto"
     # Whether the dashboard sends cmd_vel as a TwistStamped; the planner takes both: true or false.
     stamped_cmd_vel: false
     # How long cmd_vel or joy may be silent before the board brakes [s]: a finite number > 0 and <=
@@ -233,6 +236,15 @@
       axes: [0, 3, 1]
       # The button that must be held: a whole number >= 0 and <= 63.
       dead_man: 4
+    plugins:
+      # Your own planner, in place of method, as MODULE:NAME or FILE.py:NAME: text.
+      planner: ""
+      # Your own controller, as MODULE:NAME or FILE.py:NAME: text.
+      controller: ""
+      # How long that planner may take for one plan [s]: a finite number > 0 and <= 3600.
+      planner_timeout: 30.0
+      # How long that controller may take for one step [s]: a finite number > 0 and <= 10.
+      controller_timeout: 0.5
 
 /**/picaxe_bridge:
   ros__parameters:

@@ -16,8 +16,9 @@ from .pictures.plots import plot_overlay as plot_overlay, plot_ride as plot_ride
 from .pictures.sweeps import plot_sweep as plot_sweep
 from .planning.distance import plan_distance as plan_distance
 from .planning.frequency import plan_frequency as plan_frequency
-from .planning.plan import Plan as Plan
+from .planning.plan import Plan as Plan, Planner as Planner, Request as Request
 from .planning.planners import plan_move as plan_move
+from .plugins.controller import Tracking as Tracking
 from .settings import (
     Feedback as Feedback,
     PlannerParameters as PlannerParameters,

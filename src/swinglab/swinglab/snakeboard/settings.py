@@ -16,6 +16,7 @@ from swinglab.snakeboard.simulation.world.settings import BOX, Lidar, People, re
 
 Mode = Literal["stop", "custom", "resonance", "rotation", "parking", "stable"]
 Method = Literal["fastest", "strokes"]
+_MAP = "A map_server YAML file of the obstacles, which the simulated lidar and people also meet"
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ class SimulatorParameters(JointParameters):
     pose_rate: float = parameter(
         0.0, "Hz", "How often odometry or a pose is given; 0 is with every state", at_least=0
     )
+    map: str = parameter("", "", _MAP)
     lidar: Lidar = Lidar()
     people: People = People()
     boxes: tuple[float, ...] = parameter(
@@ -203,13 +205,32 @@ class Joystick(Parameters):
 
 
 @dataclass(frozen=True)
+class Plugins(Parameters):
+    """A planner and a controller of your own. These run code, so a running node never takes one."""
+
+    planner: str = parameter(
+        "", "", "Your own planner, in place of method, as MODULE:NAME or FILE.py:NAME"
+    )
+    controller: str = parameter("", "", "Your own controller, as MODULE:NAME or FILE.py:NAME")
+    planner_timeout: float = parameter(
+        30.0, "s", "How long that planner may take for one plan", above=0, at_most=3600
+    )
+    controller_timeout: float = parameter(
+        0.5, "s", "How long that controller may take for one step", above=0, at_most=10
+    )
+
+
+@dataclass(frozen=True)
 class PlannerParameters(ControlParameters):
     """The controller's model and tuning, as the `motion_planner` node has them."""
 
     feedback: Feedback = Feedback()
     ground: Floor = Floor()
     method: Method = parameter("fastest", "", "How to plan a move to a pose", live=True)
-    map: str = parameter("", "", "A map_server YAML file whose obstacles to avoid")
+    map: str = parameter("", "", _MAP)
+    use_scan: Literal["auto", "always", "never"] = parameter(
+        "auto", "", "Whether riding needs scans; auto is once the topic scan has a publisher"
+    )
     stamped_cmd_vel: bool = parameter(
         False, "", "Whether the dashboard sends cmd_vel as a TwistStamped; the planner takes both"
     )
@@ -221,3 +242,14 @@ class PlannerParameters(ControlParameters):
         at_most=10,
     )
     joy: Joystick = Joystick()
+    plugins: Plugins = Plugins()
+
+    def check(self) -> None:
+        """Check the joints' names, and that only one planner is chosen.
+
+        Raises:
+            InputError: If two names are the same, or both `method` and `plugins.planner` are set.
+        """
+        super().check()
+        if self.plugins.planner and self.method != PlannerParameters.method:
+            raise InputError(f"method is {self.method}, but plugins.planner takes its place")

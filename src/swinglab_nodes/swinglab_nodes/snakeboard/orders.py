@@ -16,7 +16,7 @@ from swinglab.snakeboard.model.board import State
 from swinglab.snakeboard.planning.distance import plan_distance
 from swinglab.snakeboard.planning.path import ReferencePath
 from swinglab.snakeboard.planning.plan import Plan
-from swinglab.snakeboard.planning.planners import plan_move, require_way
+from swinglab.snakeboard.planning.planners import chosen_planner, plan_move, require_way
 from swinglab.snakeboard.settings import PlannerParameters
 from swinglab_msgs.action import FollowPath, Move
 from swinglab_nodes.snakeboard.frames import Frames
@@ -91,7 +91,7 @@ def _go_to(goal: State, frame: Frame, situation: Situation) -> Order:
         limits=settings.usable_limits,
         grip=settings.ground.grip,
         floor=floor and floor.placed(State().seen_from(pose)),
-        method=settings.method,
+        method=chosen_planner(settings),
     )
     return Order(lambda controller: controller.go_to(goal, frame), preview)
 

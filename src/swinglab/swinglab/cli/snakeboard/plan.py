@@ -44,6 +44,8 @@ def plan(
     as_json: options.Json = False,
 ) -> None:
     """Plan a move from rest: a distance in a duration, or to any pose."""
+    from swinglab.snakeboard.planning.planners import chosen_planner  # which is slow to load
+
     planner = CONFIG.load(PlannerParameters, config)
     world = CONFIG.load(SimulatorParameters, config)
     board, limits = planner.board, planner.usable_limits
@@ -63,7 +65,7 @@ def plan(
             limits=limits,
             grip=planner.ground.grip,
             floor=floor,
-            method=(planner.updated({"method": method}) if to_pose else planner).method,
+            method=method if to_pose else chosen_planner(planner),
         )
         ride, notice = found.ride, found.notice
     elif distance is not None and duration is not None and no_goal:

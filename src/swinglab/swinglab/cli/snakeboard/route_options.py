@@ -36,5 +36,6 @@ def chosen_map(file: Path | None, planner: PlannerParameters) -> "snakeboard.Map
 
 
 def given(**choices: str | None) -> dict[str, Any]:
-    """The parameters that options replace."""
-    return {name: choice for name, choice in choices.items() if choice}
+    """The parameters that options replace. A method also replaces a planner of the user's own."""
+    values = {name: choice for name, choice in choices.items() if choice}
+    return values | {"plugins.planner": ""} if "method" in values else values

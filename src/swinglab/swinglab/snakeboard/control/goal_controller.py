@@ -9,6 +9,7 @@ The states, in `states/`, do the work of each knot. This file says which state f
     follow     approach the start, if it is far -> Following -> Stopping -> approach the end
     cruise     Obeying
     obey       Obeying
+    play       Playback -> Stopping
 
 A state that asks for another plan leads back to the start of the approach. At every knot, the guard
 of `safety/` may end any job but `stop`.
@@ -56,6 +57,7 @@ from swinglab.snakeboard.model.step import ANGLES, POSE
 from swinglab.snakeboard.planning.plan import MAX_GOAL_DISTANCE, Plan
 from swinglab.snakeboard.planning.shaping import centring
 from swinglab.snakeboard.planning.waypoints import checked_via
+from swinglab.snakeboard.plugins.chosen import with_plugins
 
 Transition = Callable[[], None]
 """Enters the next state, or ends the job."""
@@ -74,6 +76,7 @@ class GoalController:
         self.pilot = pilot
         self.phase, self.plans, self.done = "stopping", 0, False
         self.notice: str | None = None
+        self.leg: Leg | None = None
         self._goal = GoalChecker(pilot)
         self._guard, self._is_guarded = Guard(pilot), True
         self._progress, self._retries = ProgressChecker(pilot), RetryChecker(pilot)
@@ -162,6 +165,12 @@ class GoalController:
         self.phase, self.pilot.reference = "obeying", None
         self._enter(Obeying(partial(self.pilot.tracker.reach, angles)), then=self._finish)
 
+    def play(self, playback: ControlState) -> None:
+        """Play a user's trajectory in place of any before it, and then see the board to rest."""
+        self.phase = "playing"
+        self._enter(playback, then=partial(self._rest, self._finish))
+
+    @with_plugins
     def step(self) -> Command | None:
         """The command to send now, if there is one.
 
@@ -257,6 +266,7 @@ class GoalController:
     def _ride_leg(self) -> None:
         pilot, leg = self.pilot, self._client.work.result()
         self.plans, self.notice = self.plans + 1, self.notice or leg.plan.notice
+        self.leg = leg
         self._retries.count_plan(leg)
         assert self.plan is not None
         assert self.goal is not None

@@ -10,12 +10,18 @@ import numpy as np
 from swinglab.arbitration.arbiter import Arbiter, Event, State
 from swinglab.arbitration.commanders import Stream
 from swinglab.arbitration.results import Code, Result, UnavailableError
-from swinglab.errors import InputError, SwinglabError
+from swinglab.errors import SwinglabError
 from swinglab.snakeboard.contract import OWN_COMMANDERS, Command, Joints
 from swinglab.snakeboard.control.gaits.gait_stream import GaitStream
-from swinglab.snakeboard.control.lead_in import lead_in, still_to_come, trails, with_past
+from swinglab.snakeboard.control.lead_in import (
+    lead_in,
+    require_playable,
+    still_to_come,
+    trails,
+    with_past,
+)
 from swinglab.snakeboard.model import board
-from swinglab.snakeboard.planning.shaping import between_knots, halt
+from swinglab.snakeboard.planning.shaping import halt
 from swinglab.snakeboard.settings import GeneratorParameters, wave_values
 from swinglab.trajectory import Trajectory
 
@@ -269,9 +275,7 @@ class JointCommander:
             raise UnavailableError("nothing has been heard on joint_states")
         trajectory, limits = command.trajectory, self._settings.limits
         if check:
-            times = between_knots(trajectory)
-            if excess := limits.excess(trajectory.sample(times), trajectory.sample(times, 1)):
-                raise InputError(excess)
+            require_playable(trajectory, limits)
         now, angles, rates = self.joints
         if self._sent and trails(self._sent, now, angles):
             angles, rates = self._sent.sample(now), self._sent.sample(now, 1)

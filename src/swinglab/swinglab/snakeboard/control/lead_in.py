@@ -45,6 +45,13 @@ def lead_in(
     raise InputError("the joints cannot reach its first point within their limits")
 
 
+def require_playable(trajectory: Trajectory, limits: Limits) -> None:
+    """Refuse a trajectory whose angles or rates pass the limits, also between its points."""
+    times = between_knots(trajectory)
+    if excess := limits.excess(trajectory.sample(times), trajectory.sample(times, 1)):
+        raise InputError(excess)
+
+
 def still_to_come(trajectory: Trajectory, now: float) -> Trajectory:
     """Its points after `now`, or its last, which the servos lead in to from their own state.
 

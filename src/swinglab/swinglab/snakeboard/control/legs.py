@@ -10,8 +10,7 @@ from swinglab.arrays import Array
 from swinglab.snakeboard.model.board import GRAVITY, State
 from swinglab.snakeboard.model.scale import Scale, thrust
 from swinglab.snakeboard.planning.path import arc_lengths
-from swinglab.snakeboard.planning.plan import Plan, Request
-from swinglab.snakeboard.planning.planners import Planner
+from swinglab.snakeboard.planning.plan import Plan, Planner, Request
 
 SPEED_SHARE = 0.88
 """The share of the top speed that a plan may use. The tracker has the rest to catch up with."""

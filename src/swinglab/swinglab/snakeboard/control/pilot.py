@@ -20,7 +20,9 @@ from swinglab.snakeboard.model.board import State
 from swinglab.snakeboard.model.scale import Scale, thrust
 from swinglab.snakeboard.model.step import ANGLES, RATES, SPEED
 from swinglab.snakeboard.perception.surroundings import Surroundings
-from swinglab.snakeboard.planning.planners import PLANNERS, Planner
+from swinglab.snakeboard.planning.plan import Planner
+from swinglab.snakeboard.planning.planners import PLANNERS
+from swinglab.snakeboard.plugins.chosen import ChosenPlugins
 from swinglab.snakeboard.settings import PlannerParameters
 
 _STILL_RATE = 0.05
@@ -61,6 +63,7 @@ class Pilot:
         self.estimator = Estimator(board, self.limits, parameters.offsets)
         lag = parameters.servo.trailing_time
         self.tracker = Tracker(board, self.limits, parameters.ground.grip, lag)
+        self.plugins = ChosenPlugins(parameters)
         self.surroundings = Surroundings()
         self.map = given
 
@@ -131,12 +134,13 @@ class Pilot:
 
     @property
     def planner(self) -> Planner:
-        return PLANNERS[self.parameters.method]
+        return self.plugins.planner or PLANNERS[self.parameters.method]
 
     def track(self, reference: Reference, top_speed: float = 0.0) -> Command:
         """The command for the knot that is due. `top_speed` may raise the limit while braking."""
         self.reference = reference
-        return self.tracker.track(reference, max(top_speed, self.top_speed))
+        steer = self.plugins.steering(reference, self.tracker, self.estimator)
+        return self.tracker.track(reference, max(top_speed, self.top_speed), steer)
 
     def settled(self, end: float) -> bool:
         """Whether a reference that is at rest from the time `end` on has no more to do."""

@@ -5,6 +5,7 @@ time, and repeats what was sent for the time until then, so the joints never fee
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -34,6 +35,9 @@ from swinglab.snakeboard.planning.shaping import (
     until,
 )
 from swinglab.trajectory import Trajectory
+
+Steer = Callable[[ilqr.Problem], tuple[Trajectory, int]]
+"""Gives a trajectory to follow in place of the problem's solution, and for how many steps."""
 
 
 class Tracker:
@@ -196,7 +200,7 @@ class Tracker:
         """Lead the joints to these angles as quickly as their limits allow, without overshoot."""
         return self._push(self._limiter.toward(self.state, angles, TUNING.most_steps))
 
-    def track(self, reference: Reference, top_speed: float) -> Command:
+    def track(self, reference: Reference, top_speed: float, steer: Steer | None = None) -> Command:
         """Follow the reference for a few steps, and then brake, in case no other command comes."""
         times = self.time + self.dt * np.arange(TUNING.horizon + 1)
         self.table = reference.table(times, self.state)
@@ -206,7 +210,8 @@ class Tracker:
         problem = self._problem(self.state, self.table, margins, top_speed)
         fresh = reference is not self._reference
         self.rows = self._units * self._following.solve(problem, self._knot, fresh)
-        command = self._push(self.rows[: TUNING.most_steps, STATES:])
+        pushes = self.rows[: TUNING.most_steps, STATES:]
+        command = self.follow(*steer(problem)) if steer else self._push(pushes)
         self._reference = reference
         return command
 

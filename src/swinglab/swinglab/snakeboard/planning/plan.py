@@ -109,6 +109,27 @@ class Request:
         return float(self.board.footprint - room)
 
 
+@dataclass(frozen=True)
+class Planner:
+    """A way to plan a move. The built-in methods and a user's own have this one interface.
+
+    Args:
+        plan: Takes a `Request`, and returns a `Plan`, or raises `InfeasibleError`. A user's own
+            may return only the `Trajectory` of the joints.
+        starts_in_motion: Whether it can plan for a moving board, and so in legs, and again on
+            the way. Otherwise the board first comes to rest.
+        keeps_all_limits: Whether it keeps the grip, the top speed and the platforms' acceleration
+            by itself. A user's own is checked whatever this says.
+        takes_reserve: Whether, in closed loop, it is given lower limits so that the rest is left
+            for feedback.
+    """
+
+    plan: Callable[[Request], Plan]
+    starts_in_motion: bool = False
+    keeps_all_limits: bool = False
+    takes_reserve: bool = False
+
+
 def centred(state: State) -> Array:
     """The whole state of a board whose joints are centred and still."""
     return np.append(state, np.zeros(STATES - len(state)))

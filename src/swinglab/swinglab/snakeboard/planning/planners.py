@@ -2,12 +2,11 @@
 
 import dataclasses
 import math
-from collections.abc import Callable
-from typing import get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError, InputError, unknown_name
 from swinglab.parameters import checked
 from swinglab.snakeboard.maps.occupancy import Map
@@ -16,6 +15,7 @@ from swinglab.snakeboard.planning.fastest import plan_fastest
 from swinglab.snakeboard.planning.plan import (
     MAX_GOAL_DISTANCE,
     Plan,
+    Planner,
     Request,
     centred,
     checked_goal,
@@ -23,22 +23,9 @@ from swinglab.snakeboard.planning.plan import (
 from swinglab.snakeboard.planning.shaping import between_knots
 from swinglab.snakeboard.planning.strokes import plan_strokes, played
 from swinglab.snakeboard.planning.waypoints import checked_via
-from swinglab.snakeboard.settings import Feedback, Method
+from swinglab.snakeboard.plugins.planner import own_planner
+from swinglab.snakeboard.settings import Feedback, PlannerParameters, Plugins
 from swinglab.trajectory import Trajectory
-
-
-@dataclasses.dataclass(frozen=True)
-class Planner:
-    """A way to plan a move, and what its callers need to know about it."""
-
-    plan: Callable[[Request], Plan]
-    """Raises InfeasibleError if it finds no plan."""
-    starts_in_motion: bool
-    """Whether it can plan for a moving board, and so in legs, and again on the way."""
-    keeps_all_limits: bool
-    """Whether it keeps the grip, the top speed and the platforms' acceleration by itself."""
-    takes_reserve: bool
-    """Whether, in closed loop, it is given lower limits so that the rest is left for feedback."""
 
 
 def plan_move(
@@ -49,7 +36,7 @@ def plan_move(
     limits: Limits = Limits(),
     grip: float = Ground.grip,
     floor: Map | None = None,
-    method: Method = "fastest",
+    method: str | Planner = "fastest",
     via: ArrayLike = (),
     via_tolerance: float = Feedback.waypoint_tolerance,
 ) -> Plan:
@@ -64,6 +51,7 @@ def plan_move(
         floor: The obstacles to keep `board.radius` away from.
         method: "fastest" for nearly minimum time, or "strokes" for a row of strokes, each from
             rest to rest. If the optimiser fails, the plan is of strokes and its `notice` says so.
+            A planner of your own is named as "MODULE:NAME" or "FILE.py:NAME".
         via: Waypoints to pass on the way, in their order, as rows of x and y (m).
         via_tolerance: How near the board must come to each of them (m).
 
@@ -76,28 +64,41 @@ def plan_move(
             allow no plan.
     """
     goal, start = checked_goal(goal), State(*start).checked("start")
-    if method not in PLANNERS:
-        raise InputError(unknown_name("method", method, get_args(Method)))
+    planner = method if isinstance(method, Planner) else _named(method)
     via = checked_via(via)
     checked("via_tolerance", via_tolerance, "m", at_least=0.001)
     require_way(start, goal, board, floor, via)
     known = board, limits, Ground(grip=grip), floor
     request = Request(centred(start), goal, *known, via=via, via_tolerance=via_tolerance)
-    planner = PLANNERS[method]
     plan = planner.plan(request)
     return plan if planner.keeps_all_limits else _slowed(plan, request)
 
 
 def require_way(
     start: State, goal: State, board: Board, floor: Map | None, via: ArrayLike = ()
-) -> None:
-    """Refuse a goal or a waypoint that is blocked, or too far from the place before it."""
+) -> Array:
+    """The route, unless a goal or a waypoint is blocked, or too far from the place before it."""
     via = checked_via(via)
     names = [*(f"waypoint {number + 1}" for number in range(len(via))), "the goal"]
     steps = np.diff(np.vstack((start[:2], via, goal[:2])), axis=0)
     for name, step in zip(names, steps, strict=True):
         checked(f"{name}'s distance", math.hypot(*step), "m", at_most=MAX_GOAL_DISTANCE)
-    Request(centred(start), goal, board, floor=floor, via=via).route()
+    return Request(centred(start), goal, board, floor=floor, via=via).route()
+
+
+def chosen_planner(parameters: PlannerParameters) -> Planner:
+    """The one that `plugins.planner` names, or else `method`."""
+    if name := parameters.plugins.planner:
+        return own_planner(name, parameters.plugins.planner_timeout)
+    return PLANNERS[parameters.method]
+
+
+def _named(method: str) -> Planner:
+    if ":" in method:
+        return own_planner(method, Plugins.planner_timeout)
+    if method not in PLANNERS:
+        raise InputError(unknown_name("method", method, PLANNERS))
+    return PLANNERS[method]
 
 
 def _fastest_or_strokes(request: Request) -> Plan:
@@ -123,11 +124,8 @@ def _slowed(plan: Plan, request: Request) -> Plan:
     )
 
 
-PLANNERS = {
-    "fastest": Planner(
-        _fastest_or_strokes, starts_in_motion=True, keeps_all_limits=True, takes_reserve=True
-    ),
-    "strokes": Planner(
-        plan_strokes, starts_in_motion=False, keeps_all_limits=False, takes_reserve=False
-    ),
-}
+FASTEST = Planner(
+    _fastest_or_strokes, starts_in_motion=True, keeps_all_limits=True, takes_reserve=True
+)
+STROKES = Planner(plan_strokes)
+PLANNERS = {"fastest": FASTEST, "strokes": STROKES}

@@ -39,6 +39,7 @@ class Riding(ControlState):
         ride, limits = client.plan.plan.ride, pilot.limits
         self._reference = pilot.reference or client.plan
         self._open_loop = pilot.reference is None and not limits.excess(ride.angles, ride.rates)
+        self._open_loop &= pilot.plugins.controller is None
         self._planning_time = (client.head_start + 4) * pilot.tracker.dt
         self._slowing_time = 1.5 * min(ride.speed.max() / SPEED_SHARE, limits.speed) / pilot.thrust
         trajectory = client.plan.plan.trajectory

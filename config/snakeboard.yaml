@@ -236,6 +236,15 @@
       axes: [0, 3, 1]
       # The button that must be held: a whole number >= 0 and <= 63.
       dead_man: 4
+    plugins:
+      # Your own planner, in place of method, as MODULE:NAME or FILE.py:NAME: text.
+      planner: ""
+      # Your own controller, as MODULE:NAME or FILE.py:NAME: text.
+      controller: ""
+      # How long that planner may take for one plan [s]: a finite number > 0 and <= 3600.
+      planner_timeout: 30.0
+      # How long that controller may take for one step [s]: a finite number > 0 and <= 10.
+      controller_timeout: 0.5
 
 /**/picaxe_bridge:
   ros__parameters:

@@ -93,9 +93,10 @@ def read_joint_state(
 
 
 def fill_result(message: Any, result: Result) -> Any:
-    """Set whichever of `success`, `error_code` and `message` the message has."""
+    """Set whichever of `success`, `error_code`, `message` and Nav2's `error_msg` it has."""
     code = int(result.code)
     values = {"success": code == Code.SUCCESS, "error_code": code, "message": result.message}
+    values["error_msg"] = result.message if code else ""
     for field in values.keys() & message.get_fields_and_field_types():
         setattr(message, field, values[field])
     return message
@@ -104,5 +105,12 @@ def fill_result(message: Any, result: Result) -> Any:
 def successful(result: Any) -> Any:
     """An action's result, or an InfeasibleError with its message if it is no success."""
     if result.error_code != Code.SUCCESS:
-        raise InfeasibleError(result.message)
+        raise InfeasibleError(message_of(result))
     return result
+
+
+def message_of(result: Any) -> str:
+    """The words of one of our results, or of one of Nav2's, which has them only for an error."""
+    if hasattr(result, "message"):
+        return str(result.message)
+    return str(getattr(result, "error_msg", f"its error_code is {result.error_code}"))

@@ -53,7 +53,7 @@ class _DeferringServer(ActionServer):
 
 
 class JobServer:
-    """Serves an action whose result has `error_code` and `message`.
+    """Serves an action whose result has `error_code`, and `message` or `error_msg`.
 
     Every goal is accepted, so that a refusal can carry its reason: a SwinglabError from `start`
     fails the job. `start` returns at once, and the job is finished later.
@@ -77,6 +77,12 @@ class JobServer:
         )
         node.beacon.also_serves.append(node.resolve_service_name(f"{name}/_action/send_goal"))
         node.at_exit(self._close)
+
+    def withdraw(self) -> bool:
+        """Stop serving, unless a goal has yet to be answered. Says whether it has stopped."""
+        if not self._jobs:
+            self._server.destroy()
+        return not self._jobs
 
     def _accept(self, handle: Any) -> None:
         job = Job(

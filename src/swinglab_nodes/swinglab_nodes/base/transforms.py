@@ -11,13 +11,13 @@ import numpy as np
 from geometry_msgs.msg import Quaternion, Transform, TransformStamped, Vector3
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from scipy.spatial.transform import Rotation
+from tf2_msgs.msg import TFMessage
 
 from swinglab.arbitration.results import UnavailableError
 from swinglab.arrays import Array
 from swinglab.errors import InputError
 from swinglab_nodes.base.conversions import to_seconds
 from swinglab_nodes.base.node import RobotNode
-from tf2_msgs.msg import TFMessage
 
 _STATIC = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _MOVING = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -148,6 +148,15 @@ class TransformTree:
                     f"the transform from '{edge.parent}' to '{child}' has stopped: /tf has had no "
                     f"newer one for over {self._timeout:g} s"
                 )
+
+    def stamp(self, frame: str, other: str) -> float | None:
+        """The time that `frame` was last placed for, on the branch that leads to it from `other`.
+
+        It is None if all the transforms of that branch are static.
+        """
+        up, _ = self.between(frame, other) or ([], [])
+        moving = [self._edges[child] for child in up[:-1] if not self._edges[child].static]
+        return min((to_seconds(each.transform.header.stamp) for each in moving), default=None)
 
     def _product(self, chain: list[str]) -> Array:
         product = np.eye(4)

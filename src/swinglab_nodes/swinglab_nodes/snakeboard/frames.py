@@ -111,6 +111,12 @@ class Frames:
         self._tree.require_fresh(name, self.body)
         return self._tree.pose(name, self.body)
 
+    def dated(self, name: str) -> tuple[Array, float | None]:
+        """The 4 × 4 pose of a frame in the odometry's, and its stamp unless it is fixed there."""
+        pose = self._pose(name)
+        self.require_fresh(name)
+        return pose, self._tree.stamp(name, self.odom)
+
     @property
     def top(self) -> str:
         """The topmost frame that is fixed to the board, such as `base_footprint`."""

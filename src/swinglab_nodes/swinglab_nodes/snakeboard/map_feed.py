@@ -11,6 +11,7 @@ import numpy as np
 from nav_msgs.msg import OccupancyGrid
 
 from swinglab.errors import SwinglabError
+from swinglab.snakeboard.control.pilot import Pilot
 from swinglab.snakeboard.control.references import Frame
 from swinglab.snakeboard.maps.map_file import read_map
 from swinglab.snakeboard.maps.map_queue import MapQueue
@@ -26,17 +27,20 @@ from swinglab_nodes.snakeboard.frames import Frames, flattened
 from swinglab_nodes.snakeboard.poses import grid_message, read_grid
 
 FILE_FRAME = "map"
+_SHOW_PERIOD, _CELLS_PER_SECOND = 1.0, 1e6
+"""What the lidar has seen is published at most this often (s), and a large map less often."""
 
 
 class MapFeed:
     """A map's frame stands for the odometry's until TF connects the two.
 
     One map at a time is prepared, and is used when it is ready. Of those that have come meanwhile,
-    only the newest follows it.
+    only the newest follows it. `given_map` shows the one in use as it came, and `active_map` shows
+    it with what the lidar has added and cleared.
     """
 
-    def __init__(self, node: RobotNode[PlannerParameters], frames: Frames) -> None:
-        self._node, self._frames, self._worker = node, frames, Worker(node)
+    def __init__(self, node: RobotNode[PlannerParameters], frames: Frames, pilot: Pilot) -> None:
+        self._node, self._frames, self._pilot, self._worker = node, frames, pilot, Worker(node)
         self._map: Map | None = None
         self._frame: Frame = State
         self._queue = MapQueue[OccupancyGrid](time.monotonic)
@@ -44,6 +48,12 @@ class MapFeed:
         self._own: list[object] = []
         self._published_in = self._refusal = self._told = ""
         self._active = node.create_publisher(OccupancyGrid, "active_map", LATCHED)
+        self._given = node.create_publisher(OccupancyGrid, "given_map", LATCHED)
+        self._given_grid: OccupancyGrid | None = None
+        self._shown: Map | None = None
+        """What `active_map` has, unless that is the given map."""
+        self._next_showing = 0.0
+        node.every(_SHOW_PERIOD, self._show_seen)
         self._file = self._read_file(node.settings.map) if node.settings.map else None
         if self._file:
             self._publisher = node.create_publisher(OccupancyGrid, "map", LATCHED)
@@ -62,6 +72,12 @@ class MapFeed:
     def floor(self) -> Map | None:
         """In the odometry's frame, as that is now."""
         return self._map and self._map.placed(self._frame())
+
+    @property
+    def seen(self) -> Map | None:
+        """The same with what the lidar has added and cleared, or None if it has had no scan."""
+        self._pilot.map = self.floor
+        return None if self._pilot.surroundings.heard_at is None else self._pilot.floor
 
     @property
     def problem(self) -> str:
@@ -105,7 +121,7 @@ class MapFeed:
             self._node.complain(self._refusal)
             return
         self._file, self._refusal = None, ""
-        self._active.publish(grid)
+        self._show_given(grid)
         if name and not self._frames.connected(name):
             self._node.complain(f"no transform places the map's frame '{name}': taking it for odom")
 
@@ -125,7 +141,26 @@ class MapFeed:
             )
             self._own = [*self._own[-3:], _identity(grid)]
             self._publisher.publish(grid)
+            self._show_given(grid)
+
+    def _show_given(self, grid: OccupancyGrid) -> None:
+        self._given_grid = grid
+        self._given.publish(grid)
+        if self._shown is None:
             self._active.publish(grid)
+
+    def _show_seen(self) -> None:
+        if time.monotonic() < self._next_showing:
+            return
+        seen, shown = self.seen, self._shown
+        if seen is None:
+            self._shown = None
+            if shown and self._given_grid:
+                self._active.publish(self._given_grid)
+        elif not (shown and seen.cells is shown.cells and seen.origin == shown.origin):
+            self._shown = seen
+            self._next_showing = time.monotonic() + seen.cells.size / _CELLS_PER_SECOND
+            self._active.publish(grid_message(seen, header(self._node.now(), self._frames.odom)))
 
 
 def _prepared(floor: Map) -> Map:

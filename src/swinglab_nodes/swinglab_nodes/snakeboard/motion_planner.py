@@ -1,59 +1,44 @@
 """Estimates where the board is, plans its moves and steers them."""
 
-from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
-from typing import Any
-
-import numpy as np
-from geometry_msgs.msg import PoseStamped
-from nav_msgs.msg import Path
 
 from swinglab.arbitration.arbiter import Event
 from swinglab.arbitration.results import Code, Result, UnavailableError
-from swinglab.arrays import Array
 from swinglab.errors import SwinglabError
 from swinglab.snakeboard.config import CONFIG
 from swinglab.snakeboard.contract import Command
 from swinglab.snakeboard.control.goal_controller import GoalController
 from swinglab.snakeboard.control.pilot import Pilot
-from swinglab.snakeboard.control.references import placed
-from swinglab.snakeboard.model.board import State
 from swinglab.snakeboard.planning.transcription import prepare
 from swinglab.snakeboard.settings import PlannerParameters
 from swinglab.snakeboard.simulation.closed_loop import warm_up
-from swinglab_msgs.action import FollowPath, IdentifyRobot, Move
 from swinglab_msgs.msg import Handover, MoveCommand
-from swinglab_msgs.srv import PlanMove
 from swinglab_nodes.base.arbitration import NodeArbiter, on_reset
-from swinglab_nodes.base.conversions import header
-from swinglab_nodes.base.jobs import Job, JobServer
+from swinglab_nodes.base.jobs import Job
 from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.base.pacing import Pacer
-from swinglab_nodes.base.qos import LATCHED, LATCHED_EVERY, RELIABLE
-from swinglab_nodes.base.slow_services import SlowServices
+from swinglab_nodes.base.qos import LATCHED_EVERY, RELIABLE
 from swinglab_nodes.base.spinning import run_node
 from swinglab_nodes.base.worker import Worker
-from swinglab_nodes.snakeboard.identifying.runner import IdentifyRunner
-from swinglab_nodes.snakeboard.identifying.sharing import announced_fit
-from swinglab_nodes.snakeboard.map_feed import MapFeed
-from swinglab_nodes.snakeboard.motion_watch import MotionWatch
-from swinglab_nodes.snakeboard.move_runner import MoveRunner
-from swinglab_nodes.snakeboard.orders import (
+from swinglab_nodes.snakeboard.goals.desk import GoalDesk
+from swinglab_nodes.snakeboard.goals.orders import (
     BRAKE,
     EMPTY_GOAL,
     Order,
-    Situation,
-    is_empty,
-    read_order,
 )
-from swinglab_nodes.snakeboard.poses import path_message
+from swinglab_nodes.snakeboard.goals.runner import Helm, MoveRunner
+from swinglab_nodes.snakeboard.identifying.sharing import announced_fit
+from swinglab_nodes.snakeboard.lidar.scan_feed import ScanFeed
+from swinglab_nodes.snakeboard.map_feed import MapFeed
+from swinglab_nodes.snakeboard.motion_watch import MotionWatch
+from swinglab_nodes.snakeboard.ride_display import RideDisplay
 from swinglab_nodes.snakeboard.sensing import Sensing
 from swinglab_nodes.snakeboard.teleop import Teleop
 from swinglab_nodes.trajectories import trajectory_message
 
 _TICK = 0.1
-_PATH_POSES = 200
+_SCANS_AHEAD = 2
 _GENERATOR = "gait_generator"
 
 
@@ -67,13 +52,9 @@ class MotionPlanner(RobotNode[PlannerParameters]):
         warm_up()
         prepare()
         self._commands = self.create_publisher(MoveCommand, "move_command", RELIABLE)
-        self._paths = self.create_publisher(Path, "planned_path", LATCHED)
         self._turn: int | None = None
-        self._goal: Any = None
-        """The request of the pending goal."""
-        self._shown: object = None
         self._was_cut_off = self._was_ready = False
-        self._checker, self._planner, self._previewer = Worker(self), Worker(self), Worker(self)
+        self._planner = Worker(self)
         self._pilot, self._pacer = Pilot(self.settings), Pacer(self)
         self._arbiter = arbiter = NodeArbiter(self, self._veto, self._on_event)
         self._sensing = Sensing(
@@ -81,19 +62,19 @@ class MotionPlanner(RobotNode[PlannerParameters]):
             self._pilot,
             partial(self.after_messages, self._step),
             lambda reason: arbiter.lose(Result(Code.UNAVAILABLE, reason)),
-            lambda reason: arbiter.fault(Result(Code.UNAVAILABLE, reason)),
+            self._on_fault,
         )
-        self._maps = MapFeed(self, self._sensing.frames)
+        self._maps = MapFeed(self, self._sensing.frames, self._pilot)
+        self._scans = ScanFeed(self, self._pilot, self._sensing, self._on_scan, self._on_fault)
+        self._display = RideDisplay(self, self._sensing.frames)
         self._teleop = Teleop(self, self._pilot, arbiter, self._runner_of)
         self._watch = MotionWatch(self, self._pilot, self._sensing)
         on_reset(self, self._on_reset)
         self.diagnostics.warnings.append(lambda: self.peers.absence(_GENERATOR))
         self.subscribe(Handover, "handover", self._on_handover, LATCHED_EVERY)
-        self.subscribe(PoseStamped, "goal_pose", self._on_goal_pose)
-        SlowServices(self).serve(PlanMove, "plan", self._plan)
-        for action, name in ((Move, "move"), (FollowPath, "follow_path")):
-            JobServer(self, action, name, lambda job: self._take(job.name, job.request, job))
-        JobServer(self, IdentifyRobot, "identify", self._identify)
+        helm = Helm(self._take_over, self._on_end, self._runner_of)
+        known = self._pilot, self._sensing, self._maps, self._keeper
+        self._desk = GoalDesk(self, arbiter, helm, *known, self._may_check)
         self.every(_TICK, self._tick)
 
     def stop(self) -> None:
@@ -126,47 +107,9 @@ class MotionPlanner(RobotNode[PlannerParameters]):
     def _veto(self) -> str:
         return self._cut_off() or self._sensing.located.problem
 
-    def _read(self, request: Any) -> Callable[[], Order]:
-        if isinstance(request, IdentifyRobot.Goal):  # Its runner checks it, and needs no order.
-            return lambda: BRAKE
-        situation = Situation(self.settings, self._sensing.pose, self._maps.floor)
-        return read_order(request, situation, self._sensing.frames)
-
-    def _plan(self, request: Any, response: Any) -> Future[str]:
-        return self._previewer.submit(
-            partial(self._preview, self._read(request), self._sensing.pose, response)
-        )
-
-    def _preview(self, check: Callable[[], Order], start: State, response: Any) -> str:
-        preview = check().preview
-        assert preview is not None
-        ride = (plan := preview()).ride
-        response.trajectory = trajectory_message(plan.trajectory, self.settings.joints)
-        rows = np.unique(np.linspace(0, len(ride.times) - 1, _PATH_POSES).astype(int))
-        response.path = self._path(placed(np.c_[ride.x, ride.y, ride.theta][rows], start))
-        summary = f"{ride.duration:.1f} s, with a peak torque of {ride.peak_torque:.1f} N m"
-        return "; ".join(filter(None, (summary, plan.notice)))
-
-    def _on_goal_pose(self, message: PoseStamped) -> None:
-        message.header.frame_id = message.header.frame_id or self._sensing.frames.odom
-        self._take("goal_pose", Move.Goal(pose=message), None)
-
-    def _take(self, name: str, goal: Any, job: Job | None) -> None:
-        if is_empty(goal):
-            self._arbiter.halt(self._runner_of(name, EMPTY_GOAL, job))
-            return
-        runner = MoveRunner(name, job, self._take_over, self._on_end)
-        self._arbiter.propose(runner)
-        self._goal = goal
-        if job:
-            job.on_cancel = partial(self._arbiter.cancel, runner)
-        self._check_pending()
-
-    def _identify(self, job: Job) -> None:
-        tools = self._arbiter, self._keeper, self._previewer, self._pilot
-        self._arbiter.propose(IdentifyRunner(job, *tools, self._take_over, self._on_end))
-        self._goal = job.request
-        self._check_pending()
+    def _may_check(self) -> bool:
+        awaited = self._maps.pending or self._scans.watch.worth_waiting
+        return self._was_ready and self._ready and not awaited
 
     def _use_fit(self) -> None:
         """The filter had learned how the old model was wrong, so it starts again."""
@@ -184,27 +127,12 @@ class MotionPlanner(RobotNode[PlannerParameters]):
         runner.order.set_result(order)
         return runner
 
-    def _check_pending(self) -> None:
-        """Check the pending goal in the worker, once the other nodes have been heard from."""
-        runner = self._arbiter.pending
-        if not isinstance(runner, MoveRunner) or runner.order:
-            return
-
-        def conclude(order: Future[Order]) -> None:
-            if not order.cancelled() and (error := order.exception()):
-                self._arbiter.finish(runner, Result.of(error))
-            self._arbiter.approve(runner)
-
-        if self._was_ready and self._ready and not self._maps.pending:
-            try:
-                runner.order = self._checker.submit(self._read(self._goal), conclude)
-            except SwinglabError as error:
-                self._arbiter.finish(runner, Result.of(error))
-
     def _take_over(self) -> GoalController:
         self._sensing.require_ready()
         if not self._was_ready:
             raise UnavailableError("motion_planner is still starting")
+        if problem := self._scans.watch.problem:
+            raise UnavailableError(problem)
         return self._controller()
 
     def _controller(self) -> GoalController:
@@ -229,6 +157,13 @@ class MotionPlanner(RobotNode[PlannerParameters]):
             self._arbiter.halt(self._runner_of("stop", BRAKE))
         self._allow_time()
 
+    def _on_fault(self, reason: str) -> None:
+        self._arbiter.fault(Result(Code.UNAVAILABLE, reason))
+
+    def _on_scan(self) -> None:
+        if not self._runner:
+            self._allow_time()
+
     def _on_handover(self, message: Handover) -> None:
         before, self._turn = self._turn, message.turn
         cause = Result(Code(min(message.error_code, max(Code))), message.message)
@@ -252,11 +187,13 @@ class MotionPlanner(RobotNode[PlannerParameters]):
             self._keep_lookout()
         sent = self._runner is not None and self._steer(self._runner)
         if sent or pilot.tracker.time != due:
+            if self._runner and self.launch_settings.speed > 1:  # The ticks come too seldom.
+                self._runner.send_feedback()
             self._allow_time()
 
     def _keep_lookout(self) -> None:
         try:
-            self._watch.step(self._maps.problem)
+            self._watch.step(self._maps.problem or self._scans.watch.fault)
         except SwinglabError as error:
             cause = f"{self._watch.subject} was braked, since {error}"
             self.diagnostics.report("lookout", cause)
@@ -281,26 +218,12 @@ class MotionPlanner(RobotNode[PlannerParameters]):
             command = None
         if command:
             self._send(command, runner.name, self._arbiter.braking)
-            self._show(runner, controller)
-        if command or controller.waiting:
-            self._explain(runner, controller)
+            self._display.show(runner, controller)
+        if command or controller.waiting or controller.phase == "waiting":
+            self._display.explain(runner, controller)
         if controller.done:
             runner.conclude(self._arbiter)
         return command is not None
-
-    def _explain(self, runner: MoveRunner, controller: GoalController) -> None:
-        """Say why the board is slower than it was asked to be. The log has each reason once."""
-        delay, obstacle = self._pilot.tracker.delay.report, controller.hindrance
-        subject, doing = ("wait", "waits") if controller.waiting else ("delay", "rides slower")
-        reasons = {
-            subject: delay and f"the board {doing}, since {delay}",
-            "obstacle": obstacle and f"{runner.name} is held back by {obstacle}",
-        }
-        for subject, text in reasons.items():
-            if text:
-                tell = self.diagnostics.show if subject in runner.told else self.diagnostics.report
-                tell(subject, text)
-                runner.told.add(subject)
 
     def _notice_readiness(self) -> None:
         """On a robot that has been commanded before this node, a stream may have been stopped."""
@@ -311,17 +234,29 @@ class MotionPlanner(RobotNode[PlannerParameters]):
                     self._arbiter.distrust(stream)
 
     def _allow_time(self) -> None:
-        """A simulated clock may run until the next command is due, or a plan that is being made."""
+        until = self._time_limit()
+        self._pacer.allow(0.0 if until is None else self._sensing.origin + until)
+
+    def _time_limit(self) -> float | None:
+        """How far a simulated clock may run, so that a fast run behaves as one in real time.
+
+        It waits for the next command, a plan that is being made, and the check of a goal that is
+        to take over. It also runs no faster than the scans are taken in.
+        """
         controller = self._runner and self._runner.controller
-        if not ((controller or self._watch.is_ready) and self._ready):
-            self._pacer.allow(0.0)
-            return
+        is_scanning = self._scans.watch.is_flowing
+        if not (self._ready and (controller or self._watch.is_ready or is_scanning)):
+            return None
         tracker, now = self._pilot.tracker, self._pilot.estimator.estimate.time
+        if self._arbiter.pending:
+            return now
+        if not (controller or self._watch.is_ready):
+            return now + _SCANS_AHEAD * self._pilot.surroundings.period
         delay = tracker.delay
         until = max(tracker.time - delay.allowance, now) + delay.stride * tracker.dt
         if controller and (needed := controller.planning_until) is not None:
-            until = min(until, needed)
-        self._pacer.allow(self._sensing.origin + until)
+            return min(until, needed)
+        return until
 
     def _tick(self) -> None:
         arbiter, reason = self._arbiter, self._cut_off()
@@ -330,7 +265,7 @@ class MotionPlanner(RobotNode[PlannerParameters]):
         elif self._was_cut_off and not reason and self.peers.latch.stopped:
             arbiter.halt(self._runner_of("stop", BRAKE))
         self._was_cut_off = bool(reason)
-        self._check_pending()
+        self._desk.check_pending()
         for runner in (arbiter.pending, arbiter.commander):
             if isinstance(runner, MoveRunner):
                 runner.send_feedback()
@@ -348,24 +283,6 @@ class MotionPlanner(RobotNode[PlannerParameters]):
                 turn=self._turn, commander=commander, braking=braking, trajectory=trajectory
             )
         )
-
-    def _show(self, runner: MoveRunner, controller: GoalController) -> None:
-        """Publish the plan or the path that the board is on, when that has changed."""
-        plan, follower = controller.plan, runner.follower
-        if plan and plan is not self._shown:
-            self._shown, poses = plan, plan.states(np.linspace(plan.start, plan.end, _PATH_POSES))
-            if plan.plan.notice:
-                self.complain(plan.plan.notice)
-        elif follower and controller.phase == "following" and follower is not self._shown:
-            marks = np.linspace(0, follower.path.length, _PATH_POSES)
-            self._shown, poses = follower, placed(follower.path.poses(marks), follower.frame())
-        else:
-            return
-        self._paths.publish(self._path(poses))
-
-    def _path(self, poses: Array) -> Path:
-        states = (State(*pose) for pose in poses[:, :3].tolist())
-        return path_message(states, header(self.now(), self._sensing.frames.odom))
 
 
 def main() -> None:

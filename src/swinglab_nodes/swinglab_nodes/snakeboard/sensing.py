@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from nav_msgs import msg
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Imu
 from std_msgs.msg import Header
+from tf2_msgs.msg import TFMessage
 
 from swinglab.arbitration.results import UnavailableError
 from swinglab.arrays import Array
@@ -34,12 +36,12 @@ from swinglab_nodes.health.silence import SilenceWatch
 from swinglab_nodes.snakeboard import poses
 from swinglab_nodes.snakeboard.frames import Frames, pose_matrix, solid
 from swinglab_nodes.snakeboard.second_type import SecondType
-from tf2_msgs.msg import TFMessage
 
 _STREAM = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
 _YIELD_TIME = 1.0
 """For this many seconds after it was heard, odometry outranks poses, and another's TF ours."""
 _PUBLISH_PERIOD = 0.015
+_PAST_POSES = 100
 _CENTRES = ("base_link", "base_footprint")
 """Odometry of a frame with such a name is the board's own, unless TF says where that frame is."""
 
@@ -148,7 +150,7 @@ class Sensing:
             raise
 
     def _on_odometry(self, message: msg.Odometry) -> None:
-        if (moment := self._time(message.header)) is None:
+        if (moment := self.moment(message.header)) is None:
             return
         speeds, frames = message.twist.twist, self.frames
         if (mount := self._mount(frame_name(message.child_frame_id))) is None:
@@ -184,7 +186,7 @@ class Sensing:
     def _on_pose(self, message: PoseStamped | PoseWithCovarianceStamped) -> None:
         if time.monotonic() <= self._odometry_at + _YIELD_TIME:
             self._node.diagnostics.report("pose", "pose is not used while odom is", warning=False)
-        elif (moment := self._time(message.header)) is not None:
+        elif (moment := self.moment(message.header)) is not None:
             self.frames.aliases.add(name := frame_name(message.header.frame_id))
             given = getattr(message.pose, "pose", message.pose)
             pose, frame = self.frames.locate(given, name, "the pose's")
@@ -199,14 +201,35 @@ class Sensing:
         if message.angular_velocity_covariance[0] < 0:
             text = "imu is not used, since it says that it has no gyro"
             self._node.diagnostics.report("imu", text, warning=False)
-        elif (moment := self._time(message.header)) is not None:
+        elif (moment := self.moment(message.header)) is not None:
             rates, name = message.angular_velocity, frame_name(message.header.frame_id)
             mount = None if name == self.frames.body else self.frames.mount(name)
             turning = rates.z if mount is None else mount[2, :3] @ (rates.x, rates.y, rates.z)
             turning = checked("its turning rate", turning, at_least=-MAX_SPEED, at_most=MAX_SPEED)
             self._pilot.estimator.measure(Gyro(moment, turning))
 
-    def _time(self, stamped: Header) -> float | None:
+    def sensor_mount(self, name: str, moment: float) -> Array:
+        """The 4 × 4 pose on the board of a frame that TF connects to it, or to the odometry's."""
+        if (mount := self.frames.mount(name)) is not None:
+            return mount
+        if not self.frames.connected(name):
+            raise InputError(
+                f"its frame is '{name}', which /tf and /tf_static connect neither to "
+                f"'{self.frames.body}' nor to '{self.frames.odom}'"
+            )
+        pose, stamp = self.frames.dated(name)
+        board = self._board_at(stamp - self.origin if stamp else moment)
+        return np.asarray(np.linalg.solve(solid(board), pose))
+
+    def _board_at(self, moment: float) -> State:
+        estimator = self._pilot.estimator
+        now, recent = estimator.estimate, list(islice(reversed(estimator.recent), _PAST_POSES))
+        rows = [(each.time, *each.pose) for each in reversed(recent) if each.time < now.time]
+        times, x, y, theta = np.array([*rows, (now.time, *now.pose[:3])]).T
+        return State(*(float(np.interp(moment, times, each)) for each in (x, y, np.unwrap(theta))))
+
+    def moment(self, stamped: Header) -> float | None:
+        """A measurement's time for the estimator, or None if it is too early to be of use."""
         stamp = to_seconds(stamped.stamp) or self._node.now()
         if self._joints is None or self._is_outdated(stamp):
             return None

@@ -17,7 +17,7 @@ from swinglab.snakeboard.control.references import Velocity
 from swinglab.snakeboard.settings import PlannerParameters
 from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.base.qos import SENSOR
-from swinglab_nodes.snakeboard.orders import Order
+from swinglab_nodes.snakeboard.goals.orders import Order
 from swinglab_nodes.snakeboard.second_type import SecondType
 
 _UNUSED = ("linear.y", "linear.z", "angular.x", "angular.y")

@@ -13,7 +13,7 @@ from swinglab_nodes.base.jobs import Job
 from swinglab_nodes.base.worker import Worker
 from swinglab_nodes.identifying.goal import IdentifyGoal
 from swinglab_nodes.identifying.keeper import FitKeeper
-from swinglab_nodes.snakeboard.move_runner import MoveRunner
+from swinglab_nodes.snakeboard.goals.runner import MoveRunner
 
 
 class IdentifyRunner(IdentifyGoal, MoveRunner):

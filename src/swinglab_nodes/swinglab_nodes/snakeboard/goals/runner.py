@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any
+from typing import Any, NamedTuple
 
 from swinglab.arbitration.arbiter import Arbiter
 from swinglab.arbitration.results import Code, Result
 from swinglab.snakeboard.control.goal_controller import GoalController
 from swinglab.snakeboard.estimation.estimator import Estimate
 from swinglab_nodes.base.jobs import Job
-from swinglab_nodes.snakeboard.orders import AT_REST, Order
+from swinglab_nodes.snakeboard.goals.orders import AT_REST, Order
 from swinglab_nodes.snakeboard.poses import pose_message
 
 
@@ -26,7 +26,7 @@ class MoveRunner:
         order: The future of what it is to do, once that is being checked.
         controller: What does it, once it has started.
         cause: Why the board has to be braked, if this does nothing else.
-        told: The subjects on which the log has had a warning about it.
+        told: The reasons for its slowness that the log has had.
     """
 
     def __init__(
@@ -111,3 +111,11 @@ class MoveRunner:
             result.position_error, result.heading_error = self.controller.miss_from(state)
             result.speed, result.plans = state.v, self.controller.plans
             result.duration = self._latest.time - self._first.time
+
+
+class Helm(NamedTuple):
+    """What the planner's node gives its commanders, and how it makes one that needs no check."""
+
+    take_over: Callable[[], GoalController]
+    on_end: Callable[[MoveRunner, Result], None]
+    runner_of: Callable[[str, Order, Job | None], MoveRunner]

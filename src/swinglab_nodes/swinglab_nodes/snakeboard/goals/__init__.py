@@ -1,0 +1,1 @@
+"""The planner's goals: how they come in, are checked, and are reported on."""

@@ -90,6 +90,14 @@ def test_a_ride_that_is_given_up_is_still_drawn_and_saved(run, tmp_path):
     assert min((tmp_path / name).stat().st_size for name in ("a.png", "a.csv")) > 10_000
 
 
+def test_a_ride_through_a_person_is_reported(run, tmp_path):
+    """The board has no lidar."""
+    (tmp_path / "p.yaml").write_text("/**: {ros__parameters: {people.walkers: [1,0,1,0,1,0]}}")
+    _, result, err = run("drive --goal 1,0,0 --config p.yaml")
+    assert result["least_gap"] == pytest.approx(-0.75, abs=0.03)
+    assert "ran into a person" in err
+
+
 @pytest.mark.slow
 def test_a_trial_repeats_from_its_seed(run):
     first, again, other = (run(f"trial --goals 1 --seed {seed}")[1] for seed in (3, 3, 4))

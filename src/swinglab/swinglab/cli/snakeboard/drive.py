@@ -46,8 +46,9 @@ def drive(
     target = None if goal is None else route_options.pose("--goal", goal)
     route = np.column_stack(list(read_table(path, {"x": "m", "y": "m"}).values())) if path else None
 
-    def save(ride: "snakeboard.Ride") -> None:
-        reporting.save_ride(ride, out, plot, overlay, film, view, target, route, floor)
+    def save(trip: "snakeboard.Trip | snakeboard.GaveUpError") -> None:
+        files = out, plot, overlay, film, view
+        reporting.save_ride(trip.ride, *files, target, route, floor, sightings=trip.sightings)
 
     try:
         if target:
@@ -59,7 +60,16 @@ def drive(
             headline = f"Followed within {trip.rms_error:.3f} m RMS, at {trip.mean_speed:.2f} m/s"
             figures = {"rms_error": trip.rms_error, "mean_speed": trip.mean_speed}
     except snakeboard.GaveUpError as error:
-        save(error.ride)
+        save(error)
         raise
-    save(trip.ride)
-    report_ride(trip.ride, world, as_json, headline, trip.notice, plans=trip.plans, **figures)
+    save(trip)
+    report_ride(
+        trip.ride,
+        world,
+        as_json,
+        headline,
+        trip.notice,
+        trip.sightings,
+        plans=trip.plans,
+        **figures,
+    )

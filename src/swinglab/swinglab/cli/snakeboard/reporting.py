@@ -1,7 +1,8 @@
 """What the commands that give a ride have in common."""
 
+import math
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from numpy.typing import ArrayLike
@@ -11,6 +12,9 @@ from swinglab.cli.console import note, report
 from swinglab.cli.options import still, writable
 from swinglab.snakeboard.model.board import ModelName
 from swinglab.snakeboard.settings import SimulatorParameters
+
+if TYPE_CHECKING:
+    from swinglab.snakeboard.simulation.world.sightings import Sightings
 
 Camera = Literal["2d", "3d", "follow"]
 
@@ -42,14 +46,18 @@ def save_ride(
     goal: snakeboard.State | None = None,
     route: ArrayLike | None = None,
     floor: "snakeboard.Map | None" = None,
+    via: ArrayLike = (),
+    sightings: "Sightings | None" = None,
 ) -> None:
     """Save the files that were asked for. Matplotlib loads only for a picture."""
     if plot:
-        snakeboard.plot_ride(ride, plot, goal=goal, route=route, floor=floor)
+        snakeboard.plot_ride(
+            ride, plot, goal=goal, route=route, floor=floor, via=via, sightings=sightings
+        )
     if overlay:
-        snakeboard.plot_overlay(ride, overlay, floor=floor)
+        snakeboard.plot_overlay(ride, overlay, floor=floor, sightings=sightings)
     if film:
-        snakeboard.film_ride(ride, film, view, floor=floor)
+        snakeboard.film_ride(ride, film, view, floor=floor, via=via, sightings=sightings)
     if out:
         ride.save(out)
 
@@ -60,11 +68,17 @@ def report_ride(
     as_json: bool,
     headline: str = "",
     notice: str | None = None,
+    sightings: "Sightings | None" = None,
     **figures: Any,
 ) -> None:
     """Warn of what a real board could not do, and print how the ride ended."""
     checks = notice, ride.excess(world.limits), ride.skid(world.ground.grip)
     warnings = [each for each in checks if each]
+    if sightings:
+        warnings += sightings.encounters.warnings
+        if math.isfinite(gap := sightings.encounters.least_gap):
+            figures["least_gap"] = gap
+            headline += f"\nThe least gap to a person was {gap:.2f} m"
     for warning in warnings:
         note(f"warning: {warning}")
     result = {

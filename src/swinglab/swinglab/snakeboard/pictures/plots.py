@@ -13,8 +13,16 @@ from swinglab.files import FilePath
 from swinglab.pictures import Panels, finished, new_figure, panels
 from swinglab.snakeboard.maps.occupancy import Map
 from swinglab.snakeboard.model.board import JOINTS, State
-from swinglab.snakeboard.pictures.shapes import JOINT_COLOURS, TRAIL_COLOUR, floor_bounds, parts_at
+from swinglab.snakeboard.pictures.shapes import (
+    JOINT_COLOURS,
+    TRAIL_COLOUR,
+    floor_bounds,
+    parts_at,
+    person_parts,
+)
+from swinglab.snakeboard.pictures.surroundings import draw_boxes, draw_goals, draw_nearest_moment
 from swinglab.snakeboard.simulation.ride import Ride
+from swinglab.snakeboard.simulation.world.sightings import Sightings
 
 _MAX_SNAPSHOTS = 16
 _MIN_SNAPSHOTS = 4
@@ -27,6 +35,8 @@ def plot_ride(
     goal: State | None = None,
     route: ArrayLike | None = None,
     floor: Map | None = None,
+    via: ArrayLike = (),
+    sightings: Sightings | None = None,
     axes: Panels = None,
 ) -> Figure:
     """Plot a ride's track, joint angles and speed.
@@ -37,6 +47,9 @@ def plot_ride(
         goal: A pose to mark.
         route: A path to draw, as rows of x and y (m).
         floor: A map to draw under the track.
+        via: Waypoints to mark, as rows of x and y (m).
+        sightings: A trip's. The people's tracks are drawn, and the scan and the predicted paths as
+            they were when a person was nearest.
         axes: Your own axes for the track and, if there are more, for the angles and the speed.
 
     Returns:
@@ -56,12 +69,9 @@ def plot_ride(
     track.plot(ride.x, ride.y, color=TRAIL_COLOUR, label="trajectory")
     track.plot(ride.x[0], ride.y[0], "o", color="k", markerfacecolor="w", label="start")
     track.plot(ride.x[-1], ride.y[-1], "o", color="k", label="end")
-    if goal is not None:
-        track.plot(goal.x, goal.y, "o", color=JOINT_COLOURS[2], ms=14, mfc="none", label="goal")
-        heading = (np.cos(goal.theta), np.sin(goal.theta))
-        track.quiver(goal.x, goal.y, *heading, color=JOINT_COLOURS[2], width=0.004, scale=20)
-        room = 0.15 * max(np.ptp(ride.x), np.ptp(ride.y))
-        track.update_datalim([np.add((goal.x, goal.y), np.multiply(room, heading))])
+    draw_goals(track, ride, goal, via)
+    if sightings:
+        draw_nearest_moment(track, ride, sightings)
     track.margins(0.1)
 
     for joint, column, colour in zip(JOINTS, ride.angles.T, JOINT_COLOURS, strict=True):
@@ -78,7 +88,12 @@ def plot_ride(
 
 
 def plot_overlay(
-    ride: Ride, path: FilePath | None = None, *, floor: Map | None = None, axes: Panels = None
+    ride: Ride,
+    path: FilePath | None = None,
+    *,
+    floor: Map | None = None,
+    sightings: Sightings | None = None,
+    axes: Panels = None,
 ) -> Figure:
     """Plot snapshots of the board at equal intervals, so that their spacing shows speed.
 
@@ -86,6 +101,7 @@ def plot_overlay(
         ride: What to show.
         path: A file to save it to, ending in .png, .svg or .pdf.
         floor: A map to draw under them.
+        sightings: A trip's, whose boxes and people to show too.
         axes: Your own axes to draw in.
 
     Returns:
@@ -102,13 +118,17 @@ def plot_overlay(
     draw_map(track, floor, ride)
     track.set_aspect("equal", adjustable="datalim")
     track.plot(ride.x, ride.y, color=TRAIL_COLOUR, linewidth=1, zorder=1)
+    if sightings:
+        draw_boxes(track, sightings)
     room = np.hypot(width, depth) / (3 * ride.board.half_length)
     count = int(np.clip(room, _MIN_SNAPSHOTS, _MAX_SNAPSHOTS))
     for index, time in enumerate(np.linspace(ride.times[0], ride.times[-1], count)):
-        parts = parts_at(ride, time)
-        outlines, colours = [part.outline for part in parts], [part.colour for part in parts]
+        people = person_parts(sightings.at(time).people) if sightings else []
         opacity = 0.35 + 0.65 * index / (count - 1)
-        track.add_collection(PolyCollection(outlines, facecolors=colours, alpha=opacity, zorder=2))
+        for parts, in_view in ((people, False), (parts_at(ride, time), True)):
+            outlines, colours = [part.outline for part in parts], [part.colour for part in parts]
+            snapshot = PolyCollection(outlines, facecolors=colours, alpha=opacity, zorder=2)
+            track.add_collection(snapshot, autolim=in_view)
     track.autoscale_view()
     track.set_title(f"Every {ride.duration / (count - 1):.3g} s, from pale to solid", loc="left")
     keys = [Patch(color=c, label=joint) for joint, c in zip(JOINTS, JOINT_COLOURS, strict=True)]

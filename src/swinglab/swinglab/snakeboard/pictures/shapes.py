@@ -5,14 +5,20 @@ from typing import NamedTuple
 import numpy as np
 
 from swinglab.arrays import Array
+from swinglab.snakeboard.model.board import State, placed
 from swinglab.snakeboard.simulation.ride import Ride
+from swinglab.snakeboard.simulation.world.walkways import RADIUS
 
 JOINT_COLOURS = ("#e8871e", "#2b7bba", "#3a9e5f")
 """Front, back and rotor."""
 TRAIL_COLOUR = "#c2334d"
+PERSON_COLOUR, BOX_COLOUR = "#74a9e0", "#b08554"
 _DARK = "#33373d"
 _SQUARE = np.array([1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j])
 _OCTAGON = np.exp(1j * np.pi * (np.arange(8) + 0.5) / 4)
+_CIRCLE = np.exp(1j * np.pi * np.arange(24) / 12)
+_LOW = 0.15
+"""People and boxes are drawn only so high, so that they do not hide the board (m)."""
 
 
 class Part(NamedTuple):
@@ -53,6 +59,20 @@ def board_parts(size: float, x: float, y: float, theta: float, *joints: float) -
         points = x + 1j * y + size * np.exp(1j * theta) * outline
         parts.append(Part(np.c_[points.real, points.imag], size * bottom, size * top, colour))
     return parts
+
+
+def person_parts(places: Array) -> list[Part]:
+    rim = RADIUS * np.c_[_CIRCLE.real, _CIRCLE.imag]
+    return [Part(place + rim, 0.0, _LOW, PERSON_COLOUR) for place in places]
+
+
+def box_parts(boxes: Array) -> list[Part]:
+    """For rows of x, y, length, width and heading."""
+    corners = np.c_[_SQUARE.real, _SQUARE.imag] / 2
+    return [
+        Part(placed(corners * (length, width), State(x, y, heading)), 0.0, _LOW, BOX_COLOUR)
+        for x, y, length, width, heading in boxes
+    ]
 
 
 def floor_bounds(ride: Ride) -> tuple[Array, Array]:

@@ -29,6 +29,7 @@ from swinglab.snakeboard.planning.shaping import TICK
 from swinglab.snakeboard.settings import PlannerParameters, SimulatorParameters
 from swinglab.snakeboard.simulation.plant import Plant
 from swinglab.snakeboard.simulation.ride import Ride
+from swinglab.snakeboard.simulation.world.sightings import Sightings
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,8 @@ class Trip:
         rms_error: The distance from a followed path, as the controller estimated it (m).
         mean_speed: The speed along that path, likewise (m/s).
         notice: Why a plan was not made by the method that was asked for, if one was not.
+        sightings: The scans, the people and the boxes, for `plot_ride` and `film_ride`, if the
+            simulator had any.
     """
 
     ride: Ride
@@ -48,6 +51,7 @@ class Trip:
     rms_error: float | None = None
     mean_speed: float | None = None
     notice: str | None = None
+    sightings: Sightings | None = None
 
 
 class GaveUpError(InfeasibleError):
@@ -56,14 +60,15 @@ class GaveUpError(InfeasibleError):
     Args:
         reason: Why it did.
         ride: What the board did, up to the end of the braking.
+        sightings: What was around it meanwhile, as in a `Trip`.
     """
 
-    def __init__(self, reason: str, ride: Ride) -> None:
+    def __init__(self, reason: str, ride: Ride, sightings: Sightings | None = None) -> None:
         super().__init__(reason)
-        self.ride = ride
+        self.ride, self.sightings = ride, sightings
 
-    def __reduce__(self) -> tuple[type, tuple[str, Ride]]:
-        return type(self), (str(self), self.ride)
+    def __reduce__(self) -> tuple[type, tuple[str, Ride, Sightings | None]]:
+        return type(self), (str(self), self.ride, self.sightings)
 
 
 def drive_to(
@@ -93,7 +98,7 @@ def drive_to(
     require_way(State(*simulator.initial).checked("initial"), goal, planner.board, floor, via)
     loop = ClosedLoop(planner, simulator, floor)
     controller = loop.run(lambda controller: controller.go_to(goal, via=via))
-    return Trip(loop.ride, controller.plans, notice=controller.notice)
+    return Trip(loop.ride, controller.plans, notice=controller.notice, sightings=loop.sightings)
 
 
 def follow_path(
@@ -124,7 +129,7 @@ def follow_path(
     loop = ClosedLoop(planner, simulator, floor)
     controller = loop.run(lambda controller: controller.follow(follower))
     figures = follower.rms_error, follower.mean_speed
-    return Trip(loop.ride, controller.plans, *figures, controller.notice)
+    return Trip(loop.ride, controller.plans, *figures, controller.notice, loop.sightings)
 
 
 def processor_time() -> float:
@@ -138,6 +143,7 @@ class ClosedLoop:
 
     Attributes:
         planning_clock: A plan takes as much simulated time as this clock gains while it is made.
+        sightings: The record of the surroundings, if there is a lidar, a person or a box.
     """
 
     def __init__(
@@ -146,6 +152,9 @@ class ClosedLoop:
         self.plant, self.pilot, self._simulator = Plant(simulator, floor), Pilot(planner), simulator
         self.pilot.map = floor
         self.planning_clock: Callable[[], float] = lambda: 0.0
+        world = self.plant.world
+        is_bare = not (simulator.lidar.enabled or len(world.crowd) or simulator.boxes)
+        self.sightings = None if is_bare else Sightings(world.scenery.boxes, world.encounters)
         self._rides: list[Ride] = []
         self._rates = RateEstimator(OVERSPEED * planner.limits.rate)
         self._planning: tuple[float, Future[Any], Future[Any]] | None = None
@@ -179,7 +188,7 @@ class ClosedLoop:
                     self._play(controller, np.inf)
             except (InfeasibleError, UnavailableError) as later:
                 reason += f", and {later}"
-            raise GaveUpError(reason, self.ride) from None
+            raise GaveUpError(reason, self.ride, self.sightings) from None
         return controller
 
     def wait(self, duration: float) -> None:
@@ -231,6 +240,9 @@ class ClosedLoop:
         estimator.hear(reading)
         if reading.scan:
             self.pilot.hear_scan(reading.scan)
+        if self.sightings:
+            movers = self.pilot.surroundings.movers
+            self.sightings.record(self.plant.world, self.plant.time, reading.scan, movers)
 
 
 def warm_up() -> None:

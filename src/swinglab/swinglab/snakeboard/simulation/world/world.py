@@ -38,6 +38,12 @@ class Encounters:
     least_gap: float = math.inf
     least_box_gap: float = math.inf
 
+    @property
+    def warnings(self) -> list[str]:
+        """The collisions, in words."""
+        found = {"a person": self.collided, "a box": self.least_box_gap < 0}
+        return [f"the board ran into {what}" for what, is_hit in found.items() if is_hit]
+
 
 class World:
     """The scenery, the crowd and the lidar. `place` must be called before anything else."""
@@ -48,7 +54,7 @@ class World:
         self.scenery = Scenery(floor, rows(parameters.boxes, BOX))
         require_open_ways(parameters.people, self.scenery)
         self._scanner = Scanner(lidar, parameters.noise.seed) if lidar.enabled else None
-        self._memory = max(STANDING_TIME, lidar.sweep_time)
+        self._memory = max(STANDING_TIME, lidar.sweep_time + lidar.latency + 1 / parameters.rate)
 
     def place(self, time: float, pose: tuple[float, ...]) -> None:
         """Start again, with the board at that x, y and heading and the people away from it."""
@@ -92,6 +98,17 @@ class World:
         if not self._scanner:
             return None
         return self._scanner.read(time, self._poses, self.scenery, self.crowd)
+
+    def returns(self, scan: Scan) -> Array:
+        """Where the beams of a scan that has just come ended, as rows of x and y."""
+        seen = np.flatnonzero(np.isfinite(scan.ranges) & (scan.ranges > 0))
+        x, y, theta = self._poses(scan.time + scan.beam_time * seen)
+        angles, mount = scan.angles[seen], scan.mount[0] + 1j * scan.mount[1]
+        local = mount[3] + scan.ranges[seen] * (
+            mount[0] * np.cos(angles) + mount[1] * np.sin(angles)
+        )
+        ends = x + 1j * y + np.exp(1j * theta) * local
+        return np.c_[ends.real, ends.imag].astype(np.float32)  # type: ignore[no-any-return]
 
     def _poses(self, times: Array) -> Array:
         known, *columns = self._track.T

@@ -39,6 +39,10 @@
   <arg name="hardware" default="sim" description="The simulators, or nodes that you start yourself">
     <choice value="sim"/><choice value="external"/>
   </arg>
+  <arg name="map" default="" description="The snakeboard's map_server YAML file; empty for the parameter's"/>
+  <arg name="lidar" default=""
+       description="true simulates the snakeboard's lidar, or awaits a real one's scans; empty for the parameter's"/>
+  <arg name="people" default="" description="How many simulated people walk about it; empty for the parameter's"/>
 
   <group>
     <include file="$(find-pkg-share swinglab_bringup)/launch/parts/network.launch.xml"/>

@@ -50,7 +50,11 @@
   <arg name="input" default="gait" description="Gaits and plans, or the hand-held controller">
     <choice value="gait"/><choice value="handheld"/>
   </arg>
-  <arg name="map" default="" description="A map_server YAML file for the planner; empty for the parameter's"/>
+  <arg name="map" default=""
+       description="A map_server YAML file for the planner and the simulator; empty for the parameter's"/>
+  <arg name="lidar" default=""
+       description="true simulates a lidar, or awaits a real one's scans; empty for the parameter's"/>
+  <arg name="people" default="" description="How many simulated people walk about; empty for the parameter's"/>
   <arg name="port" default="" description="The hand-held controller's serial port; empty for the parameter's"/>
   <arg name="record" default="" description="CSV file in which to record a hand-held ride"/>
 
@@ -65,6 +69,9 @@
       <param name="speed" type="float" value="$(var speed)"/>
       <param name="frame_prefix" type="str" value="$(var frame_prefix)"/>
       <param name="publish_tf" type="bool" value="$(var publish_tf)"/>
+      <param name="map" type="str" value="$(var map)"/>
+      <param name="lidar.enabled" type="str" value="$(var lidar)"/>
+      <param name="people.count" type="str" value="$(var people)"/>
     </node>
 
     <node pkg="swinglab_nodes" exec="snakeboard_gait_generator" name="gait_generator" output="screen"
@@ -74,6 +81,8 @@
       <param name="hardware" type="str" value="$(var hardware) $(var plugin) $(var plugin_options)"/>
     </node>
 
+    <let name="use_scan" value=""/>
+    <let name="use_scan" value="always" if="$(equals [$(var lidar)] [true])"/>
     <node pkg="swinglab_nodes" exec="snakeboard_motion_planner" name="motion_planner" output="screen"
           if="$(equals $(var input) gait)" respawn="$(var respawn)" respawn_delay="1">
       <param name="params_file" type="str" value="$(var params_file)"/>
@@ -81,6 +90,7 @@
       <param name="speed" type="float" value="$(var speed)"/>
       <param name="frame_prefix" type="str" value="$(var frame_prefix)"/>
       <param name="publish_tf" type="bool" value="$(var publish_tf)"/>
+      <param name="use_scan" type="str" value="$(var use_scan)"/>
       <param name="map" type="str" value="$(var map)"/>
       <param name="hardware" type="str" value="$(var hardware) $(var plugin) $(var plugin_options)"/>
     </node>

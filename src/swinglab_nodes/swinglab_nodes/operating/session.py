@@ -18,6 +18,7 @@ from swinglab.arbitration.results import UnavailableError
 from swinglab.cli.console import INTERRUPTED, note, report
 from swinglab.errors import InputError
 from swinglab_msgs.msg import ErrorCode
+from swinglab_nodes.base.conversions import message_of
 from swinglab_nodes.client import Client
 from swinglab_nodes.operating.overview import Overview
 from swinglab_nodes.operating.stopping import Stopper
@@ -83,7 +84,7 @@ def pursue(
     )
     result = sent.result(0.0) if sent.over else sent.cancel(_BRAKING_TIME)
     if interrupted.is_set():
-        note(result.message)
+        note(message_of(result))
         raise typer.Exit(INTERRUPTED)
     return result
 

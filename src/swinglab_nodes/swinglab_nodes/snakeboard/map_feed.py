@@ -54,7 +54,7 @@ class MapFeed:
         """What `active_map` has, unless that is the given map."""
         self._next_showing = 0.0
         node.every(_SHOW_PERIOD, self._show_seen)
-        self._file = self._read_file(node.settings.map) if node.settings.map else None
+        self._file = read_logged(node, node.settings.map) if node.settings.map else None
         if self._file:
             self._publisher = node.create_publisher(OccupancyGrid, "map", LATCHED)
             self._use(_prepared(self._file), FILE_FRAME)
@@ -89,14 +89,6 @@ class MapFeed:
         if self._told and self._told != before:
             self._node.get_logger().warning(self._told)
         return self._told
-
-    def _read_file(self, path: str) -> Map:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", UserWarning)
-            floor = read_map(path)
-        for warning in caught:
-            self._node.get_logger().warning(str(warning.message))
-        return floor
 
     def _hear(self, grid: OccupancyGrid) -> None:
         if (key := _identity(grid)) != self._last and not (self._file and key in self._own):
@@ -161,6 +153,16 @@ class MapFeed:
             self._shown = seen
             self._next_showing = time.monotonic() + seen.cells.size / _CELLS_PER_SECOND
             self._active.publish(grid_message(seen, header(self._node.now(), self._frames.odom)))
+
+
+def read_logged(node: RobotNode[Any], path: str) -> Map:
+    """Read a map's file, and log the warnings about it."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        floor = read_map(path)
+    for warning in caught:
+        node.get_logger().warning(str(warning.message))
+    return floor
 
 
 def _prepared(floor: Map) -> Map:

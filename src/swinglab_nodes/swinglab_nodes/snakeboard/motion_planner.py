@@ -65,7 +65,7 @@ class MotionPlanner(RobotNode[PlannerParameters]):
             self._on_fault,
         )
         self._maps = MapFeed(self, self._sensing.frames, self._pilot)
-        self._scans = ScanFeed(self, self._pilot, self._sensing, self._on_scan, self._on_fault)
+        self._scans = ScanFeed(self, self._pilot, self._sensing, self._on_scan, self._on_blind)
         self._display = RideDisplay(self, self._sensing.frames)
         self._teleop = Teleop(self, self._pilot, arbiter, self._runner_of)
         self._watch = MotionWatch(self, self._pilot, self._sensing)
@@ -160,6 +160,10 @@ class MotionPlanner(RobotNode[PlannerParameters]):
     def _on_fault(self, reason: str) -> None:
         self._arbiter.fault(Result(Code.UNAVAILABLE, reason))
 
+    def _on_blind(self, reason: str) -> None:
+        if self._runner:  # A goal that has not started may still wait for a usable scan.
+            self._on_fault(reason)
+
     def _on_scan(self) -> None:
         if not self._runner:
             self._allow_time()
@@ -234,6 +238,8 @@ class MotionPlanner(RobotNode[PlannerParameters]):
                     self._arbiter.distrust(stream)
 
     def _allow_time(self) -> None:
+        if not self._runner:  # The last command may have been dropped, and must not be awaited.
+            self._pacer.note_command(0.0)
         until = self._time_limit()
         self._pacer.allow(0.0 if until is None else self._sensing.origin + until)
 

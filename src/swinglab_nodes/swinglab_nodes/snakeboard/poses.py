@@ -10,6 +10,7 @@ from nav_msgs.msg import OccupancyGrid, Odometry, Path
 from std_msgs.msg import Header
 
 from swinglab.errors import InputError
+from swinglab.snakeboard.estimation.covariance import UNMEASURED
 from swinglab.snakeboard.maps.occupancy import Map, require_size
 from swinglab.snakeboard.model.board import State
 from swinglab_nodes.base.conversions import transform_of
@@ -53,8 +54,8 @@ def odometry_message(header: Header, body: str, pose: State, twist: Iterable[flo
 
 
 def covariance_message(planar: np.ndarray) -> np.ndarray:
-    """From the 3 × 3 of x, y and yaw to the 36 values of all six axes."""
-    whole = np.zeros((6, 6))
+    """From the 3 × 3 of x, y and yaw to the 36 values of all six axes. The others are unknown."""
+    whole = UNMEASURED * np.eye(6)
     whole[np.ix_((0, 1, 5), (0, 1, 5))] = planar
     return whole.ravel()
 

@@ -22,6 +22,7 @@ from swinglab.errors import InputError, SwinglabError
 from swinglab.parameters import checked
 from swinglab.snakeboard.contract import Gyro, Joints, Odometry
 from swinglab.snakeboard.control.pilot import Pilot
+from swinglab.snakeboard.estimation.covariance import EstimateSpread
 from swinglab.snakeboard.estimation.estimator import Jump
 from swinglab.snakeboard.estimation.mounts import at_centre
 from swinglab.snakeboard.estimation.tuning import TUNING
@@ -64,6 +65,7 @@ class Sensing:
         self._node, self._pilot, self._on_joints, self._on_loss = node, pilot, on_joints, on_loss
         self._on_fault = on_fault
         self._jump: Jump | None = None
+        self._spread = EstimateSpread()
         self.origin = self._reset_at = self._published_at = 0.0
         self._odometry_at, self._other_tf_at = -math.inf, time.monotonic()
         self._joints: joint_feed.Joints | None = None
@@ -164,6 +166,7 @@ class Sensing:
             text = f"the odometry's twist is not used, since it is not within ±{MAX_SPEED:g}"
             self._node.diagnostics.report("twist", text)
         self._measure(moment, pose, twist if usable else None)
+        self._spread.hear(message.pose.covariance[[0, 7, 35]])
         self._odometry_at = time.monotonic()
         frames.odom = frame_name(message.header.frame_id) or frames.odom
 
@@ -255,9 +258,8 @@ class Sensing:
         message = poses.odometry_message(
             header(stamp, frames.odom), frames.body, estimate.pose, estimate.twist
         )
-        spread = estimate.direction * estimate.speed_error
-        message.pose.covariance = poses.covariance_message(estimate.covariance[:3, :3])
-        message.twist.covariance = poses.covariance_message(np.outer(spread, spread))
+        covariances = map(poses.covariance_message, self._spread.of(estimate))
+        message.pose.covariance, message.twist.covariance = covariances
         self._estimates.publish(message)
         if self._tf and now > self._other_tf_at + _YIELD_TIME:
             self._own_tf.append(self._transform(message, estimate.pose))

@@ -11,13 +11,16 @@ from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 from nav_msgs import msg
 from sensor_msgs.msg import Imu, JointState
 from std_srvs.srv import Trigger
+from tf2_msgs.msg import TFMessage
 from trajectory_msgs.msg import JointTrajectory
 
 from swinglab.errors import InfeasibleError
 from swinglab.snakeboard.config import CONFIG
 from swinglab.snakeboard.contract import Command, Gyro, Odometry
+from swinglab.snakeboard.estimation.covariance import UNMEASURED
 from swinglab.snakeboard.model.board import State
 from swinglab.snakeboard.settings import SimulatorParameters
+from swinglab.snakeboard.simulation.covariance import OdometrySpread
 from swinglab.snakeboard.simulation.plant import Plant
 from swinglab_nodes.base.arbitration import ResetAnnouncer
 from swinglab_nodes.base.clock import SimulatorClock
@@ -30,8 +33,9 @@ from swinglab_nodes.base.transforms import TransformTree
 from swinglab_nodes.health.diagnostics import Report
 from swinglab_nodes.snakeboard import poses
 from swinglab_nodes.snakeboard.frames import Frames
+from swinglab_nodes.snakeboard.lidar.simulated import WorldPublisher
+from swinglab_nodes.snakeboard.map_feed import read_logged
 from swinglab_nodes.trajectories import read_waypoints
-from tf2_msgs.msg import TFMessage
 
 _TRAIL_PERIOD = 0.5
 _STEP = 0.1
@@ -41,8 +45,14 @@ _STEP = 0.1
 class Simulator(RobotNode[SimulatorParameters]):
     def __init__(self) -> None:
         super().__init__(CONFIG, SimulatorParameters)
-        Plant(self.settings).advance(0.01)  # which loads or compiles the engine
-        self._plant = Plant(self.settings)
+        settings = self.settings
+        has_world = settings.lidar.enabled or settings.people.count or settings.people.walkers
+        floor = read_logged(self, settings.map) if settings.map and has_world else None
+        first = Plant(settings, floor)  # This one loads or compiles the engine and the lidar.
+        first.advance(settings.lidar.sweep_time + 0.01)
+        first.read()
+        self._plant = Plant(settings, floor)
+        self._world = WorldPublisher(self, self._plant)
         self._joint_states = self.create_publisher(JointState, "joint_states", EVERY)
         self._odometry = self.create_publisher(msg.Odometry, "odom", RELIABLE)
         self._poses = self.create_publisher(PoseStamped, "pose", RELIABLE)
@@ -58,9 +68,7 @@ class Simulator(RobotNode[SimulatorParameters]):
         self._trail_grew = False
         self._peak_torque = self._peak_grip = 0.0
         self._overload = ""
-        noise = self.settings.noise
-        spreads = ((noise.position, noise.heading), (noise.speed, noise.turn_rate))
-        self._covariances = [poses.covariance_message(np.diag([a, a, b]) ** 2) for a, b in spreads]
+        self._spread = OdometrySpread(settings.noise)
 
         self.subscribe(PoseWithCovarianceStamped, "initialpose", self._on_initial_pose)
         self.subscribe(JointTrajectory, "joint_trajectory", self._on_trajectory)
@@ -98,6 +106,8 @@ class Simulator(RobotNode[SimulatorParameters]):
 
     def _place(self, state: State | None) -> None:
         self._plant.reset(state)
+        self._spread = OdometrySpread(self.settings.noise)
+        self._world.start_again()
         self._trail.clear()
         self._resets.announce(self._ticker.time)
 
@@ -122,6 +132,7 @@ class Simulator(RobotNode[SimulatorParameters]):
             self._imu.publish(self._imu_message(now, reading.gyro))
         for odometry in reading.odometry:
             self._locate(now - (self._plant.time - odometry.time), odometry)
+        self._world.publish(now, reading.scan)
 
     def _locate(self, stamp: float, odometry: Odometry) -> None:
         stamped, pose = header(stamp, self._frames.odom), State(*odometry.pose.tolist())
@@ -130,7 +141,8 @@ class Simulator(RobotNode[SimulatorParameters]):
             self._poses.publish(alone)
             return
         message = poses.odometry_message(stamped, self._frames.body, pose, odometry.twist)
-        message.pose.covariance, message.twist.covariance = self._covariances
+        message.pose.covariance = poses.covariance_message(self._spread.pose(self._plant.state))
+        message.twist.covariance = poses.covariance_message(self._spread.twist)
         self._odometry.publish(message)
         if self._tf:
             self._tf.publish(TFMessage(transforms=[poses.transform_message(message)]))
@@ -138,7 +150,8 @@ class Simulator(RobotNode[SimulatorParameters]):
     def _imu_message(self, now: float, gyro: Gyro) -> Imu:
         message = Imu(header=header(now, self._frames.body))
         message.angular_velocity.z = float(gyro.turning)
-        message.angular_velocity_covariance[8] = self.settings.noise.turn_rate**2
+        variances = UNMEASURED, UNMEASURED, self._spread.twist[2, 2]
+        message.angular_velocity_covariance = np.diag(variances).ravel()
         message.orientation_covariance[0] = message.linear_acceleration_covariance[0] = -1.0
         return message
 
@@ -162,6 +175,7 @@ class Simulator(RobotNode[SimulatorParameters]):
         problems = {
             f"the wheels {skid}: they need a grip above {grip:g}": self._peak_grip > 0.9999 * grip,
             f"the rotor needs more than {torque:g} N m": self._peak_torque > torque,
+            self._world.problem: bool(self._world.problem),
         }
         overload = "; ".join(text for text, present in problems.items() if present)
         if overload and overload != self._overload:
@@ -170,7 +184,7 @@ class Simulator(RobotNode[SimulatorParameters]):
         peaks = {"peak_torque": f"{self._peak_torque:.3f}", "peak_grip": f"{self._peak_grip:.3f}"}
         self._peak_torque = self._peak_grip = 0.0
         level = DiagnosticStatus.WARN if overload else DiagnosticStatus.OK
-        return level, overload or "within its limits", peaks
+        return level, overload or "within its limits", peaks | self._world.gaps
 
 
 def main() -> None:

@@ -8,20 +8,25 @@ from urllib.parse import urlsplit
 import numpy as np
 import pytest
 from ament_index_python.packages import get_package_share_path
-from geometry_msgs.msg import Twist, Vector3
+from geometry_msgs.msg import TransformStamped, Twist, Vector3
 from nav_msgs.msg import OccupancyGrid, Odometry
 from playwright.sync_api import expect
-from sensor_msgs.msg import JointState
+from sensor_msgs.msg import JointState, LaserScan
 from std_srvs.srv import Trigger
+from tf2_msgs.msg import TFMessage
 from trajectory_msgs.msg import JointTrajectory
 
 from swinglab.snakeboard.maps.occupancy import Map
 from swinglab.snakeboard.model.board import State
+from swinglab.snakeboard.perception.movers import NOBODY, Movers
 from swinglab_msgs.action import Move
 from swinglab_msgs.msg import Gait
 from swinglab_nodes.base.conversions import header, to_seconds
 from swinglab_nodes.base.qos import RELIABLE
+from swinglab_nodes.base.transforms import transform_message
 from swinglab_nodes.client import LATCHED
+from swinglab_nodes.snakeboard.frames import solid
+from swinglab_nodes.snakeboard.lidar.markers import crowd_markers, mover_markers
 from swinglab_nodes.snakeboard.poses import grid_message, odometry_message, read_grid
 
 SERVED = {"dashboard": True, "dashboard_port": 0}
@@ -30,6 +35,11 @@ FLOOR = {"x": 650, "y": 400}
 WAIT = 120
 SIMULATED = {"use_sim_time": True, "speed": 2, "frame_prefix": "a/"}
 ALONE = ("dashboard", "--", "snakeboard", "--ros-args")
+POINTS = """name => {
+    const {points} = window.__viserSceneTree.getState()[name].message.props;
+    const {buffer, byteOffset, byteLength} = points;
+    return [...new Float32Array(buffer.slice(byteOffset, byteOffset + byteLength))];
+}"""
 STUTTER = "() => { for (const end = Date.now() + 1600; Date.now() < end; ); }"
 """Freezes the page for longer than any pause that the planner asks of a stream."""
 
@@ -113,6 +123,43 @@ def resume(screen, board):
     board.is_resumed("gait_generator", "motion_planner")
 
 
+def check_surroundings(client, screen):
+    """A lone dashboard draws the scan from where the board was at its stamp, and the people."""
+
+    def send_until(topic, message, condition):
+        client.wait_until(lambda: client.publish(topic, message) or condition(), topic, WAIT)
+
+    def drawn(name):
+        return screen.page.evaluate("name => name in window.__viserSceneTree.getState()", name)
+
+    for stamp, pose in ((2.0, State(1, 2, math.pi / 2)), (3.0, State(4, 0, 0))):
+        client.publish(
+            "odom", odometry_message(header(stamp, "odom"), "base_link", pose, (0, 0, 0))
+        )
+        screen.see(f"x {pose.x:.2f} m")
+    scan = LaserScan(header=header(2.0, "laser"), angle_increment=math.pi / 2, range_max=12.0)
+    scan.ranges = [2.0, 1.0, math.inf, math.nan, 0.0]
+    send_until("scan", scan, screen.page.get_by_text("The scan cannot be drawn").count)
+    mount = TransformStamped(header=header(0.0, "base_link"), child_frame_id="laser")
+    mount.transform = transform_message(solid(State(0.5)) @ np.diag([1, -1, -1, 1]))
+    static = client.node.create_publisher(TFMessage, "/tf_static", LATCHED)
+    static.publish(TFMessage(transforms=[mount]))
+    send_until("scan", scan, lambda: screen.in_scene("/world/scan"))
+    points = screen.page.evaluate(POINTS, "/world/scan")
+    assert points == pytest.approx([1, 4.5, 0, 2, 2.5, 0], abs=1e-5)
+
+    stamped, place = header(3.0, "odom"), np.array([[2.0, 1.0]])
+    movers = Movers(0.0, place, np.array([[0, 1.0]]), *np.ones((3, 1)), np.array([True]))
+    crowd = crowd_markers(place, 0.25, np.ones((1, 5)), State(), stamped)
+    send_until("crowd", crowd, lambda: drawn("/world/people 0") and drawn("/world/boxes 0"))
+    send_until("people", mover_markers(movers, stamped), lambda: drawn("/world/paths 0"))
+    assert screen.page.evaluate(POINTS, "/world/paths 0")[3:5] == pytest.approx([2, 4])
+    send_until("people", mover_markers(NOBODY, stamped), lambda: not drawn("/world/movers 0"))
+    assert drawn("/world/people 0")
+    screen.see("The scan has fallen silent")
+    screen.in_scene_is("/world/scan", False)
+
+
 def test_a_locked_page_can_stop_but_neither_move_nor_resume(graph, page, screen, open_dashboard):
     """It is told that the board is simulated, but no simulator is in the graph."""
     open_dashboard(dashboard := graph.node(*ALONE, hardware="sim", dashboard_port=0))
@@ -127,6 +174,7 @@ def test_a_locked_page_can_stop_but_neither_move_nor_resume(graph, page, screen,
     screen.press("Resume")
     screen.hear("resuming a real rig from here needs dashboard_may_move:=true", good=False)
     screen.shows_state("stopped")
+    check_surroundings(graph.client("snakeboard"), screen)
     assert dashboard.stop() == 0
 
 

@@ -13,13 +13,14 @@ from ament_index_python.packages import get_package_share_directory
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 from nav_msgs.msg import OccupancyGrid, Path as PathMessage
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import Image, JointState
+from sensor_msgs.msg import Image, JointState, LaserScan
+from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
-from tf2_msgs.msg import TFMessage
 from workspace.launcher.description import Description
 
 WAIT = 120
+STATIC = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 PLUGINS = "rviz_default_plugins/"
 QOS_KEYS = {"Value", "Depth", "Reliability Policy", "Durability Policy"}
 RELIABILITY = {"Reliable": ReliabilityPolicy.RELIABLE, "Best Effort": ReliabilityPolicy.BEST_EFFORT}
@@ -28,13 +29,16 @@ DURABILITY = {
     "Transient Local": DurabilityPolicy.TRANSIENT_LOCAL,
 }
 TYPES = {"Path": PathMessage, "MarkerArray": MarkerArray, "Image": Image, "Map": OccupancyGrid}
-# Classes and their property names, as in the source of rviz 14.1.5 (Jazzy).
+TYPES["LaserScan"] = LaserScan
+# Classes and their property names, as in the source of rviz 14.1.5 (Jazzy). Those of
+# LaserScan are as in Nav2's saved view.
 KEYS = {
     "Grid": {"Cell Size", "Plane Cell Count", "Color", "Alpha"},
     "RobotModel": {"Description Source", "Description Topic", "TF Prefix"},
     "Path": {"Topic", "Color", "Line Style", "Line Width"},
     "MarkerArray": {"Topic"},
     "Image": {"Topic"},
+    "LaserScan": {"Topic", "Style", "Size (m)", "Color Transformer", "Color"},
     "Orbit": {"Target Frame", "Distance", "Focal Point", "Yaw", "Pitch"},
     "SetGoal": {"Topic"},
     "SetInitialPose": {"Topic"},
@@ -42,7 +46,10 @@ KEYS = {
     **{tool: set() for tool in ("MoveCamera", "Select", "FocusCamera", "Measure")},
 }
 SHOWN = {
-    "snakeboard": ["Map", "Path", "Path", "RobotModel", "SetGoal", "SetInitialPose"],
+    "snakeboard": [
+        *("LaserScan", "Map", "MarkerArray", "MarkerArray", "Path", "Path", "RobotModel"),
+        *("SetGoal", "SetInitialPose"),
+    ],
     "tail": ["MarkerArray", "RobotModel"],
     "batter": ["Image", "MarkerArray", "RobotModel"],
 }
@@ -131,6 +138,10 @@ def _check_view(graph, name, arguments):
             lambda message: message.transforms[0].header.frame_id.endswith("odom"), WAIT
         )
         edges += [(each.child_frame_id, each.header.frame_id) for each in moving.transforms]
+        mount = client.watch(TFMessage, "/tf_static", STATIC).wait(
+            lambda message: message.transforms[0].child_frame_id.endswith("laser"), WAIT
+        )
+        edges += [(each.child_frame_id, each.header.frame_id) for each in mount.transforms]
 
     plugins = list(entries(view))
     assert sorted(kind for kind, _ in plugins if kind in SHOWN["all"]) == SHOWN[name]

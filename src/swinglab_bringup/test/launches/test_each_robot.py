@@ -85,9 +85,13 @@ def inputs(robot):
 
 @pytest.mark.parametrize("robot", ["snakeboard", "tail", "batter"])
 def test_its_view_fits_and_each_node_reports_and_outlives_absurd_numbers(
-    graph, robot, check_view, yard
+    graph, robot, check_view, yard, tmp_path
 ):
-    launch = graph.launch(robot, **({"map": yard} if robot == "snakeboard" else {}))
+    (world := tmp_path / "world.yaml").write_text(
+        "/**: {ros__parameters: {boxes: [7, 0, 1, 1, 0], lidar.beams: 90}}"
+    )
+    seeing = {"map": yard, "lidar": True, "params_file": world}
+    launch = graph.launch(robot, **(seeing if robot == "snakeboard" else {}))
     check_view(robot, {})
     client = graph.client(robot)
     joints = client.watch(JointState, "joint_states")

@@ -2,19 +2,20 @@
 
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import JointState
+from tf2_msgs.msg import TFMessage
 
 from swinglab_msgs.msg import Gait
 from swinglab_nodes.base.conversions import to_seconds
 from swinglab_nodes.client import RELIABLE
-from tf2_msgs.msg import TFMessage
 
 SLOW_START = 240
 
 
 def test_all_three_run_in_one_graph_each_with_its_own_file(graph, tmp_path, check_view, yard):
     # At their usual rates the three fill a core, and a board that is starved gives up its goal.
+    lidar = "{enabled: true, rate: 5, beams: 90}"
     values = {
-        "snakeboard": f"rate: 20, map: {yard}",
+        "snakeboard": f"rate: 20, map: {yard}, boxes: [7, 0, 1, 1, 0], lidar: {lidar}",
         "tail": "rate: 10, prefix: left_",
         "batter": "rate: 100, frame_rate: 2",
     }

@@ -119,7 +119,7 @@ def plot_overlay(
     track.set_aspect("equal", adjustable="datalim")
     track.plot(ride.x, ride.y, color=TRAIL_COLOUR, linewidth=1, zorder=1)
     if sightings:
-        draw_boxes(track, sightings)
+        draw_boxes(track, ride, sightings)
     room = np.hypot(width, depth) / (3 * ride.board.half_length)
     count = int(np.clip(room, _MIN_SNAPSHOTS, _MAX_SNAPSHOTS))
     for index, time in enumerate(np.linspace(ride.times[0], ride.times[-1], count)):

@@ -41,7 +41,10 @@ def draw_goals(axes: Axes, ride: Ride, goal: State | None, via: ArrayLike) -> No
         axes.update_datalim([np.add((goal.x, goal.y), np.multiply(room, heading))])
 
 
-def draw_boxes(axes: Axes, sightings: Sightings) -> None:
+def draw_boxes(axes: Axes, ride: Ride, sightings: Sightings) -> None:
+    """The boxes, with the view on the ride's surroundings."""
+    track = np.c_[ride.x, ride.y]
+    axes.update_datalim([track.min(axis=0) - _MARGIN, track.max(axis=0) + _MARGIN])
     if outlines := [part.outline for part in box_parts(sightings.boxes)]:
         boxes = PolyCollection(outlines, facecolors=BOX_COLOUR, label="unmapped box")
         axes.add_collection(boxes, autolim=False)
@@ -56,15 +59,13 @@ def draw_surroundings(axes: Axes, ride: Ride, sightings: Sightings) -> Callable[
     def label(name: str, part: str) -> str:
         return name if any(len(getattr(each, part)) for each in sightings.moments) else ""
 
-    draw_boxes(axes, sightings)
+    draw_boxes(axes, ride, sightings)
     people = PolyCollection([], facecolors=PERSON_COLOUR, zorder=2, label=label("person", "people"))
     paths = LineCollection([], colors=PATH_COLOUR, zorder=2.5, label=label("predicted", "paths"))
     for each in (people, paths):
         axes.add_collection(each, autolim=False)
     look = {"color": SCAN_COLOUR, "ms": 2.5, "mew": 0, "label": label("scan", "returns")}
     (returns,) = axes.plot([], [], ".", **look)  # type: ignore[arg-type]
-    track = np.c_[ride.x, ride.y]
-    axes.update_datalim([track.min(axis=0) - _MARGIN, track.max(axis=0) + _MARGIN])
 
     def draw(time: float) -> None:
         moment = sightings.at(time)

@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 import typer
+from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Odometry
 
 from swinglab.cli.options import Config, Json, numbers
@@ -12,12 +13,14 @@ from swinglab.snakeboard.model.board import State
 from swinglab.snakeboard.settings import GeneratorParameters
 from swinglab_msgs.action import Move
 from swinglab_msgs.msg import Gait
+from swinglab_nodes.base.conversions import message_of, to_seconds
 from swinglab_nodes.client import LATCHED
 from swinglab_nodes.identifying import command
 from swinglab_nodes.operating import session
 from swinglab_nodes.operating.session import Namespace, connected
+from swinglab_nodes.snakeboard.goals.navigation import THROUGH_POSES, navigation_actions, poses_of
 from swinglab_nodes.snakeboard.operating.stopping import SnakeboardStopper
-from swinglab_nodes.snakeboard.poses import pose_message, read_pose
+from swinglab_nodes.snakeboard.poses import pose_message, read_pose, stamped_pose
 
 app = typer.Typer(help="Operate a running snakeboard.")
 _OWN = "snakeboard"
@@ -72,7 +75,11 @@ def identify(
 @app.command()
 def move(
     goal: Annotated[str | None, typer.Option(metavar="X,Y,THETA", help="A pose to end at.")] = None,
-    frame: Annotated[str, typer.Option(help="The goal's frame; the odometry's by default.")] = "",
+    via: Annotated[
+        list[str] | None,
+        typer.Option(metavar="X,Y", help="A waypoint to pass on the way; give one for each."),
+    ] = None,
+    frame: Annotated[str, typer.Option(help="Their frame; the odometry's by default.")] = "",
     distance: Annotated[float | None, typer.Option(help="Metres straight ahead.")] = None,
     duration: Annotated[float | None, typer.Option(help="Seconds for that distance.")] = None,
     namespace: Namespace = _OWN,
@@ -81,11 +88,39 @@ def move(
     """Move to a pose, or by a distance, and come to rest. Ctrl-C brakes."""
     if (goal is None) == (distance is None) or (distance is None) != (duration is None):
         raise InputError("give either --goal, or --distance and --duration")
+    if via and goal is None:
+        raise InputError("--via needs a --goal")
     request = Move.Goal(distance=distance or 0.0, duration=duration or 0.0)
     if goal is not None:
         request.pose.pose = pose_message(State(*numbers("--goal", goal, 3)))
         request.pose.header.frame_id = frame
         request.pose.header.stamp.nanosec = 1  # or else the origin would make an empty goal
+    if via:
+        places = [State(*numbers("--via", each, 2)) for each in via]
+        waypoints = [stamped_pose(each, request.pose.header) for each in places]
+        _patrol([*waypoints, request.pose], namespace, as_json)
+        return
     with connected(namespace) as client:
         result = session.pursue(client, Move, "move", request, lambda feedback: feedback.phase)
         session.conclude(result, as_json)
+
+
+def _patrol(poses: list[PoseStamped], namespace: str, as_json: bool) -> None:
+    """Send the poses to Nav2's action, and report as for a `move`."""
+    action, heard = navigation_actions()[THROUGH_POSES], []
+    poses_of(request := action.Goal()).extend(poses)
+
+    def progress(feedback: Any) -> str:
+        heard[:] = [feedback]
+        left = feedback.number_of_poses_remaining
+        return f"to waypoint {len(poses) - left + 1}" if left > 1 else "to the goal"
+
+    with connected(namespace) as client:
+        result = session.pursue(client, action, THROUGH_POSES, request, progress)
+    code, figures = result.error_code, {}
+    if heard:
+        pose, taken = heard[0].current_pose.pose, to_seconds(heard[0].navigation_time)
+        figures = {"pose": session.plain(pose), "duration": taken}
+        figures["waypoints_passed"] = len(poses) - heard[0].number_of_poses_remaining
+    message = message_of(result) if code else "at rest at the goal, past every waypoint"
+    session.conclude({"error_code": code, "message": message, **figures}, as_json)

@@ -7,11 +7,11 @@ from nav_msgs.msg import OccupancyGrid
 from swinglab.dashboard import obstacles
 from swinglab.errors import InfeasibleError
 from swinglab.snakeboard.control.references import Frame
-from swinglab.snakeboard.maps.occupancy import Map, outline
-from swinglab.snakeboard.model.board import State
+from swinglab.snakeboard.maps.occupancy import OCCUPIED, Map, outline
+from swinglab.snakeboard.model.board import State, placed
 from swinglab_nodes.base.conversions import header
 from swinglab_nodes.base.qos import LATCHED
-from swinglab_nodes.base.transforms import TransformTree, frame_name
+from swinglab_nodes.base.transforms import frame_name
 from swinglab_nodes.dashboard.markers import place
 from swinglab_nodes.dashboard.page import WORLD, Page
 from swinglab_nodes.dashboard.widgets import NumberField, Text
@@ -26,15 +26,20 @@ _EDITED = Time(nanosec=1)
 
 
 class MapControls:
-    """Draws only the map that the planner says it uses. Obstacles go to it as a new `map`."""
+    """Draws only the map that the planner says it uses. Obstacles go to it as a new `map`.
 
-    def __init__(self, page: Page) -> None:
+    They are added to the map that it was given, so that nothing which its lidar saw stays for good.
+    """
+
+    def __init__(self, page: Page, frames: Frames) -> None:
         self._page, node = page, page.node
         self._active = Newest(node, OccupancyGrid, "active_map", LATCHED)
+        self._given = Newest(node, OccupancyGrid, "given_map", LATCHED)
         self._publisher = node.create_publisher(OccupancyGrid, "map", LATCHED)
         self._odom = node.frame("odom")
-        self._frames = Frames(TransformTree(node), self._odom, node.frame("base_link"), State)
+        self._frames = frames
         self._frame: Frame = State
+        self._drawn: tuple[Map, Frame] | None = None
         self._frame_name, self._count = self._odom, 0
         self._floor: Map | None = None
         self._sent: Map | None = None
@@ -50,10 +55,16 @@ class MapControls:
         node.peers.on_restart.append(self._on_restart)
 
     def update(self) -> None:
-        if grid := self._active.take():
-            self._take(grid)
+        given, active = self._given.take(), self._active.take()
+        if given:
+            self._take(given)
+        if active:
+            self._drawn = read_grid(active), self._anchor(active.header.frame_id)
+        if given or active:
+            self._draw()
         self._news.stale = self._page.lost(PLANNER)
-        place(self._walls, pose_message(self._frame()))
+        if self._drawn:
+            place(self._walls, pose_message(self._drawn[1]()))
 
     def add_obstacle(self, x: float, y: float) -> None:
         """At a place in the odometry's frame."""
@@ -70,6 +81,8 @@ class MapControls:
         if node == PLANNER:
             self._sent, self._frame_name, self._frame = None, self._odom, State
             self._show(None, 0)
+            self._drawn, self._walls.visible = None, False
+            self._given.renew()
             self._active.renew()
 
     def _clear(self) -> None:
@@ -83,10 +96,13 @@ class MapControls:
         grid.info.map_load_time, self._sent = _EDITED, floor
         self._publisher.publish(grid)
 
+    def _anchor(self, name: str) -> Frame:
+        self._frames.aliases.add(frame_name(name))
+        return self._frames.anchor(name)[0]
+
     def _take(self, grid: OccupancyGrid) -> None:
         floor, self._frame_name = read_grid(grid), grid.header.frame_id
-        self._frames.aliases.add(frame_name(self._frame_name))
-        self._frame, _ = self._frames.anchor(self._frame_name)
+        self._frame = self._anchor(self._frame_name)
         is_edited = grid.info.map_load_time == _EDITED
         if not is_edited or (self._sent and np.array_equal(self._sent.cells, floor.cells)):
             self._sent = None
@@ -98,15 +114,24 @@ class MapControls:
             self._show(floor, obstacles.count_obstacles(floor))
 
     def _show(self, floor: Map | None, count: int) -> None:
-        """The obstacles' outlines, as low walls."""
-        self._floor, self._count, self._walls.visible = floor, count, floor is not None
+        self._floor, self._count = floor, count
         if floor is None:
             self._news.show("No map.")
             return
-        cells = outline(floor)
+        depth, width = np.multiply(floor.cells.shape, floor.resolution)
+        self._news.show(f"Map: {width:.3g} m by {depth:.3g} m; obstacles placed: {count}.")
+
+    def _draw(self) -> None:
+        """The obstacles' outlines, as low walls. What the lidar alone has mapped has no edge."""
+        if not self._drawn:
+            return
+        floor, _ = self._drawn
+        if self._floor:
+            cells = outline(floor)
+        else:
+            occupied = np.argwhere(floor.cells >= OCCUPIED / 2)[:, ::-1]
+            cells = placed((occupied + 0.5) * floor.resolution, floor.origin)
         cells = cells[:: len(cells) // MAX_WALL_CELLS + 1]
         heights = floor.resolution * np.array([0.5, 1.5, 2.5])
         self._walls.points = np.vstack([np.c_[cells, np.full(len(cells), z)] for z in heights])
-        self._walls.point_size = 1.4 * floor.resolution
-        depth, width = np.multiply(floor.cells.shape, floor.resolution)
-        self._news.show(f"Map: {width:.3g} m by {depth:.3g} m; obstacles placed: {count}.")
+        self._walls.point_size, self._walls.visible = 1.4 * floor.resolution, bool(len(cells))

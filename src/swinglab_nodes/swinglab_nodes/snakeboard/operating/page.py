@@ -1,4 +1,4 @@
-"""The snakeboard's page: goals, driving, gaits and the map."""
+"""The snakeboard's page: goals, driving, gaits, the map and the lidar."""
 
 import math
 import time
@@ -20,12 +20,14 @@ from swinglab_msgs.action import FollowPath, Move
 from swinglab_msgs.msg import Stop
 from swinglab_nodes.base.conversions import header, to_seconds
 from swinglab_nodes.base.qos import LATCHED, RELIABLE
-from swinglab_nodes.base.transforms import frame_name
+from swinglab_nodes.base.transforms import TransformTree, frame_name
 from swinglab_nodes.dashboard.markers import coordinates, place, segments
 from swinglab_nodes.dashboard.page import WORLD, Page
 from swinglab_nodes.dashboard.widgets import NumberField, Plot, Text
 from swinglab_nodes.operating.remote import Newest
+from swinglab_nodes.snakeboard.frames import Frames
 from swinglab_nodes.snakeboard.operating.gait_controls import GAIT, GaitControls
+from swinglab_nodes.snakeboard.operating.lidar_view import LidarView
 from swinglab_nodes.snakeboard.operating.map_controls import PLANNER, MapControls
 from swinglab_nodes.snakeboard.operating.stopping import SnakeboardStopper
 from swinglab_nodes.snakeboard.poses import stamped_pose
@@ -43,6 +45,8 @@ _GOALS = {
     "move": "Riding to a goal",
     "goal_pose": "Riding to a goal",
     "follow_path": "Riding a path",
+    "navigate_to_pose": "Riding to a goal",
+    "navigate_through_poses": "Riding through waypoints",
 }
 """The planner's commanders that have a path."""
 _PATH_LEAD = 1.0
@@ -72,6 +76,8 @@ class SnakeboardPage(Page):
         node.subscribe(Stop, "stops", self._hear_stop)
         self._crumbs: deque[np.ndarray] = deque(maxlen=MAX_CRUMBS)
         self._speedometer = Speedometer()
+        names = node.frame("odom"), node.frame("base_link")
+        self._frames = Frames(TransformTree(node), *names, State)
         self._ridden_goal: PoseStamped | None = None
         """A goal of this page's, from when the planner says that it has started."""
         self._has_own_odometry = False
@@ -82,6 +88,7 @@ class SnakeboardPage(Page):
         self.say("Pick a gait, or click the floor to set a goal.")
         self._readout = Text(self.gui, "Waiting for odometry.")
         self._notice = Text(self.gui)
+        self._lidar = LidarView(self, self._frames)
         self.simulator_only(self.button("Reset", self._reset, color="gray"))
         self._gaits = GaitControls(self)
         self._commanding = [self._gaits.folder, self._add_goal_controls(), self._add_driving()]
@@ -101,6 +108,7 @@ class SnakeboardPage(Page):
             folder.visible = not handheld
         self._show_ride()
         self._trail.visible = self._show_trail.value
+        self._lidar.update()
         self._map.update()
         self._gaits.update()
 
@@ -144,7 +152,7 @@ class SnakeboardPage(Page):
             ]
             go = self.button("Go", self._go, moves=True)
             self.usable_if(partial(self.runs, PLANNER), go)
-            self._map = MapControls(self)
+            self._map = MapControls(self, self._frames)
         return folder
 
     def _add_driving(self) -> Any:
@@ -189,6 +197,7 @@ class SnakeboardPage(Page):
 
     def _show_board(self, odometry: Odometry) -> None:
         place(self.model.base, odometry.pose.pose)
+        self._lidar.hear_pose(odometry)
         position, self._located_at = self.model.base.position * (1, 1, 0), time.monotonic()
         if just_reset := self._located_at < self._reset_at + _RECENTRING_TIME:
             self._crumbs.clear()

@@ -8,6 +8,7 @@ import numpy as np
 from swinglab.arrays import Array
 from swinglab.snakeboard.contract import Scan
 from swinglab.snakeboard.maps.occupancy import Map
+from swinglab.snakeboard.pictures.returns import beam_ends
 from swinglab.snakeboard.settings import SimulatorParameters
 from swinglab.snakeboard.simulation.engine import POSE, TWIST
 from swinglab.snakeboard.simulation.world.crowd import Crowd, require_open_ways
@@ -101,14 +102,7 @@ class World:
 
     def returns(self, scan: Scan) -> Array:
         """Where the beams of a scan that has just come ended, as rows of x and y."""
-        seen = np.flatnonzero(np.isfinite(scan.ranges) & (scan.ranges > 0))
-        x, y, theta = self._poses(scan.time + scan.beam_time * seen)
-        angles, mount = scan.angles[seen], scan.mount[0] + 1j * scan.mount[1]
-        local = mount[3] + scan.ranges[seen] * (
-            mount[0] * np.cos(angles) + mount[1] * np.sin(angles)
-        )
-        ends = x + 1j * y + np.exp(1j * theta) * local
-        return np.c_[ends.real, ends.imag].astype(np.float32)  # type: ignore[no-any-return]
+        return beam_ends(scan, self._poses)
 
     def _poses(self, times: Array) -> Array:
         known, *columns = self._track.T

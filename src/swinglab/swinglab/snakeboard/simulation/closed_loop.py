@@ -20,6 +20,7 @@ from swinglab.snakeboard.control.lead_in import still_to_come
 from swinglab.snakeboard.control.path_follower import PathFollower
 from swinglab.snakeboard.control.pilot import Pilot
 from swinglab.snakeboard.control.states.planning import at_once
+from swinglab.snakeboard.maps import routes
 from swinglab.snakeboard.maps.occupancy import Map
 from swinglab.snakeboard.model.board import OVERSPEED, State
 from swinglab.snakeboard.planning.path import ReferencePath
@@ -249,3 +250,4 @@ def warm_up() -> None:
     """Load or compile what the controller needs now, so that its first real use is quick."""
     loop = ClosedLoop(PlannerParameters(), SimulatorParameters(initial=(0, 0, 0, 1)))
     loop.run(GoalController.stop, until=1.0)
+    routes.prepare()

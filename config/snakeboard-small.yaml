@@ -27,3 +27,4 @@
     feedback:
       position_tolerance: 0.01
       rest_speed: 0.001
+      waypoint_tolerance: 0.1

@@ -18,6 +18,7 @@ from swinglab.tables import read_table
 
 def drive(
     goal: Annotated[str | None, typer.Option(metavar="X,Y,THETA", help="A pose to end at.")] = None,
+    via: route_options.Via = None,
     path: Annotated[
         Path | None,
         typer.Option(help="A path to follow: a CSV file with the columns x,y, or a bag."),
@@ -42,18 +43,22 @@ def drive(
         world = world.updated({"initial": route_options.pose("--start", start)})
     if (goal is None) == (path is None):
         raise InputError("give either --goal or --path")
+    if via and goal is None:
+        raise InputError("--via needs --goal: a path has its own points")
+    waypoints = route_options.waypoints(via)
     floor = route_options.chosen_map(map_file, planner)
     target = None if goal is None else route_options.pose("--goal", goal)
     route = np.column_stack(list(read_table(path, {"x": "m", "y": "m"}).values())) if path else None
 
     def save(trip: "snakeboard.Trip | snakeboard.GaveUpError") -> None:
         files = out, plot, overlay, film, view
-        reporting.save_ride(trip.ride, *files, target, route, floor, sightings=trip.sightings)
+        reporting.save_ride(trip.ride, *files, target, route, floor, waypoints, trip.sightings)
 
     try:
         if target:
-            trip = snakeboard.drive_to(target, planner, world, floor)
-            headline, figures = f"Plans needed: {trip.plans}", {}
+            trip = snakeboard.drive_to(target, planner, world, floor, waypoints)
+            lines, figures = route_options.passed(trip.ride, waypoints, planner)
+            headline = f"Plans needed: {trip.plans}{lines}"
         else:
             assert route is not None
             trip = snakeboard.follow_path(route, speed, planner, world, floor)

@@ -32,6 +32,7 @@ def plan(
     goal: Annotated[
         str | None, typer.Option(metavar="X,Y,THETA", help="A pose to end at, not a distance.")
     ] = None,
+    via: route_options.Via = None,
     start: route_options.Start = None,
     map_file: route_options.MapFile = None,
     model: ModelOption = "exact",
@@ -52,9 +53,10 @@ def plan(
     if model != "exact" and method != "frequency":
         raise InputError(f"{model} runs only sinusoidal gaits: it needs --method frequency")
     frequency = notice = floor = None
+    waypoints = route_options.waypoints(via)
     to_pose = method in ("fastest", "strokes")
     no_distance = distance is None and duration is None and method != "frequency"
-    no_goal = not (goal or start or map_file or to_pose)
+    no_goal = not (goal or via or start or map_file or to_pose)
     if goal is not None and no_distance:
         target = route_options.pose("--goal", goal)
         floor = route_options.chosen_map(map_file, planner)
@@ -66,6 +68,8 @@ def plan(
             grip=planner.ground.grip,
             floor=floor,
             method=method if to_pose else chosen_planner(planner),
+            via=waypoints,
+            via_tolerance=planner.feedback.waypoint_tolerance,
         )
         ride, notice = found.ride, found.notice
     elif distance is not None and duration is not None and no_goal:
@@ -80,13 +84,16 @@ def plan(
     else:
         raise InputError(
             "give --distance and --duration (with --method gait or frequency), or --goal alone "
-            "(with --start, --map, or --method fastest or strokes)"
+            "(with --via, --start, --map, or --method fastest or strokes)"
         )
     if world.ground.friction or world.ground.slope or world.noise.joint:
         note("warning: a plan ignores friction, slope and noise; `drive` corrects for them")
-    reporting.save_ride(ride, out, plot, overlay, film, view, goal=target, floor=floor)
+    reporting.save_ride(
+        ride, out, plot, overlay, film, view, goal=target, floor=floor, via=waypoints
+    )
     if frequency is None:
-        report_ride(ride, world, as_json, notice=notice)
+        lines, figures = route_options.passed(ride, waypoints, planner)
+        report_ride(ride, world, as_json, lines, notice, **figures)
     else:
         rotor = float(abs(ride.angles[:, 2]).max())
         headline = f"Frequency {frequency:.4f} rad/s; the rotor swings {rotor:.4f} rad"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from swinglab.arrays import Array
-from swinglab.snakeboard.model.board import GRAVITY, State
+from swinglab.snakeboard.model.board import GRAVITY
 from swinglab.snakeboard.model.scale import Scale, thrust
 from swinglab.snakeboard.planning.path import arc_lengths
 from swinglab.snakeboard.planning.plan import Plan, Planner, Request
@@ -39,23 +39,12 @@ class Leg(NamedTuple):
 
 def plan_leg(request: Request, planner: Planner) -> Leg:
     """Every leg ends at rest, so it is safe to ride if no other follows."""
-    pose, size, route = request.pose, request.board.size, request.route(points=200)
-    marks = arc_lengths(route)
-    last = marks[-1] < 1.3 * _LENGTH * size or not planner.starts_in_motion
-    if not last:
-        gaps = np.abs(marks[1:-1] / (_LENGTH * size) - 1)
-        ends = 1 + np.flatnonzero(gaps <= max(0.15, gaps.min()))
-        room = request.floor.clearance(route[ends]) if request.floor else marks[ends]
-        end = ends[np.argmax(room)]
-        (dx, dy), (x, y) = route[end + 1] - route[end - 1], route[min(8, end)] - route[0]
-        backwards = x * math.cos(pose.theta) + y * math.sin(pose.theta) < 0
-        goal = State(route[end, 0], route[end, 1], math.atan2(dy, dx) + math.pi * backwards)
-        reach = np.cumsum([arc_lengths(way)[-1] for way in request.ways[:-1]])
-        via = request.via[reach < marks[end]]
-        request = dataclasses.replace(request, goal=goal, parked=(0.0, 0.0, 0.0), via=via)
-    if planner.takes_reserve:
-        request = _with_reserve(request)
-    return Leg(planner.plan(request), last, float(marks[-1]), route)
+    route = request.route(points=200)
+    part = request.first_part(_LENGTH * request.board.size) if planner.starts_in_motion else None
+    request = part or request
+    plan = planner.plan(_with_reserve(request) if planner.takes_reserve else request)
+    request.require_passed(plan)
+    return Leg(plan, part is None, float(arc_lengths(route)[-1]), route)
 
 
 def _correcting_speed(request: Request) -> float:

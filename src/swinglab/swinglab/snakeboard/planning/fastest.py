@@ -1,5 +1,6 @@
 """Rides of nearly minimum time, by direct optimal control."""
 
+import dataclasses
 import math
 from functools import partial
 
@@ -17,14 +18,18 @@ from swinglab.snakeboard.planning import transcription as nlp
 from swinglab.snakeboard.planning.finishing import (
     PRECISION,
     corrected,
+    end_state,
     exact_plan,
     overload,
     predicted_plan,
 )
-from swinglab.snakeboard.planning.guesses import STEP, Pace, guesses
+from swinglab.snakeboard.planning.guesses import STEP, Guess, Pace, guesses
 from swinglab.snakeboard.planning.interruptible import interruptibly
-from swinglab.snakeboard.planning.plan import Plan, Request
+from swinglab.snakeboard.planning.path import arc_lengths
+from swinglab.snakeboard.planning.plan import MAX_DURATION, Plan, Request
+from swinglab.snakeboard.planning.shaping import chained, some_points
 from swinglab.snakeboard.planning.strokes import plan_strokes
+from swinglab.snakeboard.planning.waypoints import passes
 
 _MAX_STEPS = 2400
 _SHARE = 0.995
@@ -41,25 +46,69 @@ _LANDING = 12, 0.3
 _PADDING = 0.04
 _FIELD_SPACING = 0.08
 _NEAR_ENOUGH = 0.001
+_AIM, _LATE_AIM = 0.2, 0.45
+"""How far from its aim the board may pass in x and in y, as shares of a waypoint's tolerance. The
+second is for an aim that a moving board gets to within `_EASING_IN` steps."""
+_PASSING_SPEED, _PASSING_ANGLE, _PASSING_STEPS = 0.9, 0.8, 2
+"""Within so many steps of a waypoint the board keeps this speed, and steers no further than this,
+so that it neither stops nor turns on the spot."""
+_PART, _KEPT = 16.0, 0.55
+"""A long ride through waypoints is planned this far ahead, and this share of each plan is kept."""
 
 
 def plan_fastest(request: Request) -> Plan:
     """Optimise from the most promising guesses, and return the best plan that keeps the limits."""
+    if request.strict and len(request.via) and request.first_part(_PART * request.board.size):
+        return _in_parts(request)
+    return _in_one_piece(request)
+
+
+def _in_parts(request: Request) -> Plan:
+    """Each part is planned from the middle of the one before, where the board is still at speed."""
+    c, rest, pieces = Constants.of(request.board), request, []
+    while part := rest.first_part(_PART * request.board.size):
+        plan = _in_one_piece(part, slowed_later=request.at_rest)
+        track = np.c_[plan.ride.x, plan.ride.y]
+        marks = arc_lengths(track)
+        cut = np.interp(_KEPT * marks[-1], marks, plan.ride.times)
+        knots = int(np.searchsorted(plan.trajectory.times, cut)) + 1
+        pieces.append(some_points(plan.trajectory, slice(knots)))
+        if sum(piece.end for piece in pieces) > MAX_DURATION:
+            raise InfeasibleError(f"the ride would take more than {MAX_DURATION:g} s")
+        count = len(passes(track[plan.ride.times <= pieces[-1].end], rest.via, rest.via_tolerance))
+        start = end_state(c, rest.start, pieces[-1])
+        rest = dataclasses.replace(
+            rest, start=start, via=rest.via[count:], passed=rest.passed + count
+        )
+    joints = chained([*pieces, _in_one_piece(rest, slowed_later=request.at_rest).trajectory])
+    plan = exact_plan(joints, 1.0, request)
+    if request.at_rest and (load := overload(plan, request)) > 1:
+        return exact_plan(joints, load / _SHARE, request)
+    return plan
+
+
+def _in_one_piece(request: Request, slowed_later: bool = False) -> Plan:
+    """A plan that is `slowed_later` may pass the limits a little between its steps."""
     there = np.abs(request.goal.seen_from(request.pose)[:3]).max() < PRECISION
-    if there and request.at_rest and np.allclose(request.start[ANGLES], request.parked):
+    is_parked = request.at_rest and np.allclose(request.start[ANGLES], request.parked)
+    if there and is_parked and not request.course.counts:
         return plan_strokes(request)  # which stands still
-    task = _Task(request)
+    task = _Task(request, slowed_later)
     plans: list[Plan] = []
-    heading = request.goal.theta - request.pose.theta
-    options = guesses(task.start, task.route, heading, np.array(request.parked), task.pace)
+    heading, parked = request.goal.theta - request.pose.theta, np.array(request.parked)
+    options = guesses(task.start, task.route, request.course.aims, heading, parked, task.pace)
+    is_thorough = request.strict and not slowed_later
     for guess in options if request.strict else options[:3]:
         if request.cancelled():
             break
-        if plans and guess.effort > options[0].effort + _CLOSE_CALL * request.strict:
+        if plans and guess.effort > options[0].effort + _CLOSE_CALL * is_thorough:
             break
         if len(guess.stages) > _MAX_STEPS:
             raise InfeasibleError("the ride is too long to be optimised in one piece")
-        if plan := task.optimised(guess.stages):
+        plan = task.optimised(guess)
+        if not (plan or plans) and guess.knots and guess is not options[0]:
+            plan = task.optimised(guess, may_stop=True)
+        if plan:
             plans.append(plan)
     if request.cancelled():
         raise InfeasibleError("the plan was cancelled")
@@ -71,7 +120,8 @@ def plan_fastest(request: Request) -> Plan:
 class _Task:
     """A request in the board's own units, and in the frame of its start."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, slowed_later: bool) -> None:
+        self.slowed_later = slowed_later
         self.request, board, ground, pose = request, request.board, request.ground, request.pose
         self.ideal = not (ground.friction or ground.slope or request.offsets.zeros.any())
         self.scale = scale = Scale.of(board, request.limits)
@@ -91,16 +141,19 @@ class _Task:
         swings = request.limits.platform_angle, rotor_swing(request.limits)
         self.pace = Pace(speeding, slowing, request.limits.speed / scale.speed, *swings)
 
-    def optimised(self, guess: Array) -> Plan | None:
-        count, request = len(guess) - 1, self.request
+    def optimised(self, first: Guess, may_stop: bool = False) -> Plan | None:
+        """The plan from this guess, if any. As a last resort it `may_stop` at waypoints."""
+        guess, request = first.stages, self.request
+        count = len(guess) - 1
         problem = (
-            nlp.Problem(count, self.ideal, self.field)
-            if self.field
+            nlp.Problem(count, self.ideal, self.field, first.knots)
+            if self.field or first.knots
             else nlp.open_floor(count, self.ideal)
         )
         share, padding = _SHARE, _PADDING
         for _ in range(_TIGHTENINGS):
             bounds, limits = self._bounds(guess, share), self._limits(guess, share, padding)
+            self._bound_waypoints(bounds, first, may_stop)
             solve = partial(problem.solve, self.c, guess, bounds, limits)
             found = interruptibly(solve, 1 + _SECONDS_PER_STEP * count, request.cancelled)
             if found is None:
@@ -111,7 +164,8 @@ class _Task:
             plan = exact_plan(joints, self.scale.time, request)
             if not request.strict:
                 return plan
-            if (load := overload(plan, request)) > 1 and request.at_rest:
+            load = 1.0 if self.slowed_later else overload(plan, request)
+            if load > 1 and request.at_rest:
                 # Played more slowly, it rides the very same track.
                 plan = exact_plan(joints, self.scale.time * load / _SHARE, request)
                 load = overload(plan, request)
@@ -143,6 +197,25 @@ class _Task:
             low[-1, :4] -= _NEAR_ENOUGH
             high[-1, :4] += _NEAR_ENOUGH
         return np.array([low, high])
+
+    def _bound_waypoints(self, bounds: Array, guess: Guess, may_stop: bool) -> None:
+        """Narrow the bounds, so that each of the guess's knots rides through its aim."""
+        request, (low, high) = self.request, bounds
+        for knot, is_rounded in zip(guess.knots, request.course.rounded, strict=True):
+            is_late = knot <= _EASING_IN and not request.at_rest
+            reach = (_LATE_AIM if is_late else _AIM) * request.via_tolerance / self.scale.length
+            aim = guess.stages[knot, :2]
+            low[knot, :2], high[knot, :2] = aim - reach, aim + reach
+            low[knot, nlp.DT], high[knot, nlp.DT] = low[0, nlp.DT], high[0, nlp.DT]
+            if may_stop or not is_rounded:
+                continue
+            near = np.arange(knot - _PASSING_STEPS, knot + _PASSING_STEPS + 1)
+            near = near[(near > _EASING_IN) & (near < len(low) - _EASING_IN)]
+            pace = np.minimum(guess.way * guess.stages[near, SPEED], high[near, SPEED])
+            least = np.minimum(0.6 * pace, _PASSING_SPEED)
+            (low if guess.way > 0 else high)[near, SPEED] = guess.way * least
+            platforms = near, slice(ANGLES.start, ANGLES.start + 2)
+            low[platforms], high[platforms] = -_PASSING_ANGLE, _PASSING_ANGLE
 
     def _limits(self, guess: Array, share: float, padding: float) -> Array:
         request, limits, count = self.request, self.request.limits, len(guess) - 1

@@ -38,19 +38,25 @@ def corrected(c: Constants, stages: Array) -> Trajectory | None:
     This is Newton's method, for a floor without friction or slope. None means that it failed.
     """
     start, goal, pushes = stages[0, :STATES], stages[-1, :STATES], stages[:-1, PUSH].copy()
-    times = np.arange(len(stages), dtype=float) * stages[0, DT]
+    times, steps = _knots(stages), stages[:-1, DT, None]
     inverse = np.linalg.pinv(sensitivity(c, stages), rcond=PRECISION)
     for _ in range(_NEWTON_STEPS):
-        rates = np.cumsum(np.vstack((start[RATES], pushes * times[1])), axis=0)
-        turns = (rates[:-1] + rates[1:]) * times[1] / 2
+        rates = np.cumsum(np.vstack((start[RATES], pushes * steps)), axis=0)
+        turns = (rates[:-1] + rates[1:]) * steps / 2
         joints = Trajectory(times, np.cumsum(np.vstack((start[ANGLES], turns)), axis=0), rates)
-        board = JointSignal(joints).play(c, times[[0, -1]], with_momentum(c, start))[-1]
-        end = np.hstack((board, joints.positions[-1], rates[-1]))
-        end[SPEED] -= recoil(c, end[JOINTS])
+        end = end_state(c, start, joints)
         if not PRECISION < (miss := np.abs(goal - end).max()) < 1:
             break
         pushes += (inverse @ (goal - end)).reshape(-1, 3)
     return joints if miss < _GOOD_ENOUGH else None
+
+
+def end_state(c: Constants, start: Array, joints: Trajectory) -> Array:
+    """The whole state in which the exact integrator ends."""
+    board = JointSignal(joints).play(c, joints.times[[0, -1]], with_momentum(c, start))[-1]
+    end = np.hstack((board, joints.positions[-1], joints.velocities[-1]))
+    end[SPEED] -= recoil(c, end[JOINTS])
+    return end
 
 
 def exact_plan(joints: Trajectory, unit: float, request: Request) -> Plan:
@@ -61,7 +67,7 @@ def exact_plan(joints: Trajectory, unit: float, request: Request) -> Plan:
 
 def predicted_plan(stages: Array, scale: Scale, request: Request) -> Plan:
     """A plan whose ride is only as good as the optimiser's steps, which is enough to track."""
-    knots = np.arange(len(stages), dtype=float) * stages[0, DT]
+    knots = _knots(stages)
     trajectory = _in_seconds(Trajectory(knots, stages[:, ANGLES], stages[:, RATES]), scale.time)
     states = stages[:, :STATES] * scale.state
     states[:, POSE] = [request.pose.then(State(*pose))[:3] for pose in states[:, POSE]]
@@ -89,6 +95,10 @@ def overload(plan: Plan, request: Request) -> float:
     return float(1.001 * max(math.sqrt(max(squares)), *speeds, 1.01 * wide))
 
 
+def _knots(stages: Array) -> Array:
+    return np.append(0, np.cumsum(stages[:-1, DT]))
+
+
 def _ride(trajectory: Trajectory, times: Array, request: Request) -> Ride:
     signal, c = JointSignal(trajectory), Constants.of(request.board)
     states = signal.play(c, times, with_momentum(c, request.start))
@@ -103,4 +113,4 @@ def _in_seconds(joints: Trajectory, unit: float) -> Trajectory:
 
 def _row_times(trajectory: Trajectory) -> Array:
     """Every knot is a row, so that the rows alone give the same motion again."""
-    return between_knots(trajectory, math.ceil(trajectory.times[1] / TICK))
+    return between_knots(trajectory, math.ceil(np.diff(trajectory.times).max() / TICK))

@@ -21,6 +21,10 @@ STEP = 0.1
 _BLOCK = 4
 """The number of steps is a multiple of this, so that problems of one size are used again."""
 _TURN_TIME = 1.5
+_TURN_RATE = 1.2
+"""The mean rate at which a board can turn from waypoint to waypoint."""
+_FEWEST_STEPS = 4
+"""A ride has so many steps before its first waypoint, and after its last."""
 _SHORT = 0.2
 """On a way that is shorter than this, the board need not turn to face along it."""
 _AMPLITUDES = (0.57, 0.4)
@@ -38,16 +42,23 @@ class Pace(NamedTuple):
 
 
 class Guess(NamedTuple):
-    """`effort` ranks guesses. The last row of `stages` has the goal's heading, unwrapped."""
+    """`effort` ranks guesses. The last row of `stages` has the goal's heading, unwrapped.
+
+    `knots` are the rows that lie on the aims for waypoints, and `way` is -1 if it rides backwards.
+    """
 
     effort: float
     stages: Array
+    knots: tuple[int, ...]
+    way: int
 
 
-def guesses(start: Array, route: Array, heading: float, parked: Array, pace: Pace) -> list[Guess]:
-    """The most promising first."""
+def guesses(
+    start: Array, route: Array, aims: Array, heading: float, parked: Array, pace: Pace
+) -> list[Guess]:
+    """The most promising first. `aims` are the rows of the route that the board must pass."""
     options = [
-        _guess(start, route, heading, parked, pace, way, hand)
+        _guess(start, route, aims, heading, parked, pace, way, hand)
         for way in (1, -1)
         for hand in (1, -1)
     ]
@@ -55,7 +66,14 @@ def guesses(start: Array, route: Array, heading: float, parked: Array, pace: Pac
 
 
 def _guess(
-    start: Array, route: Array, heading: float, parked: Array, pace: Pace, way: int, hand: int
+    start: Array,
+    route: Array,
+    aims: Array,
+    heading: float,
+    parked: Array,
+    pace: Pace,
+    way: int,
+    hand: int,
 ) -> Guess:
     legs = np.diff(route, axis=0)
     marks = arc_lengths(route)
@@ -75,6 +93,8 @@ def _guess(
     fall = max(peak, carried) / pace.slowing
     cruise = max(0.0, length - rise * (peak + carried) / 2 - fall * peak / 2) / max(peak, 1e-9)
     duration = max(rise + cruise + fall + 0.4 * STROKE, 1.4 * STROKE) + wasted / pace.slowing / 2
+    bends = np.abs(np.diff(tangents, prepend=tangents[0])) * (len(aims) > 0)
+    duration = max(duration, bends.sum() / _TURN_RATE)
     count = _BLOCK * math.ceil(duration / STEP / _BLOCK)
     t = np.linspace(0, duration, count + 1)
 
@@ -106,4 +126,20 @@ def _guess(
     turns = abs(first) + abs(last) + (hand > 0)
     if len(route) == 2 and abs(first + last) > math.pi + 1e-9:  # which winds the heading round
         turns += 2
-    return Guess(duration + 0.3 * turns, stages)
+    if not len(aims):
+        return Guess(duration + 0.3 * turns, stages, (), way)
+    stages, knots = _with_knots_at(np.interp(marks[aims], along, t), t, stages)
+    stages[list(knots), :2] = route[aims]
+    return Guess(duration + 0.3 * turns, stages, knots, way)
+
+
+def _with_knots_at(times: Array, t: Array, stages: Array) -> tuple[Array, tuple[int, ...]]:
+    """The stages of the times `t` again, in even steps between knots at `times`, and those rows."""
+    ends = np.hstack((0, times, t[-1]))
+    counts = np.maximum(np.round(np.diff(ends) / STEP), 2)
+    counts[[0, -1]] = np.maximum(counts[[0, -1]], _FEWEST_STEPS)
+    rows = np.append(0, np.cumsum(counts)).astype(int)
+    new = np.interp(np.arange(rows[-1] + 1), rows, ends)
+    stages = np.column_stack([np.interp(new, t, column) for column in stages.T])
+    stages[:, DT] = np.append(np.diff(new), new[-1] - new[-2])
+    return stages, tuple(rows[1:-1].tolist())

@@ -1,19 +1,22 @@
 """What the planners are asked, and what they return."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
 from swinglab.arrays import Array
-from swinglab.errors import InputError
+from swinglab.errors import InfeasibleError, InputError
 from swinglab.parameters import checked
 from swinglab.snakeboard.maps.occupancy import Map
-from swinglab.snakeboard.maps.routes import find_route
 from swinglab.snakeboard.model.board import Board, Ground, Limits, Offsets, State
-from swinglab.snakeboard.model.step import STATES
+from swinglab.snakeboard.model.scale import Scale
+from swinglab.snakeboard.model.step import SPEED, STATES
+from swinglab.snakeboard.planning.course import Course, find_course
+from swinglab.snakeboard.planning.path import arc_lengths
+from swinglab.snakeboard.planning.waypoints import passes
 from swinglab.snakeboard.settings import Feedback
 from swinglab.snakeboard.simulation.ride import Ride
 from swinglab.trajectory import Trajectory
@@ -21,6 +24,10 @@ from swinglab.trajectory import Trajectory
 MAX_DISTANCE = 1000.0
 MAX_GOAL_DISTANCE = 200.0
 MAX_DURATION = 3600.0
+_APART = 1.0
+"""A part of a move ends this far from any waypoint if it can, in the board's own lengths."""
+_SWIFT = 0.5
+"""Above this speed, in its own units, a board turns round sooner than it reverses."""
 
 
 def checked_goal(goal: State) -> State:
@@ -85,23 +92,46 @@ class Request:
     def route(self, points: int = 2) -> Array:
         """Rows of x and y through the waypoints to the goal, round the map's obstacles.
 
-        Without a map, each straight line has so many `points`.
+        A route that is one straight line has so many `points`.
         """
-        ways = [way if self.floor else np.linspace(*way, points) for way in self.ways]
-        return np.vstack([ways[0], *(way[1:] for way in ways[1:])])
+        course = self.course.points
+        return course if self.floor or len(course) > 2 else np.linspace(*course, points)
 
     @cached_property
-    def ways(self) -> list[Array]:
-        """The route in pieces: to each waypoint from the place before it, and then to the goal."""
-        places = [self.pose, *(State(*point) for point in self.via.tolist()), self.goal]
-        if not self.floor:
-            return [np.array([a[:2], b[:2]]) for a, b in pairwise(places)]
-        numbers = range(self.passed + 1, self.passed + len(self.via) + 1)
-        names = ["the start", *(f"waypoint {number}" for number in numbers), "the goal"]
-        return [
-            find_route(self.floor, *ends, self.board.footprint, pair)
-            for ends, pair in zip(pairwise(places), pairwise(names), strict=True)
-        ]
+    def course(self) -> Course:
+        """The route in pieces, from waypoint to waypoint."""
+        known = self.board, self.floor, self.via_tolerance, self.passed
+        return find_course(self.pose, self.via, self.goal, *known)
+
+    def first_part(self, length: float) -> "Request | None":
+        """The move to a rest about so far along the route (m), unless that is nearly all of it.
+
+        It ends where there is most room, and away from the waypoints.
+        """
+        route, size = self.route(points=200), self.board.size
+        if (marks := arc_lengths(route))[-1] < 1.3 * length:
+            return None
+        gaps = np.abs(marks[1:-1] / length - 1)
+        ends, aims = 1 + np.flatnonzero(gaps <= max(0.15, gaps.min())), self.course.aims
+        apart = np.abs(marks[ends, None] - marks[aims]).min(axis=1, initial=_APART * size)
+        ends = ends[apart >= 0.9 * apart.max()]
+        end = ends[np.argmax(self.floor.clearance(route[ends]) if self.floor else marks[ends])]
+        (dx, dy), (x, y) = route[end + 1] - route[end - 1], route[min(8, end)] - route[0]
+        backwards = x * math.cos(self.pose.theta) + y * math.sin(self.pose.theta) < 0
+        if abs(self.start[SPEED]) > _SWIFT * Scale.of(self.board, self.limits).speed:
+            backwards = self.start[SPEED] < 0
+        goal = State(route[end, 0], route[end, 1], math.atan2(dy, dx) + math.pi * backwards)
+        count = [0, *self.course.counts][np.count_nonzero(aims < end)]
+        return replace(self, goal=goal, parked=(0.0, 0.0, 0.0), via=self.via[:count])
+
+    def require_passed(self, plan: Plan) -> None:
+        """Refuse a plan that leaves out a waypoint."""
+        count = len(passes(np.c_[plan.ride.x, plan.ride.y], self.via, self.via_tolerance))
+        if count < len(self.via):
+            raise InfeasibleError(
+                f"the plan does not come within {self.via_tolerance:g} m of waypoint "
+                f"{self.passed + count + 1}"
+            )
 
     def intrusion(self, ride: Ride) -> float:
         """How far the board's circle reaches into an obstacle (m)."""

@@ -71,6 +71,7 @@ def plan_move(
     known = board, limits, Ground(grip=grip), floor
     request = Request(centred(start), goal, *known, via=via, via_tolerance=via_tolerance)
     plan = planner.plan(request)
+    request.require_passed(plan)
     return plan if planner.keeps_all_limits else _slowed(plan, request)
 
 

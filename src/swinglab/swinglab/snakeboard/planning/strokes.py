@@ -8,7 +8,7 @@ is at the start to where it is at the goal: that fixes its length, and the first
 
 import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import brentq
 
+from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError
 from swinglab.snakeboard.model.board import Board, Limits, State
 from swinglab.snakeboard.model.step import ANGLES
@@ -56,25 +57,53 @@ def plan_strokes(request: Request) -> Plan:
     """
     if not request.at_rest:
         raise InfeasibleError("strokes start only from rest")
-    board, pose, route = request.board, request.pose, request.route()
-    strokes, marks = _Strokes(board, request.limits), arc_lengths(route)
-    first = centring(request.start[ANGLES], 0.0, board, request.limits)
-    pieces, done, arriving = [first] if first else [], 0.0, False
+    pose, ways = request.pose, request.course.ways
+    first = centring(request.start[ANGLES], 0.0, request.board, request.limits)
+    pieces = [first] if first else []
+    for way in ways[:-1]:
+        (x, y), (dx, dy) = way[-1].tolist(), way[-1] - way[-2]
+        end = State(x, y, math.atan2(dy, dx))
+        pieces += _hops(request, pose, way, end)
+        pose = end
+    trajectory = chained([*pieces, *_hops(request, pose, ways[-1], request.goal)])
+    _require_short(trajectory)
+    return played(trajectory, request)
+
+
+def _hops(request: Request, pose: State, route: Array, end: State) -> Iterator[Trajectory]:
+    """Moves along a route from `pose` to `end`, each as long as the obstacles allow."""
+    board, marks, done, arriving = request.board, arc_lengths(route), 0.0, False
+    strokes = _Strokes(board, request.limits)
     while not arriving:
         for length in (marks[-1] - done) / 2 ** np.arange(60):
             arriving = length == marks[-1] - done
             x, y = (float(np.interp(done + length, marks, axis)) for axis in route.T)
-            target = request.goal if arriving else State(x, y, math.atan2(y - pose.y, x - pose.x))
+            target = end if arriving else State(x, y, math.atan2(y - pose.y, x - pose.x))
             hop = strokes.to(target.seen_from(pose))
             if request.intrusion(simulate(hop, board=board, initial=pose, step=TICK)) <= 0:
                 break
             if length < _SHORTEST_HOP * board.half_length or request.cancelled():
                 raise InfeasibleError(
                     f"strokes need more room than there is at ({pose.x:.2f}, {pose.y:.2f})"
+                    + _next_waypoint(request, route)
                 )
-        pieces.append(hop)
+        yield hop
         pose, done = target, done + length
-    return played(chained(pieces), request)
+
+
+def _next_waypoint(request: Request, route: Array) -> str:
+    """Words that name the waypoint at the end of this piece of the course, if it has one."""
+    for way, count in zip(request.course.ways, request.course.counts, strict=False):
+        if way is route:
+            return f", on the way to waypoint {request.passed + count}"
+    return ""
+
+
+def _require_short(trajectory: Trajectory) -> None:
+    if trajectory.end > MAX_DURATION:
+        raise InfeasibleError(
+            f"the move would take {trajectory.end:.0f} s, past the limit of {MAX_DURATION:g}"
+        )
 
 
 def played(trajectory: Trajectory, request: Request) -> Plan:
@@ -175,10 +204,7 @@ class _Strokes:
         pieces = [self._glide(a, b) for a, b in itertools.pairwise(stops) if a != b]
         still = Trajectory(np.array([0, TICK]), np.zeros((2, 3)), np.zeros((2, 3)))
         trajectory = chained(pieces) if pieces else still
-        if trajectory.end > MAX_DURATION:
-            raise InfeasibleError(
-                f"the move would take {trajectory.end:.0f} s, past the limit of {MAX_DURATION:g}"
-            )
+        _require_short(trajectory)
         return trajectory
 
     def _glide(self, start: _Stroke, end: _Stroke) -> Trajectory:

@@ -2,6 +2,8 @@
 
 A stage's variables are the state of `model.step`, the step's length and the joints' accelerations.
 CasADi differentiates one stage, once. A problem of any length then repeats that stage.
+The step's length is carried from stage to stage. It may change at the knot of a waypoint, so that
+the optimiser is free to choose when the board gets there.
 """
 
 import functools
@@ -39,22 +41,33 @@ class Field(NamedTuple):
 
 
 class Problem:
-    """The problem of `count` steps, on an open floor or among obstacles."""
+    """The problem of `count` steps, on an open floor or among obstacles.
 
-    def __init__(self, count: int, ideal: bool, field: Field | None = None) -> None:
+    The step's length may change at the knots `breaks`.
+    """
+
+    def __init__(
+        self, count: int, ideal: bool, field: Field | None = None, breaks: tuple[int, ...] = ()
+    ) -> None:
+        self._count, self._breaks = count, np.array(breaks, dtype=int)
         with _BUILDING:
-            self._count, self._solver = count, _solver(count, ideal, field)
+            self._solver = _solver(count, ideal, field, self._breaks)
 
     def solve(self, c: Constants, guess: Array, bounds: Array, limits: Array) -> Array | None:
         """A row for each knot, if it converges. The last row's accelerations mean nothing.
 
         `bounds` holds the lowest and highest rows of stages, and `limits` those of limits.
         """
-        size = self._count * WIDTH + _CARRIED
+        size, breaks = self._count * WIDTH + _CARRIED, self._breaks
         low, high = (np.c_[np.zeros((self._count, _CARRIED)), each].ravel() for each in limits)
-        x0, lbx, ubx = (each.ravel()[:size] for each in (guess, *bounds))
+        changes = guess[breaks, DT] - guess[breaks - 1, DT], -np.inf, np.inf
+        x0, lbx, ubx = (
+            np.insert(each.ravel()[:size], breaks * WIDTH, change)
+            for each, change in zip((guess, *bounds), changes, strict=True)
+        )
         found = self._solver(x0=x0, p=list(c), lbx=lbx, ubx=ubx, lbg=low, ubg=high)
-        stages = np.append(found["x"].full(), np.zeros(3)).reshape(-1, WIDTH)
+        x = np.delete(found["x"].full(), breaks * WIDTH + np.arange(len(breaks)))
+        stages = np.append(x, np.zeros(3)).reshape(-1, WIDTH)
         return stages if self._solver.stats()["success"] else None
 
 
@@ -112,30 +125,39 @@ def _constraints(c: Constants, z: Any, near: Any) -> Any:
     return ca.cse(ca.vertcat(-ca.vertcat(*after, dt), *loads, peaks, clearance))
 
 
-def _solver(count: int, ideal: bool, field: Field | None) -> Any:
+def _solver(count: int, ideal: bool, field: Field | None, breaks: Array) -> Any:
+    """The stage before each break has one more variable, which is the change of the step."""
     constraints, jacobian, hessian, cost = (each.map(count) for each in _stage(ideal))
-    size, rows = count * WIDTH + _CARRIED, _CARRIED + LIMITS
+    extras = np.isin(np.arange(1, count + 1), breaks).astype(int)
+    firsts = np.append(0, np.cumsum(WIDTH + extras))
+    size, rows = int(firsts[-1]) + _CARRIED, _CARRIED + LIMITS
+    own = (firsts[:-1, None] + np.arange(WIDTH)).ravel().tolist()
     x, p = ca.MX.sym("x", size), ca.MX.sym("p", len(Constants._fields))
     weight, multipliers = ca.MX.sym("weight"), ca.MX.sym("multipliers", count * rows)
-    stages = ca.reshape(x[: count * WIDTH], WIDTH, count)
+    stages = ca.reshape(x[own], WIDTH, count)
     near = _nearness(field).map(count)(stages[:2, :]) if field else ca.DM([0, 0, 1, 0, 0])
 
     # Each step's gap is the next stage's state, which this matrix picks out, less its prediction.
     k, i = np.divmod(np.arange(count * _CARRIED), _CARRIED)
-    places = (k * rows + i).tolist(), ((k + 1) * WIDTH + i).tolist()
+    places = (k * rows + i).tolist(), (firsts[k + 1] + i).tolist()
     following = ca.DM(ca.Sparsity.triplet(count * rows, size, *places), 1)
+    places = ((breaks - 1) * rows + DT).tolist(), (firsts[breaks] - 1).tolist()
+    following -= ca.DM(ca.Sparsity.triplet(count * rows, size, *places), 1)
 
-    def diagonal(blocks: Any, corner: ca.Sparsity) -> Any:
-        pattern = ca.diagcat(*[blocks[:, :WIDTH].sparsity()] * count, corner)
-        return ca.sparsity_cast(blocks, pattern)
+    def diagonal(blocks: Any, is_square: bool) -> Any:
+        """The stages' blocks, with an empty column for each variable that is in no stage."""
+        block, parts = blocks[:, :WIDTH].sparsity(), []
+        for extra in (*extras[:-1].tolist(), _CARRIED):
+            parts += [block, ca.Sparsity(extra * is_square, extra)]
+        return ca.sparsity_cast(blocks, ca.diagcat(*parts))
 
     g, blocks = jacobian(stages, p, near)
-    slopes = [ca.vec(g) + following @ x, diagonal(blocks, ca.Sparsity(0, _CARRIED)) + following]
+    slopes = [ca.vec(g) + following @ x, diagonal(blocks, False) + following]
     gradient, blocks = hessian(stages, p, near, weight, ca.reshape(multipliers, rows, count))
-    curvatures = [
-        ca.densify(ca.vertcat(ca.vec(gradient), ca.DM(_CARRIED, 1))) + following.T @ multipliers,
-        diagonal(blocks, ca.Sparsity(_CARRIED, _CARRIED)),
-    ]
+    spread = ca.sparsity_cast(
+        ca.densify(gradient), ca.Sparsity.triplet(size, 1, own, [0] * len(own))
+    )
+    curvatures = [ca.densify(spread) + following.T @ multipliers, diagonal(blocks, True)]
     g = ca.vec(constraints(stages, p, near)) + following @ x
     derivatives = {
         "nlp_jac_g": ca.Function("nlp_jac_g", [x, p], slopes, ["x", "p"], ["g", "jac_g_x"]),
@@ -151,7 +173,7 @@ def _solver(count: int, ideal: bool, field: Field | None) -> Any:
         "structure_detection": "manual",
         "N": count,
         "nx": [_CARRIED] * (count + 1),
-        "nu": [3] * count + [0],
+        "nu": [*(3 + extras).tolist(), 0],
         "ng": [LIMITS] * count + [0],
         "equality": ([True] * _CARRIED + [False] * LIMITS) * count,
         "cache": derivatives,

@@ -9,6 +9,7 @@ from swinglab.arrays import Array
 from swinglab.errors import InputError
 from swinglab.parameters import checked
 from swinglab.snakeboard.model.board import MAX_COORDINATE
+from swinglab.snakeboard.simulation.ride import Ride
 
 MAX_WAYPOINTS = 1000
 
@@ -59,3 +60,23 @@ def passes(track: Array, via: Array, tolerance: float) -> list[Pass]:
         found.append(Pass(float(first + nearest + shares[nearest]), float(gaps[nearest])))
         first += entry
     return found
+
+
+class Passing(NamedTuple):
+    """A waypoint (m), and the moment at which the board's centre was nearest to it (s, m, m/s)."""
+
+    x: float
+    y: float
+    time: float
+    miss: float
+    speed: float
+
+
+def passings(ride: Ride, via: Array, tolerance: float) -> list[Passing]:
+    """How a ride passed each waypoint, also if it did not come within the `tolerance`."""
+    while len(found := passes(np.c_[ride.x, ride.y], via, tolerance)) < len(via):
+        tolerance *= 1.2
+    rows, at = np.arange(len(ride.times)), [each.row for each in found]
+    times, speeds = (np.interp(at, rows, column) for column in (ride.times, ride.speed))
+    table = np.c_[via, times, [each.miss for each in found], speeds]
+    return [Passing(*row) for row in table.tolist()]

@@ -99,13 +99,13 @@ def plain(value: Any) -> Any:
 
 
 def conclude(answer: Any, as_json: bool, text: str = "") -> None:
-    """Print a response or a result, and exit with 0, 1, or 2 for a bad request."""
+    """Print a response, a result or its fields, and exit with 0, 1, or 2 for a bad request."""
     fields = plain(answer)
     success = fields.get("success", not fields.get("error_code"))
     if success or as_json:
-        report({"success": success, **fields}, text or answer.message, as_json)
+        report({"success": success, **fields}, text or fields["message"], as_json)
     if not success:
-        note(f"error: {answer.message}")
+        note(f"error: {fields['message']}")
         raise typer.Exit(2 if fields.get("error_code") == ErrorCode.INVALID else 1)
 
 

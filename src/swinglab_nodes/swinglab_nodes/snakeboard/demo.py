@@ -1,4 +1,4 @@
-"""The snakeboard's jobs: the thesis's standard request, 30 m in 100 s, and a ride through a map."""
+"""The snakeboard's jobs: the thesis's 30 m in 100 s, a ride through a map, and a patrol."""
 
 import math
 import time
@@ -12,13 +12,15 @@ from rclpy.qos import QoSProfile
 from sensor_msgs.msg import JointState
 
 from swinglab import snakeboard
-from swinglab.cli.console import progress
+from swinglab.cli.console import note, progress
 from swinglab_msgs.action import Move
 from swinglab_msgs.srv import PlanMove
 from swinglab_nodes.base.conversions import header, successful, to_seconds
 from swinglab_nodes.base.qos import LATCHED
 from swinglab_nodes.client import Client
-from swinglab_nodes.snakeboard.poses import grid_message, read_pose, stamped_pose
+from swinglab_nodes.launching.graph import Graph
+from swinglab_nodes.snakeboard.lidar import patrol
+from swinglab_nodes.snakeboard.poses import grid_message, read_ride, stamped_pose
 
 ARGUMENTS = {"use_sim_time": True, "speed": 20}
 
@@ -50,7 +52,7 @@ def perform(client: Client, out: Path) -> dict[str, Any]:
             result = successful(running.result(_TIMEOUT))
         start = to_seconds(odometry.messages[-1].header.stamp) - result.duration
         during = [each for each in odometry.messages if to_seconds(each.header.stamp) >= start]
-        return result, _ride(during, list(joints.messages))
+        return result, read_ride(during, list(joints.messages))[0]
 
     started = time.monotonic()
     result, ride = move(Move.Goal(distance=DISTANCE, duration=DURATION), DISTANCE)
@@ -77,13 +79,19 @@ def perform(client: Client, out: Path) -> dict[str, Any]:
         math.dist(tour.final[:2], goal[:2]),
     )
     arrived = abs(final.x - DISTANCE) <= _TOLERANCE and abs(final.v) <= _TOLERANCE
+    note("launching a board with a lidar")
+    with Graph() as graph:
+        graph.launch("snakeboard", **patrol.ARGUMENTS)
+        lap = patrol.Patrol(graph.client("snakeboard")).ride(out / "snakeboard_patrol.png")
     return {
-        "success": bool(arrived and miss <= 5 * _TOLERANCE),
+        "success": bool(arrived and miss <= 5 * _TOLERANCE and lap["success"]),
         "summary": (
             f"Asked for {DISTANCE:g} m in {DURATION:g} s, it ended at x = {final.x:.4f} m and "
             f"{abs(final.v):.4f} m/s, at {pace:.0f} times real time. It then rode through a yard "
             f"in {arrival.duration:.1f} s, never nearer than {clearance:.2f} m to a wall. "
-            f"See {plot} and {map_plot}"
+            f"A MuJoCo board with a lidar patrolled a hall in {lap['duration']:.1f} s, and kept "
+            f"{lap['person_gap']:.2f} m from a person who crossed and {lap['box_gap']:.2f} m from "
+            f"a box that is not on its map. See {plot}, {map_plot} and {lap['plot']}"
         ),
         "final": final._asdict(),
         "plans": result.plans,
@@ -95,20 +103,5 @@ def perform(client: Client, out: Path) -> dict[str, Any]:
             "clearance": clearance,
             "plot": map_plot,
         },
+        "patrol": lap,
     }
-
-
-def _ride(odometry: list[Odometry], joints: list[JointState]) -> "snakeboard.Ride":
-    """The ride as the simulator told it. Its messages do not give the grip."""
-    times, joint_times = (
-        np.array([to_seconds(each.header.stamp) for each in messages])
-        for messages in (odometry, joints)
-    )
-    states = [read_pose(each.pose.pose, "odometry", each.twist.twist.linear.x) for each in odometry]
-    x, y, theta, v = np.array(states).T
-    nearest = np.searchsorted(joint_times, times).clip(max=len(joints) - 1)
-    angles, rates, efforts = np.stack(
-        [(joints[i].position, joints[i].velocity, joints[i].effort) for i in nearest], axis=1
-    )
-    columns = (x, y, np.unwrap(theta), v, angles, rates, efforts[:, 2], np.full(len(x), np.nan))
-    return snakeboard.Ride(snakeboard.Board(), times - times[0], *columns)

@@ -7,13 +7,15 @@ from collections.abc import Iterable
 import numpy as np
 from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion, TransformStamped
 from nav_msgs.msg import OccupancyGrid, Odometry, Path
+from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
 
 from swinglab.errors import InputError
 from swinglab.snakeboard.estimation.covariance import UNMEASURED
 from swinglab.snakeboard.maps.occupancy import Map, require_size
-from swinglab.snakeboard.model.board import State
-from swinglab_nodes.base.conversions import transform_of
+from swinglab.snakeboard.model.board import Board, State
+from swinglab.snakeboard.simulation.ride import Ride
+from swinglab_nodes.base.conversions import to_seconds, transform_of
 
 
 def pose_message(state: State) -> Pose:
@@ -78,3 +80,19 @@ def read_grid(grid: OccupancyGrid) -> Map:
         raise InputError(f"the map has {len(grid.data)} cells, not {info.width} × {info.height}")
     cells = np.frombuffer(grid.data, np.int8).reshape(info.height, info.width)
     return Map(cells, info.resolution, read_pose(info.origin, "the map's origin's"))
+
+
+def read_ride(odometry: list[Odometry], joints: list[JointState]) -> tuple[Ride, float]:
+    """The ride as the simulator told it, without the grip, and the stamp of its start."""
+    times, joint_times = (
+        np.array([to_seconds(each.header.stamp) for each in messages])
+        for messages in (odometry, joints)
+    )
+    states = [read_pose(each.pose.pose, "odometry", each.twist.twist.linear.x) for each in odometry]
+    x, y, theta, v = np.array(states).T
+    nearest = np.searchsorted(joint_times, times).clip(max=len(joints) - 1)
+    angles, rates, efforts = np.stack(
+        [(joints[i].position, joints[i].velocity, joints[i].effort) for i in nearest], axis=1
+    )
+    columns = (x, y, np.unwrap(theta), v, angles, rates, efforts[:, 2], np.full(len(x), np.nan))
+    return Ride(Board(), times - times[0], *columns), float(times[0])

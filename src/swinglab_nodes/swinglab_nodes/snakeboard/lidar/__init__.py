@@ -1,1 +1,1 @@
-"""The lidar's messages, the planner's use of them, and the simulator's."""
+"""The lidar over ROS: its messages, the planner's and the simulator's sides, and a patrol."""

@@ -43,7 +43,8 @@ class ScanFeed:
         self.watch = ScanWatch(pilot, self._topic, node.settings.peer_timeout, time.monotonic)
         self.watch.is_expected = use == "always"
         self._people = node.create_publisher(MarkerArray, "people", RELIABLE)
-        self._shown, self._told = NOBODY, ""
+        self._shown_at: float | None = None
+        self._told = ""
         if use != "never":
             node.subscribe(LaserScan, "scan", self._hear, SENSOR)
             node.every(_TICK, self._tick)
@@ -83,8 +84,9 @@ class ScanFeed:
             self._node.get_logger().info(f"{self._topic} is in use")
 
     def _show_people(self) -> None:
-        movers = self._pilot.surroundings.movers if self.watch.is_flowing else NOBODY
-        if movers is not self._shown and self._people.get_subscription_count():
-            self._shown, sensing = movers, self._sensing
-            stamp = self._node.now() if movers is NOBODY else sensing.origin + movers.time
+        surroundings, sensing = self._pilot.surroundings, self._sensing
+        heard_at = surroundings.heard_at if self.watch.is_flowing else None
+        if heard_at != self._shown_at and self._people.get_subscription_count():
+            self._shown_at, movers = heard_at, NOBODY if heard_at is None else surroundings.movers
+            stamp = self._node.now() if heard_at is None else sensing.origin + heard_at
             self._people.publish(mover_markers(movers, header(stamp, sensing.frames.odom)))

@@ -168,4 +168,5 @@ def _is_clear(room: Room, start: complex, way: complex, gap: float = 0.0) -> boo
     while (gone := gone + max(here - least, _PROBE)) < length:
         if (here := room(start + way * gone / length)) < least:
             return False
+        least = max(least, min(here, 0))  # The way out of one obstacle must not lead into another.
     return room(start + way) >= least

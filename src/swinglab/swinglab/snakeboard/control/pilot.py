@@ -64,12 +64,14 @@ class Pilot:
         lag = parameters.servo.trailing_time
         self.tracker = Tracker(board, self.limits, parameters.ground.grip, lag)
         self.plugins = ChosenPlugins(parameters)
-        self.surroundings = Surroundings()
+        self.surroundings = Surroundings(self.estimator, board.footprint)
         self.map = given
 
     def advance(self) -> bool:
         """Take the newest estimate, and say whether a knot is due."""
         estimator = self.estimator
+        self.surroundings.catch_up()
+        self.tracker.floor = self.floor
         if not (estimator.ready and self.tracker.advance(estimator.estimate)):
             return False
         now, self._fastest = estimator.estimate.time, max(self._fastest, estimator.measured_speed)
@@ -100,6 +102,8 @@ class Pilot:
 
     def hear_scan(self, scan: Scan) -> None:
         """Take a scan, whose times are the estimator's."""
+        self.surroundings.hear(scan)
+        self.tracker.floor = self.floor
 
     @property
     def map(self) -> Map | None:

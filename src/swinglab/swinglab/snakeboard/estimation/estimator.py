@@ -13,6 +13,7 @@ from swinglab.snakeboard.contract import Gyro, Joints, Odometry, Reading
 from swinglab.snakeboard.estimation import kalman
 from swinglab.snakeboard.estimation.cross_checks import GyroCheck, TwistCheck
 from swinglab.snakeboard.estimation.track import Track
+from swinglab.snakeboard.estimation.trail import Trail
 from swinglab.snakeboard.estimation.tuning import TUNING
 from swinglab.snakeboard.model.board import (
     GRAVITY,
@@ -80,6 +81,7 @@ class Estimator:
 
     Attributes:
         jump: The latest break in the poses. A job that was running then must not go on.
+        starts: How often the filter has started from a pose, as it does after each such break.
         listeners: Each is told of every joint state and measurement, just as it came.
         dropped: The reasons for which measurements have been left out, in words.
         recent: The last odometry that was used, at its true time, without any twist that was not.
@@ -102,6 +104,7 @@ class Estimator:
         self._prior, self._mean = np.diag(np.square(prior)), np.zeros(kalman.SIZE)
         self._twists, self._gyro = TwistCheck(self._scale), GyroCheck(self._scale)
         self.jump: Jump | None = None
+        self.starts = 0
         self.dropped: set[str] = set()
         self.listeners: list[Callable[[Joints | Odometry | Gyro], object]] = []
         self.recent: deque[Odometry] = deque(maxlen=2000)
@@ -129,7 +132,7 @@ class Estimator:
         """Whether the board has been located."""
         self.located_at = -math.inf
         """The stamp of the last pose that was used."""
-        self._track = Track(self._scale)
+        self._track, self._trail = Track(self._scale), Trail()
         self._last: Odometry | None = None
         self._last_gap = np.zeros(3)
         """How far the last pose that was used lay from the filter's, once that was corrected."""
@@ -193,7 +196,9 @@ class Estimator:
             dt = (end - start) / unit
             self._pushes = (after[3:] - before[3:]) / dt
             if self.ready:
+                pose = self._mean[POSE].tolist()
                 kalman.predict(self._nominal, self._mean, self._covariance, before, after, dt)
+                self._trail.extend(start, end, pose, self._mean[POSE].tolist())
 
     def _correct(self, time: float, measurement: Odometry | Gyro) -> None:
         if isinstance(measurement, Odometry):
@@ -294,7 +299,7 @@ class Estimator:
         self._covariance[:4] = self._covariance[:, :4] = 0
         self._covariance[:4, :4] = self._prior[:4, :4]
         self._noise[:, 2] = 0
-        self.ready, self._doubted = True, False
+        self.ready, self._doubted, self.starts = True, False, self.starts + 1
         self.recent.clear()
 
     def seen_coasting(self, speed: float, acceleration: float, error: float) -> None:
@@ -370,6 +375,22 @@ class Estimator:
             c = Scale(1 / scale.length, 1 / scale.time).constants(c)
             self._estimate = Estimate(float(times[-1]), state, covariance, c)
         return self._estimate
+
+    def poses_at(self, times: Array) -> Array:
+        """Rows of x, y and heading at times in the last two seconds, or just after the present."""
+        knots, joints = (np.array(each) for each in zip(*self._history, strict=True))
+        mean, since, estimate = self._mean, times.min(), self.estimate
+        rows = [*self._trail.leading_to(mean[POSE], since), (knots[0], *mean[POSE])]
+        c, spans = kalman.learned(self._nominal, mean, mean[kalman.FRICTION]), knots - knots[0]
+        first = max(int(np.searchsorted(knots, since)) - 1, 1)
+        for last in range(len(knots) - 1, first - 1, -1 - (len(knots) - first) // 6)[::-1]:
+            state = kalman.coast(c, mean, spans[: last + 1] / self._scale.time, joints[: last + 1])
+            rows.append((knots[last], *state[POSE]))
+        path = np.array(rows) * (1, *self._units[POSE])
+        forward, sideways, turning = estimate.twist
+        velocity = complex(forward, sideways) * np.exp(1j * path[-1, 3])
+        path = np.vstack((path, path[-1] + (1, velocity.real, velocity.imag, turning)))
+        return np.column_stack([np.interp(times, path[:, 0], each) for each in path.T[1:]])
 
     @property
     def board(self) -> Board:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.ndimage import binary_erosion, map_coordinates
+from scipy.ndimage import map_coordinates
 from scipy.spatial import KDTree
 
 from swinglab.arrays import Array
@@ -83,23 +83,86 @@ class _Field:
     """The cells within a border of obstacles, and what is worked out from them once."""
 
     def __init__(self, cells: Array) -> None:
-        self.free = np.pad((cells >= FREE) & (cells < OCCUPIED / 2), 1).astype(np.uint8)
+        self.free = np.pad(_is_free(cells), 1).astype(np.uint8)
 
     @cached_property
     def distance(self) -> Array:
         """In cells, from each centre to the nearest edge; negative inside an obstacle."""
-        import cv2  # only those who use a map wait for it
+        return _signed_distance(self.free)
 
-        outside, inside = (
-            cv2.distanceTransform(each, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-            for each in (self.free, 1 - self.free)
-        )
-        return np.where(self.free, outside - np.float32(0.5), np.float32(0.5) - inside)
+    @cached_property
+    def outermost(self) -> Array:
+        """The columns and rows of the obstacles' outermost cells."""
+        return _outermost(self.free)
 
     @cached_property
     def edge(self) -> KDTree:
-        blocked = self.free == 0
-        return KDTree(np.argwhere(blocked & ~binary_erosion(blocked))[:, ::-1])
+        return KDTree(self.outermost, balanced_tree=False)
+
+
+def _is_free(cells: Array) -> Array:
+    return (cells >= FREE) & (cells < OCCUPIED / 2)
+
+
+def _signed_distance(free: Array) -> Array:
+    import cv2  # only those who use a map wait for it
+
+    outside, inside = (
+        cv2.distanceTransform(each, cv2.DIST_L2, cv2.DIST_MASK_PRECISE) for each in (free, 1 - free)
+    )
+    return np.where(free, outside - np.float32(0.5), np.float32(0.5) - inside)
+
+
+def _outermost(free: Array) -> Array:
+    around = np.pad(free, 1, constant_values=1)
+    beside = around[:-2, 1:-1] | around[2:, 1:-1] | around[1:-1, :-2] | around[1:-1, 2:]
+    rows, columns = np.divmod(np.flatnonzero(beside > free), free.shape[1])
+    return np.column_stack((columns, rows))
+
+
+def redrawn(floor: Map, rows: Array, columns: Array, values: ArrayLike, reach: int) -> Map:
+    """A copy in which these cells have these values.
+
+    Only their surroundings are worked out again, so that this is quick on a large map. The copy's
+    distance field is exact up to `reach` cells. Where it is truly more, it is at least that.
+    """
+    new, old = copy.copy(floor), floor._field
+    new.cells, new._field = floor.cells.copy(), _Field.__new__(_Field)
+    new.cells[rows, columns] = values
+    field, changed = new._field, np.column_stack((columns, rows)) + 1
+    field.free, field.distance = old.free.copy(), old.distance.copy()
+    field.free[rows + 1, columns + 1] = _is_free(new.cells[rows, columns])
+
+    def window(margin: int) -> tuple[slice, slice]:
+        low, high = np.maximum(changed.min(axis=0) - margin, 0), changed.max(axis=0) + margin + 1
+        return np.s_[low[1] : high[1], low[0] : high[0]]
+
+    def within(inner: tuple[slice, slice], outer: tuple[slice, slice]) -> tuple[slice, ...]:
+        pairs = zip(inner, outer, strict=True)
+        return tuple(slice(a.start - b.start, a.stop - b.start) for a, b in pairs)
+
+    inner, outer = window(reach + 1), window(2 * reach + 2)
+    local = _signed_distance(field.free[outer])[within(inner, outer)]
+    limit = np.maximum(np.abs(old.distance[inner]), reach)
+    field.distance[inner] = np.clip(local, -limit, limit)
+
+    def is_near(cells: Array) -> Array:
+        return ((cells >= changed.min(axis=0) - 1) & (cells <= changed.max(axis=0) + 1)).all(axis=1)
+
+    outer = window(2)
+    found = _outermost(field.free[outer]) + np.array([outer[1].start, outer[0].start])
+    field.outermost = np.vstack((old.outermost[~is_near(old.outermost)], found[is_near(found)]))
+    return new
+
+
+def padded(floor: Map, before: Array, after: Array) -> Map:
+    """A copy with so many more columns and rows of unknown cells before and after its own."""
+    new, widths = copy.copy(floor), np.column_stack((before, after))[::-1]
+    new.cells = np.pad(floor.cells, widths, constant_values=UNKNOWN)
+    new.origin = floor.origin.then(State(*(-before * floor.resolution).tolist()))
+    new._field = _Field(new.cells)
+    new._field.distance = np.pad(floor._field.distance, widths, mode="edge")
+    return new
 
 
 def distance_field(floor: Map) -> tuple[Array, State]:

@@ -1,0 +1,236 @@
+"""Sorts the returns that are not of the map into movers and things that stand."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from swinglab.arrays import Array
+from swinglab.snakeboard.maps.occupancy import Map
+from swinglab.snakeboard.perception.fields import distances
+from swinglab.snakeboard.perception.movers import Movers
+from swinglab.snakeboard.perception.shapes import View, segments, side_by_side, width
+from swinglab.snakeboard.perception.sweep import Indices, Mask, Sweep, as_rows
+from swinglab.snakeboard.perception.track import Track
+from swinglab.snakeboard.perception.tuning import TUNING
+
+_GATES = (0.15, 2.5, 0.8)
+"""Returns may be a track's within so many metres plus standard deviations, up to so many metres."""
+_SIGHTINGS = 3
+"""A track is confirmed by so many sightings. Until then it is dropped as soon as it is missed."""
+_LOOK_BACK = 0.5
+"""A large thing may be moving if it is where there was free space this long ago (s)."""
+
+
+class Tracking:
+    """Tracks with nearest-neighbour association, return by return where things touch.
+
+    Attributes:
+        tracks: Those that are alive.
+        dropped: Those that the last sweep has ended.
+    """
+
+    def __init__(self) -> None:
+        self.tracks: list[Track] = []
+        self.dropped: list[Track] = []
+        self._past: deque[Sweep] = deque()
+
+    def movers(self, time: float) -> Movers:
+        tracks = self.tracks
+        radii = [max(each.cover, TUNING.person_radius * each.has_moved) for each in tracks]
+        return Movers(
+            time,
+            as_rows(np.array([each.place_at(time) for each in tracks], complex)),
+            as_rows(np.array([each.velocity for each in tracks], complex)),
+            np.array(radii, float),
+            np.array([each.speed_error(time) for each in tracks], float),
+            np.array([0.0 if len(each.beams) else time - each.seen_at for each in tracks]),
+            np.array([each.has_moved for each in tracks], bool),
+        )
+
+    def near_people(self, sweep: Sweep) -> Mask:
+        """Which beams end where a person is expected."""
+        places = np.array([each.place_at(sweep.time) for each in self.tracks if each.is_person])
+        near: Mask = (np.abs(sweep.ends - places[:, None]) < 2 * TUNING.person_radius).any(axis=0)
+        return near
+
+    def update(self, sweep: Sweep, foreign: Mask, room: Array, floor: Map) -> list[Indices]:
+        """Take in a sweep.
+
+        Args:
+            sweep: The sweep.
+            foreign: Which of its beams end on something that is not on the map.
+            room: How far each of them ends from the floor's obstacles, in tolerances.
+            floor: The map with the things that are known to stand.
+
+        Returns:
+            The runs of beams that end on large things, or on parts of them.
+        """
+        while len(self._past) > 1 and self._past[1].time <= sweep.time - _LOOK_BACK:
+            self._past.popleft()
+        costs = self._costs(sweep, foreign)
+        claims: list[list[Indices]] = [[] for _ in self.tracks]
+        small: list[Indices] = []
+        large: list[Indices] = []
+        for run in segments(sweep, np.flatnonzero(foreign)):
+            for rest in self._share(sweep, run, costs, room, claims):
+                if width(sweep.ends[rest]) <= TUNING.person_width:
+                    small.append(rest)
+                elif people := side_by_side(sweep, rest):
+                    small += people
+                else:
+                    large.append(rest)
+        strangers = []
+        for run in sorted(small, key=len, reverse=True):
+            if not self._assign(sweep, run, costs, room, claims):
+                (large if _is_fragment(sweep, run, room) else strangers).append(run)
+        for track, runs in zip(self.tracks, claims, strict=True):
+            if runs:
+                track.update(sweep, np.concatenate(runs))
+            else:
+                track.beams = track.beams[:0]
+        self._drop(sweep, floor, large)
+        self.tracks += [Track(sweep, beams) for beams in _paired(sweep, strangers)]
+        for run in large:
+            self.tracks += self._moving_parts(sweep, run[room[run] > 1])
+        self._past.append(sweep)
+        return large
+
+    def _costs(self, sweep: Sweep, foreign: Mask) -> Array:
+        """How badly each return suits each track: tracks by beams, infinite outside the gate."""
+        costs = np.full((len(self.tracks), len(foreign)), np.inf)
+        if self.tracks:
+            rows = [
+                (
+                    each.place_at(sweep.time),
+                    each.velocity,
+                    each.radius,
+                    each.place_error(sweep.time),
+                )
+                for each in self.tracks
+            ]
+            places, velocities, radii, errors = np.array(rows).T[..., None]
+            expected = places + velocities * (sweep.times[foreign] - sweep.time)
+            spokes = np.abs(sweep.ends[foreign] - expected)
+            gates = np.minimum(_GATES[0] + _GATES[1] * errors.real, _GATES[2])
+            inside = spokes < np.maximum(radii.real, TUNING.person_radius) + gates
+            costs[:, foreign] = np.where(
+                inside, np.abs(spokes - radii.real) + errors.real / 2, np.inf
+            )
+        return costs
+
+    def _share(
+        self, sweep: Sweep, run: Indices, costs: Array, room: Array, claims: list[list[Indices]]
+    ) -> list[Indices]:
+        """Give people their parts of a run that is too wide for one, and return the rest of it."""
+        size = width(sweep.ends[run])
+        if size <= 2 * TUNING.person_radius + _GATES[0] / 2 or not self.tracks:
+            return [run]
+        near = np.flatnonzero(costs[:, run].min(axis=1) < 2 * _GATES[0])
+        people = [i for i in near if self.tracks[i].is_person or self.tracks[i].is_part]
+        if len(people) < (2 if size <= TUNING.person_width else 1):
+            return [run]
+        unmarked = np.array([self.tracks[i].stamp is None for i in people])[:, None]
+        own = np.where(unmarked & (room[run] <= 1), np.inf, costs[np.ix_(people, run)])
+        owners = np.where(own.min(axis=0) < 1.5 * _GATES[0], own.argmin(axis=0), -1)
+        for number, index in enumerate(people):
+            if (owners == number).any():
+                claims[index].append(run[owners == number])
+        rest = np.flatnonzero(owners < 0)
+        return np.split(run[rest], np.flatnonzero(np.diff(rest) > 1) + 1) if len(rest) else []
+
+    def _assign(
+        self, sweep: Sweep, run: Indices, costs: Array, room: Array, claims: list[list[Indices]]
+    ) -> bool:
+        """Give a small run to the track that it suits best, if there is one with room for it."""
+        own, is_marked = costs[:, run], (room[run] <= 1).all()
+        gated = np.flatnonzero(2 * np.isfinite(own).sum(axis=1) > len(run))
+        for index in gated[np.argsort(np.minimum(own[gated], _GATES[2]).sum(axis=1))]:
+            track, runs = self.tracks[index], claims[index]
+            if is_marked and track.has_moved and not track.stamp and not track.is_part:
+                continue
+            is_disc = track.is_round and track.roundness > 0.9
+            most = 2 * track.radius + _GATES[0] if is_disc else TUNING.person_width
+            if not runs or width(sweep.ends[np.concatenate([*runs, run])]) <= most:
+                runs.append(run)
+                return True
+        return False
+
+    def _drop(self, sweep: Sweep, floor: Map, large: list[Indices]) -> None:
+        """End the tracks that are seen not to be there, or have been out of sight for too long."""
+        now, missing = sweep.time, [each for each in self.tracks if not len(each.beams)]
+        self.dropped = [
+            each
+            for each in self.tracks
+            if each.is_part and not each.has_moved and now > each.born_at + 2 * _LOOK_BACK
+        ]
+        if missing:
+            places = np.array([each.place_at(now) for each in missing])
+            seen_through = sweep.sees_through(places, TUNING.tolerance[0], 0.0)
+            in_walls = distances(floor, places)[0] < 0
+            standing = sweep.ends[np.concatenate(large)] if large else np.zeros(0, complex)
+            absorbed = (np.abs(standing - places[:, None]) < 2 * TUNING.person_radius).any(axis=1)
+            for i, track in enumerate(missing):
+                track.misses += bool(seen_through[i])
+                confirmed = track.sightings >= _SIGHTINGS
+                if (
+                    track.misses >= (TUNING.clearing_scans if confirmed else 1)
+                    or now - track.seen_at > TUNING.occlusion_time / (1 if confirmed else 3)
+                    or (absorbed[i] and not track.has_moved)
+                ):
+                    self.dropped.append(track)
+                elif in_walls[i] and track.velocity:
+                    track.halt(self._past[-1].time)
+        self.dropped += _duplicates([each for each in self.tracks if len(each.beams)])
+        self.tracks = [each for each in self.tracks if each not in self.dropped]
+
+    def _moving_parts(self, sweep: Sweep, beams: Indices) -> list[Track]:
+        """Tracks along the new returns of a large thing, if it has come into free space."""
+        if len(beams) < _SIGHTINGS or not self._past:
+            return []
+        margin = float(sweep.tolerances[beams].max())
+        beams = beams[self._past[0].sees_through(sweep.ends[beams], margin, margin)]
+        if len(beams) < _SIGHTINGS:
+            return []
+        along = np.append(0, np.abs(np.diff(sweep.ends[beams])).cumsum())
+        length = along[-1] / math.ceil(along[-1] / (2 * TUNING.person_radius) + 1e-9) + 1e-6
+        parts = np.split(beams, np.flatnonzero(np.diff(along // length)) + 1)
+        return [Track(sweep, each, is_part=True) for each in parts if len(each) >= _SIGHTINGS]
+
+
+def _is_fragment(sweep: Sweep, run: Indices, room: Array) -> bool:
+    """Whether a small run is a glimpse of a known obstacle, or a bump on one."""
+    return bool(room[run].max() < 2 and not all(View(sweep, run).open_ends))
+
+
+def _paired(sweep: Sweep, runs: list[Indices]) -> list[Indices]:
+    """The same runs, with those that look like the legs of one thing joined."""
+    things: list[Indices] = []
+    legs: list[Indices] = []
+    for run in runs:
+        if width(sweep.ends[run]) > TUNING.leg_width:
+            things.append(run)
+            continue
+        for i, other in enumerate(legs):
+            if width(sweep.ends[both := np.concatenate((other, run))]) <= TUNING.person_width:
+                legs[i] = both
+                break
+        else:
+            legs.append(run)
+    return things + legs
+
+
+def _duplicates(tracks: list[Track]) -> list[Track]:
+    """The younger of each two that are nearer together than two people can be."""
+    places = [each.place for each in tracks]
+    return [
+        track
+        for i, track in enumerate(tracks)
+        if any(
+            abs(places[i] - place) < 1.6 * TUNING.person_radius
+            and not (track.is_round and older.is_round and track.sightings > _SIGHTINGS)
+            and not track.is_part
+            and width(np.append(track.returns, older.returns)) <= TUNING.person_width
+            for place, older in zip(places[:i], tracks, strict=False)
+        )
+    ]

@@ -78,6 +78,7 @@
           if="$(equals $(var input) gait)" respawn="$(var respawn)" respawn_delay="1">
       <param name="params_file" type="str" value="$(var params_file)"/>
       <param name="use_sim_time" type="bool" value="$(var use_sim_time)"/>
+      <param name="map" type="str" value="$(var map)"/>
       <param name="hardware" type="str" value="$(var hardware) $(var plugin) $(var plugin_options)"/>
     </node>
 

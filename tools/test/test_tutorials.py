@@ -27,7 +27,7 @@ def type_in(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(signal, "signal", lambda *_: None)
     monkeypatch.setattr(parallel, "core_count", lambda: 1)
-    for name in ("run", "config"):
+    for name in ("run", "config", "examples"):
         (tmp_path / name).symlink_to(ROOT / name)
 
     def run(line, in_shell):
@@ -45,7 +45,10 @@ def type_in(monkeypatch, tmp_path):
     plt.close("all")
 
 
-@pytest.mark.parametrize("page", [*(f"{robot}/README" for robot in ROBOTS), "learning", "stepping"])
+@pytest.mark.parametrize(
+    "page",
+    [*(f"{robot}/README" for robot in ROBOTS), "snakeboard/extending", "learning", "stepping"],
+)
 def test_every_command_and_script_runs(page, type_in, tmp_path):
     """A page's first command goes through the shell and `./run` itself."""
     text = re.split("## In ROS|## By learning", (ROOT / "docs" / f"{page}.md").read_text())[0]

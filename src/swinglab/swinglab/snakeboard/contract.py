@@ -7,6 +7,8 @@ from swinglab.trajectory import Trajectory
 
 OWN_COMMANDERS = "a gait", "planned_trajectory"
 """The names of the commanders of `gait_generator` that are not the planner's."""
+TRAJECTORY_PAUSE = 0.5
+"""After this many seconds of silence, `planned_trajectory` has paused."""
 
 
 class Joints(NamedTuple):

@@ -140,6 +140,7 @@ class GeneratorParameters(ControlParameters):
         at_least=1,
         at_most=120,
     )
+    map: str = parameter("", "", _MAP)
 
     @property
     def gait(self) -> Gait:

@@ -12,15 +12,20 @@ from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped, Twist, TwistStamped
 from nav_msgs.msg import OccupancyGrid, Odometry, Path
 from rclpy.qos import QoSProfile, qos_profile_sensor_data
-from sensor_msgs.msg import JointState, Joy
+from sensor_msgs.msg import JointState, Joy, LaserScan
 
+from swinglab import Trajectory
 from swinglab.snakeboard import Map, State, read_map
+from swinglab.snakeboard.model.board import JOINTS
+from swinglab.snakeboard.contract import Scan
 from swinglab_msgs.action import FollowPath, Move
 from swinglab_msgs.msg import ErrorCode, Gait
 from swinglab_msgs.srv import PlanMove
 from swinglab_nodes.base.conversions import header, to_seconds
 from swinglab_nodes.client import LATCHED, RELIABLE
 from swinglab_nodes.snakeboard import poses
+from swinglab_nodes.trajectories import trajectory_message
+from swinglab_nodes.snakeboard.lidar.scans import scan_message
 from tf2_msgs.msg import TFMessage
 
 PATIENCE = 120
@@ -260,6 +265,41 @@ class TestWithOdometry:
         base.wait_until_told("gives nav_msgs/msg/Path, but the type must be sensor_msgs/msg/Imu")
         base.wait_until_told("/first/goal_pose is not heard: its QoS must be reliable")
 
+    def test_it_rides_only_on_scans_that_it_can_place_and_only_while_they_come(self, base):
+        """This comes last, since the planner needs scans from here on."""
+        node, lidar, count = base.client.node, State(-2, 1, -0.5), itertools.count()
+        scans = node.create_publisher(LaserScan, "scan", qos_profile_sensor_data)
+        angles = np.linspace(-math.pi, math.pi, 720, endpoint=False)
+        to_wall = (5 - lidar.y) / np.sin(angles + lidar.theta).clip(1e-6)  # which is at y = 5
+        scan = Scan(0.0, angles, np.where(to_wall < 12, to_wall, math.inf), 0.1, 12.0, np.eye(4))
+
+        def sweep(message):
+            if next(count) % 5 == 0:
+                scans.publish(scan_message(scan, header(stamp(message), "/eye"), 0.1))
+
+        sweeping = node.create_subscription(Odometry, "odom", sweep, RELIABLE)
+        unplaced = "scan cannot be used: its frame is 'eye', which /tf and /tf_static connect"
+        base.wait_until_told(unplaced)
+        twist = Twist()
+        twist.linear.x = 0.5
+        base.let_pass(1, lambda _: base.client.publish("cmd_vel", twist))
+        base.wait_until_told(f"cmd_vel: the messages on /first/{unplaced}")
+
+        running = base.move(State(8, 0), "odom")  # It waits for the lidar, which stands in the room.
+        static = node.create_publisher(TFMessage, "/tf_static", LATCHED)
+        links = transform("odom", "post", lidar), transform("post", "eye", State())
+        static.publish(TFMessage(transforms=[each.transforms[0] for each in links]))
+        base.measured.wait(lambda now: running.done or place(now)[0] > 1.5, PATIENCE)
+        assert not running.done, running.result(0).message
+        base.client.watch(OccupancyGrid, "active_map", LATCHED).wait(
+            lambda grid: poses.read_grid(grid).clearance((0, 4.5)) == pytest.approx(0.5, abs=0.1)
+        )
+        node.destroy_subscription(sweeping)
+        result = running.result(PATIENCE)
+        assert result.error_code == ErrorCode.UNAVAILABLE
+        assert re.search("scan.* at rest", result.message)
+        assert base.resting_pose().x < 7
+
 
 class TestWithPosesAloneAndAMap:
     @pytest.fixture(scope="class")
@@ -280,7 +320,8 @@ class TestWithPosesAloneAndAMap:
         estimate = base.client.watch(Odometry, "estimate").wait(
             lambda m: m.pose.covariance[0] < 2e-5
         )
-        assert estimate.pose.covariance[0] > 0
+        assert min(*estimate.pose.covariance[::7], *estimate.twist.covariance[::7]) > 0
+        assert min(estimate.pose.covariance[14:29:7]) > 1e3
         assert place(estimate) == pytest.approx((0, 0, 0), abs=0.03)
         transforms = base.client.watch(TFMessage, "/tf", RELIABLE, keep=1000)
         transforms.wait(lambda message: message.transforms[0].child_frame_id == "b/base_link")
@@ -289,6 +330,18 @@ class TestWithPosesAloneAndAMap:
             lambda _: base.client.publish("/tf", other),
             lambda: list(transforms.messages)[-20:] == [other] * 20,
         )
+
+    def test_a_wall_stops_a_stream_of_trajectories_that_goes_on_during_the_braking(self, base):
+        swings = np.outer((-1) ** np.arange(30), (0.6, -0.6, 1.2))
+        gait = Trajectory(2.0 * np.arange(1, 31), swings, 0 * swings)
+        dash = trajectory_message(gait, JOINTS, stamp(base.measured.wait()))
+        base.repeat(
+            lambda _: base.client.publish("planned_trajectory", dash),
+            lambda: "planned_trajectory was interrupted" in base.launch.output,
+        )
+        base.wait_for_the_end(")")
+        assert "the move is over: the board is heading for an obstacle near" in base.launch.output
+        assert 0.46 < read_map(YARD).clearance(base.track()[:, 1:3]).min() < 1.1
 
     def test_a_wall_stops_a_gait_and_a_stamped_cmd_vel_and_a_new_one_stops_a_move(self, base):
         base.client.publish("gait", Gait(amplitude=[0.6, -0.6, 1.2], frequency=[1.5] * 3))

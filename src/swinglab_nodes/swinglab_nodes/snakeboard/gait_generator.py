@@ -4,6 +4,7 @@ import time
 from typing import Any
 
 from nav_msgs.msg import Odometry
+from std_msgs.msg import Bool
 from trajectory_msgs.msg import JointTrajectory
 
 from swinglab.arbitration.arbiter import Event
@@ -64,9 +65,8 @@ class GaitGenerator(RobotNode[GeneratorParameters]):
         self.subscribe(Odometry, "odom", self._on_odometry, SENSOR)
         self.subscribe(msg.Gait, "gait", self._on_gait)
         self.subscribe(msg.MoveCommand, "move_command", self._on_move)
-        self.subscribe(
-            JointTrajectory, "planned_trajectory", lambda m: joints.hear_trajectory(self._read(m))
-        )
+        self.subscribe(Bool, "guarded", lambda message: joints.hear_guard(message.data), LATCHED)
+        self.subscribe(JointTrajectory, "planned_trajectory", self._on_trajectory)
         self.add_post_set_parameters_callback(lambda _: self._announce())
         self.every(_TICK, self._tick)
         self.every(_STATUS_PERIOD, self._announce)
@@ -103,6 +103,10 @@ class GaitGenerator(RobotNode[GeneratorParameters]):
 
     def _on_move(self, move: msg.MoveCommand) -> None:
         self._joints.hear_move(move.turn, move.commander, move.braking, self._read(move.trajectory))
+
+    def _on_trajectory(self, message: JointTrajectory) -> None:
+        if self._joints.takes_trajectories(has_planner=bool(self.peers.sign(_PLANNER))):
+            self._joints.hear_trajectory(self._read(message))
 
     def _read(self, message: JointTrajectory) -> contract.Command | None:
         if not message.points:

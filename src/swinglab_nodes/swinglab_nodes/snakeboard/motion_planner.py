@@ -35,6 +35,7 @@ from swinglab_nodes.snakeboard.motion_watch import MotionWatch
 from swinglab_nodes.snakeboard.ride_display import RideDisplay
 from swinglab_nodes.snakeboard.sensing import Sensing
 from swinglab_nodes.snakeboard.teleop import Teleop
+from swinglab_nodes.snakeboard.trajectory_stream import TrajectoryStream
 from swinglab_nodes.trajectories import trajectory_message
 
 _TICK = 0.1
@@ -68,6 +69,9 @@ class MotionPlanner(RobotNode[PlannerParameters]):
         self._scans = ScanFeed(self, self._pilot, self._sensing, self._on_scan, self._on_blind)
         self._display = RideDisplay(self, self._sensing.frames)
         self._teleop = Teleop(self, self._pilot, arbiter, self._runner_of)
+        self._trajectories = TrajectoryStream(
+            self, self._pilot, self._sensing, arbiter, self._runner_of, self._has_obstacles
+        )
         self._watch = MotionWatch(self, self._pilot, self._sensing)
         on_reset(self, self._on_reset)
         self.diagnostics.warnings.append(lambda: self.peers.absence(_GENERATOR))
@@ -106,6 +110,10 @@ class MotionPlanner(RobotNode[PlannerParameters]):
 
     def _veto(self) -> str:
         return self._cut_off() or self._sensing.located.problem
+
+    def _has_obstacles(self) -> bool:
+        maps = self._maps
+        return bool(maps.floor or maps.pending or self._pilot.floor or self._scans.watch.problem)
 
     def _may_check(self) -> bool:
         awaited = self._maps.pending or self._scans.watch.worth_waiting
@@ -234,7 +242,7 @@ class MotionPlanner(RobotNode[PlannerParameters]):
         if not self._was_ready and self._ready and (generator := self.peers.sign(_GENERATOR)):
             self._was_ready = True
             if generator.commander or generator.message:
-                for stream in self._teleop.streams:
+                for stream in (*self._teleop.streams, self._trajectories.stream):
                     self._arbiter.distrust(stream)
 
     def _allow_time(self) -> None:

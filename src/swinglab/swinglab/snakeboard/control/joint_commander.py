@@ -10,8 +10,8 @@ import numpy as np
 from swinglab.arbitration.arbiter import Arbiter, Event, State
 from swinglab.arbitration.commanders import Stream
 from swinglab.arbitration.results import Code, Result, UnavailableError
-from swinglab.errors import SwinglabError
-from swinglab.snakeboard.contract import OWN_COMMANDERS, Command, Joints
+from swinglab.errors import InfeasibleError, SwinglabError
+from swinglab.snakeboard.contract import OWN_COMMANDERS, TRAJECTORY_PAUSE, Command, Joints
 from swinglab.snakeboard.control.gaits.gait_stream import GaitStream
 from swinglab.snakeboard.control.lead_in import (
     lead_in,
@@ -30,7 +30,6 @@ _FRESH = 0.25
 """A joint state that is older than this many seconds is no place to halt at."""
 _CATCH_UP = 0.1
 """The seconds that a halt waits for a newer one, as after a stall of this node."""
-_TRAJECTORY_PAUSE = 0.5
 _HALTED = Result(Code.SUCCESS, "the joints have stopped")
 
 
@@ -103,11 +102,13 @@ class JointCommander:
         self.joints: Joints | None = None
         self.odometry = 0.0, board.State()
         self._heard_at = 0.0
+        self._has_obstacles, self._is_guarded = bool(settings.map), False
+        """Whether there has ever been a map or a scan, and whether the planner has one now."""
         self._sent: Trajectory | None = None
         self._halt_at: float | None = None
         self._trajectories = Stream(
             _TRAJECTORY,
-            _TRAJECTORY_PAUSE,
+            TRAJECTORY_PAUSE,
             lambda: _Source(_TRAJECTORY, self.halt),
             brakes_on_silence=False,
         )
@@ -131,6 +132,8 @@ class JointCommander:
 
     def play(self, settings: GeneratorParameters) -> None:
         """Play a gait, or halt the joints for the mode `stop`, which lets braking go on."""
+        if settings.mode != "stop" and self._has_obstacles and self._arbiter.state is State.BRAKING:
+            raise InfeasibleError("the board is braking among obstacles: wait until it is at rest")
         cause = Result(Code.REPLACED, f"gait_generator's mode became {settings.mode}")
         before, self._settings = self._settings, settings.updated(wave_values(settings.gait))
         if settings.mode != "stop":
@@ -174,6 +177,25 @@ class JointCommander:
                 self._hand_over(Result.of(error), brake=True)
                 return
         self._send(played)
+
+    def hear_guard(self, is_guarded: bool) -> None:
+        """Take the planner's word on whether it plays a user's trajectories itself from now on."""
+        self._is_guarded, source = is_guarded, self._source
+        self._has_obstacles |= is_guarded
+        if is_guarded and source and source.name == _TRAJECTORY and not source.ends_in_braking:
+            reason = f"{_TRAJECTORY} has not been checked against the map or the scan that has come"
+            self._arbiter.fault(Result(Code.UNAVAILABLE, reason))
+
+    def takes_trajectories(self, has_planner: bool) -> bool:
+        """Whether to pass a user's trajectory on. Among obstacles that is left to the planner.
+
+        Raises:
+            UnavailableError: If neither can play it.
+        """
+        if self._has_obstacles and not (has_planner and self._is_guarded):
+            lack = "has lost its map or scan" if has_planner else "is not there"
+            raise UnavailableError(f"nothing keeps it clear of obstacles: motion_planner {lack}")
+        return not self._has_obstacles
 
     def hear_trajectory(self, command: Command | None) -> None:
         """Pass on a user's trajectory. None stops the one before it."""

@@ -5,7 +5,7 @@ import pytest
 
 from swinglab.arbitration.arbiter import Arbiter, State
 from swinglab.arbitration.results import CancelledError, Code, Result, UnavailableError
-from swinglab.errors import InputError
+from swinglab.errors import InfeasibleError, InputError
 from swinglab.snakeboard import Ride, SimulatorParameters
 from swinglab.snakeboard.contract import Command
 from swinglab.snakeboard.control.joint_commander import JointCommander
@@ -73,6 +73,41 @@ class Board:
 @pytest.fixture
 def board():
     return Board()
+
+
+def test_among_obstacles_a_trajectory_is_left_to_the_planner_or_refused(board):
+    joints = board.joints
+    assert joints.takes_trajectories(has_planner=False)
+    joints.hear_trajectory(board.to(1.5, within=5))
+    board.run(1)
+    joints.hear_guard(True)
+    board.run(1)
+    assert board.is_still
+    assert board.rotor < 0.5
+    assert not joints.takes_trajectories(has_planner=True)
+    with pytest.raises(UnavailableError, match="motion_planner is not there"):
+        joints.takes_trajectories(has_planner=False)
+    joints.hear_guard(False)
+    with pytest.raises(UnavailableError, match="has lost its map"):
+        joints.takes_trajectories(has_planner=True)
+
+
+def test_with_a_map_file_no_trajectory_is_played_before_the_planner_has_started(board):
+    settings = GeneratorParameters(map="yard.yaml")
+    joints = JointCommander(settings, board.arbiter, board.now, min, board.send)
+    with pytest.raises(UnavailableError, match="motion_planner is not there"):
+        joints.takes_trajectories(has_planner=False)
+
+
+def test_among_obstacles_a_gait_does_not_cut_a_braking_short(board):
+    board.joints.hear_guard(True)
+    board.move(1, braking=True)
+    with pytest.raises(InfeasibleError, match="braking among obstacles"):
+        board.play("resonance")
+    board.joints.hear_move(board.joints.handover.turn, "", False, None)
+    board.run(1.5)
+    assert board.rotor == pytest.approx(1)
+    board.swing()
 
 
 def test_a_stop_halts_a_gait_and_lets_only_braking_through_until_resume(board):

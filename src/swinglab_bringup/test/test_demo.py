@@ -39,6 +39,7 @@ def test_each_robot_does_its_job_and_nothing_is_left_running(tmp_path):
     assert {file.stem for file in tmp_path.glob("*.png")} == {
         "snakeboard",
         "snakeboard_map",
+        "snakeboard_patrol",
         "tail",
         "tail_spatial",
         "batter",

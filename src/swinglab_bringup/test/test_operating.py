@@ -140,6 +140,7 @@ def test_what_a_c_library_prints_stays_out_of_the_json():
     ("words", "cause"),
     [
         ("snakeboard move --distance 1", "--distance and --duration"),
+        ("snakeboard move --via 1,2,3 --goal 0,0,0", "must be 2 comma-separated numbers"),
         ("tail search reach", "--target"),
         ("batter report high", "a height, short or missed"),
         ("batter bat --height 0", "> 0"),

@@ -13,20 +13,20 @@ from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped, Twist, Twi
 from nav_msgs.msg import OccupancyGrid, Odometry, Path
 from rclpy.qos import QoSProfile, qos_profile_sensor_data
 from sensor_msgs.msg import JointState, Joy, LaserScan
+from tf2_msgs.msg import TFMessage
 
 from swinglab import Trajectory
 from swinglab.snakeboard import Map, State, read_map
-from swinglab.snakeboard.model.board import JOINTS
 from swinglab.snakeboard.contract import Scan
+from swinglab.snakeboard.model.board import JOINTS
 from swinglab_msgs.action import FollowPath, Move
 from swinglab_msgs.msg import ErrorCode, Gait
 from swinglab_msgs.srv import PlanMove
 from swinglab_nodes.base.conversions import header, to_seconds
 from swinglab_nodes.client import LATCHED, RELIABLE
 from swinglab_nodes.snakeboard import poses
-from swinglab_nodes.trajectories import trajectory_message
 from swinglab_nodes.snakeboard.lidar.scans import scan_message
-from tf2_msgs.msg import TFMessage
+from swinglab_nodes.trajectories import trajectory_message
 
 PATIENCE = 120
 YARD = get_package_share_path("swinglab_bringup") / "config" / "maps" / "yard.yaml"
@@ -285,7 +285,9 @@ class TestWithOdometry:
         base.let_pass(1, lambda _: base.client.publish("cmd_vel", twist))
         base.wait_until_told(f"cmd_vel: the messages on /first/{unplaced}")
 
-        running = base.move(State(8, 0), "odom")  # It waits for the lidar, which stands in the room.
+        running = base.move(
+            State(8, 0), "odom"
+        )  # It waits for the lidar, which stands in the room.
         static = node.create_publisher(TFMessage, "/tf_static", LATCHED)
         links = transform("odom", "post", lidar), transform("post", "eye", State())
         static.publish(TFMessage(transforms=[each.transforms[0] for each in links]))

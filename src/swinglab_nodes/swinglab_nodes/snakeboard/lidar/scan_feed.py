@@ -66,6 +66,8 @@ class ScanFeed:
             return
         self._pilot.hear_scan(read_scan(message, moment, sensing.sensor_mount(name, moment)))
         self.watch.hear()
+        if problem := self._pilot.surroundings.problem:
+            raise InputError(problem)
         self._on_scan()
 
     def _tick(self) -> None:

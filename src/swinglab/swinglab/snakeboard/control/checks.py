@@ -169,6 +169,10 @@ class RetryChecker:
             self._tries += 1
         self._remaining = leg.remaining
 
+    def excuse_plan(self) -> None:
+        """The last plan was left for somebody's sake, so it was no try, and the next is one."""
+        self._tries, self._remaining = max(self._tries - 1, 0), -math.inf
+
     def count_waypoint(self) -> None:
         """The way on from a waypoint has as many plans as a goal of its own."""
         self._tries, self._misses = min(self._tries, 1), []

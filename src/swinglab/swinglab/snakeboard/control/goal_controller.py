@@ -11,14 +11,16 @@ The states, in `states/`, do the work of each knot. This file says which state f
     obey       Obeying
     play       Playback -> Stopping
 
-A state that asks for another plan leads back to the start of the approach. At every knot, the guard
-of `safety/` may end any job but `stop`.
+A state that asks for another plan leads back to the start of the approach. So does Passing, which
+takes over from the approach when a lidar shows that it must give way. At every knot, the guard of
+`safety/` may end any job but `stop`.
 """
 
 import math
 from collections.abc import Callable
 from functools import partial
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from swinglab.arrays import Array
@@ -31,6 +33,9 @@ from swinglab.snakeboard.control.checks import (
     RetryChecker,
 )
 from swinglab.snakeboard.control.legs import Leg
+from swinglab.snakeboard.control.passing import view
+from swinglab.snakeboard.control.passing.patience import Patience
+from swinglab.snakeboard.control.passing.router import Router, Way
 from swinglab.snakeboard.control.path_follower import PathFollower
 from swinglab.snakeboard.control.pilot import Pilot
 from swinglab.snakeboard.control.references import Frame, PlanReference, Velocity
@@ -42,6 +47,7 @@ from swinglab.snakeboard.control.states.base import (
     Starting,
     Waiting,
 )
+from swinglab.snakeboard.control.states.passing import Passing
 from swinglab.snakeboard.control.states.planning import (
     PlannerClient,
     PlanningAtRest,
@@ -74,7 +80,7 @@ class GoalController:
 
     def __init__(self, pilot: Pilot, submit: Submit = at_once) -> None:
         self.pilot = pilot
-        self.phase, self.plans, self.done = "stopping", 0, False
+        self._phase, self.plans, self.done = "stopping", 0, False
         self.notice: str | None = None
         self.leg: Leg | None = None
         self._goal = GoalChecker(pilot)
@@ -82,9 +88,24 @@ class GoalController:
         self._progress, self._retries = ProgressChecker(pilot), RetryChecker(pilot)
         self._nearing = ApproachChecker(pilot)
         self._client = PlannerClient(pilot, submit, self._goal)
+        self._submit, self._patience, self._has_passed = submit, Patience(pilot), False
         self._on_arrival: Transition = self._finish
         self._replaced_follower, pilot.follower = pilot.follower, None
         self._enter(Starting(), then=self._finish)
+
+    @property
+    def phase(self) -> str:
+        """What the board is doing, in a word."""
+        return (
+            "waiting"
+            if isinstance(self._state, Passing) and self._state.is_waiting
+            else self._phase
+        )
+
+    @property
+    def course(self) -> Array | None:
+        """While the local planner steers, the rows of x and y that it means to ride next."""
+        return self._state.course if isinstance(self._state, Passing) else None
 
     @property
     def plan(self) -> PlanReference | None:
@@ -122,22 +143,22 @@ class GoalController:
 
     @property
     def hindrance(self) -> str:
-        """What in the map keeps the board from doing as a stream says, or empty text."""
+        """What keeps the board from doing as a stream says, or from riding on, or empty text."""
         pilot, tracker = self.pilot, self.pilot.tracker
-        if pilot.floor is None or self.phase not in ("cruising", "obeying"):
-            return ""
+        if pilot.floor is None or self._phase not in ("cruising", "obeying"):
+            return self._state.hindrance
         targets = tracker.table.targets if pilot.reference else tracker.wanted
         blocked = pilot.floor.clearance(targets[:, :2]) < pilot.parameters.board.footprint
         if blocked.any():
             return nearest_obstacle(pilot.floor, State(*targets[blocked][0, :2]))
-        return "" if tracker.braking.escape.steps else pilot.obstacle_ahead
+        return pilot.hindrance
 
     def miss_from(self, pose: State) -> tuple[float, float]:
         return self._goal.miss_from(pose)
 
     def stop(self) -> None:
         """Bring the board to rest, whatever it was doing."""
-        self.phase, self._is_guarded = "stopping", False
+        self._phase, self._is_guarded = "stopping", False
         self._enter(Stopping(self.pilot), then=self._finish)
 
     def go(self, plan: Plan) -> None:
@@ -156,18 +177,18 @@ class GoalController:
 
     def cruise(self, velocity: Velocity) -> None:
         """Hold whatever speeds `velocity` has, for ever."""
-        self.phase = "cruising"
+        self._phase = "cruising"
         velocity.start_again()
         self._enter(Obeying(partial(self.pilot.track, velocity)), then=self._finish)
 
     def obey(self, angles: Array) -> None:
         """Lead the joints to whatever `angles` holds, for ever."""
-        self.phase, self.pilot.reference = "obeying", None
+        self._phase, self.pilot.reference = "obeying", None
         self._enter(Obeying(partial(self.pilot.tracker.reach, angles)), then=self._finish)
 
     def play(self, playback: ControlState) -> None:
         """Play a user's trajectory in place of any before it, and then see the board to rest."""
-        self.phase = "playing"
+        self._phase = "playing"
         self._enter(playback, then=partial(self._rest, self._finish))
 
     @with_plugins
@@ -194,6 +215,8 @@ class GoalController:
                 case Outcome.BLOCKED:
                     self._check_progress_anew()
                     self._approach()
+                case Outcome.GIVE_WAY:
+                    self._give_way()
                 case Outcome.STOP_AND_REPLAN:
                     self._rest(then=self._approach)
                 case command:
@@ -232,7 +255,7 @@ class GoalController:
             self._progress.excuse(tracker.time - began)
             then()
 
-        self.phase = "stopping"
+        self._phase = "stopping"
         self._enter(Stopping(self.pilot, not self.pilot.rolling, must_go_on), then=rested)
 
     def _set_out(self) -> None:
@@ -248,7 +271,9 @@ class GoalController:
         if self._goal.reached and not under_way:
             self._on_arrival()
             return
-        self.phase = "moving"
+        self._phase = "moving"
+        assert self.goal is not None
+        pilot.surroundings.cover(np.vstack((self._goal.via, self.goal[:2])))
         if self._retries.exhausted:
             raise InfeasibleError(
                 f"the board is {self._goal.report}, and feedback.max_plans is {max_plans}"
@@ -259,6 +284,26 @@ class GoalController:
             self._enter(PlanningInMotion(pilot, self._client), then=self._ride_leg)
         else:
             self._rest(then=self._plan_at_rest)
+
+    def _must_give_way(self, plan: PlanReference) -> bool:
+        """A plan that Passing has handed over to is short, and may take its corners as it likes."""
+        pilot, leg = self.pilot, self.leg
+        if pilot.tracker.traffic.sight is None:
+            return False
+        is_short = self._has_passed or (leg and leg.remaining < _NEAR_GOAL * pilot.scale.length)
+        is_too_fast = not is_short and view.is_too_fast(pilot, plan)
+        return is_too_fast or view.is_dangerous(pilot, plan, self._patience.waited)
+
+    def _give_way(self) -> None:
+        """The plan that is left is no failed try, and the wait is bounded by the patience alone."""
+        pilot, known = self.pilot, None
+        if self.leg and isinstance(self._state, Riding):
+            self._retries.excuse_plan()
+            known = Way(self.leg.route, self._client.via)
+        self._check_progress_anew()
+        self._phase, self._has_passed = "passing", True
+        router = Router(pilot, self._submit, self._goal, known)
+        self._enter(Passing(pilot, router, self._goal, self._patience), then=self._approach)
 
     def _plan_at_rest(self) -> None:
         self._enter(PlanningAtRest(self.pilot, self._client), then=self._ride_leg)
@@ -279,8 +324,8 @@ class GoalController:
 
     def _ride(self, last: bool, may_replan: bool, then: Transition) -> None:
         """Ride the plan, and come to rest at its end."""
-        self.phase = "moving"
-        riding = Riding(self.pilot, self._client, self._goal, last, may_replan)
+        self._phase = "moving"
+        riding = Riding(self.pilot, self._client, self._goal, last, may_replan, self._must_give_way)
         self._enter(riding, then=partial(self._rest, then, self._needs_first_correction))
 
     def _needs_first_correction(self) -> bool:
@@ -335,7 +380,7 @@ class GoalController:
         self._goal.target, self._goal.frame = path.pose(path.length), follower.frame
         self._check_progress_anew()
         self._retries = RetryChecker(pilot)
-        self.phase, pilot.follower = "following", follower
+        self._phase, pilot.follower = "following", follower
         self._client.plan, self._on_arrival = None, self._finish
         following = Following(pilot, follower, self._goal)
         self._enter(following, then=partial(self._rest, self._approach))

@@ -22,9 +22,11 @@ WIDTH = STATES + 3
 The first two weights are for errors along and across the target's heading.
 """
 
-_RESIDUALS = WIDTH + 16
-_PENALTY, _LARGE = TUNING.limit_penalty, TUNING.large_error
+_RESIDUALS = WIDTH + 19
+_PENALTY, _LARGE, _SHY = TUNING.limit_penalty, TUNING.large_error, TUNING.shy_weight
 _SOFTNESS = 0.002
+_WALKING = 0.2
+"""Above this speed, being in a mover's way costs nearly as much as it does at any speed."""
 _DIFFERENCE_STEP = 1e-6
 _LINE_SEARCH = (1.0, 0.5, 0.2, 0.06, 0.015)
 
@@ -40,6 +42,8 @@ class Bounds(NamedTuple):
     """The torque, over the rotor's inertia."""
     grip: float
     speed: float
+    centre_speed: float = math.inf
+    """How fast the board's centre may move, which is less than `speed` in a turn."""
 
 
 class Obstacles(NamedTuple):
@@ -68,10 +72,17 @@ class Problem(NamedTuple):
     obstacles: Obstacles
     margins: Array
     """How much further than usual to keep from the obstacles, at each step."""
+    movers: Array
+    """After each step, a row of x, y and radius for each disc that the centre must keep out of."""
+    shyness: float
+    """Within this distance of an obstacle or a disc, being any nearer has a small cost."""
+
+    def in_the_open(self) -> "Problem":
+        return self._replace(obstacles=NO_OBSTACLES, movers=np.zeros((1, 0, 3)))
 
 
 @register_jitable
-def _clearance(o: Obstacles, x: float, y: float) -> float:
+def clearance(o: Obstacles, x: float, y: float) -> float:
     rows, columns = o.distances.shape
     cos, sin = math.cos(o.theta) / o.side, math.sin(o.theta) / o.side
     u = min(max(0.0, (x - o.x) * cos + (y - o.y) * sin), columns - 1.001)
@@ -112,12 +123,22 @@ def _stage(p: Problem, k: int, z: Array, out: Array) -> None:
         out[r + 9 + j] = _past(at_end(late[j], early[j]), bound) / 2
     for j in range(2):
         out[r + 12 + j] = _past(z[10 + j], b.platform_acceleration)
+    speed = math.sqrt((after[0] - z[0]) ** 2 + (after[1] - z[1]) ** 2 + 1e-8) / p.dt
     out[r + 14], out[r + 15] = _past(after[3], b.speed), 0.0
-    room = _clearance(o, after[0], after[1]) - p.margins[k] if o.side else math.inf
+    out[r + 16] = _PENALTY * max(speed - b.centre_speed, 0.0)
+    room = clearance(o, after[0], after[1]) - p.margins[k] if o.side else math.inf
     if room < o.wanted:
-        there = _clearance(o, p.targets[k, 0], p.targets[k, 1])
+        there = clearance(o, p.targets[k, 0], p.targets[k, 1])
         wanted = min(max(there, o.least), o.wanted) if there > o.least / 2 else o.wanted
         out[r + 15] = 3 * _PENALTY * max(wanted - room, 0.0)
+    depth, nearness = 0.0, max(p.shyness + o.wanted - room, 0.0)
+    for i in range(p.movers.shape[1]):
+        dx, dy = after[0] - p.movers[k, i, 0], after[1] - p.movers[k, i, 1]
+        gap = math.sqrt(dx * dx + dy * dy) - p.movers[k, i, 2]
+        depth, nearness = depth + max(-gap, 0.0), nearness + max(p.shyness - gap, 0.0)
+    moving = speed / (speed + _WALKING)
+    out[r + 17] = _PENALTY * depth * moving
+    out[r + 18] = _SHY * nearness * moving if p.shyness else 0.0
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -144,7 +165,8 @@ def predict(p: Problem, pushes: Array) -> tuple[Array, float]:
     """The rows that these accelerations of the joints give, and the cost of the limits passed."""
     old, rows, zeros = np.zeros((3, len(pushes) + 1, WIDTH))
     old[:-1, STATES:] = pushes
-    p = p._replace(targets=zeros, weights=zeros, obstacles=NO_OBSTACLES)
+    p = p.in_the_open()._replace(targets=zeros, weights=zeros)
+    p = p._replace(bounds=p.bounds._replace(centre_speed=math.inf))
     return rows, _roll(p, old, np.zeros((len(pushes), 3, STATES + 1)), 0.0, rows)
 
 

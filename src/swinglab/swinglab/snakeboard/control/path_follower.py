@@ -26,13 +26,15 @@ class PathFollower:
     def __init__(
         self, path: ReferencePath, speed: float, board: Board, limits: Limits, frame: Frame = State
     ) -> None:
-        self._speed = checked("speed", speed, "m/s", at_least=0.05, at_most=MAX_SPEED)
-        if self._speed > limits.speed:
+        self.speed = checked("speed", speed, "m/s", at_least=0.05, at_most=MAX_SPEED)
+        if self.speed > limits.speed:
             raise InfeasibleError(
                 f"cannot follow at {speed:g} m/s: limits.speed is {limits.speed:g}"
             )
         self.path, self.frame, self.fix = path, frame, Fix(0.0, 0.0)
         self.parked, self.end = np.zeros(3), math.inf
+        self.allowed_speed = math.inf
+        """What the surroundings allow for now (m/s)."""
         self._size, self._gain = board.size, 0.35 * thrust(board, limits)
         self._runner: tuple[float, float, float] | None = None
         """The running point's time, its way along the path, and its speed."""
@@ -91,7 +93,7 @@ class PathFollower:
 
     def _run(self, along: float, speed: float, dt: float) -> tuple[float, float]:
         stopping = math.sqrt(2 * self._gain * max(self.path.length - along, 0.0))
-        wanted = min(self._speed, stopping)
+        wanted = min(self.speed, self.allowed_speed, stopping)
         speed = min(max(wanted, speed - 2 * self._gain * dt), speed + self._gain * dt)
         along += speed * dt
         return (along, speed) if along < self.path.length else (self.path.length, 0.0)

@@ -12,6 +12,7 @@ from swinglab.snakeboard.contract import Command, Scan
 from swinglab.snakeboard.control.parking import holding_friction, parking_angles
 from swinglab.snakeboard.control.path_follower import PathFollower
 from swinglab.snakeboard.control.references import Brake, Reference
+from swinglab.snakeboard.control.safety.traffic import Traffic
 from swinglab.snakeboard.control.tracker import Tracker
 from swinglab.snakeboard.estimation.estimator import Estimator
 from swinglab.snakeboard.estimation.tuning import TUNING as FILTER
@@ -36,6 +37,8 @@ _SLOPE_SIGMAS = 1.5
 can hardly tell a slope from friction."""
 _HARDLY = 0.1
 """A board that has never been faster than this has hardly moved."""
+_OPEN = 0.3
+"""With more room than this, it is not an obstacle that holds the board back."""
 _SILENCE, _MISSED_POSES = 0.5, 2.5
 """The board is blind after so many seconds without a pose, and so many of their usual periods."""
 
@@ -82,6 +85,8 @@ class Pilot:
         period = -np.median(np.diff(stamps)) if len(stamps) > 1 else FILTER.max_age
         silent = now - self._heard_at > max(_SILENCE, _MISSED_POSES * period)
         self._silent_knots = self._silent_knots + 1 if silent else 0
+        seen, radius = self.surroundings, self.parameters.board.footprint
+        self.tracker.traffic = Traffic(radius, seen.movers, seen.sight)
         return True
 
     @property
@@ -207,9 +212,31 @@ class Pilot:
         return "the cause is unknown"
 
     @property
+    def hindrance(self) -> str:
+        """What made the last command brake at once, or empty text if nothing did."""
+        is_held = (
+            self.floor and self.tracker.brakes_by_itself and not self.tracker.braking.escape.steps
+        )
+        return self.obstacle_ahead if is_held else ""
+
+    @property
     def obstacle_ahead(self) -> str:
         """The obstacle nearest to where the job's last wish would have led, in words."""
-        assert self.floor is not None
-        places = self.tracker.wanted[:, :2]
-        nearest = places[np.argmin(self.floor.clearance(places))]
-        return nearest_obstacle(self.floor, State(*nearest))
+        tracker = self.tracker
+        times = tracker.time + tracker.dt * np.arange(len(tracker.wanted))
+        return self.obstacle_on(times, tracker.wanted[:, :2])
+
+    def obstacle_on(self, times: Array, track: Array) -> str:
+        """The nearest thing to a track, or else the limit of sight that it runs into, in words."""
+        traffic, floor = self.tracker.traffic, self.floor
+        gap, mover = traffic.nearest(times, track)
+        room = floor.clearance(track) - traffic.radius if floor else np.full(1, math.inf)
+        least = min(gap - self.scale.length, room.min())
+        onward = np.vstack((track, 2 * track[-1] - track[0]))
+        if least > _OPEN * self.scale.length and (hidden := traffic.hidden(onward)).any():
+            return "a place near ({:.1f}, {:.1f}) that the lidar does not show".format(
+                *onward[1:][hidden][0]
+            )
+        if floor and room.min() == least:
+            return nearest_obstacle(floor, State(*track[np.argmin(room)]))
+        return mover

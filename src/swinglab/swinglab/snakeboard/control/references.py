@@ -90,6 +90,8 @@ class Brake:
         self, time: float, state: Array, parked: Array, scale: Scale, thrust: float
     ) -> None:
         self._scale, self._thrust = scale, thrust
+        self.slowest = math.inf
+        """The least speed that the centre has had so far (m/s), which the tracker keeps."""
         self.end = self._deadline(time, state)
         self._target = np.hstack((state[POSE], 0, parked, np.zeros(6)))
         firmness = min(max(2 * scale.speed / (abs(state[SPEED]) + 1e-9), 40), 600)

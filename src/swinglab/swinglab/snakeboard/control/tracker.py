@@ -13,10 +13,11 @@ from swinglab.arrays import Array
 from swinglab.snakeboard.contract import Command
 from swinglab.snakeboard.control import ilqr
 from swinglab.snakeboard.control.lead_in import LONGEST_LAG, with_past
-from swinglab.snakeboard.control.references import Reference, Table
+from swinglab.snakeboard.control.references import Brake, Reference, Table
 from swinglab.snakeboard.control.safety.braking import BrakingPlanner, Escape
 from swinglab.snakeboard.control.safety.delay import LoopDelay
 from swinglab.snakeboard.control.safety.limiter import Limiter
+from swinglab.snakeboard.control.safety.traffic import Traffic
 from swinglab.snakeboard.control.tuning import TUNING
 from swinglab.snakeboard.control.warm_start import WarmStart
 from swinglab.snakeboard.estimation.estimator import Estimate
@@ -24,7 +25,7 @@ from swinglab.snakeboard.estimation.kalman import coast
 from swinglab.snakeboard.maps.occupancy import Map, distance_field
 from swinglab.snakeboard.model.board import Board, Limits
 from swinglab.snakeboard.model.equations import direction
-from swinglab.snakeboard.model.scale import Scale
+from swinglab.snakeboard.model.scale import Scale, thrust
 from swinglab.snakeboard.model.step import ANGLES, JOINTS, RATES, SPEED, STATES, with_momentum
 from swinglab.snakeboard.planning.shaping import (
     chained,
@@ -47,6 +48,7 @@ class Tracker:
 
     Attributes:
         floor: The map, in the odometry's frame.
+        traffic: What moves there, and what is in sight.
         delay: The loop's delay, which each command allows for.
         braking: Has the braking that ends the last command.
         brakes_by_itself: Whether the last command has such a braking.
@@ -69,6 +71,7 @@ class Tracker:
         )
         self._limiter, self.delay = Limiter(board, limits, self.dt), LoopDelay(time)
         self.floor: Map | None = None
+        self.traffic, self._thrust = Traffic(board.footprint), thrust(board, limits)
         self._lag_sums = np.array([lag, 1.0])
         self.release()
 
@@ -200,6 +203,11 @@ class Tracker:
         """Lead the joints to these angles as quickly as their limits allow, without overshoot."""
         return self._push(self._limiter.toward(self.state, angles, TUNING.most_steps))
 
+    def centre_speed(self, state: Array) -> float:
+        """How fast the centre moves in that state (m/s). The rest of the speed turns the board."""
+        along, across, _ = direction(self._estimate.c, state[ANGLES], state[RATES])[0]
+        return float(abs(state[SPEED]) * math.hypot(along, across))
+
     def track(self, reference: Reference, top_speed: float, steer: Steer | None = None) -> Command:
         """Follow the reference for a few steps, and then brake, in case no other command comes."""
         times = self.time + self.dt * np.arange(TUNING.horizon + 1)
@@ -207,7 +215,10 @@ class Tracker:
         margins = np.full(
             TUNING.horizon, TUNING.late_margin * self.delay.excess * abs(self.state[SPEED])
         )
-        problem = self._problem(self.state, self.table, margins, top_speed)
+        problem = self._problem(self.state, self.table, margins, top_speed=top_speed)
+        if isinstance(reference, Brake):
+            reference.slowest = min(reference.slowest, self.centre_speed(self.state))
+            problem = self._shy(problem, self.state, reference.slowest)
         fresh = reference is not self._reference
         self.rows = self._units * self._following.solve(problem, self._knot, fresh)
         pushes = self.rows[: TUNING.most_steps, STATES:]
@@ -249,16 +260,33 @@ class Tracker:
         states = self._units * ilqr.predict(problem, pushes / self._units[STATES:])[0]
         states[1:, JOINTS] = joints[1:]
         self.wanted = states
-        return self.braking.plan(states, self._knot, self._problem, self.floor)
+        return self.braking.plan(states, self._knot, self._braking, self.floor, self.traffic)
 
     def _push(self, pushes: Array) -> Command:
         return self.follow(self._limiter.trajectory(self.state, pushes).shifted(self.time))
 
+    def _braking(self, steps: int, state: Array, table: Table, margins: Array) -> ilqr.Problem:
+        problem = self._problem(state, table, margins, steps)
+        return self._shy(problem, state, self.centre_speed(state))
+
+    def _shy(self, problem: ilqr.Problem, state: Array, speed: float) -> ilqr.Problem:
+        """The same braking, which keeps below `speed` and keeps away, if anything is near."""
+        scale, discs = self._scale, problem.movers
+        gaps = np.linalg.norm(discs[..., :2] - problem.start[:2], axis=2) - discs[..., 2]
+        room = self.floor.clearance(state[:2])[0] - self._board.footprint if self.floor else np.inf
+        reach = state[SPEED] ** 2 / self._thrust / scale.length + TUNING.shyness
+        if gaps.min(initial=room / scale.length) > reach:
+            return problem
+        most = max(speed / scale.speed, TUNING.least_braking_speed)
+        bounds = problem.bounds._replace(centre_speed=most)
+        return problem._replace(bounds=bounds, shyness=TUNING.shyness)
+
     def _problem(
-        self, state: Array, table: Table, margins: Array, top_speed: float = 0.0
+        self, state: Array, table: Table, margins: Array, steps: int = 0, top_speed: float = 0.0
     ) -> ilqr.Problem:
-        """Without a `top_speed`, it is a problem of braking."""
+        """It begins `steps` after the next knot. Without a `top_speed`, it is one of braking."""
         scale = self._scale
+        times = self.time + self.dt * (steps + 1 + np.arange(len(table.targets)))
         braking_speed = max(self._limits.speed, TUNING.braking_allowance * abs(state[SPEED]))
         top_speed = top_speed or braking_speed
         return ilqr.Problem(
@@ -268,14 +296,17 @@ class Tracker:
             table.targets / self._units,
             np.ascontiguousarray(table.weights),
             self._bounds._replace(speed=TUNING.soft_share * top_speed / scale.speed),
-            self._obstacles(),
+            self.obstacles(scale.length, TUNING.clearances),
             margins / scale.length,
+            np.ascontiguousarray(self.traffic.discs(times)) / scale.length,
+            0.0,
         )
 
-    def _obstacles(self) -> ilqr.Obstacles:
+    def obstacles(self, unit: float, clearances: tuple[float, float]) -> ilqr.Obstacles:
+        """The floor for compiled code. The least and the wanted gap are in `unit`s too."""
         if (floor := self.floor) is None:
             return ilqr.NO_OBSTACLES
-        (distances, corner), unit = distance_field(floor), self._scale.length
-        least, wanted = (self._board.footprint / unit + each for each in TUNING.clearances)
-        place = corner.x / unit, corner.y / unit, corner.theta
+        distances, corner = distance_field(floor)
+        least, wanted = (self._board.footprint / unit + each for each in clearances)
+        place = corner.x / unit, corner.y / unit, float(corner.theta)
         return ilqr.Obstacles(distances, *place, floor.resolution / unit, least, wanted)

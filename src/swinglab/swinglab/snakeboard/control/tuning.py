@@ -57,6 +57,8 @@ class TrackerTuning:
     """The cost of errors from a path."""
     cruise_weights: Weights = Weights(3, 4, 2, 0.5, 0.4, 0.1)
     """The cost of errors from a commanded speed."""
+    passing_weights: Weights = Weights(3, 6, 1.5, 0.5, 0.4, 0.1)
+    """The cost of errors from the local planner's manoeuvre."""
     brake_weights: Weights = Weights(0, 0.6, 0.6, 5, 0.3, 0.1)
     """The cost of errors while braking."""
     rest_weights: Weights = Weights(30, 30, 25, 40, 2, 2)
@@ -82,6 +84,12 @@ class TrackerTuning:
     """Past this, a weighted error of pose or speed costs in proportion, not as its square."""
     clearances: tuple[float, float] = (0.02, 0.1)
     """The least and the wanted distance between the board's circle and an obstacle."""
+    shyness: float = 1.0
+    """A braking that could come this near to something keeps away from it, and gains no speed."""
+    shy_weight: float = 6.0
+    """The weight of each length by which it is nearer than that."""
+    least_braking_speed: float = 0.08
+    """The centre may always reach this speed, since the joints cannot work without moving it."""
     late_margin: float = 0.3
     """It keeps further away by this share of what it rides in the loop's delay."""
 

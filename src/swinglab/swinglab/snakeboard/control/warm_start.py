@@ -65,8 +65,7 @@ def from_targets(iterations: int, problem: ilqr.Problem) -> ilqr.Solution:
     """At first without the obstacles, since a search that starts in one does not get out."""
     states = np.vstack((problem.start, problem.targets[:-1, :STATES]))
     guess = np.hstack((states, problem.targets[:, STATES:]))
-    in_the_open = problem._replace(obstacles=ilqr.NO_OBSTACLES)
-    rows, gains, _ = ilqr.solve(in_the_open, guess, ilqr.NO_FEEDBACK, iterations // 2)
+    rows, gains, _ = ilqr.solve(problem.in_the_open(), guess, ilqr.NO_FEEDBACK, iterations // 2)
     return ilqr.solve(problem, rows, gains, iterations // 2)
 
 

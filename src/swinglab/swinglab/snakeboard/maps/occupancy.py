@@ -17,6 +17,10 @@ MAX_CELLS = 4096 * 4096
 FREE, OCCUPIED, UNKNOWN = 0, 100, -1
 
 
+class BlockedError(InfeasibleError):
+    """The map leaves no room at a place, or no way to it."""
+
+
 class Map:
     """A floor plan, as in `nav_msgs/OccupancyGrid`.
 
@@ -215,4 +219,4 @@ def require_room(floor: Map, place: State, radius: float, name: str) -> None:
         reason = "is in " + ("unknown space" if floor.cells[row, column] < 0 else "an obstacle")
     else:
         reason = f"is {clearance:.2f} m from an obstacle, and board.radius is {radius:.3g} m"
-    raise InfeasibleError(f"{name} ({place.x:.2f}, {place.y:.2f}) is blocked: it {reason}")
+    raise BlockedError(f"{name} ({place.x:.2f}, {place.y:.2f}) is blocked: it {reason}")

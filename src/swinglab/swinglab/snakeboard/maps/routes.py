@@ -7,8 +7,13 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from swinglab.arrays import Array
-from swinglab.errors import InfeasibleError
-from swinglab.snakeboard.maps.occupancy import Map, _Field, distance_field, require_room
+from swinglab.snakeboard.maps.occupancy import (
+    BlockedError,
+    Map,
+    _Field,
+    distance_field,
+    require_room,
+)
 from swinglab.snakeboard.maps.search import cheapest_way, straightened
 from swinglab.snakeboard.model.board import State, placed
 
@@ -31,7 +36,7 @@ def find_route(
     lattice = _lattice(floor._field, radius / floor.resolution)
     first, last = map(lattice.nearest, floor._cell_at([start[:2], goal[:2]]))
     if first is None or last is None or not len(cells := lattice.way(first, last)):
-        raise InfeasibleError(
+        raise BlockedError(
             f"the route is blocked: no way to {names[1]} is wide enough for a board.radius of "
             f"{radius:.3g} m"
         )

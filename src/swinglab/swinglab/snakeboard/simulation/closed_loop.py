@@ -17,6 +17,7 @@ from swinglab.snakeboard.contract import Command
 from swinglab.snakeboard.control.checks import require_clear
 from swinglab.snakeboard.control.goal_controller import GoalController
 from swinglab.snakeboard.control.lead_in import still_to_come
+from swinglab.snakeboard.control.passing import local_planner
 from swinglab.snakeboard.control.path_follower import PathFollower
 from swinglab.snakeboard.control.pilot import Pilot
 from swinglab.snakeboard.control.states.planning import at_once
@@ -250,4 +251,5 @@ def warm_up() -> None:
     """Load or compile what the controller needs now, so that its first real use is quick."""
     loop = ClosedLoop(PlannerParameters(), SimulatorParameters(initial=(0, 0, 0, 1)))
     loop.run(GoalController.stop, until=1.0)
+    local_planner.prepare(loop.pilot)
     routes.prepare()

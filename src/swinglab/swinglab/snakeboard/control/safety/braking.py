@@ -1,8 +1,9 @@
 """The braking that ends each command, and the check that it brings the board safely to rest.
 
 A command follows what the job wants for a few steps, and then brakes. It is sent only if the model
-predicts that all of it stays clear of the map and ends at rest. Otherwise the braking begins
-sooner. So the board rides no faster than it can stop, and is safe if no other command comes.
+predicts that all of it stays in sight, keeps clear of the map and of what moves, and ends at rest.
+Otherwise the braking begins sooner. So the board rides no faster than it can stop, and is safe if
+no other command comes.
 """
 
 import math
@@ -19,6 +20,7 @@ from swinglab.errors import InfeasibleError
 from swinglab.snakeboard.control import ilqr
 from swinglab.snakeboard.control.references import Table, weight_row
 from swinglab.snakeboard.control.safety.limiter import Limiter
+from swinglab.snakeboard.control.safety.traffic import TUNING as TRAFFIC, Traffic
 from swinglab.snakeboard.control.tuning import TUNING as TRACKER, Weights
 from swinglab.snakeboard.control.warm_start import Guess, continued, from_targets, gaits, spirals
 from swinglab.snakeboard.maps.occupancy import Map
@@ -60,8 +62,8 @@ class BrakingTuning:
 TUNING = BrakingTuning()
 _BRAKING, _FINAL = weight_row(TUNING.weights), weight_row(TUNING.final_weights)
 
-Problems = Callable[[Array, Table, Array], ilqr.Problem]
-"""Makes the optimiser's problem from a start, the targets, and a margin for each step (m)."""
+Problems = Callable[[int, Array, Table, Array], ilqr.Problem]
+"""Makes the problem from the steps before it, its start, its targets, and each step's margin."""
 
 
 class Escape(NamedTuple):
@@ -80,6 +82,9 @@ class Escape(NamedTuple):
     def risk(self) -> float:
         return 10 * self.impact + self.shortfall
 
+    def worse_by(self, impact: float, shortfall: float) -> "Escape":
+        return self._replace(impact=self.impact + impact, shortfall=self.shortfall + shortfall)
+
 
 class BrakingPlanner:
     """Chooses each command's braking. `escape` is the last that it chose."""
@@ -94,16 +99,22 @@ class BrakingPlanner:
         """The knot at which that solution begins."""
         self.escape = Escape(0.0, 0.0, 0, Trajectory.holding(np.zeros(3)))
 
-    def plan(self, wanted: Array, knot: int, problems: Problems, floor: Map | None) -> Escape:
+    def plan(
+        self, wanted: Array, knot: int, problems: Problems, floor: Map | None, traffic: Traffic
+    ) -> Escape:
         """Go on along `wanted`, which has the predicted state at each knot, as far as is safe.
 
         If nothing is safe, this gives the escape with the least risk.
         """
         found = []
         for steps, guess in self._candidates(len(wanted) - 1, knot):
-            problem = problems(wanted[steps, :STATES], *self._targets(wanted[steps]))
+            problem = problems(steps, wanted[steps, :STATES], *self._targets(wanted[steps]))
             if math.isfinite((solution := guess(problem))[2]):
-                escape = self._judged(wanted[: steps + 1], problem, solution, floor)
+                escape, track = self._predicted(wanted[: steps + 1], problem, solution)
+                if floor:
+                    escape = self._on_floor(escape, track, floor)
+                if traffic.sight:
+                    escape = self._in_traffic(escape, track, traffic, knot)
                 found.append((escape, solution))
                 if not escape.risk:
                     break
@@ -150,35 +161,51 @@ class BrakingPlanner:
         way = speed * self._dt * np.cumsum(np.linspace(1, 0, count) ** 2)
         return Table(targets, weights), 1.3 * TUNING.drift * way
 
-    def _judged(
-        self, before: Array, problem: ilqr.Problem, solution: ilqr.Solution, floor: Map | None
-    ) -> Escape:
-        """Predict what the solution does once it is within the hard limits."""
-        scale, steps = self._scale, len(before) - 1
+    def _predicted(
+        self, before: Array, problem: ilqr.Problem, solution: ilqr.Solution
+    ) -> tuple[Escape, Array]:
+        """What the solution does within the hard limits, and its x and y at each half step."""
+        scale = self._scale
         braking = self._with_platforms_turned_in(before[-1], solution[0] * scale.row)
         rows, strain = ilqr.predict(
             problem, np.diff(braking.velocities, axis=0) * scale.time / TRACKER.step
         )
         shortfall = max(abs(rows[-1, SPEED]) - TRACKER.standing_speed, 0.0)
         shortfall += max(strain / TUNING.strain - 1, 0.0) / 10
-        if floor is None:
-            return Escape(0.0, shortfall, steps, braking)
         knots = np.vstack((before[:-1, :2], rows[:, :2] * scale.length)) @ (1, 1j)
         track = np.interp(np.arange(2 * len(knots) - 1) / 2, np.arange(len(knots)), knots)
-        room = floor.clearance(np.c_[track.real, track.imag])
+        return Escape(0.0, shortfall, len(before) - 1, braking), np.c_[track.real, track.imag]
+
+    def _on_floor(self, escape: Escape, track: Array, floor: Map) -> Escape:
+        length, room = self._scale.length, floor.clearance(track)
         # A board that is already too near may leave, but may not come any nearer.
-        room = (room[1:] - min(self._radius, room[0] - 1e-3 * scale.length)) / scale.length
-        strides = np.abs(np.diff(track)) / scale.length
-        depths, speeds = np.maximum(-room, 0), strides / (TRACKER.step / 2)
-        impact = (speeds * np.minimum(depths / TUNING.graze, 1)).max() + depths.max() / 2
-        drifts = TUNING.drift * np.cumsum(strides[2 * steps :])
-        shortfall += max((drifts - room[2 * steps :]).max(), 0.0)
-        return Escape(float(impact), float(shortfall), steps, braking)
+        room = (room[1:] - min(self._radius, room[0] - 1e-3 * length)) / length
+        strides = np.hypot(*np.diff(track, axis=0).T) / length
+        drifts = TUNING.drift * np.cumsum(strides[2 * escape.steps :])
+        shortfall = max((drifts - room[2 * escape.steps :]).max(), 0.0)
+        return escape.worse_by(_impact(room, strides), shortfall)
+
+    def _in_traffic(self, escape: Escape, track: Array, traffic: Traffic, knot: int) -> Escape:
+        """Only a board that moves can run into somebody, or into what it cannot see."""
+        length, strides = self._scale.length, np.hypot(*np.diff(track, axis=0).T)
+        times = self._dt * (knot + np.arange(1, len(track)) / 2)
+        harm = np.clip(strides / (self._dt / 2) / TRAFFIC.harmless_speed - 1, 0, 1)
+        gaps = traffic.gaps(times, track[1:])
+        impact = _impact(harm * gaps.min(axis=0, initial=length) / length, strides / length)
+        shortfall = (harm * (traffic.margins(times) - gaps)).max(initial=0.0)
+        shortfall += (harm * strides) @ traffic.hidden(track) / 10
+        return escape.worse_by(impact, shortfall / length)
 
     def _with_platforms_turned_in(self, start: Array, rows: Array) -> Trajectory:
         """The board can then only roll on a tight circle, so it stays if some speed is left."""
         turning_in = self._limiter.turning_in(rows[-1])
         return self._limiter.trajectory(start, np.vstack((rows[:-1, STATES:], turning_in)))
+
+
+def _impact(room: Array, strides: Array) -> float:
+    """Rate the worst contact, from the room after each half step and that half step's length."""
+    depths, speeds = np.maximum(-room, 0), strides / (TRACKER.step / 2)
+    return float((speeds * np.minimum(depths / TUNING.graze, 1)).max() + depths.max() / 2)
 
 
 def _slowest(guess: Guess, problem: ilqr.Problem) -> ilqr.Solution:

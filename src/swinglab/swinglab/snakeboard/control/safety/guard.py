@@ -3,10 +3,13 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from swinglab.arbitration.results import UnavailableError
 from swinglab.errors import InfeasibleError
 from swinglab.snakeboard.control.pilot import Pilot
-from swinglab.snakeboard.maps.occupancy import nearest_obstacle
+from swinglab.snakeboard.control.safety.traffic import TUNING as TRAFFIC
+from swinglab.snakeboard.maps.occupancy import Map, nearest_obstacle
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,10 @@ class GuardTuning:
     speed_error: float = 0.1
     touch: float = 0.002
     """An overlap with the map is a contact if it is deeper than this, plus the estimate's error."""
+    brush: float = 0.03
+    """An overlap with a mover is a contact if it is deeper than this (m)."""
+    scan_silence: tuple[float, float] = (0.5, 2.5)
+    """The lidar is silent once its newest scan is so many seconds old, and so many periods."""
     patience: float = 15.0
     """For how long in all a board that stands waits for a slow computer to catch up (s)."""
 
@@ -38,7 +45,7 @@ class Guard:
     def __init__(self, pilot: Pilot) -> None:
         self._pilot, self._jump = pilot, pilot.estimator.jump
         self._slowest, self._roomiest = math.inf, -math.inf
-        self._has_touched, self._untold = False, ""
+        self._has_touched, self._untold, self._unscanned_knots = False, "", 0
         self.waiting, self._waited, self._checked_at = False, 0.0, math.inf
 
     def observe(self) -> None:
@@ -48,13 +55,27 @@ class Guard:
         is_lost = pilot.blind or pilot.estimator.jump is not self._jump
         if pilot.floor is None or is_lost or self._has_touched:
             return
-        room = float(pilot.floor.clearance(estimate.pose[:2])[0])
-        self._roomiest = max(self._roomiest, room)
-        error = TUNING.touch * pilot.scale.length + 2 * math.sqrt(estimate.covariance[0, 0])
-        if room < min(pilot.parameters.board.footprint, self._roomiest) - error:
-            obstacle = nearest_obstacle(pilot.floor, estimate.pose)
+        if obstacle := self._touched(pilot.floor, speed):
             self._has_touched = True
             self._untold = f"the board touched {obstacle}, at {speed:.1f} m/s"
+
+    def _touched(self, floor: Map, speed: float) -> str:
+        """What the board has run into. Somebody who walks up to it has not been run into."""
+        pilot, estimate = self._pilot, self._pilot.estimator.estimate
+        place, radius = np.array([estimate.pose[:2]]), pilot.parameters.board.footprint
+        error = TUNING.touch * pilot.scale.length + 2 * math.sqrt(estimate.covariance[0, 0])
+        room = float(floor.clearance(place)[0])
+        self._roomiest = max(self._roomiest, room)
+        is_harmless = speed < TRAFFIC.harmless_speed
+        if room < min(radius, self._roomiest) - error:
+            is_mapped = not pilot.surroundings.sight or (
+                pilot.map and pilot.map.clearance(place)[0] <= room
+            )
+            if is_mapped or (room < radius - error - floor.resolution and not is_harmless):
+                return nearest_obstacle(floor, estimate.pose)
+            self._roomiest = room if is_harmless else self._roomiest
+        gap, mover = pilot.tracker.traffic.nearest(np.array([estimate.time]), place)
+        return mover if gap < -TUNING.brush and not is_harmless else ""
 
     def check_sensors(self) -> None:
         """Raise the reason why the estimate is not fit to steer by, if there is one."""
@@ -66,10 +87,20 @@ class Guard:
         if self._pilot.blind:
             silence = estimator.estimate.time - estimator.located_at
             raise UnavailableError(f"the newest odometry is {silence:.1f} s old")
+        self._require_scans()
         if delay.too_long:
             if not self._pilot.standing or self._waited > TUNING.patience:
                 raise UnavailableError(delay.report)
             self.waiting = True
+
+    def _require_scans(self) -> None:
+        """After a stall the scans may be a knot or two behind."""
+        seen, (seconds, periods) = self._pilot.surroundings, TUNING.scan_silence
+        age = 0.0 if seen.heard_at is None else self._pilot.estimator.estimate.time - seen.heard_at
+        is_silent = age > max(seconds, periods * seen.period)
+        self._unscanned_knots = self._unscanned_knots + 1 if is_silent else 0
+        if self._unscanned_knots > 2:
+            raise UnavailableError(f"the newest usable scan is {age:.1f} s old")
 
     def check_motion(self) -> None:
         """Raise a contact, or a speed past the limit."""

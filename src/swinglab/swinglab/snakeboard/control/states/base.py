@@ -16,6 +16,8 @@ class Outcome(Enum):
     STOP_AND_REPLAN = auto()
     BLOCKED = auto()
     """A new map blocks the plan, so the next may be longer."""
+    GIVE_WAY = auto()
+    """What the lidar shows does not suit the plan, so the local planner takes over."""
 
 
 Step = Command | Outcome | None
@@ -23,6 +25,11 @@ Step = Command | Outcome | None
 
 
 class ControlState:
+    @property
+    def hindrance(self) -> str:
+        """What the lidar shows that holds the board back, or empty text."""
+        return ""
+
     def observe(self) -> None:
         """Called with every joint state, before any `step`."""
 

@@ -18,6 +18,7 @@ from swinglab.snakeboard.control.pilot import Pilot
 from swinglab.snakeboard.control.references import Handover, PlanReference
 from swinglab.snakeboard.control.states.base import ControlState, Outcome, Step
 from swinglab.snakeboard.control.tuning import TUNING
+from swinglab.snakeboard.maps.occupancy import BlockedError
 from swinglab.snakeboard.model.board import State, placed
 from swinglab.snakeboard.model.step import RATES, SPEED, STATES
 from swinglab.snakeboard.planning.plan import Request
@@ -67,6 +68,11 @@ class PlannerClient:
         return bool(due) and self._pilot.tracker.time > due[0] + _LATE * self._pilot.scale.time
 
     @property
+    def via(self) -> Array:
+        """The waypoints that the last request was to pass, in the odometry's frame."""
+        return placed(self._goal.waypoints[self._passed_at_start :], self._goal.frame())
+
+    @property
     def next_start(self) -> float:
         return self._pilot.tracker.time + self.head_start * self._pilot.tracker.dt
 
@@ -114,10 +120,15 @@ class PlannerClient:
         return self.plan
 
     def _passing_times(self, plan: PlanReference) -> list[float]:
-        goal, times = self._goal, plan.start + plan.plan.ride.times - plan.plan.ride.times[0]
-        via = placed(goal.waypoints[self._passed_at_start :], goal.frame())
-        found = passes(plan.states(times), via, self._pilot.parameters.feedback.waypoint_tolerance)
+        times = plan.start + plan.plan.ride.times - plan.plan.ride.times[0]
+        tolerance = self._pilot.parameters.feedback.waypoint_tolerance
+        found = passes(plan.states(times), self.via, tolerance)
         return [plan.start] * self._passed_at_start + [times[int(each.row)] for each in found]
+
+
+def _may_clear(pilot: Pilot, client: PlannerClient) -> bool:
+    """Whether the planner found the way blocked, perhaps by something that will go away."""
+    return bool(pilot.surroundings.sight) and isinstance(client.work.exception(), BlockedError)
 
 
 class PlanningAtRest(ControlState):
@@ -142,6 +153,8 @@ class PlanningAtRest(ControlState):
             self._halted = True
             return self._pilot.tracker.halt()
         if self._answered:
+            if _may_clear(self._pilot, self._client):
+                return Outcome.GIVE_WAY
             self._client.adopt(self._pilot.tracker.time)
             return Outcome.FINISHED
         if self._pilot.rolling:
@@ -153,7 +166,8 @@ class PlanningAtRest(ControlState):
         if self._client.work.done():
             self._client.note_duration(self._pilot.tracker.time - self._began)
             self._client.close()
-            self._client.work.result()  # This raises the planner's error, if it had one.
+            if not _may_clear(self._pilot, self._client):
+                self._client.work.result()  # This raises the planner's error, if it had one.
             self._answered = True
 
 
@@ -187,6 +201,8 @@ class PlanningInMotion(ControlState):
     def _hand_over(self) -> Outcome:
         """After one failure, the state of a moment later may do. After more, the board stops."""
         client = self._client
+        if _may_clear(self._pilot, client):
+            return Outcome.GIVE_WAY
         if isinstance(client.work.exception(), InfeasibleError):
             client.failures += 1
             return Outcome.REPLAN if client.failures == 1 else Outcome.STOP_AND_REPLAN

@@ -1,6 +1,7 @@
 """Riding a plan, and following a path."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from swinglab.snakeboard.control.checks import (
     require_clear,
 )
 from swinglab.snakeboard.control.legs import SPEED_SHARE
+from swinglab.snakeboard.control.passing.path_pacer import PathPacer
 from swinglab.snakeboard.control.path_follower import PathFollower
 from swinglab.snakeboard.control.pilot import Pilot
 from swinglab.snakeboard.control.references import PlanReference
@@ -28,11 +30,19 @@ class Riding(ControlState):
     Args:
         last: Whether the plan ends at the goal.
         may_replan: Whether another plan may be asked for before this one has ended.
+        must_give_way: Says whether the plan is to be left, for what the lidar shows.
     """
 
     def __init__(
-        self, pilot: Pilot, client: PlannerClient, goal: GoalChecker, last: bool, may_replan: bool
+        self,
+        pilot: Pilot,
+        client: PlannerClient,
+        goal: GoalChecker,
+        last: bool,
+        may_replan: bool,
+        must_give_way: Callable[[PlanReference], bool],
     ) -> None:
+        self._must_give_way = must_give_way
         assert client.plan is not None
         self._pilot, self._goal, self._obstacles = pilot, goal, client.obstacles
         self._plan, self._last, self._may_replan = client.plan, last, may_replan
@@ -49,6 +59,8 @@ class Riding(ControlState):
 
     def step(self) -> Step:
         pilot, plan, time = self._pilot, self._plan, self._pilot.tracker.time
+        if time < plan.end and self._must_give_way(plan):
+            return Outcome.GIVE_WAY
         if self._open_loop and self._renew_at == -math.inf:
             return self._play()
         self._on_plan_at = min(self._on_plan_at, time)
@@ -60,7 +72,7 @@ class Riding(ControlState):
             return Outcome.FINISHED
         if self._obstacles.newly_blocked(plan):
             pilot.reference = pilot.brake()
-            return Outcome.BLOCKED
+            return Outcome.GIVE_WAY if pilot.surroundings.sight else Outcome.BLOCKED
         next_leg_at = max(plan.end - (self._planning_time + self._slowing_time), plan.start)
         if self._may_replan and not self._last and time > next_leg_at:
             return Outcome.REPLAN
@@ -109,11 +121,16 @@ class Riding(ControlState):
 
 
 class Following(ControlState):
-    """Follows a path to its end."""
+    """Follows a path to its end. It slows down or waits on it for what the lidar shows."""
 
     def __init__(self, pilot: Pilot, follower: PathFollower, goal: GoalChecker) -> None:
         self._pilot, self._follower, self._goal = pilot, follower, goal
         self._progress, self._obstacles = ProgressChecker(pilot), ObstacleChecker(pilot)
+        self._pacer = PathPacer(pilot, follower)
+
+    @property
+    def hindrance(self) -> str:
+        return self._pacer.hindrance
 
     def step(self) -> Step:
         pilot, follower, estimate = self._pilot, self._follower, self._pilot.estimator.estimate
@@ -126,8 +143,13 @@ class Following(ControlState):
                 f"the board is {abs(offset):.2f} m off the path at {along:.1f} m, "
                 "past feedback.max_path_error"
             )
-        require_clear(follower, self._obstacles.new_map(), pilot.parameters.board.footprint)
-        self._progress.require(follower.path.length - along)
+        has_lidar, changed = pilot.surroundings.sight is not None, self._obstacles.new_map()
+        walls = pilot.map if has_lidar and changed else changed
+        require_clear(follower, walls, pilot.parameters.board.footprint)
+        if has_lidar:
+            self._pacer.step()
+        else:
+            self._progress.require(follower.path.length - along)
         _choose_parking(pilot, follower, self._goal)
         return pilot.track(follower)
 

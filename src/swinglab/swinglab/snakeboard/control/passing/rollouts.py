@@ -1,0 +1,187 @@
+"""The local planner's kernel: a unicycle rides each manoeuvre along the route, and is priced.
+
+A row of a rollout is x, y, the direction of travel, the speed, and the way that remains.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numba.extending import register_jitable
+
+from swinglab.arrays import Array
+from swinglab.snakeboard.control.ilqr import Obstacles, clearance
+from swinglab.snakeboard.control.passing.tuning import PassingTuning
+
+X, Y, DIRECTION, SPEED, REMAINING = range(5)
+HEADING, LEFT, RIGHT, ROOM, FASTEST = range(2, 7)
+"""A route's columns after x and y: how far the board may move to each side, and so on."""
+PERSON = 0.25
+"""The radius of somebody who is hidden (m)."""
+
+
+class Scene(NamedTuple):
+    """What the board can do, and what is around it, at the rollouts' start. It is in SI units.
+
+    A row of `movers` has x, y, two velocities, the distance of contact, the least spread and the
+    spread's growth. `edges` are the places from behind which somebody could step out.
+    """
+
+    tuning: PassingTuning
+    dt: float
+    length: float
+    time: float
+    radius: float
+    thrust: float
+    obstacles: Obstacles
+    movers: Array
+    edges: Array
+
+
+class Lane(NamedTuple):
+    """The route's points, `spacing` apart. The board is at `index`, and must pass those at `via`."""
+
+    points: Array
+    spacing: float
+    index: int
+    via: Array
+    top_speed: float
+
+
+@njit(cache=True, nogil=True)
+def measure_room(obstacles: Obstacles, points: Array, widest: float) -> None:
+    """Fill in each point's clearance, and how far to each side the wanted clearance reaches."""
+    for point in points:
+        point[ROOM] = point[LEFT] = point[RIGHT] = widest
+        if not obstacles.side:
+            continue
+        room = clearance(obstacles, point[X], point[Y])
+        point[ROOM], wanted = room - obstacles.least, min(room, obstacles.wanted)
+        for column, side in ((LEFT, 1), (RIGHT, -1)):
+            dx, dy = -side * math.sin(point[HEADING]), side * math.cos(point[HEADING])
+            reach, stride = 0.0, widest / 40
+            while reach < widest:
+                further = reach + stride
+                if clearance(obstacles, point[X] + further * dx, point[Y] + further * dy) < wanted:
+                    break
+                reach = further
+            point[column] = reach
+
+
+@njit(cache=True, nogil=True)
+def corner_speed(s: Scene, x: float, y: float, direction: float) -> float:
+    """The top speed that the shadows ahead allow."""
+    nearest, cos, sin = math.inf, math.cos(direction), math.sin(direction)
+    for i in range(len(s.edges)):
+        dx, dy = s.edges[i, X] - x, s.edges[i, Y] - y
+        if dx * cos + dy * sin > -PERSON:
+            nearest = min(nearest, dx * dx + dy * dy)
+    room = max(math.sqrt(nearest) - s.radius - PERSON, 0.0)
+    return s.tuning.corner_speed + s.tuning.corner_gain * room
+
+
+@njit(cache=True, nogil=True)
+def danger(s: Scene, rows: Array, standing_share: float) -> float:
+    """The price of the worst moment with each mover, added up."""
+    tuning, total = s.tuning, 0.0
+    for i in range(len(s.movers)):
+        x, y, vx, vy, contact, least, growth = s.movers[i]
+        worst = 0.0
+        for k in range(2, len(rows), 2):
+            t, speed, dx, dy = k * s.dt, rows[k, SPEED], rows[k, X] - x, rows[k, Y] - y
+            spread = least + growth * min(t, tuning.reaction + speed / (tuning.slowing * s.thrust))
+            walked = math.sqrt((dx - vx * t) ** 2 + (dy - vy * t) ** 2) - contact
+            stride = min(t, 0.5)
+            halted = math.sqrt((dx - vx * stride) ** 2 + (dy - vy * stride) ** 2) - contact
+            chance = max(
+                _nearness(walked / spread), tuning.halting_share * _nearness(halted / spread)
+            )
+            harm = standing_share + min(speed / 0.2, 1.0) * (0.7 + 0.3 * speed)
+            worst = max(worst, chance * harm * math.exp(-t / tuning.discount))
+        total += worst
+    return tuning.contact_price * total
+
+
+@register_jitable
+def _nearness(gap: float) -> float:
+    """Within a contact it still grows, so that the least bad manoeuvre wins."""
+    return math.exp(-gap) if gap > 0 else 1 - gap / 4
+
+
+@njit(cache=True, nogil=True)
+def roll(s: Scene, lane: Lane, start: Array, manoeuvre: Array, rows: Array) -> float:
+    """Ride one manoeuvre into `rows`, by pure pursuit, and return its cost without the danger.
+
+    A manoeuvre is an offset to the left of the route, a share of the top speed, the times for which
+    each of those two is kept, and 1 to go on as the board is or -1 to set off the other way.
+    """
+    tuning, points, last = s.tuning, lane.points, len(lane.points) - 1
+    offset, share, aside_for, slow_for, way = manoeuvre
+    x, y, direction, speed = start[X], start[Y], start[DIRECTION], start[SPEED]
+    if way < 0:
+        direction, speed = direction + math.pi, 0.0
+    index, passed, behind, scraping = lane.index, 0, 0.0, 0.0
+    first_room = clearance(s.obstacles, x, y) - s.radius if s.obstacles.side else 0.0
+    for k in range(len(rows)):
+        stop = lane.via[passed] if passed < len(lane.via) else last
+        if passed < len(lane.via) and stop - index < s.length / lane.spacing:
+            if _distance(points, stop, x, y) < max(0.1 * s.length, speed * s.dt):
+                index, passed = stop, passed + 1
+                stop = lane.via[passed] if passed < len(lane.via) else last
+        while index < stop and _distance(points, index + 1, x, y) <= _distance(points, index, x, y):
+            index += 1
+        ahead, aside = (stop - index) * lane.spacing, _distance(points, index, x, y)
+        remaining = (last - stop) * lane.spacing + math.hypot(ahead, aside)
+        rows[k, X], rows[k, Y], rows[k, DIRECTION], rows[k, SPEED] = x, y, direction, speed
+        rows[k, REMAINING], behind = remaining, behind + remaining
+
+        reach = 0.4 * s.length + tuning.pursuit * s.time * speed
+        aim = points[min(index + int(reach / lane.spacing), stop)]
+        shift = min(max(offset, -aim[RIGHT]), aim[LEFT]) if k * s.dt < aside_for else 0.0
+        dx = aim[X] - shift * math.sin(aim[HEADING]) - x
+        dy = aim[Y] + shift * math.cos(aim[HEADING]) - y
+        error = (math.atan2(dy, dx) - direction + math.pi) % math.tau - math.pi
+        wanted = lane.top_speed * (share if k * s.dt < slow_for else 1.0)
+        wanted = min(wanted, points[index, FASTEST], corner_speed(s, x, y, direction))
+        if ahead < reach and stop == last:
+            left = max(math.hypot(dx, dy) - 0.2 * s.length, 0.0)
+            wanted = min(wanted, math.sqrt(tuning.slowing * s.thrust * left))
+        fastest_turn = min(tuning.turning / s.time, tuning.cornering * s.thrust / (speed + 1e-9))
+        turn = min(max(3 * error / s.time, -fastest_turn), fastest_turn) * s.dt
+        if not wanted:
+            turn *= min(speed * s.time / s.length, 1.0)
+        change = wanted * max(math.cos(error), 0.2) - speed
+        most = s.thrust * s.dt
+        speed += min(max(change, -tuning.slowing * most), tuning.speeding * most)
+        x += speed * s.dt * math.cos(direction + turn / 2)
+        y += speed * s.dt * math.sin(direction + turn / 2)
+        direction += turn
+
+        if s.obstacles.side and speed:
+            room = clearance(s.obstacles, x, y) - s.radius
+            wanted_room = min(0.1 * s.length + 0.15 * s.time * speed, 0.8 * points[index, ROOM])
+            scraping += max(wanted_room - room, 0.0)
+            scraping += 30 * max(min(first_room, 0.02 * s.length) - room, 0.0)
+    delay = (behind / len(rows) + rows[-1, REMAINING]) / 1.5 / lane.top_speed
+    return float(delay + tuning.wall_price * scraping * s.dt / s.length)
+
+
+@register_jitable
+def _distance(points: Array, index: int, x: float, y: float) -> float:
+    return math.sqrt((points[index, X] - x) ** 2 + (points[index, Y] - y) ** 2)
+
+
+@njit(cache=True, nogil=True)
+def best(
+    s: Scene, lane: Lane, start: Array, manoeuvres: Array, extras: Array, rows: Array
+) -> tuple[int, float]:
+    """Which manoeuvre is cheapest, with its extra cost, and its danger. `rows` has its rollout."""
+    chosen, lowest, its_danger = 0, math.inf, 0.0
+    for i in np.argsort(extras):
+        cost = extras[i] + roll(s, lane, start, manoeuvres[i], rows)
+        risk = danger(s, rows, s.tuning.standing_share) if cost < lowest else 0.0
+        if cost + risk < lowest:
+            chosen, lowest, its_danger = i, cost + risk, risk
+    roll(s, lane, start, manoeuvres[chosen], rows)
+    return chosen, its_danger

@@ -1,0 +1,61 @@
+"""The local planner's tuning."""
+
+from typing import NamedTuple
+
+
+class PassingTuning(NamedTuple):
+    """People do not scale with the board, so values are in SI units unless they name another.
+
+    A manoeuvre's cost is in seconds: those that the ride would lose by it, and a price for danger.
+    """
+
+    horizon: float = 5.0
+    """How far ahead each manoeuvre is ridden."""
+    speeding: float = 0.65
+    """The share of the board's thrust with which a manoeuvre gains speed."""
+    slowing: float = 0.7
+    """The share with which it loses speed."""
+    cornering: float = 1.3
+    """Its sideways acceleration, as a multiple of that thrust."""
+    turning: float = 1.6
+    """Its fastest turn, in radians for each of the board's units of time."""
+    pursuit: float = 0.7
+    """It steers for the place that it would reach in this many of those units."""
+    leash: float = 0.3
+    """How far the manoeuvre's start may run from the board, in the board's lengths."""
+
+    contact_price: float = 100.0
+    """The cost of touching somebody at speed. It falls exponentially with the gap."""
+    standing_share: float = 0.03
+    """The share of that price for a board that stands in somebody's way."""
+    least_spread: float = 0.08
+    """The gap over which the price falls by a factor of e, for a prediction that is new."""
+    spread_growth: float = 0.11
+    """How fast that gap grows, for as long as the board could not react to a surprise."""
+    reaction: float = 0.8
+    """That time is this much longer than the board takes to slow down."""
+    halting_share: float = 0.2
+    """The share of the price that is also paid at the place where a walker would stop."""
+    discount: float = 3.0
+    """A danger that is this far ahead counts e times less, since there is time to avoid it."""
+    impatience: float = 8.0
+    """After this long without headway, the gaps are half as wide."""
+    wall_price: float = 20.0
+    """The cost of each second and each of the board's lengths by which a wall is too near."""
+    switching_price: float = 0.15
+    """The cost of changing the offset by a metre, or the speed from nothing to the top."""
+
+    corner_speed: float = 0.6
+    """The top speed when somebody who steps out of a shadow would at once touch the board."""
+    corner_gain: float = 0.7
+    """How much that grows with each metre of room."""
+
+    tolerated: float = 1.5
+    """A plan whose danger costs more than this is left for the local planner."""
+    docking: float = 1.0
+    """The optimiser takes over so many of the board's lengths before it has to slow down."""
+    overspeed: float = 1.25
+    """A plan that is faster than the view allows, by this factor, is left too."""
+
+
+TUNING = PassingTuning()

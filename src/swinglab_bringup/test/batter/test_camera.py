@@ -9,6 +9,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import CameraInfo, Image, RegionOfInterest
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
+from tf2_msgs.msg import TFMessage
 
 from swinglab.batter.simulation.camera_settings import SimulatedCameraSettings
 from swinglab.batter.simulation.rendering import SimulatedCamera
@@ -17,7 +18,6 @@ from swinglab_nodes.base.conversions import to_seconds
 from swinglab_nodes.base.qos import EVERY, LATCHED, RELIABLE, SENSOR
 from swinglab_nodes.base.transforms import matrix
 from swinglab_nodes.batter.messages.images import image_message
-from tf2_msgs.msg import TFMessage
 
 SMALL = SimulatedCameraSettings(resolution=(160, 120))
 

@@ -11,6 +11,7 @@ from nav_msgs.msg import Odometry, Path
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
+from tf2_msgs.msg import TFMessage
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from swinglab.errors import InputError
@@ -21,7 +22,6 @@ from swinglab_msgs.srv import PlanMove
 from swinglab_nodes.base.conversions import to_seconds
 from swinglab_nodes.client import LATCHED
 from swinglab_nodes.snakeboard.poses import read_pose, stamped_pose
-from tf2_msgs.msg import TFMessage
 
 PATIENCE = 200
 TRAIL_POINTS = 50

@@ -8,6 +8,7 @@ from geometry_msgs.msg import Point, PointStamped, PoseStamped, TransformStamped
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
+from tf2_msgs.msg import TFMessage
 from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import Marker, MarkerArray
 
@@ -19,7 +20,6 @@ from swinglab_msgs.srv import PushTail, SetTailScene
 from swinglab_nodes.base.conversions import to_seconds
 from swinglab_nodes.client import RELIABLE
 from swinglab_nodes.tail.demo import follow_circle
-from tf2_msgs.msg import TFMessage
 
 LONG = 240
 PLACE = Point(x=0.7, y=-0.5)

@@ -7,6 +7,7 @@ import numpy as np
 from geometry_msgs.msg import PointStamped, PoseStamped, Quaternion
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
+from tf2_msgs.msg import TFMessage
 from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import MarkerArray
 
@@ -40,7 +41,6 @@ from swinglab_nodes.tail.messages import (
     xyz,
 )
 from swinglab_nodes.trajectories import read_waypoints
-from tf2_msgs.msg import TFMessage
 
 _MARKER_PERIOD = 0.05
 _SIGHTING_LIFETIME = 1.0

@@ -9,6 +9,7 @@ from geometry_msgs.msg import Pose
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Header
+from tf2_msgs.msg import TFMessage
 
 from swinglab.batter.vision.camera.calibration_file import lens_from
 from swinglab.batter.vision.camera.lens import Lens
@@ -17,7 +18,6 @@ from swinglab.errors import InputError
 from swinglab_nodes.base.conversions import floats, header, transform_of
 from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.base.qos import LATCHED, RELIABLE, SENSOR
-from tf2_msgs.msg import TFMessage
 
 _CHECK_PERIOD = 0.5
 

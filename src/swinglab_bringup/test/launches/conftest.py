@@ -145,8 +145,10 @@ def _check_view(graph, name, arguments):
 
     plugins = list(entries(view))
     assert sorted(kind for kind, _ in plugins if kind in SHOWN["all"]) == SHOWN[name]
-    # The goal tool goes first: there is no planned path until it has been used.
-    for kind, settings in sorted(plugins, key=lambda entry: entry[0] != "SetGoal"):
+    # A goal is refused until the planner has scans, which its markers show, and there is no planned
+    # path until the goal tool has been used.
+    order = {"MarkerArray": 0, "SetGoal": 1}
+    for kind, settings in sorted(plugins, key=lambda entry: order.get(entry[0], 2)):
         assert set(settings) - {"Class", "Name", "Enabled"} <= KEYS[kind]
         if kind == "SetGoal":
             assert qos(settings["Topic"]).reliability == ReliabilityPolicy.RELIABLE

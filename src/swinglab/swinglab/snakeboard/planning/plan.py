@@ -56,7 +56,24 @@ class Plan:
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    """A move to be planned. `start` is a state of `model.step`."""
+    """A move to be planned.
+
+    Args:
+        start: The board's x, y, theta and speed w, then the joints' three angles and three rates.
+        goal: Where to come to rest.
+        board: The board's mass and size.
+        limits: What its motors can do, and its top speed.
+        ground: The floor's friction, slope and grip.
+        floor: The obstacles to keep `board.footprint` away from.
+        parked: The joints' angles at the end (rad).
+        margin: How much further to keep from obstacles, where there is room (m).
+        strict: Whether the limits must hold exactly. A plan with a reserve need not be checked.
+        cancelled: Is asked now and then. If it says yes, the planner gives up.
+        offsets: The steering's zeros, which only a plan for feedback allows for.
+        via: Rows of x and y to pass on the way, in their order.
+        via_tolerance: How near the board must come to each of them (m).
+        passed: How many waypoints came before those, so that an error gives the right number.
+    """
 
     start: Array
     goal: State
@@ -65,34 +82,32 @@ class Request:
     ground: Ground = Ground()
     floor: Map | None = None
     parked: tuple[float, ...] = (0.0, 0.0, 0.0)
-    """The joints' angles at the end (rad)."""
     margin: float = 0.0
-    """How far to keep from obstacles beyond the board's radius, where there is room (m)."""
     strict: bool = True
-    """Whether the limits must hold exactly. A plan with a reserve need not be checked."""
     cancelled: Callable[[], bool] = bool
-    """Asked now and then. If it says yes, the planner gives up."""
     offsets: Offsets = Offsets()
-    """The steering's zeros, which only a plan for feedback allows for."""
     via: Array = field(default_factory=lambda: np.empty((0, 2)))
-    """Rows of x and y to pass on the way, in their order."""
     via_tolerance: float = Feedback.waypoint_tolerance
-    """How near the board must come to each of them (m)."""
     passed: int = 0
-    """How many waypoints came before those, so that an error gives the right number."""
 
     @property
     def pose(self) -> State:
+        """The pose at the start."""
         return State(*self.start[:3].tolist())
 
     @property
     def at_rest(self) -> bool:
+        """Whether the board and its joints are still at the start."""
         return not (self.start[3] or self.start[-3:].any())
 
     def route(self, points: int = 2) -> Array:
-        """Rows of x and y through the waypoints to the goal, round the map's obstacles.
+        """Find the way through the waypoints to the goal, round the map's obstacles.
 
-        A route that is one straight line has so many `points`.
+        Args:
+            points: How many rows a route has that is one straight line.
+
+        Returns:
+            Rows of x and y (m).
         """
         course = self.course.points
         return course if self.floor or len(course) > 2 else np.linspace(*course, points)
@@ -104,9 +119,13 @@ class Request:
         return find_course(self.pose, self.via, self.goal, *known)
 
     def first_part(self, length: float) -> "Request | None":
-        """The move to a rest about so far along the route (m), unless that is nearly all of it.
+        """Cut the move short, where there is most room and away from the waypoints.
 
-        It ends where there is most room, and away from the waypoints.
+        Args:
+            length: About how far along the route it is to come to rest (m).
+
+        Returns:
+            That move, or None if it would be nearly all of this one.
         """
         route, size = self.route(points=200), self.board.size
         if (marks := arc_lengths(route))[-1] < 1.3 * length:
@@ -125,7 +144,14 @@ class Request:
         return replace(self, goal=goal, parked=(0.0, 0.0, 0.0), via=self.via[:count])
 
     def require_passed(self, plan: Plan) -> None:
-        """Refuse a plan that leaves out a waypoint."""
+        """Refuse a plan that leaves out a waypoint.
+
+        Args:
+            plan: The plan for this move.
+
+        Raises:
+            InfeasibleError: If it leaves one out.
+        """
         count = len(passes(np.c_[plan.ride.x, plan.ride.y], self.via, self.via_tolerance))
         if count < len(self.via):
             raise InfeasibleError(
@@ -134,7 +160,14 @@ class Request:
             )
 
     def intrusion(self, ride: Ride) -> float:
-        """How far the board's circle reaches into an obstacle (m)."""
+        """Measure how far the board's circle reaches into an obstacle.
+
+        Args:
+            ride: The ride that a plan gives.
+
+        Returns:
+            The greatest depth, which is negative if the board stays clear (m).
+        """
         room = self.floor.clearance(np.c_[ride.x, ride.y]).min() if self.floor else np.inf
         return float(self.board.footprint - room)
 

@@ -33,7 +33,7 @@ class ChosenPlugins:
     ) -> Steer | None:
         """What steers in place of the tracker's own solution, if anything does."""
         if self.controller and isinstance(reference, _STEERED):
-            return functools.partial(self.controller.steer, tracker, estimator.board)
+            return functools.partial(self.controller.steer, tracker, estimator)
         return None
 
     def report(self, has_planned: bool) -> str:

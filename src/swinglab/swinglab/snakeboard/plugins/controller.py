@@ -16,10 +16,12 @@ from swinglab.snakeboard.control import ilqr
 from swinglab.snakeboard.control.safety.limiter import Limiter
 from swinglab.snakeboard.control.tracker import Tracker
 from swinglab.snakeboard.control.tuning import TUNING as TRACKER
+from swinglab.snakeboard.estimation.estimator import Estimator
 from swinglab.snakeboard.model.board import Board, Limits
 from swinglab.snakeboard.model.scale import Scale
 from swinglab.snakeboard.model.step import RATES, SPEED, STATES
 from swinglab.snakeboard.plugins.loading import load
+from swinglab.snakeboard.plugins.margin import clear_steps
 from swinglab.snakeboard.plugins.process import PluginError, PluginProcess
 from swinglab.snakeboard.settings import PlannerParameters
 from swinglab.trajectory import Trajectory
@@ -103,7 +105,7 @@ class OwnController:
         self._process, self._counts, self._steps = None, Counter(), 0
 
     def steer(
-        self, tracker: Tracker, board: Board, problem: ilqr.Problem
+        self, tracker: Tracker, estimator: Estimator, problem: ilqr.Problem
     ) -> tuple[Trajectory, int]:
         """What the joints are to do from the tracker's next knot on, and for how many steps."""
         is_cut_short = tracker.braking.escape.steps < min(self._steps, TUNING.enough_steps)
@@ -112,14 +114,17 @@ class OwnController:
         units, problem = self._scale.row, problem._replace(obstacles=ilqr.NO_OBSTACLES)
         weights = tracker.table.weights[:, :STATES] / units[:STATES]
         weights[:, :2] = weights[:, :2].mean(axis=1, keepdims=True)  # They were along and across.
-        known = tracker.state, tracker.table.targets[:, :STATES], weights, board, self._limits
+        targets = tracker.table.targets[:, :STATES]
+        known = tracker.state, targets, weights, estimator.board, self._limits
         task = Tracking(tracker.time, tracker.dt, *known, partial(_predict, problem, units))
         if self._process is None:
             task.predict(np.zeros(3))  # The fork then has the compiled model.
             timeout = self._settings.controller_timeout, "plugins.controller_timeout"
             self._process = PluginProcess(self._label, _Caller(self._plugin), *timeout)
         wanted, self._steps = self._limited(self._process.call(task), tracker, problem)
-        return wanted.shifted(tracker.time), self._steps
+        wanted = wanted.shifted(tracker.time)
+        clear = clear_steps(wanted, tracker, estimator, self._board.footprint)
+        return wanted, min(self._steps, clear)
 
     def _limited(
         self, rates: Array, tracker: Tracker, problem: ilqr.Problem

@@ -17,7 +17,6 @@ from swinglab.snakeboard.model.scale import Scale
 from swinglab.snakeboard.model.step import ANGLES, RATES, with_momentum
 from swinglab.snakeboard.planning.plan import MAX_DURATION, Plan, Planner, Request
 from swinglab.snakeboard.planning.shaping import CENTRED, TICK, between_knots, centring, chained
-from swinglab.snakeboard.planning.waypoints import passes
 from swinglab.snakeboard.plugins.loading import load
 from swinglab.snakeboard.plugins.process import PluginError, PluginProcess
 from swinglab.snakeboard.simulation.open_loop import record, warm_up
@@ -135,9 +134,7 @@ def _require_arrival(plan: Plan, request: Request) -> None:
             row = int(np.argmax(tight))
             obstacle = nearest_obstacle(request.floor, State(ride.x[row], ride.y[row]))
             raise InfeasibleError(f"it runs into {obstacle}")
-    passed = len(passes(np.c_[ride.x, ride.y], request.via, request.via_tolerance))
-    if passed < len(request.via):
-        raise InfeasibleError(f"it misses waypoint {request.passed + passed + 1}")
+    request.require_passed(plan)
     if _miss(plan, request) > 1:
         x, y, turn, _ = ride.final.seen_from(request.goal)
         raise InfeasibleError(

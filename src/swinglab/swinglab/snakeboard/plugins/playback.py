@@ -8,6 +8,7 @@ from swinglab.snakeboard.control.lead_in import lead_in, require_playable
 from swinglab.snakeboard.control.pilot import Pilot
 from swinglab.snakeboard.control.states.base import ControlState, Outcome, Step
 from swinglab.snakeboard.model.step import ANGLES, RATES
+from swinglab.snakeboard.plugins.margin import clear_steps
 
 _ON_TRAJECTORY = 1e-6
 """Joints that are commanded this near to the trajectory need no lead-in (rad, rad/s)."""
@@ -39,7 +40,10 @@ class Playback(ControlState):
         self._join()
         if tracker.time >= self._wanted.end and not pilot.rolling:
             return Outcome.FINISHED
-        command = tracker.follow(self._wanted)
+        steps = clear_steps(
+            self._wanted, tracker, pilot.estimator, pilot.parameters.board.footprint
+        )
+        command = tracker.follow(self._wanted, steps)
         if not tracker.braking.escape.steps:  # This braking is sent, and then the job ends.
             self._obstacle = pilot.obstacle_ahead if pilot.floor else "more than it can brake"
         return command

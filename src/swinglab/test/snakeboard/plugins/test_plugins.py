@@ -129,7 +129,7 @@ def test_no_running_node_takes_code_or_a_method_that_it_would_not_use():
         ("starts_elsewhere", r"first angles and rates are \[1"),
         ("swings_too_far", "rotor's angle reaches 2 rad"),
         ("ignores_the_map", r"runs into an obstacle near \(1\.\d, "),
-        ("ignores_waypoints", "misses waypoint 1"),
+        ("ignores_waypoints", "does not come within 0.25 m of waypoint 1"),
         ("lies", "ends 2.00 m and 0.00 rad from the goal"),
     ],
 )

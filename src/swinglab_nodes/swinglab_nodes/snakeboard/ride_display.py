@@ -37,7 +37,7 @@ class RideDisplay:
     def show(self, runner: MoveRunner, controller: GoalController) -> None:
         """Publish the course, the plan or the path that the board is on, when that has changed."""
         plan, follower, now = controller.plan, runner.follower, self._node.now()
-        if (course := getattr(controller, "course", None)) is not None:
+        if (course := controller.course) is not None:
             if abs(now - self._course_shown_at) < _COURSE_PERIOD:
                 return
             self._shown, self._course_shown_at, poses = None, now, _with_headings(course)

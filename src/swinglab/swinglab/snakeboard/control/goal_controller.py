@@ -108,6 +108,11 @@ class GoalController:
         return self._state.course if isinstance(self._state, Passing) else None
 
     @property
+    def way(self) -> Array | None:
+        """While the local planner steers, its whole route, which may no longer be the leg's."""
+        return self._state.way if isinstance(self._state, Passing) else None
+
+    @property
     def plan(self) -> PlanReference | None:
         return self._client.plan
 

@@ -59,6 +59,8 @@ class Journey:
         self._controller, self._leg = controller, controller.leg
         self._progress = RouteProgress(route, controller.pilot.scale.length)
         self._speed, self._waits, self._was_waiting = math.inf, 0, False
+        self._is_last = False
+        """Whether the board is on a plan that ends at the goal."""
 
     def outlook(self) -> Outlook:
         """Call this several times a second, as a wait is counted only if it is seen."""
@@ -68,11 +70,14 @@ class Journey:
             ride = leg.plan.ride
             covered = leg.remaining if leg.last else arc_lengths(np.c_[ride.x, ride.y])[-1]
             self._speed = covered / ride.duration if covered and ride.duration else math.inf
+            self._is_last = leg.last
+        if (way := controller.way) is not None:
+            self._progress, self._is_last = RouteProgress(way, pilot.scale.length), False
         is_waiting = controller.phase == "waiting"
         self._waits += is_waiting and not self._was_waiting
         self._was_waiting, estimate = is_waiting, pilot.estimator.estimate
         distance = self._progress.remaining(estimate.pose)
         seconds = distance / self._speed
-        if leg and leg.last and controller.plan and controller.phase in ("moving", "stopping"):
+        if self._is_last and controller.plan:
             seconds = max(controller.plan.end - estimate.time, 0.0)
         return Outlook(distance, float(seconds), controller.via_remaining + 1, self._waits)

@@ -41,6 +41,11 @@ class Passing(ControlState):
         return self._planner and self._planner.rows[:, :2]
 
     @property
+    def way(self) -> Array | None:
+        """Rows of x and y of the route from the board to the goal, once there is one."""
+        return self._router.corridor and self._router.corridor.ahead
+
+    @property
     def hindrance(self) -> str:
         if self._router.blockage:
             return f"something that is not on the map ({self._router.blockage})"

@@ -2,9 +2,10 @@
 
 import copy
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.ndimage import map_coordinates
 from scipy.spatial import KDTree
 
@@ -15,6 +16,8 @@ from swinglab.snakeboard.model.board import State, placed
 
 MAX_CELLS = 4096 * 4096
 FREE, OCCUPIED, UNKNOWN = 0, 100, -1
+
+_Integers = NDArray[np.integer[Any]]
 
 
 class BlockedError(InfeasibleError):
@@ -87,7 +90,7 @@ class _Field:
     """The cells within a border of obstacles, and what is worked out from them once."""
 
     def __init__(self, cells: Array) -> None:
-        self.free = np.pad(_is_free(cells), 1).astype(np.uint8)
+        self.free = np.pad(is_free(cells), 1).astype(np.uint8)
 
     @cached_property
     def distance(self) -> Array:
@@ -95,7 +98,7 @@ class _Field:
         return _signed_distance(self.free)
 
     @cached_property
-    def outermost(self) -> Array:
+    def outermost(self) -> _Integers:
         """The columns and rows of the obstacles' outermost cells."""
         return _outermost(self.free)
 
@@ -104,11 +107,11 @@ class _Field:
         return KDTree(self.outermost, balanced_tree=False)
 
 
-def _is_free(cells: Array) -> Array:
+def is_free(cells: NDArray[Any]) -> NDArray[np.bool_]:
     return (cells >= FREE) & (cells < OCCUPIED / 2)
 
 
-def _signed_distance(free: Array) -> Array:
+def _signed_distance(free: _Integers) -> Array:
     import cv2  # only those who use a map wait for it
 
     outside, inside = (
@@ -117,14 +120,14 @@ def _signed_distance(free: Array) -> Array:
     return np.where(free, outside - np.float32(0.5), np.float32(0.5) - inside)
 
 
-def _outermost(free: Array) -> Array:
+def _outermost(free: _Integers) -> _Integers:
     around = np.pad(free, 1, constant_values=1)
     beside = around[:-2, 1:-1] | around[2:, 1:-1] | around[1:-1, :-2] | around[1:-1, 2:]
     rows, columns = np.divmod(np.flatnonzero(beside > free), free.shape[1])
     return np.column_stack((columns, rows))
 
 
-def redrawn(floor: Map, rows: Array, columns: Array, values: ArrayLike, reach: int) -> Map:
+def redrawn(floor: Map, rows: _Integers, columns: _Integers, values: ArrayLike, reach: int) -> Map:
     """A copy in which these cells have these values.
 
     Only their surroundings are worked out again, so that this is quick on a large map. The copy's
@@ -135,7 +138,7 @@ def redrawn(floor: Map, rows: Array, columns: Array, values: ArrayLike, reach: i
     new.cells[rows, columns] = values
     field, changed = new._field, np.column_stack((columns, rows)) + 1
     field.free, field.distance = old.free.copy(), old.distance.copy()
-    field.free[rows + 1, columns + 1] = _is_free(new.cells[rows, columns])
+    field.free[rows + 1, columns + 1] = is_free(new.cells[rows, columns])
 
     def window(margin: int) -> tuple[slice, slice]:
         low, high = np.maximum(changed.min(axis=0) - margin, 0), changed.max(axis=0) + margin + 1
@@ -150,7 +153,7 @@ def redrawn(floor: Map, rows: Array, columns: Array, values: ArrayLike, reach: i
     limit = np.maximum(np.abs(old.distance[inner]), reach)
     field.distance[inner] = np.clip(local, -limit, limit)
 
-    def is_near(cells: Array) -> Array:
+    def is_near(cells: _Integers) -> Any:
         return ((cells >= changed.min(axis=0) - 1) & (cells <= changed.max(axis=0) + 1)).all(axis=1)
 
     outer = window(2)
@@ -159,7 +162,7 @@ def redrawn(floor: Map, rows: Array, columns: Array, values: ArrayLike, reach: i
     return new
 
 
-def padded(floor: Map, before: Array, after: Array) -> Map:
+def padded(floor: Map, before: _Integers, after: _Integers) -> Map:
     """A copy with so many more columns and rows of unknown cells before and after its own."""
     new, widths = copy.copy(floor), np.column_stack((before, after))[::-1]
     new.cells = np.pad(floor.cells, widths, constant_values=UNKNOWN)

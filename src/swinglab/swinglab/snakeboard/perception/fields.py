@@ -39,7 +39,7 @@ def is_occupied(floor: Map, places: Places) -> Mask:
 
 
 def distances(floor: Map, places: Places) -> tuple[Array, Places]:
-    """How far each place is from an obstacle, negative inside one (m), and that value's gradient."""
+    """Each place's distance from an obstacle, negative inside one (m), and its gradient."""
     field, at = distance_field(floor)[0], to_cells(floor, places) + (1 + 1j)
     rows, columns = field.shape
     x = np.minimum(np.maximum(at.real, 0), columns - 1.001)

@@ -1,13 +1,20 @@
-"""The given map with what the lidar has added to it and cleared, as in a costmap's obstacle layer."""
+"""A map with what the lidar has added to it and cleared, as in a costmap's obstacle layer."""
 
 import math
 
 import numpy as np
 from scipy.ndimage import minimum_filter1d
-from scipy.spatial import KDTree
 
 from swinglab.arrays import Array
-from swinglab.snakeboard.maps.occupancy import FREE, MAX_CELLS, OCCUPIED, Map, padded, redrawn
+from swinglab.snakeboard.maps.occupancy import (
+    FREE,
+    MAX_CELLS,
+    OCCUPIED,
+    Map,
+    is_free,
+    padded,
+    redrawn,
+)
 from swinglab.snakeboard.model.board import State
 from swinglab.snakeboard.perception.fields import (
     distances,
@@ -23,6 +30,8 @@ from swinglab.snakeboard.perception.tuning import TUNING
 _NOWHERE: Places = np.zeros(0, complex)
 _EXACT_RADII = 6
 """After a change the distance field is exact up to so many of the board's radii."""
+_KEY = 2.0**26
+"""A row times this, plus a column, numbers a cell."""
 _GROWTH = 64
 """A map that is too small grows by so many cells more than it must."""
 _FEWEST_OPENED = 20
@@ -40,6 +49,7 @@ class Layer:
 
     Attributes:
         frame: The pose of the layer's frame in the odometry's, as the scans show it.
+        board: Where the board is, once that has been said.
         drawn: The map with its opened cells and its marks. It changes only in `draw` and `open`.
     """
 
@@ -50,6 +60,7 @@ class Layer:
         self._marks, self._misses = _NOWHERE, np.zeros(0)
         """The marked cells, as column + i row, and how often each has been seen through."""
         self._changed, self._opened = _NOWHERE, _NOWHERE
+        self.board: complex | None = None
         self._shift = 0j
         """By how many columns and rows the grid has grown before the map's first."""
         self._exact = math.ceil(_EXACT_RADII * radius / base.resolution)
@@ -72,16 +83,26 @@ class Layer:
     def inherit(self, old: "Layer") -> None:
         """Take over what another layer has seen, but for what this one's map now has."""
         if len(old._opened):
-            self._open(to_cells(self.bare, from_cells(old.bare, old._opened)).round())
+            # Each new cell asks the old one under its centre, so that the grids may differ.
+            count = math.ceil(1.5 * old.base.resolution / self.base.resolution)
+            steps = (np.arange(count) + 0.5) / count - 0.5
+            samples = (old._opened[:, None] + (steps + 1j * steps[:, None]).ravel()).ravel()
+            cells = to_cells(self.bare, from_cells(old.bare, samples)).round()
+            cells = _distinct(cells[values_at(self._bare, cells) < 0])
+            under = values_at(old._bare, to_cells(old.bare, from_cells(self.bare, cells)))
+            self._open(cells[is_free(under)])
         if len(old._marks):
             places = from_cells(old.bare, old._marks)
             self.mark(places[distances(self.bare, places)[0] > TUNING.tolerance[0] / 2])
             self.draw(-math.inf, urgent=True)
 
     def mark(self, places: Places) -> None:
-        """Make these places obstacles."""
-        cells = np.unique(to_cells(self.bare, places).round())
-        cells = cells[_is_free(values_at(self._bare, cells)) & ~np.isin(cells, self._marks)]
+        """Make these places obstacles, but no cell that would reach into the board's own circle."""
+        if self.board is not None:
+            rays, least = places - self.board, self._radius + 1.5 * self.base.resolution
+            places = self.board + rays * np.maximum(least / (np.abs(rays) + 1e-9), 1)
+        cells = _distinct(to_cells(self.bare, places).round())
+        cells = cells[is_free(values_at(self._bare, cells)) & ~np.isin(cells, self._marks)]
         self._marks = np.append(self._marks, cells)
         self._misses = np.append(self._misses, np.zeros(len(cells)))
         self._changed = np.append(self._changed, cells)
@@ -95,8 +116,8 @@ class Layer:
         gaps = np.abs(from_cells(self.bare, self._marks) - centre)
         self._erase(gaps <= radius + self.base.resolution)
 
-    def clear(self, sweep: Sweep, foreign: Places) -> None:
-        """Erase the marks that are seen through, unless one of these returns is beside them."""
+    def clear(self, sweep: Sweep) -> None:
+        """Erase the marks that are seen through, unless a return is beside them."""
         if not len(self._marks):
             return
         cell, places = self.base.resolution, from_cells(self.bare, self._marks)
@@ -106,8 +127,8 @@ class Layer:
         spacings = np.abs(places[passed] - sweep.centre) * sweep.step
         self._misses[passed] += np.minimum(TUNING.tolerance[0] / 2 / (spacings + 1e-9), 1)
         doubted = np.flatnonzero(self._misses)
-        if len(doubted) and len(foreign):
-            gaps, _ = KDTree(as_rows(foreign)).query(as_rows(places[doubted]))
+        if len(doubted):
+            gaps = sweep.gaps(places[doubted])
             self._misses[doubted[gaps < 0.75 * cell + 2 * TUNING.range_noise]] = 0
         self._erase(self._misses >= TUNING.clearing_scans)
 
@@ -180,5 +201,9 @@ class Layer:
         return redrawn(floor, cells.imag.astype(int), cells.real.astype(int), values, self._exact)
 
 
-def _is_free(values: Array) -> Mask:
-    return (values >= FREE) & (values < OCCUPIED / 2)
+def _distinct(cells: Places) -> Places:
+    """As `np.unique`, which is far slower on complex numbers."""
+    keys = np.unique(cells.imag * _KEY + cells.real)
+    rows = np.rint(keys / _KEY)
+    distinct: Places = keys - rows * _KEY + 1j * rows
+    return distinct

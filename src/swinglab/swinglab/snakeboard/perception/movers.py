@@ -34,4 +34,12 @@ class Movers(NamedTuple):
         return paths
 
 
-NOBODY = Movers(0.0, np.zeros((0, 2)), np.zeros((0, 2)), *np.zeros((3, 0)), np.zeros(0, bool))
+NOBODY = Movers(
+    0.0,
+    np.zeros((0, 2)),
+    np.zeros((0, 2)),
+    np.zeros(0),
+    np.zeros(0),
+    np.zeros(0),
+    np.zeros(0, bool),
+)

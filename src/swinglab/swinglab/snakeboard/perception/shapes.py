@@ -60,11 +60,10 @@ def outline(sweep: Sweep, run: Indices, spacing: float) -> Places:
 
 
 def side_by_side(sweep: Sweep, run: Indices) -> list[Indices]:
-    """A wide run cut at its notches, if each part is then round like a person. Otherwise nothing."""
+    """A wide run cut at its notches, if each part is then round like a person, or else nothing."""
     ends = sweep.ends[run]
     if width(ends) <= TUNING.person_width - _NOTCH:
-        view = View(sweep, run)
-        is_person = len(run) > 3 and view.circle(TUNING.person_radius).is_round
+        is_person = len(run) > 3 and View(sweep, run).circle(TUNING.person_radius).is_round
         return [run] if is_person else []
     if (length := abs(chord := ends[-1] - ends[0])) > 3 * TUNING.person_width or len(run) < 8:
         return []
@@ -79,10 +78,16 @@ def side_by_side(sweep: Sweep, run: Indices) -> list[Indices]:
 
 
 class Circle(NamedTuple):
-    """A measured centre, its 2 × 2 covariance, and whether the returns lie on the circle."""
+    """A measured centre and its 2 × 2 covariance.
+
+    Attributes:
+        fits: Whether the returns lie on the circle, as a few always do.
+        is_round: Whether they also suit it better than a straight line.
+    """
 
     centre: complex
     covariance: Array
+    fits: bool
     is_round: bool
 
 
@@ -143,12 +148,16 @@ class View:
         is_behind = ((centre - self._origin) / self.ray).real > self._nearest
         if scatter < 2.5 and is_behind and abs(centre - guess) < radius + self.spacing:
             matrix = [[mean - skew.real, -skew.imag], [-skew.imag, mean + skew.real]]
-            return Circle(centre, np.array(matrix) * (max(scatter, 1) / determinant), True)
+            covariance = np.array(matrix) * (max(scatter, 1) / determinant)
+            offsets = self.places - self.places.sum() / len(misfits)
+            off_line = (np.vdot(offsets, offsets).real - abs(offsets @ offsets)) / 2
+            is_round = len(misfits) > 3 and bool(misfits @ misfits < off_line / 2)
+            return Circle(centre, covariance, True, is_round)
         local = (self.places - self._origin) / self.ray
         depth = (local.real.min() + local.real.max()) / 2 + radius / 3
         middle = complex(depth, (local.imag.min() + local.imag.max()) / 2)
         error = _BLOB_ERROR if all(self.open_ends) else _GUESS_ERROR
-        return Circle(self._origin + middle * self.ray, np.eye(2) * error**2, False)
+        return Circle(self._origin + middle * self.ray, np.eye(2) * error**2, False, False)
 
     def _guess(self, radius: float, expected: complex | None) -> complex:
         """The circle touches the beam that grazes an open end."""

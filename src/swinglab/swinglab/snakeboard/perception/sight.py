@@ -17,7 +17,7 @@ Image = NDArray[np.uint8]
 _SIDE, _FRESH = 256, 255
 """The grid has so many cells a side. One that is in sight has this value, which then runs down."""
 _CELLS = (0.04, 0.1)
-"""The least and the largest size of a cell (m). Between them it is a fifth of the board's radius."""
+"""Within these bounds a cell's side is a fifth of the board's radius (m)."""
 _BITS = 4
 """OpenCV draws to a sixteenth of a cell."""
 _STEPS = np.array([0.3, 0.6, 1.0, 1.5, 2.2])

@@ -139,6 +139,7 @@ class Surroundings:
         layer = self._layer
         assert layer is not None
         sweep = self._aligned(self._doubted(sweep), layer)
+        layer.board = sweep.centre
         if self._map:
             layer.open(sweep)
         foreign, room = sweep.hit.copy(), np.zeros(len(sweep.hit))
@@ -148,7 +149,7 @@ class Surroundings:
             gaps = distances(layer.floor, sweep.ends[foreign])[0]
             room[foreign] = gaps / sweep.tolerances[foreign]
         large = self._tracking.update(sweep, foreign, room, layer.floor)
-        layer.clear(sweep, sweep.ends[sweep.hit])
+        layer.clear(sweep)
         urgent = self._stamp_tracks(layer, room) | self._mark_large(layer, sweep, large, room)
         layer.draw(sweep.time, urgent)
         passing = np.zeros(len(room), bool)
@@ -166,10 +167,13 @@ class Surroundings:
         if not (self._map and sweep.unsure.any()):
             return sweep
         beams = np.flatnonzero(sweep.unsure)
-        ranges = np.arange(0, sweep.free[beams].max(), max(self._map.resolution, 0.03))
-        along = sweep.origins[beams, None] + sweep.directions[beams, None] * ranges
+        stride = math.ceil(TUNING.dropout[1] / 2 / sweep.step)
+        ranges = np.arange(0, sweep.free[beams].max(), max(0.7 * self._map.resolution, 0.02))
+        tried = beams[::stride, None]
+        along = sweep.origins[tried] + sweep.directions[tried] * ranges
+        blind = is_occupied(self._map, along).any(axis=1).repeat(stride)[: len(beams)]
         free = sweep.free.copy()
-        free[beams[is_occupied(self._map, along).any(axis=1)]] = 0
+        free[beams[blind]] = 0
         return replace(sweep, free=free)
 
     def _aligned(self, sweep: Sweep, layer: Layer) -> Sweep:
@@ -203,14 +207,15 @@ class Surroundings:
         return bool(urgent)
 
     def _stamp_tracks(self, layer: Layer, room: Array) -> bool:
-        """Put what stands into the floor, and take out what has left. Say whether either was done."""
+        """Put what stands into the floor, and take out what has left. Say if either was done."""
         changed = False
         for track in self._tracking.dropped:
-            settled = track.seen_at > track.still_since + TUNING.settled_time
-            if track.stamp and track.has_moved and (track.misses or not settled):
-                layer.erase_disc(*track.stamp)
-                changed = True
-            elif not (track.has_moved or track.misses or track.stamp) and track.sightings > 2:
+            stood = track.seen_at - track.still_since
+            if track.is_person and (track.misses or stood < TUNING.settled_time):
+                if track.stamp:
+                    layer.erase_disc(*track.stamp)
+                    changed = True
+            elif not (track.misses or track.stamp) and stood > TUNING.standing_time / 2:
                 layer.mark(track.returns)
                 changed = True
         for track in self._tracking.tracks:
@@ -220,9 +225,11 @@ class Surroundings:
                 track.stamp, changed = None, True
             elif track.is_part and not track.has_moved:
                 track.stamp = track.stamp or (track.place, track.cover + TUNING.standing_room)
-            elif stands and len(track.beams):
+            elif len(track.beams) and (
+                stands or (track.sightings == 1 and room[track.beams].max() <= 1)
+            ):
                 track.stamp = track.stamp or (track.place, track.cover + TUNING.standing_room)
-                if (room[track.beams] > 1).any():
+                if room[track.beams].max() > 1:
                     layer.mark(track.returns)
                     if track.is_person:
                         layer.mark_disc(track.place, track.radius)
@@ -232,12 +239,13 @@ class Surroundings:
     def _reach(self, sweep: Sweep | None) -> None:
         """Without a map, keep the layer on an empty one that reaches all that it must."""
         old = self._layer
-        if sweep and not self._map:
-            if empty := self._open_floor.refitted(old and old.floor, sweep.centre):
-                self._layer = Layer(empty, self._radius, empty.origin)
-                if old:
-                    self._layer.inherit(old)
-                self._show()
+        if self._map or not sweep:
+            return
+        if empty := self._open_floor.refitted(old.floor if old else None, sweep.centre):
+            self._layer = Layer(empty, self._radius, empty.origin)
+            if old:
+                self._layer.inherit(old)
+            self._show()
 
     def _show(self) -> None:
         """A given map stays where it was given, since it may forbid more than the lidar sees."""

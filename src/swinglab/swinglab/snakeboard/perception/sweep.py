@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial import KDTree
 
 from swinglab.arrays import Array
 from swinglab.errors import InputError
@@ -88,10 +89,19 @@ class Sweep:
         """Whether the beams went `margin` past each place, and past those `width` to each side."""
         rays = places - self.centre
         ranges = np.abs(rays) + 1e-9
-        aside = 1j * rays / ranges * (width + 2 * TUNING.pose_noise[1] * ranges)
+        aside = 1j * rays / ranges * (width + TUNING.pose_noise[1] * ranges)
         depths = self.depth(np.concatenate((places, places + aside, places - aside)))
         clear: Mask = depths.reshape(3, -1).min(axis=0) > margin
         return clear
+
+    def gaps(self, places: Places) -> Array:
+        """How far each place is from the nearest return (m)."""
+        gaps: Array = self._returns.query(as_rows(places))[0]
+        return gaps
+
+    @cached_property
+    def _returns(self) -> KDTree:
+        return KDTree(as_rows(self.ends[self.hit]), balanced_tree=False, compact_nodes=False)
 
     @cached_property
     def _passed(self) -> Array:
@@ -108,7 +118,7 @@ class Sweep:
 
 
 def as_rows(places: Places) -> Array:
-    return np.column_stack((places.real, places.imag))
+    return np.ascontiguousarray(places, complex).view(float).reshape(-1, 2)
 
 
 def beam_times(scan: Scan) -> Array:
@@ -135,7 +145,7 @@ def place_scan(scan: Scan, poses: Array, radius: float, gives_infinity: bool) ->
     turns = (np.diff(bearings) + math.pi) % math.tau - math.pi
     bearings[1:] = bearings[0] + turns.cumsum()
     step = abs(bearings[-1] - bearings[0]) / len(turns)
-    if not (step > 0 and ((turns >= 0).all() or (turns <= 0).all())):
+    if not (step > 1e-5 and ((turns >= 0).all() or (turns <= 0).all())):
         raise InputError("the scan's angles neither rise nor fall")
     closed = step * len(bearings) > math.tau - TUNING.dropout[1]
 
@@ -158,10 +168,19 @@ def place_scan(scan: Scan, poses: Array, radius: float, gives_infinity: bool) ->
     turn_rate = (poses[-1, 2] - poses[0, 2]) / (times[-1] - times[0] or math.inf)
     order = slice(None, None, 1 if bearings[-1] > bearings[0] else -1)
     unsure = invalid & ~lost & (free > 0)
-    beams = (times, origins, bearings + poses[:, 2], free, hit, lost, unsure)
-    times, origins, bearings, free, hit, lost, unsure = (each[order] for each in beams)
-    bearings, centre = np.maximum.accumulate(bearings), complex(places[len(places) // 2])
-    return Sweep(times, origins, bearings, free, hit, lost, unsure, step, closed, centre, turn_rate)
+    return Sweep(
+        times[order],
+        origins[order],
+        np.maximum.accumulate((bearings + poses[:, 2])[order]),
+        free[order],
+        hit[order],
+        lost[order],
+        unsure[order],
+        step,
+        closed,
+        complex(places[len(places) // 2]),
+        turn_rate,
+    )
 
 
 def _useful_ranges(scan: Scan, climbs: Array) -> Array:

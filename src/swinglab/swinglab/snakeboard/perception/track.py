@@ -1,20 +1,29 @@
 """One mover: a Kalman filter of its place and velocity, and the evidence that it moves."""
 
 import math
+from collections import deque
 
 import numpy as np
 
 from swinglab.arrays import Array
 from swinglab.snakeboard.perception.shapes import Circle, View
-from swinglab.snakeboard.perception.sweep import Indices, Places, Sweep
+from swinglab.snakeboard.perception.sweep import Indices, Sweep
 from swinglab.snakeboard.perception.tuning import TUNING
 
 _LEAST_MOTION = 0.08
 """A thing has moved if it is this far from where it was, and the scans bear that out (m)."""
-_BENEFIT_OF_DOUBT = 0.6
-"""For so long a new round thing's velocity is believed without such evidence (s)."""
+_CLEAR_MOTION = 0.3
+"""A round thing that is this far from where it was needs less evidence (m)."""
+_LEAST_SPEED = 0.25
+"""Without evidence, only a round thing that is faster than this is believed to move (m/s)."""
+_DRIFT = 0.4
+"""By so much the centre of a thing that stands may shift with the point of view (m)."""
+_CHANGED_SHARE = 0.3
+"""Of a thing that moves, this share of the returns is new, and this share of the old is gone."""
 _RADIUS_ERRORS = (0.04, 0.006)
 """The doubt about a new thing's radius, and the least that is left of that doubt (m)."""
+_REFIT = 5
+"""A thing that seems not to have changed is fitted again at every so many sightings."""
 _RADII = (0.02, 0.4)
 _EYE = np.eye(2)
 
@@ -25,10 +34,13 @@ class Track:
     Attributes:
         seen_at: The time of the filter's state, which is that of the last sighting.
         beams: The beams that ended on it in the newest sweep.
+        returns: Where the beams ended when it was last fitted.
+        stands_free: Whether both of its ends were then seen against free space.
         radius: That of the circle that its returns are fitted to (m).
         cover: That of the circle that covers it (m).
-        roundness: The share of the last sightings in which it was round.
+        roundness: The share of the last sightings in which it was round, of those that could tell.
         misses: How many scans have seen through it since it was last seen.
+        moved_at: When the scans last showed it to move.
         still_since: Since when it has stayed in one place.
         stamp: The centre and the radius of what it has put into the floor, if anything.
         is_part: Whether it is a part of something larger.
@@ -46,8 +58,9 @@ class Track:
         self.sightings, self.roundness, self.cover = 0, float(circle.is_round), 0.0
         self.has_moved, self.is_part = False, is_part
         self.stamp: tuple[complex, float] | None = None
-        self._anchor = circle.centre
-        self._first = sweep, view.places, circle.centre
+        self._anchor, self._verdicts = circle.centre, int(circle.is_round or not circle.fits)
+        self._past = deque([(sweep, view.places, circle.centre)])
+        self.moved_at, self.returns = -math.inf, view.places
         self._note(view, beams)
 
     @property
@@ -56,14 +69,18 @@ class Track:
 
     @property
     def velocity(self) -> complex:
-        """Zero for what is not believed to move, whose centre shifts only with the point of view."""
-        is_new = self.seen_at < self.born_at + _BENEFIT_OF_DOUBT
-        believed = self.has_moved or (is_new and self.is_round)
-        return complex(self._mean[2], self._mean[3]) if believed else 0j
+        """It is zero for a thing that is not believed to move."""
+        velocity = complex(self._mean[2], self._mean[3])
+        if self.is_round:
+            least = max(_LEAST_SPEED, 2 * self.speed_error(self.seen_at) * bool(self.stamp))
+            believed = self.has_moved or abs(velocity) > least
+        else:
+            believed = self.seen_at < self.moved_at + TUNING.look_back
+        return velocity if believed and abs(velocity) < TUNING.top_speed else 0j
 
     @property
     def is_round(self) -> bool:
-        return self.roundness > 0.6 and self.radius > TUNING.person_radius / 2
+        return self.roundness > 0.3 and self.radius > TUNING.person_radius / 2
 
     @property
     def is_person(self) -> bool:
@@ -94,16 +111,37 @@ class Track:
         deeper = (self.radius - before) * view.ray
         self._mean[:2] += deeper.real, deeper.imag
         circle = view.circle(self.radius, self.place_at(view.time))
-        self._filter(max(view.time - self.seen_at, 0.0), circle, self._noise(circle, sweep))
+        noise = self._noise(circle, sweep)
+        if not self.is_round and (self._verdicts > 1 or self.radius < TUNING.person_radius / 2):
+            noise += _EYE * TUNING.stride_noise**2
+        self._filter(max(view.time - self.seen_at, 0.0), circle, noise)
         self.seen_at = max(view.time, self.seen_at)
-        self.roundness += (circle.is_round - self.roundness) / min(self.sightings + 1, 8)
+        if circle.is_round or not circle.fits:
+            self._verdicts = min(self._verdicts + 1, 8)
+            self.roundness += (circle.is_round - self.roundness) / self._verdicts
         self._note(view, beams)
-        self.has_moved = self.has_moved or self._shows_motion(sweep)
-        if self.has_moved and abs(self.place - self._anchor) > TUNING.standing_room:
+        while len(self._past) > 1 and self._past[1][0].time <= sweep.time - TUNING.look_back:
+            self._past.popleft()
+        if not (self.has_moved and self.is_round) and self._shows_motion(sweep):
+            self.has_moved |= self.is_round or self.seen_at < self.moved_at + TUNING.look_back
+            self.moved_at = self.seen_at
+        self._past.append((sweep, view.places, self.place))
+        if abs(self.place - self._anchor) > (TUNING.standing_room if self.has_moved else _DRIFT):
             self._anchor, self.still_since = self.place, self.seen_at
 
+    def confirm(self, sweep: Sweep, beams: Indices) -> bool:
+        """Do without `update` for a thing that has always stood, if its returns are as before."""
+        if self.has_moved or not self.stamp or self.sightings % _REFIT == 0:
+            return False
+        gaps = np.abs(sweep.ends[beams, None] - self.returns).min(axis=1)
+        if gaps.max() > TUNING.tolerance[0]:
+            return False
+        self.beams, self.seen_at, self.misses = beams, sweep.time, 0
+        self.sightings += 1
+        return True
+
     def _note(self, view: View, beams: Indices) -> None:
-        self.beams, self.returns = beams, view.places
+        self.beams, self.returns, self.stands_free = beams, view.places, all(view.open_ends)
         self.sightings, self.misses = self.sightings + 1, 0
         reach = float(np.abs(view.places - self.place).max()) - 2 * TUNING.range_noise
         self.cover = max(self.radius, reach, 0.8 * self.cover)
@@ -145,17 +183,22 @@ class Track:
         self._mean, self._covariance = mean + gain @ innovation, covariance - gain @ covariance[:2]
 
     def _shows_motion(self, sweep: Sweep) -> bool:
-        """Whether it is where its first sweep saw free space, or this sweep sees where it was."""
-        first, returns, place = self._first
-        if abs(self.place - place) < _LEAST_MOTION:
+        """Whether it has left one place for another, and the scans show one of them free."""
+        earlier, returns, place = self._past[0]
+        step, elapsed = self.place - place, sweep.time - earlier.time
+        predicted = complex(self._mean[2], self._mean[3]) * elapsed
+        if not _LEAST_MOTION < abs(step) < TUNING.top_speed * elapsed or self.sightings < 3:
+            return False
+        if abs(predicted - step) > abs(step):
             return False
         margin = TUNING.tolerance[0] + TUNING.tolerance[1] * abs(self.place - sweep.centre) / 2
-        gaps = np.abs(returns[:, None] - self.returns)
-        left: Places = returns[gaps.min(axis=1) > margin]
-        entered: Places = self.returns[gaps.min(axis=0) > margin]
-        changes = sweep.sees_through(left, margin / 2, margin).sum()
-        changes += first.sees_through(entered, margin / 2, margin).sum()
-        return bool(changes >= 2 and self.sightings > 2)
+        gone, new = sweep.gaps(returns) > margin, earlier.gaps(self.returns) > margin
+        if min(gone.mean(), new.mean()) < _CHANGED_SHARE:
+            return False
+        aside = 0.0 if self.is_round and abs(step) > _CLEAR_MOTION else margin / 2
+        changes = sweep.sees_through(returns[gone], aside, margin).sum()
+        changes += earlier.sees_through(self.returns[new], aside, margin).sum()
+        return bool(changes >= 2)
 
 
 def _surprise(innovation: Array, covariance: Array) -> float:

@@ -18,8 +18,6 @@ _GATES = (0.15, 2.5, 0.8)
 """Returns may be a track's within so many metres plus standard deviations, up to so many metres."""
 _SIGHTINGS = 3
 """A track is confirmed by so many sightings. Until then it is dropped as soon as it is missed."""
-_LOOK_BACK = 0.5
-"""A large thing may be moving if it is where there was free space this long ago (s)."""
 
 
 class Tracking:
@@ -66,7 +64,7 @@ class Tracking:
         Returns:
             The runs of beams that end on large things, or on parts of them.
         """
-        while len(self._past) > 1 and self._past[1].time <= sweep.time - _LOOK_BACK:
+        while len(self._past) > 1 and self._past[1].time <= sweep.time - TUNING.look_back:
             self._past.popleft()
         costs = self._costs(sweep, foreign)
         claims: list[list[Indices]] = [[] for _ in self.tracks]
@@ -80,15 +78,15 @@ class Tracking:
                     small += people
                 else:
                     large.append(rest)
-        strangers = []
+        strangers: list[Indices] = []
         for run in sorted(small, key=len, reverse=True):
             if not self._assign(sweep, run, costs, room, claims):
-                (large if _is_fragment(sweep, run, room) else strangers).append(run)
+                (large if self._is_fragment(sweep, run, room) else strangers).append(run)
         for track, runs in zip(self.tracks, claims, strict=True):
-            if runs:
-                track.update(sweep, np.concatenate(runs))
-            else:
+            if not runs:
                 track.beams = track.beams[:0]
+            elif not track.confirm(sweep, beams := np.concatenate(runs)):
+                track.update(sweep, beams)
         self._drop(sweep, floor, large)
         self.tracks += [Track(sweep, beams) for beams in _paired(sweep, strangers)]
         for run in large:
@@ -130,8 +128,16 @@ class Tracking:
         people = [i for i in near if self.tracks[i].is_person or self.tracks[i].is_part]
         if len(people) < (2 if size <= TUNING.person_width else 1):
             return [run]
-        unmarked = np.array([self.tracks[i].stamp is None for i in people])[:, None]
-        own = np.where(unmarked & (room[run] <= 1), np.inf, costs[np.ix_(people, run)])
+        # What was there before is no part of a person who walks, or a track would slide along it.
+        is_old = self._past[0].gaps(sweep.ends[run]) < sweep.tolerances[run] / 2
+        own = costs[np.ix_(people, run)]
+        for costs_of_one, track in zip(own, (self.tracks[i] for i in people), strict=True):
+            if track.is_round:
+                costs_of_one[is_old & (costs_of_one > _GATES[0])] = np.inf
+            elif track.is_part or not track.stamp:
+                costs_of_one[is_old] = np.inf
+            if not track.stamp:
+                costs_of_one[room[run] <= 1] = np.inf
         owners = np.where(own.min(axis=0) < 1.5 * _GATES[0], own.argmin(axis=0), -1)
         for number, index in enumerate(people):
             if (owners == number).any():
@@ -156,13 +162,35 @@ class Tracking:
                 return True
         return False
 
+    def _is_fragment(self, sweep: Sweep, run: Indices, room: Array) -> bool:
+        """Whether a small run is a glimpse of a known obstacle, or a bump on one."""
+        excess = ((room[run] - 1) * sweep.tolerances[run]).max()
+        if excess > TUNING.bump:
+            return False
+        if excess <= 0 and width(sweep.ends[run]) < TUNING.person_radius:
+            return True
+        if all((view := View(sweep, run)).open_ends):
+            return False
+        if excess <= 0:
+            return True
+        if len(run) < _SIGHTINGS or view.circle(TUNING.person_radius).is_round:
+            return False
+        return not self._have_entered(sweep, run).any()
+
+    def _have_entered(self, sweep: Sweep, beams: Indices) -> Mask:
+        """Which of these beams end where there was free space a moment ago."""
+        if not self._past:
+            return np.zeros(len(beams), bool)
+        margin = float(sweep.tolerances[beams].max())
+        return self._past[0].sees_through(sweep.ends[beams], margin / 2, margin)
+
     def _drop(self, sweep: Sweep, floor: Map, large: list[Indices]) -> None:
         """End the tracks that are seen not to be there, or have been out of sight for too long."""
         now, missing = sweep.time, [each for each in self.tracks if not len(each.beams)]
         self.dropped = [
             each
             for each in self.tracks
-            if each.is_part and not each.has_moved and now > each.born_at + 2 * _LOOK_BACK
+            if each.is_part and now > max(each.born_at, each.moved_at) + 2 * TUNING.look_back
         ]
         if missing:
             places = np.array([each.place_at(now) for each in missing])
@@ -176,20 +204,19 @@ class Tracking:
                 if (
                     track.misses >= (TUNING.clearing_scans if confirmed else 1)
                     or now - track.seen_at > TUNING.occlusion_time / (1 if confirmed else 3)
-                    or (absorbed[i] and not track.has_moved)
+                    or (absorbed[i] and not track.velocity)
                 ):
                     self.dropped.append(track)
                 elif in_walls[i] and track.velocity:
                     track.halt(self._past[-1].time)
+        self.dropped += [each for each in self.tracks if _is_furniture(each)]
         self.dropped += _duplicates([each for each in self.tracks if len(each.beams)])
         self.tracks = [each for each in self.tracks if each not in self.dropped]
 
     def _moving_parts(self, sweep: Sweep, beams: Indices) -> list[Track]:
         """Tracks along the new returns of a large thing, if it has come into free space."""
-        if len(beams) < _SIGHTINGS or not self._past:
-            return []
-        margin = float(sweep.tolerances[beams].max())
-        beams = beams[self._past[0].sees_through(sweep.ends[beams], margin, margin)]
+        if len(beams) >= _SIGHTINGS:
+            beams = beams[self._have_entered(sweep, beams)]
         if len(beams) < _SIGHTINGS:
             return []
         along = np.append(0, np.abs(np.diff(sweep.ends[beams])).cumsum())
@@ -198,9 +225,11 @@ class Tracking:
         return [Track(sweep, each, is_part=True) for each in parts if len(each) >= _SIGHTINGS]
 
 
-def _is_fragment(sweep: Sweep, run: Indices, room: Array) -> bool:
-    """Whether a small run is a glimpse of a known obstacle, or a bump on one."""
-    return bool(room[run].max() < 2 and not all(View(sweep, run).open_ends))
+def _is_furniture(track: Track) -> bool:
+    """Whether it is in the floor, and is too thin to be a person or is part of something else."""
+    if not track.stamp or track.is_person or track.is_part:
+        return False
+    return track.cover < TUNING.person_radius / 2 or not track.stands_free
 
 
 def _paired(sweep: Sweep, runs: list[Indices]) -> list[Indices]:

@@ -31,7 +31,9 @@ class PerceptionTuning:
 
     tolerance: tuple[float, float] = (0.07, 0.01)
     """A return that is so near a known obstacle is of that obstacle."""
-    timing_error: float = 0.01
+    bump: float = 0.08
+    """A wall that is this much further out than that is still no mover."""
+    timing_error: float = 0.005
     """How far off a beam's time may be. It widens that tolerance while the board turns."""
     match_scale: tuple[float, float] = (0.06, 0.012)
     """A return that is much further than this from a wall hardly counts in the alignment."""
@@ -69,12 +71,18 @@ class PerceptionTuning:
     """The standard deviation of a range."""
     pose_noise: tuple[float, float] = (0.006, 0.002)
     """That of a mover's place, which is due to the board's own pose."""
+    stride_noise: float = 0.06
+    """That of the place of a thing that is not round, such as two legs that swing."""
     speed_prior: float = 0.8
     """That of each component of a new mover's velocity."""
     accelerations: tuple[float, float] = (0.8, 8.0)
     """That of its acceleration: while it walks steadily, and while it starts, stops or turns."""
     manoeuvre_chance: float = 0.04
     """How likely it is to do the latter between two scans."""
+    top_speed: float = 3.5
+    """A track that is faster than this has hopped from one thing to another."""
+    look_back: float = 0.5
+    """A thing is seen to move by comparing a scan with one that is this much older."""
     wander: float = 0.5
     """How far the velocity of a mover that is out of sight strays in a second."""
     standing_time: float = 2.0

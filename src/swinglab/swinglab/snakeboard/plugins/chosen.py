@@ -39,7 +39,8 @@ class ChosenPlugins:
     def report(self, has_planned: bool) -> str:
         """The part that the plug-ins have had in a job, in words."""
         planner = f"the planner {self._name} made the plans" * bool(self._name and has_planned)
-        return "; ".join(filter(None, (planner, self.controller and self.controller.report)))
+        controller = self.controller.report if self.controller else ""
+        return "; ".join(filter(None, (planner, controller)))
 
     def close(self) -> None:
         if self.controller:

@@ -134,11 +134,14 @@ class OwnController:
         rates = rates[np.minimum(np.arange(TRACKER.most_steps), len(rates) - 1)]
         rotor = limits.torque / self._board.rotor_inertia
         most = np.array([limits.platform_acceleration] * 2 + [rotor])
-        bounds = ilqr.Bounds(
-            *[np.inf] * 4,  # The limiter keeps to these.
-            TUNING.load_share * rotor * self._scale.time**2,
-            TUNING.load_share * self._grip,
-            max(problem.bounds.speed, abs(problem.start[SPEED])),
+        bounds = problem.bounds._replace(
+            platform_angle=np.inf,  # The limiter keeps to these four.
+            rotor_angle=np.inf,
+            rate=np.inf,
+            platform_acceleration=np.inf,
+            rotor_acceleration=TUNING.load_share * rotor * self._scale.time**2,
+            grip=TUNING.load_share * self._grip,
+            speed=max(problem.bounds.speed, abs(problem.start[SPEED])),
         )
         problem, tried = problem._replace(bounds=bounds), []
         for share in TUNING.shares:

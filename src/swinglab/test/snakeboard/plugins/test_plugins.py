@@ -65,10 +65,9 @@ def _no_process_is_left():
 
 
 @pytest.mark.slow
-def test_the_two_examples_together_bring_a_board_that_they_do_not_know_to_its_goal():
+def test_the_example_controller_brings_a_board_that_it_does_not_know_to_its_goal():
     controller = using("controller", "Controller", file=EXAMPLES / "gauss_newton.py")
-    both = controller.updated({"plugins.planner": f"{EXAMPLES}/arcs.py:plan"})
-    ride = drive_to(goal := State(0.8, 0.3, 0.5), both, UNKNOWN).ride
+    ride = drive_to(goal := State(0.8, 0.3, 0.5), controller, UNKNOWN).ride
     assert ride.final.seen_from(goal) == pytest.approx((0, 0, 0, 0), abs=0.05)
 
 

@@ -1,6 +1,7 @@
 """A map with what the lidar has added to it and cleared, as in a costmap's obstacle layer."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 from scipy.ndimage import minimum_filter1d
@@ -112,19 +113,20 @@ class Layer:
         square = (steps + 1j * steps[:, None]).ravel()
         self.mark(centre + square[np.abs(square) <= radius])
 
-    def erase_disc(self, centre: complex, radius: float) -> None:
-        gaps = np.abs(from_cells(self.bare, self._marks) - centre)
-        self._erase(gaps <= radius + self.base.resolution)
+    def erase_discs(self, discs: Iterable[tuple[complex, float]]) -> None:
+        for centre, radius in discs:
+            gaps = np.abs(from_cells(self.bare, self._marks) - centre)
+            self._erase(gaps <= radius + self.base.resolution)
 
     def clear(self, sweep: Sweep) -> None:
         """Erase the marks that are seen through, unless a return is beside them."""
         if not len(self._marks):
             return
         cell, places = self.base.resolution, from_cells(self.bare, self._marks)
-        near = np.flatnonzero(np.abs(places - sweep.centre) < sweep.free.max())
+        near = np.flatnonzero(np.abs(places - sweep.origin) < sweep.free.max())
         passed = near[sweep.depth(places[near]) > 0]
         passed = passed[sweep.sees_through(places[passed], cell / 2, TUNING.range_noise)]
-        spacings = np.abs(places[passed] - sweep.centre) * sweep.step
+        spacings = np.abs(places[passed] - sweep.origin) * sweep.step
         self._misses[passed] += np.minimum(TUNING.tolerance[0] / 2 / (spacings + 1e-9), 1)
         doubted = np.flatnonzero(self._misses)
         if len(doubted):

@@ -211,29 +211,29 @@ class Surroundings:
         changed = False
         for track in self._tracking.dropped:
             stood = track.seen_at - track.still_since
+            if len(track.beams):
+                continue
             if track.is_person and (track.misses or stood < TUNING.settled_time):
-                if track.stamp:
-                    layer.erase_disc(*track.stamp)
-                    changed = True
+                layer.erase_discs(track.stamp)
+                changed |= bool(track.stamp)
             elif not (track.misses or track.stamp) and stood > TUNING.standing_time / 2:
                 layer.mark(track.returns)
                 changed = True
         for track in self._tracking.tracks:
             stands = track.seen_at >= track.still_since + TUNING.standing_time
+            is_marked = len(track.beams) and room[track.beams].max() <= 1
             if track.stamp and track.has_moved and not stands:
-                layer.erase_disc(*track.stamp)
-                track.stamp, changed = None, True
-            elif track.is_part and not track.has_moved:
-                track.stamp = track.stamp or (track.place, track.cover + TUNING.standing_room)
-            elif len(track.beams) and (
-                stands or (track.sightings == 1 and room[track.beams].max() <= 1)
-            ):
-                track.stamp = track.stamp or (track.place, track.cover + TUNING.standing_room)
-                if room[track.beams].max() > 1:
-                    layer.mark(track.returns)
-                    if track.is_person:
-                        layer.mark_disc(track.place, track.radius)
-                    changed = True
+                layer.erase_discs(track.stamp)
+                track.stamp.clear()
+                changed = True
+            elif track.sightings == 1 and (track.is_part or is_marked) and not track.stamp:
+                track.stamp_here()
+            elif stands and len(track.beams) and not (is_marked and track.stamp):
+                track.stamp_here()
+                layer.mark(track.returns)
+                if track.is_person:
+                    layer.mark_disc(track.place, track.radius)
+                changed = True
         return changed
 
     def _reach(self, sweep: Sweep | None) -> None:

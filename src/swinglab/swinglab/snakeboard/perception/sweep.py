@@ -50,6 +50,11 @@ class Sweep:
     turn_rate: float
 
     @cached_property
+    def origin(self) -> complex:
+        """Where the lidar was in the middle of the sweep."""
+        return complex(self.origins[len(self.origins) // 2])
+
+    @cached_property
     def directions(self) -> Places:
         return np.exp(1j * self.bearings)
 
@@ -76,7 +81,7 @@ class Sweep:
 
     def depth(self, places: Places) -> Array:
         """How far the two beams beside each place went on past it; negative if it is hidden (m)."""
-        origins: complex | Places = complex(self.origins[len(self.origins) // 2])
+        origins: complex | Places = self.origin
         first, bounds = self.bearings[0], self._passed
         for _ in range(2):  # The second round allows for the board's motion during the sweep.
             rays = places - origins
@@ -87,7 +92,7 @@ class Sweep:
 
     def sees_through(self, places: Places, width: float, margin: float) -> Mask:
         """Whether the beams went `margin` past each place, and past those `width` to each side."""
-        rays = places - self.centre
+        rays = places - self.origin
         ranges = np.abs(rays) + 1e-9
         aside = 1j * rays / ranges * (width + TUNING.pose_noise[1] * ranges)
         depths = self.depth(np.concatenate((places, places + aside, places - aside)))

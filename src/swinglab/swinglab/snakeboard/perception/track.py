@@ -24,6 +24,7 @@ _RADIUS_ERRORS = (0.04, 0.006)
 """The doubt about a new thing's radius, and the least that is left of that doubt (m)."""
 _REFIT = 5
 """A thing that seems not to have changed is fitted again at every so many sightings."""
+_DISCS = 50
 _RADII = (0.02, 0.4)
 _EYE = np.eye(2)
 
@@ -42,7 +43,7 @@ class Track:
         misses: How many scans have seen through it since it was last seen.
         moved_at: When the scans last showed it to move.
         still_since: Since when it has stayed in one place.
-        stamp: The centre and the radius of what it has put into the floor, if anything.
+        stamp: The centres and radii of the discs that hold what it has put into the floor.
         is_part: Whether it is a part of something larger.
     """
 
@@ -57,7 +58,7 @@ class Track:
         self.born_at = self.seen_at = self.still_since = view.time
         self.sightings, self.roundness, self.cover = 0, float(circle.is_round), 0.0
         self.has_moved, self.is_part = False, is_part
-        self.stamp: tuple[complex, float] | None = None
+        self.stamp: deque[tuple[complex, float]] = deque(maxlen=_DISCS)
         self._anchor, self._verdicts = circle.centre, int(circle.is_round or not circle.fits)
         self._past = deque([(sweep, view.places, circle.centre)])
         self.moved_at, self.returns = -math.inf, view.places
@@ -77,6 +78,12 @@ class Track:
         else:
             believed = self.seen_at < self.moved_at + TUNING.look_back
         return velocity if believed and abs(velocity) < TUNING.top_speed else 0j
+
+    @property
+    def doubt(self) -> float:
+        """How wrong `velocity` may be if the thing moves after all, as the filter has it (m/s)."""
+        ignored = abs(complex(self._mean[2], self._mean[3]) - self.velocity)
+        return 0.0 if self.stamp else min(ignored, TUNING.speed_prior)
 
     @property
     def is_round(self) -> bool:
@@ -99,6 +106,14 @@ class Track:
     def place_error(self, time: float) -> float:
         variance = max(self._covariance[0, 0], self._covariance[1, 1])
         return math.sqrt(variance + (self.speed_error(time) * (time - self.seen_at)) ** 2)
+
+    def stamp_here(self) -> None:
+        self.stamp.append((self.place, self.cover + 2 * TUNING.range_noise))
+
+    def absorb(self, other: "Track") -> None:
+        """Take over the returns of a track that has turned out to be of the same thing."""
+        self.beams = np.append(self.beams, other.beams)
+        self.cover = max(self.cover, float(np.abs(other.returns - self.place).max()))
 
     def halt(self, time: float) -> None:
         """It cannot have gone further than it had at this time."""
@@ -161,7 +176,7 @@ class Track:
     @staticmethod
     def _noise(circle: Circle, sweep: Sweep) -> Array:
         near, growth = TUNING.pose_noise
-        error = near + growth * abs(circle.centre - sweep.centre)
+        error = near + growth * abs(circle.centre - sweep.origin)
         noise: Array = circle.covariance + _EYE * error**2
         return noise
 
@@ -191,7 +206,7 @@ class Track:
             return False
         if abs(predicted - step) > abs(step):
             return False
-        margin = TUNING.tolerance[0] + TUNING.tolerance[1] * abs(self.place - sweep.centre) / 2
+        margin = TUNING.tolerance[0] + TUNING.tolerance[1] * abs(self.place - sweep.origin) / 2
         gone, new = sweep.gaps(returns) > margin, earlier.gaps(self.returns) > margin
         if min(gone.mean(), new.mean()) < _CHANGED_SHARE:
             return False

@@ -41,7 +41,7 @@ class Tracking:
             as_rows(np.array([each.place_at(time) for each in tracks], complex)),
             as_rows(np.array([each.velocity for each in tracks], complex)),
             np.array(radii, float),
-            np.array([each.speed_error(time) for each in tracks], float),
+            np.array([max(each.speed_error(time), each.doubt) for each in tracks], float),
             np.array([0.0 if len(each.beams) else time - each.seen_at for each in tracks]),
             np.array([each.has_moved for each in tracks], bool),
         )
@@ -185,7 +185,10 @@ class Tracking:
         return self._past[0].sees_through(sweep.ends[beams], margin / 2, margin)
 
     def _drop(self, sweep: Sweep, floor: Map, large: list[Indices]) -> None:
-        """End the tracks that are seen not to be there, or have been out of sight for too long."""
+        """End the tracks that are seen not to be there, or have been out of sight for too long.
+
+        Those that have turned out to be furniture end too, and their beams are added to `large`.
+        """
         now, missing = sweep.time, [each for each in self.tracks if not len(each.beams)]
         self.dropped = [
             each
@@ -210,8 +213,10 @@ class Tracking:
                 elif in_walls[i] and track.velocity:
                     track.halt(self._past[-1].time)
         self.dropped += [each for each in self.tracks if _is_furniture(each)]
-        self.dropped += _duplicates([each for each in self.tracks if len(each.beams)])
         self.tracks = [each for each in self.tracks if each not in self.dropped]
+        large += [each.beams for each in self.dropped if len(each.beams)]
+        merged = _merge_duplicates([each for each in self.tracks if len(each.beams)])
+        self.tracks = [each for each in self.tracks if each not in merged]
 
     def _moving_parts(self, sweep: Sweep, beams: Indices) -> list[Track]:
         """Tracks along the new returns of a large thing, if it has come into free space."""
@@ -249,17 +254,23 @@ def _paired(sweep: Sweep, runs: list[Indices]) -> list[Indices]:
     return things + legs
 
 
-def _duplicates(tracks: list[Track]) -> list[Track]:
-    """The younger of each two that are nearer together than two people can be."""
-    places = [each.place for each in tracks]
-    return [
-        track
-        for i, track in enumerate(tracks)
-        if any(
-            abs(places[i] - place) < 1.6 * TUNING.person_radius
-            and not (track.is_round and older.is_round and track.sightings > _SIGHTINGS)
-            and not track.is_part
-            and width(np.append(track.returns, older.returns)) <= TUNING.person_width
-            for place, older in zip(places[:i], tracks, strict=False)
-        )
-    ]
+def _merge_duplicates(tracks: list[Track]) -> list[Track]:
+    """Of two that are nearer together than two people can be, the older absorbs the younger."""
+    kept: list[tuple[complex, Track]] = []
+    merged = []
+    for track in tracks:
+        place = track.place
+        for other_place, older in kept:
+            if abs(place - other_place) < 1.6 * TUNING.person_radius and _are_one(older, track):
+                older.absorb(track)
+                merged.append(track)
+                break
+        else:
+            kept.append((place, track))
+    return merged
+
+
+def _are_one(older: Track, younger: Track) -> bool:
+    are_people = older.is_round and younger.is_round and younger.sightings > _SIGHTINGS
+    size = width(np.append(older.returns, younger.returns))
+    return not (are_people or older.is_part or younger.is_part) and size <= TUNING.person_width

@@ -37,7 +37,8 @@ from swinglab.snakeboard.simulation.world.sightings import Sightings
 from swinglab.snakeboard.simulation.world.world import Encounters
 
 _FPS = 12.5
-_MAX_FRAMES = 150
+_MAX_FRAMES, _MAX_SCANNED_FRAMES = 150, 110
+"""A film with scans has fewer frames, since all of a scan changes in each and fills the file."""
 _SURROUNDINGS = 3.5
 """How far a following camera sees to each side, in half lengths of the board."""
 _LIGHT = np.array([0.6, -0.8])
@@ -56,7 +57,7 @@ def film_ride(
     via: ArrayLike = (),
     sightings: Sightings | None = None,
 ) -> None:
-    """Save a film of a ride. One that is longer than 12 s is sped up.
+    """Save a film of a ride. One that is longer than 12 s, or 9 s with scans, is sped up.
 
     Args:
         ride: What to show.
@@ -83,7 +84,8 @@ def film_ride(
         speed = np.interp(time, ride.times, ride.speed)
         caption.set_text(f"time {time:5.1f} s   speed {speed:5.2f} m/s")
 
-    count = int(np.clip(ride.duration * _FPS + 1, 2, _MAX_FRAMES))
+    most = _MAX_SCANNED_FRAMES if sightings and sightings.moments else _MAX_FRAMES
+    count = int(np.clip(ride.duration * _FPS + 1, 2, most))
     save_film(figure, draw, np.linspace(ride.times[0], ride.times[-1], count), path, _FPS)
 
 
@@ -97,7 +99,7 @@ def _from_above(
     figure: Figure, ride: Ride, floor: Map | None, via: ArrayLike, sightings: Sightings | None
 ) -> Draw:
     """The whole floor, beside a close-up that moves with the board."""
-    whole, close = figure.subplots(1, 2, width_ratios=(3, 1 if sightings else 2))
+    whole, close = figure.subplots(1, 2, width_ratios=(5, 2) if sightings else (3, 2))
     label_floor(whole)
     for axes in (whole, close):
         draw_map(axes, floor, ride)
@@ -107,8 +109,8 @@ def _from_above(
     draw_goals(whole, ride, None, via)
     around = [draw_surroundings(axes, ride, sightings) for axes in (whole, close) if sightings]
     if keys := whole.get_legend_handles_labels()[0]:
-        look = {"fontsize": 8, "frameon": False, "markerscale": 1.5, "columnspacing": 1.2}
-        figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), **look)
+        close.set_anchor("N")
+        figure.legend(handles=keys, loc="lower right", fontsize=9, frameon=False, borderpad=1)
     reach = 0.6 * _SURROUNDINGS * ride.board.half_length
     close.set(aspect="equal", xticks=[], yticks=[], xlabel=f"close-up, {2 * reach:.2g} m wide")
     colours = [part.colour for part in parts_at(ride, 0)]

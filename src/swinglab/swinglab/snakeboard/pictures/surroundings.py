@@ -17,11 +17,12 @@ from swinglab.snakeboard.pictures.shapes import (
 )
 from swinglab.snakeboard.simulation.ride import Ride
 from swinglab.snakeboard.simulation.world.sightings import Moment, Sightings
+from swinglab.snakeboard.simulation.world.walkways import RADIUS
 
 SCAN_COLOUR, PATH_COLOUR = "#d63cf5", "#f08c00"
 _GOAL_COLOUR = JOINT_COLOURS[2]
-_MARGIN = 1.2
-"""The view reaches this far past the ride, so that whoever comes near is in it (m)."""
+_MARGIN = 2.5
+"""The view reaches so far past the ride, in distances at which a person touches the board."""
 
 
 def draw_goals(axes: Axes, ride: Ride, goal: State | None, via: ArrayLike) -> None:
@@ -43,8 +44,8 @@ def draw_goals(axes: Axes, ride: Ride, goal: State | None, via: ArrayLike) -> No
 
 def draw_boxes(axes: Axes, ride: Ride, sightings: Sightings) -> None:
     """The boxes, with the view on the ride's surroundings."""
-    track = np.c_[ride.x, ride.y]
-    axes.update_datalim([track.min(axis=0) - _MARGIN, track.max(axis=0) + _MARGIN])
+    track, margin = np.c_[ride.x, ride.y], _MARGIN * (ride.board.footprint + RADIUS)
+    axes.update_datalim([track.min(axis=0) - margin, track.max(axis=0) + margin])
     if outlines := [part.outline for part in box_parts(sightings.boxes)]:
         boxes = PolyCollection(outlines, facecolors=BOX_COLOUR, label="unmapped box")
         axes.add_collection(boxes, autolim=False)
@@ -64,8 +65,8 @@ def draw_surroundings(axes: Axes, ride: Ride, sightings: Sightings) -> Callable[
     paths = LineCollection([], colors=PATH_COLOUR, zorder=2.5, label=label("predicted", "paths"))
     for each in (people, paths):
         axes.add_collection(each, autolim=False)
-    look = {"color": SCAN_COLOUR, "ms": 2.5, "mew": 0, "label": label("scan", "returns")}
-    (returns,) = axes.plot([], [], ".", **look)  # type: ignore[arg-type]
+    look = {"color": SCAN_COLOUR, "ms": 1.5, "mew": 0, "label": label("scan", "returns")}
+    (returns,) = axes.plot([], [], "s", antialiased=False, **look)  # type: ignore[arg-type]
 
     def draw(time: float) -> None:
         moment = sightings.at(time)

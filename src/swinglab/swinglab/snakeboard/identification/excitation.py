@@ -104,7 +104,7 @@ class Excitation(GoalController):
         self._targets: list[Joints] = []
         self._poses: list[Odometry] = []
         self._is_cut_short, self._jump = False, pilot.estimator.jump
-        self.phase, self._listeners = "moving", pilot.estimator.listeners
+        self._phase, self._listeners = "moving", pilot.estimator.listeners
         self._listeners.append(self._hear)
         self._enter(self._exciting, then=partial(self._rest, self._finish))
 

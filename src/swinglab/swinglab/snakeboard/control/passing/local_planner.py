@@ -35,6 +35,7 @@ _OFFSET, _SHARE, _WAY = 0, 1, 4
 _WEIGHTS = weight_row(TRACKER.passing_weights)
 _HOMING = 0.9
 """This share of the price of a change is paid for each departure from riding straight on."""
+_STANDING = 0.05
 _SLOW = 0.25
 """Below this speed, in its own units, the board may set off the other way, or halt to wait."""
 
@@ -61,7 +62,7 @@ class LocalPlanner:
         self._chosen, self._chosen_at = _MANOEUVRES[0], -math.inf
         self._way = -1 if pilot.tracker.state[SPEED] < 0 and not speed else 1
         self.rows = np.zeros((len(view.rollout_times(pilot)), 5))
-        self.danger = self.waited = 0.0
+        self.danger, self.waited, self._moved_at = 0.0, 0.0, pilot.tracker.time
 
     @property
     def halts(self) -> bool:
@@ -83,7 +84,9 @@ class LocalPlanner:
         pilot, tracker, scale = self._pilot, self._pilot.tracker, self._pilot.scale
         if self._chosen_at == tracker.time:
             return
-        scene = view.scene(pilot, self.waited)
+        if tracker.centre_speed(tracker.state) > _STANDING * scale.speed or not self.halts:
+            self._moved_at = tracker.time
+        scene = view.scene(pilot, self.waited, tracker.time - self._moved_at)
         start = self._start(scene.tuning.leash * scale.length)
         top = self._speed or SPEED_SHARE * pilot.top_speed
         lane = self.corridor.lane(start[:2], self._waypoints(), top)
@@ -139,5 +142,5 @@ def prepare(pilot: Pilot) -> None:
     scene, route = view.scene(pilot), np.array([(0.0, 0.0), (1.0, 0.0)])
     planner = LocalPlanner(pilot, Corridor(route, route[:0], scene), int)
     planner.choose()
-    rollouts.danger(scene, planner.rows, 0.0)
+    rollouts.danger(scene, planner.rows, True)
     rollouts.corner_speed(scene, 0.0, 0.0, 0.0)

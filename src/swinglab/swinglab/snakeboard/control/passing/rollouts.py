@@ -19,13 +19,16 @@ HEADING, LEFT, RIGHT, ROOM, FASTEST = range(2, 7)
 """A route's columns after x and y: how far the board may move to each side, and so on."""
 PERSON = 0.25
 """The radius of somebody who is hidden (m)."""
+_STRIDE = 0.5
+"""Somebody who stops first walks on for about this long (s)."""
 
 
 class Scene(NamedTuple):
     """What the board can do, and what is around it, at the rollouts' start. It is in SI units.
 
-    A row of `movers` has x, y, two velocities, the distance of contact, the least spread and the
-    spread's growth. `edges` are the places from behind which somebody could step out.
+    A row of `movers` has x, y, two velocities, the distance of contact, the least spread, the error
+    of the velocities, and a factor on the spread. `edges` are the places from behind which somebody
+    could step out, and `stood` is for how long the board has been standing.
     """
 
     tuning: PassingTuning
@@ -37,6 +40,7 @@ class Scene(NamedTuple):
     obstacles: Obstacles
     movers: Array
     edges: Array
+    stood: float
 
 
 class Lane(NamedTuple):
@@ -82,31 +86,52 @@ def corner_speed(s: Scene, x: float, y: float, direction: float) -> float:
 
 
 @njit(cache=True, nogil=True)
-def danger(s: Scene, rows: Array, standing_share: float) -> float:
-    """The price of the worst moment with each mover, added up."""
+def danger(s: Scene, rows: Array, may_stand: bool) -> float:
+    """The price of the worst moment with each mover, added up.
+
+    Unless the board `may_stand` in somebody's way, that has a price too.
+    """
     tuning, total = s.tuning, 0.0
     for i in range(len(s.movers)):
-        x, y, vx, vy, contact, least, growth = s.movers[i]
-        worst = 0.0
+        x, y, vx, vy, contact, least, speed_error, caution = s.movers[i]
+        worst, stood = 0.0, s.stood
         for k in range(2, len(rows), 2):
             t, speed, dx, dy = k * s.dt, rows[k, SPEED], rows[k, X] - x, rows[k, Y] - y
-            spread = least + growth * min(t, tuning.reaction + speed / (tuning.slowing * s.thrust))
-            walked = math.sqrt((dx - vx * t) ** 2 + (dy - vy * t) ** 2) - contact
-            stride = min(t, 0.5)
-            halted = math.sqrt((dx - vx * stride) ** 2 + (dy - vy * stride) ** 2) - contact
-            chance = max(
-                _nearness(walked / spread), tuning.halting_share * _nearness(halted / spread)
+            stood = 0.0 if speed else stood + 2 * s.dt
+            exposed = min(t, tuning.reaction + speed / s.thrust)
+            spread = least + (speed_error + tuning.swerving * exposed) * exposed + tuning.fading * t
+            ux, uy = speed * math.cos(rows[k, DIRECTION]), speed * math.sin(rows[k, DIRECTION])
+            chance = _nearness(
+                s, dx - vx * t, dy - vy * t, ux - vx, uy - vy, contact, caution * spread
             )
-            harm = standing_share + min(speed / 0.2, 1.0) * (0.7 + 0.3 * speed)
+            stride = min(t, _STRIDE)
+            halted = _nearness(
+                s, dx - vx * stride, dy - vy * stride, ux, uy, contact, caution * spread
+            )
+            harm = min(speed / 0.2, 1.0) * (0.7 + 0.3 * speed)
+            if not may_stand:
+                harm += tuning.stopping_share if stood < tuning.noticed else tuning.standing_share
+            chance = max(chance, tuning.halting_share * halted)
             worst = max(worst, chance * harm * math.exp(-t / tuning.discount))
         total += worst
     return tuning.contact_price * total
 
 
 @register_jitable
-def _nearness(gap: float) -> float:
-    """Within a contact it still grows, so that the least bad manoeuvre wins."""
-    return math.exp(-gap) if gap > 0 else 1 - gap / 4
+def _nearness(
+    s: Scene, dx: float, dy: float, ux: float, uy: float, contact: float, spread: float
+) -> float:
+    """From the board's place and velocity as a mover sees them, to how likely a contact is.
+
+    Within a contact it still grows, so that the least bad manoeuvre wins.
+    """
+    gap = (math.sqrt(dx * dx + dy * dy) - contact) / spread
+    if gap > 12:
+        return 0.0
+    is_leaving = dx * ux + dy * uy > 0.3 * math.sqrt((dx * dx + dy * dy) * (ux * ux + uy * uy))
+    return (math.exp(-gap) if gap > 0 else 1 - gap / 4) * (
+        s.tuning.leaving_share if is_leaving else 1.0
+    )
 
 
 @njit(cache=True, nogil=True)
@@ -153,7 +178,8 @@ def roll(s: Scene, lane: Lane, start: Array, manoeuvre: Array, rows: Array) -> f
             turn *= min(speed * s.time / s.length, 1.0)
         change = wanted * max(math.cos(error), 0.2) - speed
         most = s.thrust * s.dt
-        speed += min(max(change, -tuning.slowing * most), tuning.speeding * most)
+        slowing = tuning.slowing if wanted else tuning.braking
+        speed += min(max(change, -slowing * most), tuning.speeding * most)
         x += speed * s.dt * math.cos(direction + turn / 2)
         y += speed * s.dt * math.sin(direction + turn / 2)
         direction += turn
@@ -180,7 +206,7 @@ def best(
     chosen, lowest, its_danger = 0, math.inf, 0.0
     for i in np.argsort(extras):
         cost = extras[i] + roll(s, lane, start, manoeuvres[i], rows)
-        risk = danger(s, rows, s.tuning.standing_share) if cost < lowest else 0.0
+        risk = danger(s, rows, False) if cost < lowest else 0.0
         if cost + risk < lowest:
             chosen, lowest, its_danger = i, cost + risk, risk
     roll(s, lane, start, manoeuvres[chosen], rows)

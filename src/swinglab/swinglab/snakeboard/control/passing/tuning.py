@@ -15,6 +15,8 @@ class PassingTuning(NamedTuple):
     """The share of the board's thrust with which a manoeuvre gains speed."""
     slowing: float = 0.7
     """The share with which it loses speed."""
+    braking: float = 0.9
+    """The share with which it stops."""
     cornering: float = 1.3
     """Its sideways acceleration, as a multiple of that thrust."""
     turning: float = 1.6
@@ -26,17 +28,25 @@ class PassingTuning(NamedTuple):
 
     contact_price: float = 100.0
     """The cost of touching somebody at speed. It falls exponentially with the gap."""
-    standing_share: float = 0.03
-    """The share of that price for a board that stands in somebody's way."""
-    least_spread: float = 0.08
+    leaving_share: float = 0.15
+    """The share of that price that is paid while the gap is opening."""
+    stopping_share: float = 0.1
+    """The share for a board that has only just stopped in somebody's way."""
+    noticed: float = 1.8
+    """People are taken to have noticed a board that has stood for this long."""
+    standing_share: float = 0.01
+    """The share for such a board."""
+    least_spread: float = 0.05
     """The gap over which the price falls by a factor of e, for a prediction that is new."""
-    spread_growth: float = 0.11
-    """How fast that gap grows, for as long as the board could not react to a surprise."""
-    reaction: float = 0.8
-    """That time is this much longer than the board takes to slow down."""
+    swerving: float = 0.06
+    """That spread grows by this times the square of the time in which the board could not stop."""
+    reaction: float = 0.5
+    """That time is this much longer than the braking itself."""
+    fading: float = 0.02
+    """The spread also grows at this rate for the whole of the prediction."""
     halting_share: float = 0.2
     """The share of the price that is also paid at the place where a walker would stop."""
-    discount: float = 3.0
+    discount: float = 4.0
     """A danger that is this far ahead counts e times less, since there is time to avoid it."""
     impatience: float = 8.0
     """After this long without headway, the gaps are half as wide."""

@@ -24,25 +24,26 @@ def rollout_times(pilot: Pilot) -> Array:
     return tracker.time + tracker.dt * np.arange(steps + 1)
 
 
-def scene(pilot: Pilot, waited: float = 0.0) -> rollouts.Scene:
+def scene(pilot: Pilot, waited: float = 0.0, stood: float = 0.0) -> rollouts.Scene:
     """A board that has `waited` without headway for so many seconds accepts narrower gaps."""
     TUNING = tuning.TUNING
     tracker, traffic, scale = pilot.tracker, pilot.tracker.traffic, pilot.scale
     movers, radius = traffic.movers, traffic.radius
     caution = max(1 / (1 + waited / TUNING.impatience), 0.3) * (1 + movers.has_moved) / 2
-    growth = TUNING.spread_growth + np.minimum(movers.speed_errors, 0.5) / 4
+    errors = np.minimum(movers.speed_errors, 0.6) / 4
     rows = np.c_[
         movers.paths(np.array([tracker.time]))[:, 0],
         movers.velocities,
         movers.radii + radius,
-        caution * (TUNING.least_spread + growth * np.minimum(movers.unseen, 1.5)),
-        caution * growth,
+        TUNING.least_spread + errors * np.minimum(movers.unseen, 1.5),
+        errors,
+        caution,
     ]
     edges = traffic.sight.edges if traffic.sight else np.zeros((0, 2))
     nearest = np.argsort(np.hypot(*(edges - tracker.state[:2]).T))[:_EDGES]
     walls = tracker.obstacles(1.0, (0.0, _WANTED_ROOM * scale.length))
     board = scale.length, scale.time, radius, pilot.thrust
-    return rollouts.Scene(TUNING, tracker.dt, *board, walls, rows, edges[nearest])
+    return rollouts.Scene(TUNING, tracker.dt, *board, walls, rows, edges[nearest], stood)
 
 
 def sighted_speed(pilot: Pilot, track: Array) -> float:
@@ -58,7 +59,7 @@ def sighted_speed(pilot: Pilot, track: Array) -> float:
 
 def is_dangerous(pilot: Pilot, plan: PlanReference, waited: float) -> bool:
     """Whether the plan's next seconds come too near to somebody."""
-    danger = rollouts.danger(scene(pilot, waited), _rows(pilot, plan), 0.0)
+    danger = rollouts.danger(scene(pilot, waited), _rows(pilot, plan), True)
     return danger > tuning.TUNING.tolerated
 
 

@@ -61,7 +61,7 @@ class Track:
         self.stamp: deque[tuple[complex, float]] = deque(maxlen=_DISCS)
         self._anchor, self._verdicts = circle.centre, int(circle.is_round or not circle.fits)
         self._past = deque([(sweep, view.places, circle.centre)])
-        self.moved_at, self.returns = -math.inf, view.places
+        self.moved_at, self.beams, self.returns = -math.inf, beams, view.places
         self._note(view, beams)
 
     @property

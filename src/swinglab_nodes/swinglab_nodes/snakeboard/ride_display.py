@@ -2,6 +2,7 @@
 
 import numpy as np
 from nav_msgs.msg import Path
+from numpy.typing import NDArray
 from std_msgs.msg import Header
 
 from swinglab.arrays import Array
@@ -71,7 +72,7 @@ class RideDisplay:
         runner.told.add(reason)
 
 
-def _spread(count: int, most: int) -> Array:
+def _spread(count: int, most: int) -> NDArray[np.int_]:
     """At most so many row numbers, with the first and the last."""
     return np.unique(np.linspace(0, count - 1, most).astype(int))
 

@@ -107,7 +107,8 @@ def move(
 
 def _patrol(poses: list[PoseStamped], namespace: str, as_json: bool) -> None:
     """Send the poses to Nav2's action, and report as for a `move`."""
-    action, heard = navigation_actions()[THROUGH_POSES], []
+    action = navigation_actions()[THROUGH_POSES]
+    heard: list[Any] = []
     poses_of(request := action.Goal()).extend(poses)
 
     def progress(feedback: Any) -> str:

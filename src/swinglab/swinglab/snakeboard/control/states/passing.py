@@ -43,7 +43,7 @@ class Passing(ControlState):
     @property
     def way(self) -> Array | None:
         """Rows of x and y of the route from the board to the goal, once there is one."""
-        return self._router.corridor and self._router.corridor.ahead
+        return self._router.corridor.ahead if self._router.corridor else None
 
     @property
     def hindrance(self) -> str:

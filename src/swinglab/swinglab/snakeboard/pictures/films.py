@@ -9,7 +9,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from swinglab.arrays import Array
 from swinglab.errors import InputError, unknown_name
@@ -194,9 +194,8 @@ def _in_space(
     return draw
 
 
-def _in_view(points: Array, middle: Array, reach: Array) -> Array:
-    inside: Array = (np.abs(points - middle) <= reach).all(axis=1)
-    return inside
+def _in_view(points: Array, middle: Array, reach: Array) -> NDArray[np.bool_]:
+    return np.asarray((np.abs(points - middle) <= reach).all(axis=1))
 
 
 def _prism(part: Part) -> tuple[list[Array], Array]:

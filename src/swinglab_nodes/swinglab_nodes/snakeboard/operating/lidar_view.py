@@ -77,7 +77,7 @@ class LidarView:
             except SwinglabError as error:
                 self._hide(f"The scan cannot be drawn: {error}.")
             else:
-                self._cloud.points = points[:: len(points) // MAX_POINTS + 1]
+                self._cloud.points = points[:: len(points) // MAX_POINTS + 1].astype(np.float32)
                 self._cloud.visible = True
                 self._news.show("")
         elif time.monotonic() > self._heard_at + _SILENCE:
@@ -98,6 +98,7 @@ class LidarView:
         stamp = to_seconds(message.header.stamp) or times[-1]
         if (mount := self._frames.mount(name)) is None:
             board = State(*poses(np.array(stamp)))
-            mount = np.linalg.solve(solid(board), self._frames.dated(frame_name(name))[0])
+            in_odom, _ = self._frames.dated(frame_name(name))
+            mount = np.asarray(np.linalg.solve(solid(board), in_odom), float)
         ends = beam_ends(read_scan(message, stamp, mount), poses)
         return np.c_[ends, np.full(len(ends), mount[2, 3])]

@@ -52,7 +52,7 @@ class Sightings:
         if not (scan or (len(world.crowd) and (not last or time > last.time + _PERIOD - 1e-9))):
             return
         returns = world.returns(scan) if scan else last.returns if last else np.zeros((0, 2))
-        paths = movers.paths(time + np.array([0, FORESIGHT]))[movers.has_moved]
+        paths = movers.paths(time + np.array([0, FORESIGHT]))[np.flatnonzero(movers.has_moved)]
         self.moments.append(Moment(time, world.crowd.places, returns, paths))
 
     def at(self, time: float) -> Moment:

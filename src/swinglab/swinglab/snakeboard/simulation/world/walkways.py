@@ -4,6 +4,7 @@ import cmath
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, dijkstra
 
@@ -76,7 +77,7 @@ class Walkways:
         return self.places[nodes[::-1]].tolist()  # type: ignore[no-any-return]
 
 
-def _neighbours(roomy: Array) -> csr_array:
+def _neighbours(roomy: NDArray[np.bool_]) -> csr_array:
     """The distances between each true cell and the eight around it, in cells."""
     count = int(roomy.sum())
     numbers = np.pad(np.where(roomy, roomy.cumsum().reshape(roomy.shape), 0), 1).astype("i4") - 1

@@ -13,6 +13,7 @@ from sensor_msgs.msg import JointState
 
 from swinglab import snakeboard
 from swinglab.cli.console import note, progress
+from swinglab.errors import InfeasibleError, SwinglabError
 from swinglab_msgs.action import Move
 from swinglab_msgs.srv import PlanMove
 from swinglab_nodes.base.conversions import header, successful, to_seconds
@@ -81,8 +82,12 @@ def perform(client: Client, out: Path) -> dict[str, Any]:
     arrived = abs(final.x - DISTANCE) <= _TOLERANCE and abs(final.v) <= _TOLERANCE
     note("launching a board with a lidar")
     with Graph() as graph:
-        graph.launch("snakeboard", **patrol.ARGUMENTS)
-        lap = patrol.Patrol(graph.client("snakeboard")).ride(out / "snakeboard_patrol.png")
+        launch = graph.launch("snakeboard", **patrol.ARGUMENTS)
+        try:
+            lap = patrol.Patrol(graph.client("snakeboard")).ride(out / "snakeboard_patrol.png")
+        except SwinglabError as error:
+            note(launch.output)
+            raise InfeasibleError(f"The patrol failed: {error}") from None
     return {
         "success": bool(arrived and miss <= 5 * _TOLERANCE and lap["success"]),
         "summary": (

@@ -56,7 +56,8 @@ class Surroundings:
 
     def _forget(self) -> None:
         """Drop all that has been seen, since it may not be where it seemed."""
-        self._starts, self._tracking, self.movers = self._estimator.starts, Tracking(), NOBODY
+        self._starts, self.movers = self._estimator.starts, NOBODY
+        self._tracking = Tracking(self._radius)
         self._last: Sweep | None = None
         self._start_layer()
 

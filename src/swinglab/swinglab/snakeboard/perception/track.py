@@ -120,6 +120,13 @@ class Track:
         self._mean[:2] += self._mean[2:] * (time - self.seen_at) * bool(self.velocity)
         self._mean[2:], self._covariance = 0, self._covariance + np.eye(4) * TUNING.wander**2 / 4
 
+    def hold(self, place: complex, time: float) -> None:
+        """It is somewhere about there, too near to be measured."""
+        self._mean[:] = place.real, place.imag, 0, 0
+        self._covariance = np.diag([TUNING.person_radius**2] * 2 + [TUNING.speed_prior**2] * 2)
+        self.seen_at = self.still_since = time
+        self.misses = 0
+
     def update(self, sweep: Sweep, beams: Indices) -> None:
         view, before = View(sweep, beams, self.velocity), self.radius
         self._measure_radius(view)

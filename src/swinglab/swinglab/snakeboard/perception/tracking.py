@@ -23,12 +23,18 @@ _SIGHTINGS = 3
 class Tracking:
     """Tracks with nearest-neighbour association, return by return where things touch.
 
+    Args:
+        radius: The board's radius (m), within which returns are taken for its own body.
+
     Attributes:
         tracks: Those that are alive.
         dropped: Those that the last sweep has ended.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, radius: float) -> None:
+        self._radius = radius
+        self._body: Mask = np.zeros(0, bool)
+        """The beams that showed nothing outside the board when nobody was beside it."""
         self.tracks: list[Track] = []
         self.dropped: list[Track] = []
         self._past: deque[Sweep] = deque()
@@ -87,6 +93,7 @@ class Tracking:
                 track.beams = track.beams[:0]
             elif not track.confirm(sweep, beams := np.concatenate(runs)):
                 track.update(sweep, beams)
+        self._follow_intruder(sweep)
         self._drop(sweep, floor, large)
         self.tracks += [Track(sweep, beams) for beams in _paired(sweep, strangers)]
         for run in large:
@@ -183,6 +190,20 @@ class Tracking:
             return np.zeros(len(beams), bool)
         margin = float(sweep.tolerances[beams].max())
         return self._past[0].sees_through(sweep.ends[beams], margin / 2, margin)
+
+    def _follow_intruder(self, sweep: Sweep) -> None:
+        """Somebody who steps into the board's circle shows only as beams that are newly blind."""
+        blind, reach = sweep.free == 0, self._radius + 2 * TUNING.person_radius
+        gaps = {each: abs(each.place_at(sweep.time) - sweep.centre) for each in self.tracks}
+        beside = [each for each, gap in gaps.items() if each.has_moved and gap < reach]
+        if not beside or len(blind) != len(self._body):
+            self._body = blind
+            return
+        covered = sweep.directions[blind & ~self._body]
+        if len(covered) * sweep.step > TUNING.intrusion:
+            track, toward = min(beside, key=gaps.__getitem__), covered.sum()
+            if len(track.beams) < len(covered) / 2:
+                track.hold(sweep.centre + self._radius * toward / (abs(toward) + 1e-9), sweep.time)
 
     def _drop(self, sweep: Sweep, floor: Map, large: list[Indices]) -> None:
         """End the tracks that are seen not to be there, or have been out of sight for too long.

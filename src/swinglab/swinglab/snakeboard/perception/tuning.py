@@ -89,6 +89,8 @@ class PerceptionTuning:
     """What has stood for so long goes into the floor."""
     standing_room: float = 0.15
     """What stays within this distance stands."""
+    intrusion: float = 0.25
+    """Somebody is within the board's circle if they newly blind so much of the scan (rad)."""
     occlusion_time: float = 3.0
     """For so long a mover is kept while it is out of sight."""
     settled_time: float = 10.0

@@ -9,7 +9,7 @@ import numpy as np
 from swinglab.arrays import Array
 from swinglab.snakeboard.control.ilqr import WIDTH
 from swinglab.snakeboard.control.legs import SPEED_SHARE
-from swinglab.snakeboard.control.passing import rollouts, view
+from swinglab.snakeboard.control.passing import rollouts, tuning, view
 from swinglab.snakeboard.control.passing.corridor import WIDEST, Corridor
 from swinglab.snakeboard.control.passing.rollouts import DIRECTION, SPEED
 from swinglab.snakeboard.control.pilot import Pilot
@@ -22,18 +22,23 @@ _ASIDE = [(0.0, 0.0)] + [
     for share in (0.12, 0.25, 0.45, 0.7, 1.0)
     for seconds in (2.0, math.inf)
 ]
-_SLOWED = [(1.0, 0.0), *itertools.product((0.7, 0.45, 0.2, 0.0), (1.5, 3.0, math.inf))]
+"""Offsets to the left of the route (m), and for how long they are kept (s)."""
+_SLOWED = [
+    (1.0, 0.0, 0.0),
+    *itertools.product((0.65, 0.4, 0.2, 0.0), [0.0], (1.5, math.inf)),
+    (0.0, 0.0, 3.0),
+    *itertools.product((0.35, 0.0), (1.0, 2.2), [math.inf]),
+]
+"""Shares of the top speed, and from when until when they are kept (s)."""
 _MANOEUVRES = np.array(
-    [
-        (offset, share, aside_for, slow_for, way)
-        for (offset, aside_for), (share, slow_for), way in itertools.product(
-            _ASIDE, _SLOWED, (1, -1)
-        )
-    ]
+    [(*aside, *slowed, way) for aside, slowed, way in itertools.product(_ASIDE, _SLOWED, (1, -1))]
 )
-_OFFSET, _SHARE, _WAY = 0, 1, 4
+_STAYING = np.array([(0.0, 0.0, 0.0, 0.0, math.inf, 1.0)])
+_OFFSET, _SHARE, _SLOWS_AT, _WAY = 0, 2, 3, 5
 _WEIGHTS = weight_row(TRACKER.passing_weights)
-_HOMING = 0.9
+_TURNING_BACK = 3.0
+"""Setting off the other way costs as much as changing the offset by so many metres."""
+_HOMING = 1.1
 """This share of the price of a change is paid for each departure from riding straight on."""
 _STANDING = 0.05
 _SLOW = 0.25
@@ -93,9 +98,11 @@ class LocalPlanner:
         in_sight = view.sighted_speed(pilot, self.corridor.ahead[5:100:2])
         lane = lane._replace(top_speed=min(top, max(in_sight, _SLOW * scale.speed)))
         manoeuvres = self._manoeuvres[np.isin(self._manoeuvres[:, _WAY], self._ways(start))]
-        kinds = manoeuvres[:, [_OFFSET, _SHARE]]
-        changes = np.abs(kinds - self._chosen[:2]) + _HOMING * np.abs(kinds - (0, 1))
-        extras = scene.tuning.switching_price * (changes.sum(axis=1) + (manoeuvres[:, _WAY] < 0))
+        if start[SPEED] < _SLOW * scale.speed and self._is_crowded():
+            manoeuvres = _STAYING
+        offsets, turns_back = manoeuvres[:, _OFFSET], manoeuvres[:, _WAY] < 0
+        changes = np.abs(offsets - self._chosen[_OFFSET]) + _HOMING * np.abs(offsets)
+        extras = scene.tuning.switching_price * (changes + _TURNING_BACK * turns_back)
         best, self.danger = rollouts.best(scene, lane, start, manoeuvres, extras, self.rows)
         self._chosen, self._chosen_at = manoeuvres[best], tracker.time
         self._way *= int(self._chosen[_WAY])
@@ -122,6 +129,12 @@ class LocalPlanner:
         gaps[SPEED] = min(max(gaps[SPEED], -0.4 * scale.speed), 0.4 * scale.speed)
         start: Array = real + gaps
         return start
+
+    def _is_crowded(self) -> bool:
+        """Whether somebody is so near that any step of theirs would touch the board."""
+        tracker = self._pilot.tracker
+        gaps = tracker.traffic.gaps(np.array([tracker.time]), tracker.state[:2])[:, 0]
+        return bool((gaps[tracker.traffic.movers.has_moved] < tuning.TUNING.elbow_room / 2).any())
 
     def _ways(self, start: Array) -> list[int]:
         """A slow board may go on or turn back, but not to a side on which its lidar is blind."""

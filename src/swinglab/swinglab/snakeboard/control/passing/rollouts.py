@@ -26,7 +26,7 @@ _STRIDE = 0.5
 class Scene(NamedTuple):
     """What the board can do, and what is around it, at the rollouts' start. It is in SI units.
 
-    A row of `movers` has x, y, two velocities, the distance of contact, the least spread, the error
+    A row of `movers` has x, y, two velocities, the time until a wall, the distance of contact, the least spread, the error
     of the velocities, and a factor on the spread. `edges` are the places from behind which somebody
     could step out, and `stood` is for how long the board has been standing.
     """
@@ -93,7 +93,7 @@ def danger(s: Scene, rows: Array, may_stand: bool) -> float:
     """
     tuning, total = s.tuning, 0.0
     for i in range(len(s.movers)):
-        x, y, vx, vy, contact, least, speed_error, caution = s.movers[i]
+        x, y, vx, vy, walks_for, contact, least, speed_error, caution = s.movers[i]
         worst, stood = 0.0, s.stood
         for k in range(2, len(rows), 2):
             t, speed, dx, dy = k * s.dt, rows[k, SPEED], rows[k, X] - x, rows[k, Y] - y
@@ -101,13 +101,11 @@ def danger(s: Scene, rows: Array, may_stand: bool) -> float:
             exposed = min(t, tuning.reaction + speed / s.thrust)
             spread = least + (speed_error + tuning.swerving * exposed) * exposed + tuning.fading * t
             ux, uy = speed * math.cos(rows[k, DIRECTION]), speed * math.sin(rows[k, DIRECTION])
-            chance = _nearness(
-                s, dx - vx * t, dy - vy * t, ux - vx, uy - vy, contact, caution * spread
-            )
-            stride = min(t, _STRIDE)
-            halted = _nearness(
-                s, dx - vx * stride, dy - vy * stride, ux, uy, contact, caution * spread
-            )
+            abreast = (dx * vx + dy * vy) / (vx * vx + vy * vy + 1e-9)
+            on = min(max(abreast, t), t + min(t, tuning.headway), walks_for)
+            spread, stride = caution * spread, min(t, _STRIDE)
+            chance = _nearness(s, dx - vx * on, dy - vy * on, ux - vx, uy - vy, contact, spread)
+            halted = _nearness(s, dx - vx * stride, dy - vy * stride, ux, uy, contact, spread)
             harm = min(speed / 0.2, 1.0) * (0.7 + 0.3 * speed)
             if not may_stand:
                 harm += tuning.stopping_share if stood < tuning.noticed else tuning.standing_share
@@ -125,28 +123,30 @@ def _nearness(
 
     Within a contact it still grows, so that the least bad manoeuvre wins.
     """
-    gap = (math.sqrt(dx * dx + dy * dy) - contact) / spread
-    if gap > 12:
+    distance = math.sqrt(dx * dx + dy * dy)
+    gap = distance - contact
+    if gap <= 0:
+        return 1 - gap / spread / 4
+    if gap > 12 * spread:
         return 0.0
-    is_leaving = dx * ux + dy * uy > 0.3 * math.sqrt((dx * dx + dy * dy) * (ux * ux + uy * uy))
-    return (math.exp(-gap) if gap > 0 else 1 - gap / 4) * (
-        s.tuning.leaving_share if is_leaving else 1.0
-    )
+    opening = (dx * ux + dy * uy) / distance
+    is_leaving = gap > s.tuning.elbow_room and opening > 0.3 * math.sqrt(ux * ux + uy * uy)
+    return math.exp(-gap / spread) * (s.tuning.leaving_share if is_leaving else 1.0)
 
 
 @njit(cache=True, nogil=True)
 def roll(s: Scene, lane: Lane, start: Array, manoeuvre: Array, rows: Array) -> float:
     """Ride one manoeuvre into `rows`, by pure pursuit, and return its cost without the danger.
 
-    A manoeuvre is an offset to the left of the route, a share of the top speed, the times for which
-    each of those two is kept, and 1 to go on as the board is or -1 to set off the other way.
+    A manoeuvre is an offset to the left of the route and for how long that is kept, a share of the
+    top speed and from when until when that is kept, and 1 to go on or -1 to set off the other way.
     """
     tuning, points, last = s.tuning, lane.points, len(lane.points) - 1
-    offset, share, aside_for, slow_for, way = manoeuvre
+    offset, aside_for, share, slow_from, slow_until, way = manoeuvre
     x, y, direction, speed = start[X], start[Y], start[DIRECTION], start[SPEED]
     if way < 0:
         direction, speed = direction + math.pi, 0.0
-    index, passed, behind, scraping = lane.index, 0, 0.0, 0.0
+    index, passed, behind, scraping, plugs, has_stood = lane.index, 0, 0.0, 0.0, False, False
     first_room = clearance(s.obstacles, x, y) - s.radius if s.obstacles.side else 0.0
     for k in range(len(rows)):
         stop = lane.via[passed] if passed < len(lane.via) else last
@@ -167,7 +167,7 @@ def roll(s: Scene, lane: Lane, start: Array, manoeuvre: Array, rows: Array) -> f
         dx = aim[X] - shift * math.sin(aim[HEADING]) - x
         dy = aim[Y] + shift * math.cos(aim[HEADING]) - y
         error = (math.atan2(dy, dx) - direction + math.pi) % math.tau - math.pi
-        wanted = lane.top_speed * (share if k * s.dt < slow_for else 1.0)
+        wanted = lane.top_speed * (share if slow_from <= k * s.dt < slow_until else 1.0)
         wanted = min(wanted, points[index, FASTEST], corner_speed(s, x, y, direction))
         if ahead < reach and stop == last:
             left = max(math.hypot(dx, dy) - 0.2 * s.length, 0.0)
@@ -189,8 +189,27 @@ def roll(s: Scene, lane: Lane, start: Array, manoeuvre: Array, rows: Array) -> f
             wanted_room = min(0.1 * s.length + 0.15 * s.time * speed, 0.8 * points[index, ROOM])
             scraping += max(wanted_room - room, 0.0)
             scraping += 30 * max(min(first_room, 0.02 * s.length) - room, 0.0)
+            has_stood = False
+        elif s.obstacles.side and not has_stood and remaining > s.length:
+            plugs, has_stood = plugs or _plugs(s, x, y, points[index, HEADING]), True
     delay = (behind / len(rows) + rows[-1, REMAINING]) / 1.5 / lane.top_speed
-    return float(delay + tuning.wall_price * scraping * s.dt / s.length)
+    return float(
+        delay + tuning.plugging_price * plugs + tuning.wall_price * scraping * s.dt / s.length
+    )
+
+
+@register_jitable
+def _plugs(s: Scene, x: float, y: float, heading: float) -> bool:
+    """Whether a board that stood there would leave people no way round it, on either side."""
+    needed = 1.2 * PERSON
+    for side in (-1, 1):
+        room = math.inf
+        for angle in (heading + side * 1.1, heading + side * math.pi / 2, heading + side * 2.0):
+            dx, dy = (s.radius + needed) * math.cos(angle), (s.radius + needed) * math.sin(angle)
+            room = min(room, clearance(s.obstacles, x + dx, y + dy))
+        if room > needed:
+            return False
+    return True
 
 
 @register_jitable

@@ -30,6 +30,8 @@ class PassingTuning(NamedTuple):
     """The cost of touching somebody at speed. It falls exponentially with the gap."""
     leaving_share: float = 0.15
     """The share of that price that is paid while the gap is opening."""
+    elbow_room: float = 0.2
+    """That holds only for a wider gap than this. With half of it, a slow board stays where it is."""
     stopping_share: float = 0.1
     """The share for a board that has only just stopped in somebody's way."""
     noticed: float = 1.8
@@ -38,26 +40,32 @@ class PassingTuning(NamedTuple):
     """The share for such a board."""
     least_spread: float = 0.05
     """The gap over which the price falls by a factor of e, for a prediction that is new."""
-    swerving: float = 0.06
+    error_share: float = 0.25
+    """It grows by this share of the velocity's error, while the board could not stop."""
+    swerving: float = 0.08
     """That spread grows by this times the square of the time in which the board could not stop."""
     reaction: float = 0.5
     """That time is this much longer than the braking itself."""
     fading: float = 0.02
     """The spread also grows at this rate for the whole of the prediction."""
-    halting_share: float = 0.2
+    headway: float = 0.7
+    """A walker may be this much sooner than predicted, so passing behind needs less room."""
+    halting_share: float = 0.3
     """The share of the price that is also paid at the place where a walker would stop."""
     discount: float = 4.0
     """A danger that is this far ahead counts e times less, since there is time to avoid it."""
     impatience: float = 8.0
-    """After this long without headway, the gaps are half as wide."""
+    """After this long without headway, the gaps to those who stand are half as wide."""
     wall_price: float = 20.0
     """The cost of each second and each of the board's lengths by which a wall is too near."""
+    plugging_price: float = 4.0
+    """The cost of standing where nobody could get past, which would hold both of them up."""
     switching_price: float = 0.15
     """The cost of changing the offset by a metre, or the speed from nothing to the top."""
 
-    corner_speed: float = 0.6
+    corner_speed: float = 0.35
     """The top speed when somebody who steps out of a shadow would at once touch the board."""
-    corner_gain: float = 0.7
+    corner_gain: float = 0.55
     """How much that grows with each metre of room."""
 
     tolerated: float = 1.5

@@ -13,7 +13,9 @@ from swinglab.snakeboard.planning.path import arc_lengths
 
 _EDGES = 12
 """How many of the nearest shadows count."""
-_WANTED_ROOM = 0.3
+_UNSURE = 0.3
+"""Something whose velocity is less sure than this may be walking, as when it is new (m/s)."""
+_WANTED_ROOM = 0.2
 """A manoeuvre that moves aside aims to leave so many of the board's lengths to a wall."""
 
 
@@ -29,11 +31,19 @@ def scene(pilot: Pilot, waited: float = 0.0, stood: float = 0.0) -> rollouts.Sce
     TUNING = tuning.TUNING
     tracker, traffic, scale = pilot.tracker, pilot.tracker.traffic, pilot.scale
     movers, radius = traffic.movers, traffic.radius
-    caution = max(1 / (1 + waited / TUNING.impatience), 0.3) * (1 + movers.has_moved) / 2
-    errors = np.minimum(movers.speed_errors, 0.6) / 4
+    may_walk = movers.has_moved | (movers.speed_errors > _UNSURE)
+    stands = np.hypot(*movers.velocities.T) < _UNSURE / 2
+    caution = (1 + may_walk) / 2 / (1 + stands * min(waited / TUNING.impatience, 2.0))
+    errors = TUNING.error_share * movers.speed_errors
+    times = rollout_times(pilot)[::2]
+    paths, walls_at = movers.paths(times), np.full(len(errors), math.inf)
+    if pilot.floor and (walking := movers.velocities.any(axis=1)).any():
+        room = pilot.floor.clearance(paths[walking, 2:].reshape(-1, 2)).reshape(walking.sum(), -1)
+        walls_at[walking] = np.where(room > 0, math.inf, times[2:] - times[0]).min(axis=1)
     rows = np.c_[
-        movers.paths(np.array([tracker.time]))[:, 0],
+        paths[:, 0],
         movers.velocities,
+        walls_at,
         movers.radii + radius,
         TUNING.least_spread + errors * np.minimum(movers.unseen, 1.5),
         errors,

@@ -55,27 +55,26 @@ class Guard:
         is_lost = pilot.blind or pilot.estimator.jump is not self._jump
         if pilot.floor is None or is_lost or self._has_touched:
             return
-        if obstacle := self._touched(pilot.floor, speed):
+        if obstacle := self._touched(pilot.floor, speed > TRAFFIC.harmless_speed):
             self._has_touched = True
             self._untold = f"the board touched {obstacle}, at {speed:.1f} m/s"
 
-    def _touched(self, floor: Map, speed: float) -> str:
+    def _touched(self, floor: Map, is_moving: bool) -> str:
         """What the board has run into. Somebody who walks up to it has not been run into."""
         pilot, estimate = self._pilot, self._pilot.estimator.estimate
         place, radius = np.array([estimate.pose[:2]]), pilot.parameters.board.footprint
         error = TUNING.touch * pilot.scale.length + 2 * math.sqrt(estimate.covariance[0, 0])
         room = float(floor.clearance(place)[0])
         self._roomiest = max(self._roomiest, room)
-        is_harmless = speed < TRAFFIC.harmless_speed
         if room < min(radius, self._roomiest) - error:
-            is_mapped = not pilot.surroundings.sight or (
-                pilot.map and pilot.map.clearance(place)[0] <= room
-            )
-            if is_mapped or (room < radius - error - floor.resolution and not is_harmless):
+            walls = pilot.map if pilot.surroundings.sight else floor
+            is_mapped = walls and walls.clearance(place)[0] <= room
+            # What the lidar marks may be a cell larger than the thing itself.
+            if is_mapped or (is_moving and room < radius - error - 2 * floor.resolution):
                 return nearest_obstacle(floor, estimate.pose)
-            self._roomiest = room if is_harmless else self._roomiest
-        gap, mover = pilot.tracker.traffic.nearest(np.array([estimate.time]), place)
-        return mover if gap < -TUNING.brush and not is_harmless else ""
+            self._roomiest = self._roomiest if is_moving else room
+        gap, mover = pilot.tracker.traffic.nearest(np.array([estimate.time]), place, walkers=True)
+        return mover if is_moving and gap < -TUNING.brush else ""
 
     def check_sensors(self) -> None:
         """Raise the reason why the estimate is not fit to steer by, if there is one."""

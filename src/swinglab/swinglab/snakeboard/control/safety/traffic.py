@@ -59,9 +59,14 @@ class Traffic:
         radii = self.margins(times) + self.movers.radii[:, None] + self.radius
         return np.dstack((self.movers.paths(times), radii)).transpose(1, 0, 2)
 
-    def nearest(self, times: Array, track: Array) -> tuple[float, str]:
-        """The least gap along a track (m), and the mover that leaves it, in words."""
-        if not len(gaps := self.gaps(times, track).min(axis=1)):
+    def nearest(self, times: Array, track: Array, walkers: bool = False) -> tuple[float, str]:
+        """The least gap along a track (m), and the mover that leaves it, in words.
+
+        With `walkers`, only those count that have been seen to move.
+        """
+        counts = self.movers.has_moved | (not walkers)
+        gaps = np.where(counts, self.gaps(times, track).min(axis=1), math.inf)
+        if not counts.any():
             return math.inf, ""
         index = np.argmin(gaps)
         (x, y), moves = self.movers.places[index], self.movers.has_moved[index]

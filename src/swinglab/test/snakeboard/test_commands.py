@@ -129,3 +129,11 @@ def test_failures_have_a_status_and_a_reason(run, tmp_path, line, status, cause)
     found, result, err = run(line)
     assert (found, result["success"]) == (status, False)
     assert cause in err
+
+
+def test_plan_through_a_waypoint(run):
+    status, result, _ = run("plan --via -2,1 --goal 0,0,0")
+    (passing,) = result["waypoints"]
+    assert (status, passing["x"], passing["y"]) == (0, -2, 1)
+    assert passing["miss"] < 0.25 < passing["speed"]
+    assert run("drive --via 1,1 --path a.csv")[0] == run("plan --via 1 --goal 0,0,0")[0] == 2

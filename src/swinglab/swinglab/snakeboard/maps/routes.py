@@ -19,7 +19,7 @@ from swinglab.snakeboard.model.board import State, placed
 
 _NODES_PER_RADIUS = 8
 _MAX_NODES = 1_000_000
-_SQUEEZE = 1.06
+_SQUEEZE = 1.2
 """How many radii of room the board needs to swing its way through a gap."""
 
 
@@ -38,7 +38,7 @@ def find_route(
     if first is None or last is None or not len(cells := lattice.way(first, last)):
         raise BlockedError(
             f"the route is blocked: no way to {names[1]} is wide enough for a board.radius of "
-            f"{radius:.3g} m"
+            f"{radius:.3g} m, which needs a gap of {2 * _SQUEEZE * radius:.3g} m and a few cells"
         )
     _, corner = distance_field(floor)
     return np.vstack((start[:2], placed(cells * floor.resolution, corner)[1:-1], goal[:2]))

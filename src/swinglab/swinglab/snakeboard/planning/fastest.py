@@ -44,7 +44,9 @@ _EASING_IN = 5
 _LANDING = 12, 0.3
 """Over its last so many steps, a plan for feedback eases off to this share of its accelerations."""
 _PADDING = 0.04
-_FIELD_SPACING = 0.08
+_FIELD_SPACING, _FINE_SPACING, _TIGHT = 0.08, 0.03, 0.2
+"""The field's spline rounds off the middle of a gap. So it is finer if the route passes obstacles
+with less than the last to spare."""
 _NEAR_ENOUGH = 0.001
 _AIM, _LATE_AIM = 0.2, 0.45
 """How far from its aim the board may pass in x and in y, as shares of a waypoint's tolerance. The
@@ -96,7 +98,7 @@ def _in_one_piece(request: Request, slowed_later: bool = False) -> Plan:
     task = _Task(request, slowed_later)
     plans: list[Plan] = []
     heading, parked = request.goal.theta - request.pose.theta, np.array(request.parked)
-    options = guesses(task.start, task.route, request.course.aims, heading, parked, task.pace)
+    options = guesses(task.start, task.route, request.course.aims, heading, parked, task.mean_pace)
     is_thorough = request.strict and not slowed_later
     for guess in options if request.strict else options[:3]:
         if request.cancelled():
@@ -132,7 +134,9 @@ class _Task:
         points = request.route()
         local = (points @ (1, 1j) - complex(*pose[:2])) * np.exp(-1j * pose.theta) / scale.length
         self.route = np.c_[local.real, local.imag]
-        self.field = self._field(request.floor) if request.floor else None
+        self.radius = board.footprint / scale.length
+        room = request.floor.clearance(points) / scale.length if request.floor else np.full(1, 1e9)
+        self.field = self._field(request.floor, room) if request.floor else None
 
         push = thrust(board, request.limits) * scale.time / scale.speed
         way = np.exp(1j * np.angle(local[-1]))
@@ -140,6 +144,11 @@ class _Task:
         speeding, slowing = (max(push + each, push / 5) for each in (-drag, drag))
         swings = request.limits.platform_angle, rotor_swing(request.limits)
         self.pace = Pace(speeding, slowing, request.limits.speed / scale.speed, *swings)
+        self.mean_pace = self.pace
+        if request.margin and request.floor:
+            leeway = np.maximum(room - self.radius - _PADDING, _PADDING / 2)
+            tops = np.minimum(np.sqrt(leeway / nlp.STRAYING), self.pace.top)
+            self.mean_pace = self.pace._replace(top=float(1 / np.mean(1 / tops)))
 
     def optimised(self, first: Guess, may_stop: bool = False) -> Plan | None:
         """The plan from this guess, if any. As a last resort it `may_stop` at waypoints."""
@@ -236,7 +245,11 @@ class _Task:
         high[[0, -1], nlp.PEAKS] = np.inf  # which the start and the end already fix
         low = -high
         if self.field:
-            low[1:, nlp.CLEARANCE] = self._room(guess, padding)[1:-1]
+            cells = (guess[:, :2] - self.field.corner) / self.field.spacing
+            free = map_coordinates(self.field.values, cells.T[::-1], order=3, prefilter=False)
+            low[1:, nlp.CLEARANCE] = (room := self._room(free, padding))[1:-1]
+            if request.margin:
+                low[1:, nlp.LEEWAY] = self._leeway(free, room, padding)[1:-1]
         return np.array([low, high])
 
     def _landing(self, count: int) -> Array:
@@ -248,16 +261,15 @@ class _Task:
         shares = np.interp(np.arange(count), (count - 1 - steps, count - 1), (1, least))
         return np.where(self.request.strict, 1.0, shares)[:, None]
 
-    def _room(self, guess: Array, padding: float) -> Array:
-        """The clearance to ask at each knot: less where the guess, start or goal has less."""
-        assert self.field is not None
-        radius, margin = (
-            each / self.scale.length for each in (self.request.board.footprint, self.request.margin)
-        )
-        cells = (guess[:, :2] - self.field.corner) / self.field.spacing
-        free = map_coordinates(self.field.values, cells.T[::-1], order=3, prefilter=False)
-        steps = np.arange(len(guess))
-        tightest = np.min(free + 0.005 * np.abs(steps[:, None] - steps), axis=1)
+    def _room(self, free: Array, padding: float) -> Array:
+        """The clearance to ask at each knot, from what the guess has there.
+
+        It is less near a start or a goal that has less. A gap on the way lowers it everywhere,
+        since nothing says at which knot the board will be in the gap.
+        """
+        radius, margin = self.radius, self.request.margin / self.scale.length
+        steps = np.arange(len(free))
+        tightest = np.minimum(_least_nearby(free), _narrowest_gap(free))
         wanted = np.clip(tightest - 0.05, radius + padding, radius + padding + margin)
         for end in (0, -1):
             away = np.abs(steps - steps[end])
@@ -266,14 +278,36 @@ class _Task:
                 wanted -= (away < _EASING_IN) * (end == 0) * abs(self.start[SPEED]) * STEP
         return wanted
 
-    def _field(self, floor: Map) -> nlp.Field:
+    def _leeway(self, free: Array, room: Array, padding: float) -> Array:
+        """The leeway to ask at each knot: less for as long as the board cannot have slowed down."""
+        braked = self.pace.slowing / 2 * STEP * np.maximum(np.arange(len(free)) - _EASING_IN, 0)
+        straying = nlp.STRAYING * np.maximum(abs(self.start[SPEED]) - braked, 0) ** 2
+        possible = np.where(straying, _least_nearby(free) - straying - _PADDING, np.inf)
+        return np.min([np.minimum(room, self.radius + padding), possible], axis=0) - _PADDING / 4
+
+    def _field(self, floor: Map, room: Array) -> nlp.Field:
         """The map's distances around the route, on a grid of the task's own."""
+        is_tight = _narrowest_gap(room) < self.radius + _TIGHT
+        finest = _FINE_SPACING if is_tight else _FIELD_SPACING
         distances, corner = distance_field(floor)
         low, high = self.route.min(axis=0) - 3, self.route.max(axis=0) + 3
-        spacing = max(_FIELD_SPACING, math.sqrt(np.prod(high - low) / 250_000))
+        spacing = max(finest, math.sqrt(np.prod(high - low) / 250_000))
         x, y = (np.arange(a, b, spacing) for a, b in zip(low, high, strict=True))
         start = self.request.pose.seen_from(corner)
         places = (x + 1j * y[:, None]) * self.scale.length * np.exp(1j * start.theta)
         cells = (places + complex(*start[:2])) / floor.resolution
         values = map_coordinates(distances, [cells.imag, cells.real], float, 1, mode="nearest")
-        return nlp.Field(values * floor.resolution / self.scale.length, low, spacing)
+        return nlp.Field(values * floor.resolution / self.scale.length, low, spacing, is_tight)
+
+
+def _least_nearby(free: Array) -> Array:
+    """For each knot the least clearance of any, plus a little for each step to that one."""
+    steps = np.arange(len(free))
+    least: Array = np.min(free + 0.005 * np.abs(steps[:, None] - steps), axis=1)
+    return least
+
+
+def _narrowest_gap(free: Array) -> float:
+    """The least clearance along a way, apart from where it only leaves or nears an obstacle."""
+    is_gap = (free < np.maximum.accumulate(free)) & (free < np.maximum.accumulate(free[::-1])[::-1])
+    return float(free[is_gap].min(initial=np.inf))

@@ -16,15 +16,21 @@ import numpy as np
 
 from swinglab.arrays import Array
 from swinglab.snakeboard.model.equations import Constants
-from swinglab.snakeboard.model.step import ANGLES, RATES, STATES, at_end, step
+from swinglab.snakeboard.model.step import ANGLES, RATES, SPEED, STATES, at_end, step
 
 DT, PUSH = STATES, slice(STATES + 1, STATES + 4)
 WIDTH = PUSH.stop
-TORQUES, GRIPS, PEAKS, CLEARANCE = slice(0, 2), slice(2, 6), slice(6, 9), 9
-LIMITS = CLEARANCE + 1
+TORQUES, GRIPS, PEAKS, CLEARANCE, LEEWAY = slice(0, 2), slice(2, 6), slice(6, 9), 9, 10
+LIMITS = LEEWAY + 1
 """A stage's limited quantities. A joint's peak is where its tangents meet, which bounds it."""
+STRAYING = 0.065
+"""The leeway is the clearance, less this times the squared speed: about as far as the board may
+stray while it brakes. A plan that keeps its leeway slows down where room is short."""
 
 _CARRIED = STATES + 1
+_NEAR = 9
+"""A stage is also told a place, the distance to the obstacles there, its gradient and its Hessian.
+Without the Hessian, the solver would jump from side to side of a narrow gap."""
 _SOFTNESS = 0.1
 _SMOOTHING = (2e-4, 2e-4, 5e-4)
 """The price of each joint's squared acceleration, beside 1 for time. It makes one optimum."""
@@ -38,6 +44,8 @@ class Field(NamedTuple):
     values: Array
     corner: Array
     spacing: float
+    is_tight: bool = False
+    """Whether the route has a narrow gap, for which the solver needs the Hessian and more time."""
 
 
 class Problem:
@@ -84,7 +92,7 @@ def sensitivity(c: Constants, stages: Array) -> Array:
     """The derivatives of the last state by every step's accelerations."""
     count = len(stages) - 1
     with _BUILDING:
-        _, jacobian = _stage(True)[1].map(count)(stages[:-1].T, list(c), np.zeros(5))
+        _, jacobian = _stage(True)[1].map(count)(stages[:-1].T, list(c), np.zeros(_NEAR))
     blocks = -jacobian.full()[:STATES].reshape(STATES, count, WIDTH)
     carried, columns = np.eye(STATES), []
     for block in blocks.transpose(1, 0, 2)[::-1]:
@@ -97,7 +105,7 @@ def sensitivity(c: Constants, stages: Array) -> Array:
 def _stage(ideal: bool) -> tuple[Any, Any, Any, Any]:
     """One stage's constraints, their Jacobian, its Lagrangian's derivatives, and its cost."""
     z, constants = ca.SX.sym("z", WIDTH), ca.SX.sym("c", len(Constants._fields))
-    near = ca.SX.sym("near", 5)  # a place, the distance to the obstacles there, and its gradient
+    near = ca.SX.sym("near", _NEAR)
     c = Constants(*ca.vertsplit(constants))._replace(half_track=0)  # Feedback allows for that.
     if ideal:  # which leaves far less to differentiate
         c = c._replace(gravity_x=0, gravity_y=0, friction=0, front_zero=0, back_zero=0)
@@ -121,8 +129,10 @@ def _constraints(c: Constants, z: Any, near: Any) -> Any:
         after, early, late = step(c, state, push, dt, _SOFTNESS)
     loads = [at_end(*pair) for a, b in zip(early, late, strict=True) for pair in ((a, b), (b, a))]
     peaks = z[ANGLES] + z[RATES] * dt / 2
-    clearance = near[2] + ca.dot(near[3:], z[:2] - near[:2])
-    return ca.cse(ca.vertcat(-ca.vertcat(*after, dt), *loads, peaks, clearance))
+    offset = z[:2] - near[:2]
+    clearance = near[2] + ca.dot(near[3:5] + ca.reshape(near[5:], 2, 2) @ offset / 2, offset)
+    leeway = clearance - STRAYING * z[SPEED] ** 2
+    return ca.cse(ca.vertcat(-ca.vertcat(*after, dt), *loads, peaks, clearance, leeway))
 
 
 def _solver(count: int, ideal: bool, field: Field | None, breaks: Array) -> Any:
@@ -135,7 +145,7 @@ def _solver(count: int, ideal: bool, field: Field | None, breaks: Array) -> Any:
     x, p = ca.MX.sym("x", size), ca.MX.sym("p", len(Constants._fields))
     weight, multipliers = ca.MX.sym("weight"), ca.MX.sym("multipliers", count * rows)
     stages = ca.reshape(x[own], WIDTH, count)
-    near = _nearness(field).map(count)(stages[:2, :]) if field else ca.DM([0, 0, 1, 0, 0])
+    near = _nearness(field).map(count)(stages[:2, :]) if field else ca.DM.eye(_NEAR)[:, 2]
 
     # Each step's gap is the next stage's state, which this matrix picks out, less its prediction.
     k, i = np.divmod(np.arange(count * _CARRIED), _CARRIED)
@@ -180,7 +190,7 @@ def _solver(count: int, ideal: bool, field: Field | None, breaks: Array) -> Any:
         "calc_lam_p": False,
         "print_time": False,
         "show_eval_warnings": False,
-        "fatrop": _OPTIONS,
+        "fatrop": _OPTIONS | ({"max_iter": 400} if field and field.is_tight else {}),
     }
     problem = {"x": x, "p": p, "f": ca.sum2(cost(stages)), "g": g}
     return ca.nlpsol("fastest", "fatrop", problem, options)
@@ -193,4 +203,7 @@ def _nearness(field: Field) -> Any:
     knots = [list(np.arange(-2.0, size + 2)) for size in shape]
     cell = ca.fmin(ca.fmax((place - field.corner) / field.spacing, 1), shape - 2.001)
     distance = ca.bspline(cell, ca.DM(field.values.ravel()), knots, [3, 3], 1, {})
-    return ca.Function("near", [place], [ca.vertcat(place, distance, ca.gradient(distance, place))])
+    hessian, gradient = ca.hessian(distance, place)
+    if not field.is_tight:
+        hessian = ca.DM.zeros(2, 2)
+    return ca.Function("near", [place], [ca.vertcat(place, distance, gradient, ca.vec(hessian))])

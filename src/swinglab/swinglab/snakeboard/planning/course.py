@@ -53,7 +53,8 @@ def find_course(
     board: Board,
     floor: Map | None,
     tolerance: float,
-    passed: int = 0,
+    passed: int,
+    squeeze: float,
 ) -> Course:
     """The course through the waypoints. Errors number them from `passed` + 1 on."""
     places, names, counts = [start], ["the start"], []
@@ -70,7 +71,7 @@ def find_course(
         elif counts:
             counts[-1] = count
     ways = [
-        find_route(floor, *ends, board.footprint, pair) if floor else np.array(ends)[:, :2]
+        find_route(floor, *ends, board.footprint, pair, squeeze) if floor else np.array(ends)[:, :2]
         for ends, pair in zip(
             pairwise([*places, goal]), pairwise([*names, "the goal"]), strict=True
         )

@@ -11,6 +11,7 @@ from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError, InputError
 from swinglab.parameters import checked
 from swinglab.snakeboard.maps.occupancy import Map
+from swinglab.snakeboard.maps.routes import SQUEEZE
 from swinglab.snakeboard.model.board import Board, Ground, Limits, Offsets, State
 from swinglab.snakeboard.model.scale import Scale
 from swinglab.snakeboard.model.step import SPEED, STATES
@@ -73,6 +74,7 @@ class Request:
         via: Rows of x and y to pass on the way, in their order.
         via_tolerance: How near the board must come to each of them (m).
         passed: How many waypoints came before those, so that an error gives the right number.
+        squeeze: How many radii of room a gap must leave the board.
     """
 
     start: Array
@@ -89,6 +91,7 @@ class Request:
     via: Array = field(default_factory=lambda: np.empty((0, 2)))
     via_tolerance: float = Feedback.waypoint_tolerance
     passed: int = 0
+    squeeze: float = SQUEEZE
 
     @property
     def pose(self) -> State:
@@ -115,7 +118,7 @@ class Request:
     @cached_property
     def course(self) -> Course:
         """The route in pieces, from waypoint to waypoint."""
-        known = self.board, self.floor, self.via_tolerance, self.passed
+        known = self.board, self.floor, self.via_tolerance, self.passed, self.squeeze
         return find_course(self.pose, self.via, self.goal, *known)
 
     def first_part(self, length: float) -> "Request | None":

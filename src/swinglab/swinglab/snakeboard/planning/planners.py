@@ -10,6 +10,7 @@ from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError, InputError, unknown_name
 from swinglab.parameters import checked
 from swinglab.snakeboard.maps.occupancy import Map
+from swinglab.snakeboard.maps.routes import EXACT_SQUEEZE, SQUEEZE
 from swinglab.snakeboard.model.board import Board, Ground, Limits, State
 from swinglab.snakeboard.planning.fastest import plan_fastest
 from swinglab.snakeboard.planning.plan import (
@@ -67,16 +68,23 @@ def plan_move(
     planner = method if isinstance(method, Planner) else _named(method)
     via = checked_via(via)
     checked("via_tolerance", via_tolerance, "m", at_least=0.001)
-    require_way(start, goal, board, floor, via)
+    require_way(start, goal, board, floor, via, EXACT_SQUEEZE)
     known = board, limits, Ground(grip=grip), floor
-    request = Request(centred(start), goal, *known, via=via, via_tolerance=via_tolerance)
+    request = Request(
+        centred(start), goal, *known, via=via, via_tolerance=via_tolerance, squeeze=EXACT_SQUEEZE
+    )
     plan = planner.plan(request)
     request.require_passed(plan)
     return plan if planner.keeps_all_limits else _slowed(plan, request)
 
 
 def require_way(
-    start: State, goal: State, board: Board, floor: Map | None, via: ArrayLike = ()
+    start: State,
+    goal: State,
+    board: Board,
+    floor: Map | None,
+    via: ArrayLike = (),
+    squeeze: float = SQUEEZE,
 ) -> Array:
     """The route, unless a goal or a waypoint is blocked, or too far from the place before it."""
     via = checked_via(via)
@@ -84,7 +92,7 @@ def require_way(
     steps = np.diff(np.vstack((start[:2], via, goal[:2])), axis=0)
     for name, step in zip(names, steps, strict=True):
         checked(f"{name}'s distance", math.hypot(*step), "m", at_most=MAX_GOAL_DISTANCE)
-    return Request(centred(start), goal, board, floor=floor, via=via).route()
+    return Request(centred(start), goal, board, floor=floor, via=via, squeeze=squeeze).route()
 
 
 def chosen_planner(parameters: PlannerParameters) -> Planner:

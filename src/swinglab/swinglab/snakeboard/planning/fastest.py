@@ -112,6 +112,8 @@ def _in_one_piece(request: Request, slowed_later: bool = False) -> Plan:
             plan = task.optimised(guess, may_stop=True)
         if plan:
             plans.append(plan)
+        elif task.field:  # Obstacles on both sides can trouble the solver in a wide gap too.
+            task.field = task.field._replace(is_tight=True)
     if request.cancelled():
         raise InfeasibleError("the plan was cancelled")
     if not plans:

@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.interpolate import CubicHermiteSpline
 
 from swinglab.arrays import Array
@@ -41,7 +42,7 @@ class Course(NamedTuple):
         return np.vstack([self.ways[0], *(way[1:] for way in self.ways[1:])])
 
     @property
-    def aims(self) -> Array:
+    def aims(self) -> NDArray[np.intp]:
         """The rows of `points` at which the pieces meet."""
         return np.cumsum([len(way) - 1 for way in self.ways])[:-1]
 
@@ -57,7 +58,8 @@ def find_course(
     squeeze: float,
 ) -> Course:
     """The course through the waypoints. Errors number them from `passed` + 1 on."""
-    places, names, counts = [start], ["the start"], []
+    places, names = [start], ["the start"]
+    counts: list[int] = []
     last = len(via)
     while last and math.dist(via[last - 1], goal[:2]) <= _MERGE * tolerance:
         last -= 1

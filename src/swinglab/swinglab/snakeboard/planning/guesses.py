@@ -7,6 +7,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.integrate import cumulative_trapezoid
 from scipy.ndimage import gaussian_filter1d
 
@@ -54,7 +55,7 @@ class Guess(NamedTuple):
 
 
 def guesses(
-    start: Array, route: Array, aims: Array, heading: float, parked: Array, pace: Pace
+    start: Array, route: Array, aims: NDArray[np.intp], heading: float, parked: Array, pace: Pace
 ) -> list[Guess]:
     """The most promising first. `aims` are the rows of the route that the board must pass."""
     options = [
@@ -68,7 +69,7 @@ def guesses(
 def _guess(
     start: Array,
     route: Array,
-    aims: Array,
+    aims: NDArray[np.intp],
     heading: float,
     parked: Array,
     pace: Pace,

@@ -113,7 +113,9 @@ class Request:
             Rows of x and y (m).
         """
         course = self.course.points
-        return course if self.floor or len(course) > 2 else np.linspace(*course, points)
+        if self.floor or len(course) > 2:
+            return course
+        return np.linspace(course[0], course[1], points)
 
     @cached_property
     def course(self) -> Course:

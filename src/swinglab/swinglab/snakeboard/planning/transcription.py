@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import casadi as ca
 import numpy as np
+from numpy.typing import NDArray
 
 from swinglab.arrays import Array
 from swinglab.snakeboard.model.equations import Constants
@@ -135,7 +136,7 @@ def _constraints(c: Constants, z: Any, near: Any) -> Any:
     return ca.cse(ca.vertcat(-ca.vertcat(*after, dt), *loads, peaks, clearance, leeway))
 
 
-def _solver(count: int, ideal: bool, field: Field | None, breaks: Array) -> Any:
+def _solver(count: int, ideal: bool, field: Field | None, breaks: NDArray[np.intp]) -> Any:
     """The stage before each break has one more variable, which is the change of the step."""
     constraints, jacobian, hessian, cost = (each.map(count) for each in _stage(ideal))
     extras = np.isin(np.arange(1, count + 1), breaks).astype(int)

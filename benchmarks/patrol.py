@@ -8,7 +8,7 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from swinglab.cli.console import report, run_app
+from swinglab.cli.console import run_app
 from swinglab.snakeboard import PlannerParameters, SimulatorParameters, State, drive_to, read_map
 from swinglab.snakeboard.control.goal_controller import GoalController
 from swinglab.snakeboard.maps.routes import find_route

@@ -7,7 +7,7 @@ The states, in `states/`, do the work of each knot. This file says which state f
     go_to      approach
     go         Stopping -> Waiting for the joints to centre -> Riding -> Stopping -> approach
     follow     approach the start, if it is far -> Following -> Stopping -> approach the end
-    cruise     Obeying
+    cruise     Cruising
     obey       Obeying
     play       Playback -> Stopping
 
@@ -47,6 +47,7 @@ from swinglab.snakeboard.control.states.base import (
     Starting,
     Waiting,
 )
+from swinglab.snakeboard.control.states.cruising import Cruising
 from swinglab.snakeboard.control.states.passing import Passing
 from swinglab.snakeboard.control.states.planning import (
     PlannerClient,
@@ -57,7 +58,6 @@ from swinglab.snakeboard.control.states.planning import (
 )
 from swinglab.snakeboard.control.states.riding import Following, Riding
 from swinglab.snakeboard.control.states.stopping import Stopping
-from swinglab.snakeboard.maps.occupancy import nearest_obstacle
 from swinglab.snakeboard.model.board import State
 from swinglab.snakeboard.model.step import ANGLES, POSE
 from swinglab.snakeboard.planning.plan import MAX_GOAL_DISTANCE, Plan
@@ -149,14 +149,7 @@ class GoalController:
     @property
     def hindrance(self) -> str:
         """What keeps the board from doing as a stream says, or from riding on, or empty text."""
-        pilot, tracker = self.pilot, self.pilot.tracker
-        if pilot.floor is None or self._phase not in ("cruising", "obeying"):
-            return self._state.hindrance
-        targets = tracker.table.targets if pilot.reference else tracker.wanted
-        blocked = pilot.floor.clearance(targets[:, :2]) < pilot.parameters.board.footprint
-        if blocked.any():
-            return nearest_obstacle(pilot.floor, State(*targets[blocked][0, :2]))
-        return pilot.hindrance
+        return self.pilot.hindrance if self._phase == "obeying" else self._state.hindrance
 
     def miss_from(self, pose: State) -> tuple[float, float]:
         return self._goal.miss_from(pose)
@@ -183,8 +176,7 @@ class GoalController:
     def cruise(self, velocity: Velocity) -> None:
         """Hold whatever speeds `velocity` has, for ever."""
         self._phase = "cruising"
-        velocity.start_again()
-        self._enter(Obeying(partial(self.pilot.track, velocity)), then=self._finish)
+        self._enter(Cruising(self.pilot, velocity), then=self._finish)
 
     def obey(self, angles: Array) -> None:
         """Lead the joints to whatever `angles` holds, for ever."""

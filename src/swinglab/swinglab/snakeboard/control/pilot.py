@@ -86,7 +86,7 @@ class Pilot:
         silent = now - self._heard_at > max(_SILENCE, _MISSED_POSES * period)
         self._silent_knots = self._silent_knots + 1 if silent else 0
         seen, radius = self.surroundings, self.parameters.board.footprint
-        self.tracker.traffic = Traffic(radius, seen.movers, seen.sight)
+        self.tracker.traffic = Traffic(radius, seen.movers, seen.sight, self.floor)
         return True
 
     @property
@@ -213,11 +213,12 @@ class Pilot:
 
     @property
     def hindrance(self) -> str:
-        """What made the last command brake at once, or empty text if nothing did."""
-        is_held = (
-            self.floor and self.tracker.brakes_by_itself and not self.tracker.braking.escape.steps
-        )
-        return self.obstacle_ahead if is_held else ""
+        """What kept the last command from doing all that its job wanted, or empty text."""
+        tracker, floor = self.tracker, self.floor
+        if floor is None or not tracker.brakes_by_itself:
+            return ""
+        is_blocked = floor.clearance(tracker.wanted[:, :2]).min() < tracker.traffic.radius
+        return self.obstacle_ahead if is_blocked or not tracker.braking.escape.steps else ""
 
     @property
     def obstacle_ahead(self) -> str:

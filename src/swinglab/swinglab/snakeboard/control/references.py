@@ -131,6 +131,8 @@ class Velocity:
 
     def __init__(self, scale: Scale, thrust: float, top: float) -> None:
         self.speed = self.turning = 0.0
+        self.allowed_speed = math.inf
+        """What the lidar's view allows for now (m/s)."""
         self._scale, self._gain, self._top = scale, thrust / 2, top
         self._pose: State | None = None
         self._time = 0.0
@@ -151,7 +153,8 @@ class Velocity:
         return Table(targets, np.tile(_CRUISING, (len(targets), 1)))
 
     def _ridden(self, pose: State, dt: float) -> State:
-        wanted, change = min(max(self.speed, -self._top), self._top), self._gain * dt
+        top, change = min(self._top, self.allowed_speed), self._gain * dt
+        wanted = min(max(self.speed, -top), top)
         v = min(max(wanted, pose.v - change), pose.v + change)
         most = 2 / self._scale.time
         turn = min(max(self.turning, -most), most) * dt

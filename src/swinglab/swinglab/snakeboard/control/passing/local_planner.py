@@ -76,6 +76,11 @@ class LocalPlanner:
         return bool(speeds[0] < _SLOW * scale.speed and not speeds[TRACKER.most_steps])
 
     @property
+    def slows(self) -> bool:
+        """Whether the manoeuvre holds back at once, and not only later."""
+        return bool(self._chosen[_SHARE] < 1 and not self._chosen[_SLOWS_AT])
+
+    @property
     def hindrance(self) -> str:
         """What keeps the board from riding straight on along the route, or empty text."""
         if not self._chosen[_OFFSET] and self._chosen[_SHARE] == 1:
@@ -120,7 +125,7 @@ class LocalPlanner:
         x, y, theta, w = tracker.state[:4]
         real = np.array([x, y, theta + math.pi * (self._way < 0), max(self._way * w, 0.0)])
         knots = (tracker.time - self._chosen_at) / tracker.dt
-        if knots > TRACKER.most_steps or self.halts:
+        if knots > TRACKER.most_steps or self.halts or self._speed:
             return real
         gaps = self.rows[round(knots), :4] - real
         gaps[:2] *= min(1.0, leash / (math.hypot(*gaps[:2]) + 1e-9))

@@ -8,13 +8,15 @@ from swinglab.snakeboard.control.passing import view
 from swinglab.snakeboard.control.passing.corridor import Corridor
 from swinglab.snakeboard.control.passing.local_planner import LocalPlanner
 from swinglab.snakeboard.control.passing.patience import Patience
-from swinglab.snakeboard.control.passing.rollouts import SPEED
+from swinglab.snakeboard.control.passing.rollouts import REMAINING, SPEED
 from swinglab.snakeboard.control.path_follower import PathFollower
 from swinglab.snakeboard.control.pilot import Pilot
 from swinglab.snakeboard.control.tuning import TUNING
 from swinglab.snakeboard.model.board import placed
 
 _POINTS = 60
+_ENDING = 0.3
+"""Rollouts stop short of a route's end, so its last so many lengths are left to the follower."""
 
 
 class PathPacer:
@@ -34,7 +36,7 @@ class PathPacer:
         along, length = follower.fix.along, follower.path.length
         reach = follower.speed * np.ptp(times) + 3 * pilot.scale.length
         self._patience.require(length - along, self.hindrance)
-        if length - along < pilot.scale.length / 2:  # The rollouts end short of a route's end.
+        if length - along < _ENDING * pilot.scale.length:
             follower.allowed_speed = math.inf
             return
         marks = np.linspace(along, min(along + reach, length), _POINTS)
@@ -45,4 +47,6 @@ class PathPacer:
         )
         planner.corridor, planner.waited = corridor, self._patience.waited
         planner.choose()
-        follower.allowed_speed = planner.rows[TUNING.most_steps, SPEED]
+        speed, remaining = planner.rows[TUNING.most_steps, [SPEED, REMAINING]]
+        is_ending = remaining < 2 * _ENDING * pilot.scale.length + speed**2 / pilot.thrust
+        follower.allowed_speed = math.inf if is_ending and not planner.slows else speed

@@ -8,6 +8,7 @@ import numpy as np
 from swinglab.arbitration.results import UnavailableError
 from swinglab.errors import InfeasibleError
 from swinglab.snakeboard.control.pilot import Pilot
+from swinglab.snakeboard.control.references import Brake
 from swinglab.snakeboard.control.safety.traffic import TUNING as TRAFFIC
 from swinglab.snakeboard.maps.occupancy import Map, nearest_obstacle
 
@@ -26,10 +27,11 @@ class GuardTuning:
     scan_silence: tuple[float, float] = (0.5, 2.5)
     """The lidar is silent once its newest scan is so many seconds old, and so many periods."""
     patience: float = 15.0
-    """For how long in all a board that stands waits for a slow computer to catch up (s)."""
+    """For how long in all a board that stands waits for a slow computer or a covered lidar (s)."""
 
 
 TUNING = GuardTuning()
+_LATE_KNOTS = 2
 
 
 class Guard:
@@ -38,8 +40,8 @@ class Guard:
     A board that is too fast or too near an obstacle when the job begins may slow down or leave.
 
     Attributes:
-        waiting: Whether the job must send nothing at this knot, since the loop's delay is too long.
-            Only a board that stands can wait, so a moment's load does not end a job that is safe.
+        waiting: Whether the job must send nothing at this knot, since the loop's delay is too long
+            or the lidar is covered. Only a board that stands can wait.
     """
 
     def __init__(self, pilot: Pilot) -> None:
@@ -93,13 +95,21 @@ class Guard:
             self.waiting = True
 
     def _require_scans(self) -> None:
-        """After a stall the scans may be a knot or two behind."""
-        seen, (seconds, periods) = self._pilot.surroundings, TUNING.scan_silence
-        age = 0.0 if seen.heard_at is None else self._pilot.estimator.estimate.time - seen.heard_at
+        """After a stall the scans may be a knot or two behind.
+
+        A board that waits for somebody goes on waiting if they cover its lidar for a while.
+        """
+        pilot, seen, (seconds, periods) = self._pilot, self._pilot.surroundings, TUNING.scan_silence
+        age = 0.0 if seen.heard_at is None else pilot.estimator.estimate.time - seen.heard_at
         is_silent = age > max(seconds, periods * seen.period)
         self._unscanned_knots = self._unscanned_knots + 1 if is_silent else 0
-        if self._unscanned_knots > 2:
-            raise UnavailableError(f"the newest usable scan is {age:.1f} s old")
+        if self._unscanned_knots <= _LATE_KNOTS:
+            return
+        stays = pilot.standing or isinstance(pilot.reference, Brake)
+        if not (seen.problem and stays and age < TUNING.patience):
+            because = f": {seen.problem}" if seen.problem else ""
+            raise UnavailableError(f"the newest usable scan is {age:.1f} s old{because}")
+        self.waiting = pilot.standing
 
     def check_motion(self) -> None:
         """Raise a contact, or a speed past the limit."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from swinglab.arrays import Array
+from swinglab.snakeboard.maps.occupancy import Map
 from swinglab.snakeboard.perception.movers import NOBODY, Movers
 from swinglab.snakeboard.perception.sight import Sight
 
@@ -24,6 +25,8 @@ class TrafficTuning:
     """For how long it grows."""
     largest_speed_error: float = 0.3
     """A velocity that is less sure than this does not widen the gap further."""
+    blur: float = 0.15
+    """So near to a known obstacle, the scan's noise hides what is free."""
 
 
 TUNING = TrafficTuning()
@@ -36,6 +39,7 @@ class Traffic:
     radius: float
     movers: Movers = NOBODY
     sight: Sight | None = None
+    floor: Map | None = None
 
     def gaps(self, times: Array, track: Array) -> Array:
         """From the board's edge to each mover's (m): a row for each, and a column for each time."""
@@ -76,11 +80,12 @@ class Traffic:
     def hidden(self, track: Array) -> Array:
         """For each step of a track, whether the board's leading edge is then out of sight."""
         steps = np.diff(track, axis=0)
-        if self.sight is None:
-            return np.zeros(len(steps), bool)
-        # The edge itself may rightly come near a wall, where the scan's noise hides what is free.
-        reach = 0.7 * self.radius / np.maximum(np.hypot(*steps.T), 1e-9)
-        edges = track[1:] + steps * reach[:, None]
-        is_covered = np.hypot(*(edges - track[0]).T) < self.radius
-        hidden: Array = ~(is_covered | self.sight.sees(edges))
+        lengths = np.hypot(*steps.T)
+        hidden: Array = np.zeros(len(steps), bool)
+        if self.sight:
+            edges = track[1:] + steps * (self.radius / np.maximum(lengths, 1e-9))[:, None]
+            hidden |= ~self.sight.sees(edges) & (lengths > 1e-4 * self.radius)
+            if hidden.any() and self.floor:
+                room = self.floor.clearance(edges[hidden])
+                hidden[hidden] = (room > TUNING.blur) | (room == 0)
         return hidden

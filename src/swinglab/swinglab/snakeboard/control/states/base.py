@@ -27,7 +27,7 @@ Step = Command | Outcome | None
 class ControlState:
     @property
     def hindrance(self) -> str:
-        """What the lidar shows that holds the board back, or empty text."""
+        """What holds the board back, or empty text."""
         return ""
 
     def observe(self) -> None:

@@ -96,11 +96,8 @@ class GoalController:
     @property
     def phase(self) -> str:
         """What the board is doing, in a word."""
-        return (
-            "waiting"
-            if isinstance(self._state, Passing) and self._state.is_waiting
-            else self._phase
-        )
+        is_waiting = isinstance(self._state, Passing) and self._state.is_waiting
+        return "waiting" if is_waiting else self._phase
 
     @property
     def course(self) -> Array | None:
@@ -143,7 +140,7 @@ class GoalController:
 
     @property
     def waiting(self) -> bool:
-        """Whether the board stands until the loop's delay is short enough to set out."""
+        """Whether the board stands until the loop's delay is short, or its lidar is uncovered."""
         return self._is_guarded and self._guard.waiting
 
     @property
@@ -376,7 +373,7 @@ class GoalController:
         pilot, path = self.pilot, follower.path
         self._goal.target, self._goal.frame = path.pose(path.length), follower.frame
         self._check_progress_anew()
-        self._retries = RetryChecker(pilot)
+        self._retries, self._patience = RetryChecker(pilot), Patience(pilot)
         self._phase, pilot.follower = "following", follower
         self._client.plan, self._on_arrival = None, self._finish
         following = Following(pilot, follower, self._goal)

@@ -218,7 +218,7 @@ class Tracker:
         problem = self._problem(self.state, self.table, margins, top_speed=top_speed)
         if isinstance(reference, Brake):
             reference.slowest = min(reference.slowest, self.centre_speed(self.state))
-            problem = self._shy(problem, self.state, reference.slowest)
+            problem = self._shy(problem, self.state, reference.slowest, self.floor)
         fresh = reference is not self._reference
         self.rows = self._units * self._following.solve(problem, self._knot, fresh)
         pushes = self.rows[: TUNING.most_steps, STATES:]
@@ -266,14 +266,17 @@ class Tracker:
         return self.follow(self._limiter.trajectory(self.state, pushes).shifted(self.time))
 
     def _braking(self, steps: int, state: Array, table: Table, margins: Array) -> ilqr.Problem:
+        """One that is only kept in reserve need just clear the walls, which leaves it freer."""
         problem = self._problem(state, table, margins, steps)
-        return self._shy(problem, state, self.centre_speed(state))
+        return self._shy(problem, state, self.centre_speed(state), None if steps else self.floor)
 
-    def _shy(self, problem: ilqr.Problem, state: Array, speed: float) -> ilqr.Problem:
+    def _shy(
+        self, problem: ilqr.Problem, state: Array, speed: float, floor: Map | None
+    ) -> ilqr.Problem:
         """The same braking, which keeps below `speed` and keeps away, if anything is near."""
         scale, discs = self._scale, problem.movers
         gaps = np.linalg.norm(discs[..., :2] - problem.start[:2], axis=2) - discs[..., 2]
-        room = self.floor.clearance(state[:2])[0] - self._board.footprint if self.floor else np.inf
+        room = floor.clearance(state[:2])[0] - self._board.footprint if floor else np.inf
         reach = state[SPEED] ** 2 / self._thrust / scale.length + TUNING.shyness
         if gaps.min(initial=room / scale.length) > reach:
             return problem

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from swinglab.arrays import Array
 
@@ -25,7 +26,7 @@ class Movers(NamedTuple):
     radii: Array
     speed_errors: Array
     unseen: Array
-    has_moved: Array
+    has_moved: NDArray[np.bool_]
 
     def paths(self, times: Array) -> Array:
         """Where each is at these times, if it keeps its velocity: movers by times by x and y."""

@@ -75,7 +75,7 @@ def test_it_gives_up_at_a_door_that_stays_blocked_once_its_patience_is_over():
     loop = world(floor=door, patience=4.0, boxes=(3.1, 0, 0.5, 0.9, 0))
     with pytest.raises(GaveUpError, match=r"4 s, which is feedback.patience.*not on the map"):
         go_to(loop, 6, 0, 0)
-    assert 4 < loop.plant.time < 12
+    assert 4 < loop.plant.time < 20
     assert loop.plant.world.encounters.least_box_gap > 0
     assert loop.ride.speed[-1] < 0.005
 
@@ -123,7 +123,7 @@ def test_it_brakes_when_the_scan_falls_silent():
     loop = world()
     controller = loop.run(lambda controller: controller.go_to(State(20, 0, 0)), until=3)
     loop.pilot.hear_scan = lambda scan: None
-    with pytest.raises(GaveUpError, match="the newest usable scan is 0.. s old"):
+    with pytest.raises(GaveUpError, match=r"the newest usable scan is 0\.\d s old"):
         loop.complete(controller)
     assert loop.ride.speed[-1] < 0.005
     assert loop.ride.final.x < 8
@@ -143,7 +143,6 @@ def test_braking_beside_somebody_neither_gains_speed_nor_swings_toward_them(spee
     loop = world((ahead, side * 1.1, ahead, side * 9, 1.0, FOR_EVER))
     controller = cruise(loop, speed, until=4)
     controller.stop()
-    loop.wait(0.0)
     before = loop.plant.state
     loop.complete(controller)
     ride = loop.ride

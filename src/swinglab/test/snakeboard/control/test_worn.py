@@ -43,6 +43,9 @@ def test_a_worn_case_has_each_flaw_and_keeps_what_is_configured():
         "positions_only": True,
         "locator": "pose",
         "pose_rate": 10,
+        "lidar.sweep_time": 0.1,
+        "lidar.latency": 0.05,
+        "lidar.dropouts": 0.02,
     }
     assert (worn.slowness, new.slowness, worn.simulator.noise.drift) == (3, 0, 0.02)
     assert (worn.goal, worn.planner) == (new.goal, new.planner)

@@ -9,9 +9,10 @@ import numpy as np
 from swinglab.arrays import Array
 from swinglab.snakeboard.control.ilqr import WIDTH
 from swinglab.snakeboard.control.legs import SPEED_SHARE
-from swinglab.snakeboard.control.passing import rollouts, tuning, view
+from swinglab.snakeboard.control.passing import rollouts, view
 from swinglab.snakeboard.control.passing.corridor import WIDEST, Corridor
 from swinglab.snakeboard.control.passing.rollouts import DIRECTION, SPEED
+from swinglab.snakeboard.control.passing.tuning import TUNING
 from swinglab.snakeboard.control.pilot import Pilot
 from swinglab.snakeboard.control.references import Table, unwound, weight_row
 from swinglab.snakeboard.control.tuning import TUNING as TRACKER
@@ -35,14 +36,9 @@ _MANOEUVRES = np.array(
 )
 _STAYING = np.array([(0.0, 0.0, 0.0, 0.0, math.inf, 1.0)])
 _OFFSET, _SHARE, _SLOWS_AT, _WAY = 0, 2, 3, 5
+_LOOKED_AT = slice(5, 100, 2)
+"""The route's points that must be in sight. The first are under the board."""
 _WEIGHTS = weight_row(TRACKER.passing_weights)
-_TURNING_BACK = 3.0
-"""Setting off the other way costs as much as changing the offset by so many metres."""
-_HOMING = 1.1
-"""This share of the price of a change is paid for each departure from riding straight on."""
-_STANDING = 0.05
-_SLOW = 0.25
-"""Below this speed, in its own units, the board may set off the other way, or halt to wait."""
 
 
 class LocalPlanner:
@@ -73,7 +69,7 @@ class LocalPlanner:
     def halts(self) -> bool:
         """Whether the board is slow, and is to stand still for now."""
         speeds, scale = self.rows[:, SPEED], self._pilot.scale
-        return bool(speeds[0] < _SLOW * scale.speed and not speeds[TRACKER.most_steps])
+        return bool(speeds[0] < TUNING.slow * scale.speed and not speeds[TRACKER.most_steps])
 
     @property
     def slows(self) -> bool:
@@ -94,20 +90,23 @@ class LocalPlanner:
         pilot, tracker, scale = self._pilot, self._pilot.tracker, self._pilot.scale
         if self._chosen_at == tracker.time:
             return
-        if tracker.centre_speed(tracker.state) > _STANDING * scale.speed or not self.halts:
+        if (
+            tracker.centre_speed(tracker.state) > TRACKER.standing_speed * scale.speed
+            or not self.halts
+        ):
             self._moved_at = tracker.time
         scene = view.scene(pilot, self.waited, tracker.time - self._moved_at)
-        start = self._start(scene.tuning.leash * scale.length)
+        start = self._start()
         top = self._speed or SPEED_SHARE * pilot.top_speed
         lane = self.corridor.lane(start[:2], self._waypoints(), top)
-        in_sight = view.sighted_speed(pilot, self.corridor.ahead[5:100:2])
-        lane = lane._replace(top_speed=min(top, max(in_sight, _SLOW * scale.speed)))
+        in_sight = view.sighted_speed(pilot, self.corridor.ahead[_LOOKED_AT])
+        lane = lane._replace(top_speed=min(top, max(in_sight, TUNING.slow * scale.speed)))
         manoeuvres = self._manoeuvres[np.isin(self._manoeuvres[:, _WAY], self._ways(start))]
-        if start[SPEED] < _SLOW * scale.speed and self._is_crowded():
+        if start[SPEED] < TUNING.slow * scale.speed and self._is_crowded():
             manoeuvres = _STAYING
         offsets, turns_back = manoeuvres[:, _OFFSET], manoeuvres[:, _WAY] < 0
-        changes = np.abs(offsets - self._chosen[_OFFSET]) + _HOMING * np.abs(offsets)
-        extras = scene.tuning.switching_price * (changes + _TURNING_BACK * turns_back)
+        changes = np.abs(offsets - self._chosen[_OFFSET]) + TUNING.homing * np.abs(offsets)
+        extras = TUNING.switching_price * (changes + TUNING.turning_back * turns_back)
         best, self.danger = rollouts.best(scene, lane, start, manoeuvres, extras, self.rows)
         self._chosen, self._chosen_at = manoeuvres[best], tracker.time
         self._way *= int(self._chosen[_WAY])
@@ -119,7 +118,7 @@ class LocalPlanner:
         targets[:, SPEED] = self._way * rows[:, SPEED]
         return Table(targets, np.tile(_WEIGHTS, (len(targets), 1)))
 
-    def _start(self, leash: float) -> Array:
+    def _start(self) -> Array:
         """Where the virtual board is now, once the leash has pulled it."""
         tracker, scale = self._pilot.tracker, self._pilot.scale
         x, y, theta, w = tracker.state[:4]
@@ -128,10 +127,10 @@ class LocalPlanner:
         if knots > TRACKER.most_steps or self.halts or self._speed:
             return real
         gaps = self.rows[round(knots), :4] - real
-        gaps[:2] *= min(1.0, leash / (math.hypot(*gaps[:2]) + 1e-9))
-        turn, most = math.remainder(gaps[DIRECTION], math.tau), 1.5 * TRACKER.leash_angle
-        gaps[DIRECTION] = min(max(turn, -most), most)
-        gaps[SPEED] = min(max(gaps[SPEED], -0.4 * scale.speed), 0.4 * scale.speed)
+        gaps[:2] *= min(1.0, TUNING.leash * scale.length / (math.hypot(*gaps[:2]) + 1e-9))
+        gaps[DIRECTION] = math.remainder(gaps[DIRECTION], math.tau)
+        most = np.array([TUNING.leash_angle, TUNING.leash_speed * scale.speed])
+        gaps[DIRECTION:] = np.clip(gaps[DIRECTION:], -most, most)
         start: Array = real + gaps
         return start
 
@@ -139,15 +138,13 @@ class LocalPlanner:
         """Whether somebody is so near that any step of theirs would touch the board."""
         tracker = self._pilot.tracker
         gaps = tracker.traffic.gaps(np.array([tracker.time]), tracker.state[:2])[:, 0]
-        return bool((gaps[tracker.traffic.movers.has_moved] < tuning.TUNING.elbow_room / 2).any())
+        return bool((gaps[tracker.traffic.movers.has_moved] < TUNING.elbow_room / 2).any())
 
     def _ways(self, start: Array) -> list[int]:
         """A slow board may go on or turn back, but not to a side on which its lidar is blind."""
         pilot = self._pilot
-        if (
-            self._speed
-            or max(start[SPEED], abs(pilot.tracker.state[SPEED])) > _SLOW * pilot.scale.speed
-        ):
+        speed = max(start[SPEED], abs(pilot.tracker.state[SPEED]))
+        if self._speed or speed > TUNING.slow * pilot.scale.speed:
             return [1]
         step = pilot.tracker.traffic.radius * np.array([math.cos(start[2]), math.sin(start[2])])
         tracks = {way: np.array([start[:2], start[:2] + way * step]) for way in (1, -1)}

@@ -19,6 +19,8 @@ HEADING, LEFT, RIGHT, ROOM, FASTEST = range(2, 7)
 """A route's columns after x and y: how far the board may move to each side, and so on."""
 PERSON = 0.25
 """The radius of somebody who is hidden (m)."""
+_LEAST_REACH = 0.4
+"""A rollout steers for a place that is at least so many of the board's lengths ahead."""
 _STRIDE = 0.5
 """Somebody who stops first walks on for about this long (s)."""
 
@@ -26,9 +28,11 @@ _STRIDE = 0.5
 class Scene(NamedTuple):
     """What the board can do, and what is around it, at the rollouts' start. It is in SI units.
 
-    A row of `movers` has x, y, two velocities, the time until a wall, the distance of contact, the least spread, the error
-    of the velocities, and a factor on the spread. `edges` are the places from behind which somebody
-    could step out, and `stood` is for how long the board has been standing.
+    Attributes:
+        movers: A row for each: x, y, two velocities, the time until it meets a wall, the distance
+            of contact, the least spread, the error of the velocities, and a factor on the spread.
+        edges: The places from behind which somebody could step out.
+        stood: For how long the board has been standing.
     """
 
     tuning: PassingTuning
@@ -44,11 +48,11 @@ class Scene(NamedTuple):
 
 
 class Lane(NamedTuple):
-    """The route's points, `spacing` apart. The board is at `index`, and must pass those at `via`."""
+    """The route's points, of which the board has `reached` one, and must pass those of `via`."""
 
     points: Array
     spacing: float
-    index: int
+    reached: int
     via: Array
     top_speed: float
 
@@ -104,7 +108,9 @@ def danger(s: Scene, rows: Array, may_stand: bool) -> float:
             abreast = (dx * vx + dy * vy) / (vx * vx + vy * vy + 1e-9)
             on = min(max(abreast, t), t + min(t, tuning.headway), walks_for)
             spread, stride = caution * spread, min(t, _STRIDE)
-            chance = _nearness(s, dx - vx * on, dy - vy * on, ux - vx, uy - vy, contact, spread)
+            toward = (dx * vx + dy * vy) / math.sqrt(dx * dx + dy * dy + 1e-9)
+            wider = spread * (1 + tuning.veering * toward) if toward > 0 else spread
+            chance = _nearness(s, dx - vx * on, dy - vy * on, ux - vx, uy - vy, contact, wider)
             halted = _nearness(s, dx - vx * stride, dy - vy * stride, ux, uy, contact, spread)
             harm = min(speed / 0.2, 1.0) * (0.7 + 0.3 * speed)
             if not may_stand:
@@ -146,22 +152,16 @@ def roll(s: Scene, lane: Lane, start: Array, manoeuvre: Array, rows: Array) -> f
     x, y, direction, speed = start[X], start[Y], start[DIRECTION], start[SPEED]
     if way < 0:
         direction, speed = direction + math.pi, 0.0
-    index, passed, behind, scraping, plugs, has_stood = lane.index, 0, 0.0, 0.0, False, False
+    index, passed, behind, scraping, plugs, has_stood = lane.reached, 0, 0.0, 0.0, False, False
     first_room = clearance(s.obstacles, x, y) - s.radius if s.obstacles.side else 0.0
     for k in range(len(rows)):
-        stop = lane.via[passed] if passed < len(lane.via) else last
-        if passed < len(lane.via) and stop - index < s.length / lane.spacing:
-            if _distance(points, stop, x, y) < max(0.1 * s.length, speed * s.dt):
-                index, passed = stop, passed + 1
-                stop = lane.via[passed] if passed < len(lane.via) else last
-        while index < stop and _distance(points, index + 1, x, y) <= _distance(points, index, x, y):
-            index += 1
+        index, passed, stop = _advanced(s, lane, index, passed, x, y, speed)
         ahead, aside = (stop - index) * lane.spacing, _distance(points, index, x, y)
         remaining = (last - stop) * lane.spacing + math.hypot(ahead, aside)
         rows[k, X], rows[k, Y], rows[k, DIRECTION], rows[k, SPEED] = x, y, direction, speed
         rows[k, REMAINING], behind = remaining, behind + remaining
 
-        reach = 0.4 * s.length + tuning.pursuit * s.time * speed
+        reach = _LEAST_REACH * s.length + tuning.pursuit * s.time * speed
         aim = points[min(index + int(reach / lane.spacing), stop)]
         shift = min(max(offset, -aim[RIGHT]), aim[LEFT]) if k * s.dt < aside_for else 0.0
         dx = aim[X] - shift * math.sin(aim[HEADING]) - x
@@ -170,32 +170,58 @@ def roll(s: Scene, lane: Lane, start: Array, manoeuvre: Array, rows: Array) -> f
         wanted = lane.top_speed * (share if slow_from <= k * s.dt < slow_until else 1.0)
         wanted = min(wanted, points[index, FASTEST], corner_speed(s, x, y, direction))
         if ahead < reach and stop == last:
-            left = max(math.hypot(dx, dy) - 0.2 * s.length, 0.0)
+            left = max(math.hypot(dx, dy) - _LEAST_REACH / 2 * s.length, 0.0)
             wanted = min(wanted, math.sqrt(tuning.slowing * s.thrust * left))
-        fastest_turn = min(tuning.turning / s.time, tuning.cornering * s.thrust / (speed + 1e-9))
-        turn = min(max(3 * error / s.time, -fastest_turn), fastest_turn) * s.dt
-        if not wanted:
-            turn *= min(speed * s.time / s.length, 1.0)
-        change = wanted * max(math.cos(error), 0.2) - speed
-        most = s.thrust * s.dt
-        slowing = tuning.slowing if wanted else tuning.braking
-        speed += min(max(change, -slowing * most), tuning.speeding * most)
+        speed, turn = _steered(s, speed, wanted, error)
         x += speed * s.dt * math.cos(direction + turn / 2)
         y += speed * s.dt * math.sin(direction + turn / 2)
         direction += turn
 
         if s.obstacles.side and speed:
-            room = clearance(s.obstacles, x, y) - s.radius
-            wanted_room = min(0.1 * s.length + 0.15 * s.time * speed, 0.8 * points[index, ROOM])
-            scraping += max(wanted_room - room, 0.0)
-            scraping += 30 * max(min(first_room, 0.02 * s.length) - room, 0.0)
-            has_stood = False
+            room, has_stood = clearance(s.obstacles, x, y) - s.radius, False
+            scraping += _scraping(s, room, first_room, points[index, ROOM], speed)
         elif s.obstacles.side and not has_stood and remaining > s.length:
             plugs, has_stood = plugs or _plugs(s, x, y, points[index, HEADING]), True
+    # A second that is lost at once adds about one to the last row, and a half to their mean.
     delay = (behind / len(rows) + rows[-1, REMAINING]) / 1.5 / lane.top_speed
-    return float(
-        delay + tuning.plugging_price * plugs + tuning.wall_price * scraping * s.dt / s.length
-    )
+    walls = tuning.plugging_price * plugs + tuning.wall_price * scraping * s.dt / s.length
+    return float(delay + walls)
+
+
+@register_jitable
+def _advanced(
+    s: Scene, lane: Lane, index: int, passed: int, x: float, y: float, speed: float
+) -> tuple[int, int, int]:
+    """The route's nearest point, how many waypoints are passed, and the next point to be met."""
+    points, last = lane.points, len(lane.points) - 1
+    stop = lane.via[passed] if passed < len(lane.via) else last
+    is_due = passed < len(lane.via) and stop - index < s.length / lane.spacing
+    if is_due and _distance(points, stop, x, y) < max(0.1 * s.length, speed * s.dt):
+        index, passed = stop, passed + 1
+        stop = lane.via[passed] if passed < len(lane.via) else last
+    while index < stop and _distance(points, index + 1, x, y) <= _distance(points, index, x, y):
+        index += 1
+    return index, passed, stop
+
+
+@register_jitable
+def _steered(s: Scene, speed: float, wanted: float, error: float) -> tuple[float, float]:
+    """The speed after a step and the turn during it. A large error of direction slows it down."""
+    tuning, most = s.tuning, s.thrust * s.dt
+    fastest_turn = min(tuning.turning / s.time, tuning.cornering * s.thrust / (speed + 1e-9))
+    turn = min(max(3 * error / s.time, -fastest_turn), fastest_turn) * s.dt
+    if not wanted:
+        turn *= min(speed * s.time / s.length, 1.0)
+    change = wanted * max(math.cos(error), 0.2) - speed
+    slowing = tuning.slowing if wanted else tuning.braking
+    return speed + min(max(change, -slowing * most), tuning.speeding * most), turn
+
+
+@register_jitable
+def _scraping(s: Scene, room: float, first_room: float, route_room: float, speed: float) -> float:
+    """By how much a wall is too near (m). A contact counts many times, unless it began so."""
+    wanted = min(0.1 * s.length + 0.15 * s.time * speed, 0.8 * route_room)
+    return max(wanted - room, 0.0) + 30 * max(min(first_room, 0.02 * s.length) - room, 0.0)
 
 
 @register_jitable

@@ -11,11 +11,11 @@ class PassingTuning(NamedTuple):
 
     horizon: float = 5.0
     """How far ahead each manoeuvre is ridden."""
-    speeding: float = 0.65
+    speeding: float = 0.8
     """The share of the board's thrust with which a manoeuvre gains speed."""
-    slowing: float = 0.7
+    slowing: float = 0.8
     """The share with which it loses speed."""
-    braking: float = 0.9
+    braking: float = 1.0
     """The share with which it stops."""
     cornering: float = 1.3
     """Its sideways acceleration, as a multiple of that thrust."""
@@ -25,13 +25,19 @@ class PassingTuning(NamedTuple):
     """It steers for the place that it would reach in this many of those units."""
     leash: float = 0.3
     """How far the manoeuvre's start may run from the board, in the board's lengths."""
+    leash_angle: float = 0.9
+    """The same for its direction."""
+    leash_speed: float = 0.4
+    """The same for its speed, in the board's own unit."""
+    slow: float = 0.25
+    """Below this speed, in that unit, the board may set off the other way, or halt to wait."""
 
     contact_price: float = 100.0
     """The cost of touching somebody at speed. It falls exponentially with the gap."""
     leaving_share: float = 0.15
     """The share of that price that is paid while the gap is opening."""
     elbow_room: float = 0.2
-    """That holds only for a wider gap than this. With half of it, a slow board stays where it is."""
+    """That holds only for a wider gap than this. Within half of it, a slow board stays put."""
     stopping_share: float = 0.1
     """The share for a board that has only just stopped in somebody's way."""
     noticed: float = 1.8
@@ -48,6 +54,8 @@ class PassingTuning(NamedTuple):
     """That time is this much longer than the braking itself."""
     fading: float = 0.02
     """The spread also grows at this rate for the whole of the prediction."""
+    veering: float = 0.2
+    """The spread is wider by this share for each m/s at which somebody walks towards the place."""
     headway: float = 0.7
     """A walker may be this much sooner than predicted, so passing behind needs less room."""
     halting_share: float = 0.3
@@ -61,7 +69,11 @@ class PassingTuning(NamedTuple):
     plugging_price: float = 4.0
     """The cost of standing where nobody could get past, which would hold both of them up."""
     switching_price: float = 0.15
-    """The cost of changing the offset by a metre, or the speed from nothing to the top."""
+    """The cost of changing the offset by a metre."""
+    homing: float = 1.1
+    """The share of that cost that is also paid for each metre of the offset itself."""
+    turning_back: float = 3.0
+    """Setting off the other way costs as much as changing the offset by this much."""
 
     corner_speed: float = 0.35
     """The top speed when somebody who steps out of a shadow would at once touch the board."""

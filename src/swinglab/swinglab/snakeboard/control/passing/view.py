@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from swinglab.arrays import Array
-from swinglab.snakeboard.control.passing import rollouts, tuning
+from swinglab.snakeboard.control.passing import rollouts
+from swinglab.snakeboard.control.passing.tuning import TUNING
 from swinglab.snakeboard.control.pilot import Pilot
 from swinglab.snakeboard.control.references import PlanReference
 from swinglab.snakeboard.control.tuning import TUNING as TRACKER
@@ -22,13 +23,12 @@ _WANTED_ROOM = 0.2
 def rollout_times(pilot: Pilot) -> Array:
     """From the knot that is due, and for no less than the tracker looks ahead."""
     tracker = pilot.tracker
-    steps = max(math.ceil(tuning.TUNING.horizon / tracker.dt), TRACKER.horizon)
+    steps = max(math.ceil(TUNING.horizon / tracker.dt), TRACKER.horizon)
     return tracker.time + tracker.dt * np.arange(steps + 1)
 
 
 def scene(pilot: Pilot, waited: float = 0.0, stood: float = 0.0) -> rollouts.Scene:
     """A board that has `waited` without headway for so many seconds accepts narrower gaps."""
-    TUNING = tuning.TUNING
     tracker, traffic, scale = pilot.tracker, pilot.tracker.traffic, pilot.scale
     movers, radius = traffic.movers, traffic.radius
     may_walk = movers.has_moved | (movers.speed_errors > _UNSURE)
@@ -62,7 +62,7 @@ def sighted_speed(pilot: Pilot, track: Array) -> float:
     track = np.vstack((tracker.state[:2], track))
     if not (hidden := tracker.traffic.hidden(track)).any():
         return math.inf
-    way, slowing = arc_lengths(track)[np.argmax(hidden)], tuning.TUNING.slowing * pilot.thrust
+    way, slowing = arc_lengths(track)[np.argmax(hidden)], TUNING.slowing * pilot.thrust
     unbraked = slowing * (tracker.lead + TRACKER.sure_steps * tracker.dt)
     return math.sqrt(unbraked**2 + 2 * slowing * way) - unbraked
 
@@ -70,13 +70,13 @@ def sighted_speed(pilot: Pilot, track: Array) -> float:
 def is_dangerous(pilot: Pilot, plan: PlanReference, waited: float) -> bool:
     """Whether the plan's next seconds come too near to somebody."""
     danger = rollouts.danger(scene(pilot, waited), _rows(pilot, plan), True)
-    return danger > tuning.TUNING.tolerated
+    return danger > TUNING.tolerated
 
 
 def is_too_fast(pilot: Pilot, plan: PlanReference) -> bool:
     """Whether the plan will soon be too fast for a blind corner, or for what the board sees."""
     rows, around = _rows(pilot, plan), scene(pilot)
-    speeds = rows[:, rollouts.SPEED] / tuning.TUNING.overspeed
+    speeds = rows[:, rollouts.SPEED] / TUNING.overspeed
     if speeds[: TRACKER.sure_steps].max() > sighted_speed(pilot, rows[:, :2]):
         return True
     soon = range(0, TRACKER.horizon // 2, 2)

@@ -9,6 +9,7 @@ from swinglab.arrays import Array
 from swinglab.snakeboard.maps.occupancy import Map
 from swinglab.snakeboard.perception.movers import NOBODY, Movers
 from swinglab.snakeboard.perception.sight import Sight
+from swinglab.snakeboard.perception.sweep import Mask
 
 
 @dataclass(frozen=True)
@@ -77,11 +78,11 @@ class Traffic:
         kind = "something that moves" if moves else "something that is not on the map"
         return float(gaps[index]), f"{kind} near ({x:.1f}, {y:.1f})"
 
-    def hidden(self, track: Array) -> Array:
+    def hidden(self, track: Array) -> Mask:
         """For each step of a track, whether the board's leading edge is then out of sight."""
         steps = np.diff(track, axis=0)
         lengths = np.hypot(*steps.T)
-        hidden: Array = np.zeros(len(steps), bool)
+        hidden = np.zeros(len(steps), bool)
         if self.sight:
             edges = track[1:] + steps * (self.radius / np.maximum(lengths, 1e-9))[:, None]
             hidden |= ~self.sight.sees(edges) & (lengths > 1e-4 * self.radius)

@@ -5,11 +5,12 @@ import math
 from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError
 from swinglab.snakeboard.control.checks import GoalChecker
-from swinglab.snakeboard.control.passing import rollouts, tuning
+from swinglab.snakeboard.control.passing import rollouts
 from swinglab.snakeboard.control.passing.corridor import WIDEST
 from swinglab.snakeboard.control.passing.local_planner import LocalPlanner
 from swinglab.snakeboard.control.passing.patience import Patience
 from swinglab.snakeboard.control.passing.router import Router
+from swinglab.snakeboard.control.passing.tuning import TUNING
 from swinglab.snakeboard.control.pilot import Pilot
 from swinglab.snakeboard.control.references import Brake
 from swinglab.snakeboard.control.states.base import ControlState, Outcome, Step
@@ -38,7 +39,7 @@ class Passing(ControlState):
     @property
     def course(self) -> Array | None:
         """Rows of x and y that the board means to ride next."""
-        return self._planner and self._planner.rows[:, :2]
+        return self._planner.rows[:, :2] if self._planner else None
 
     @property
     def way(self) -> Array | None:
@@ -76,7 +77,6 @@ class Passing(ControlState):
 
     def _may_dock(self, planner: LocalPlanner) -> bool:
         """The optimiser needs the way in which the board can stop, and the time to plan."""
-        TUNING = tuning.TUNING
         pilot, (first, last) = self._pilot, planner.rows[[0, -1]]
         speed, length = first[rollouts.SPEED], pilot.scale.length
         needed = speed**2 / pilot.thrust + 0.6 * speed * pilot.scale.time + TUNING.docking * length

@@ -182,7 +182,7 @@ class Feedback(Parameters):
         2.0, "m", "How far from a path the board may stray before it gives up", above=0, live=True
     )
     patience: float = parameter(
-        30.0, "s", "How long it waits for a way that the lidar shows blocked", above=0, live=True
+        60.0, "s", "How long it waits for a way that the lidar shows blocked", above=0, live=True
     )
     waypoint_tolerance: float = parameter(
         0.25, "m", "How near to a waypoint is passed", at_least=0.001, live=True

@@ -35,6 +35,7 @@ class Tracking:
         self._radius = radius
         self._body: Mask = np.zeros(0, bool)
         """The beams that showed nothing outside the board when nobody was beside it."""
+        self._intruder: Track | None = None
         self.tracks: list[Track] = []
         self.dropped: list[Track] = []
         self._past: deque[Sweep] = deque()
@@ -192,17 +193,25 @@ class Tracking:
 
     def _follow_intruder(self, sweep: Sweep) -> None:
         """Somebody who steps into the board's circle shows only as beams that are newly blind."""
-        blind, reach = sweep.free == 0, self._radius + 2 * TUNING.person_radius
-        gaps = {each: abs(each.place_at(sweep.time) - sweep.centre) for each in self.tracks}
-        beside = [each for each, gap in gaps.items() if each.has_moved and gap < reach]
+        blind, contact = sweep.free == 0, self._radius + TUNING.person_radius
+        gaps = {
+            each: abs(each.place_at(sweep.time) - sweep.centre) - contact for each in self.tracks
+        }
+        beside = [
+            each for each, gap in gaps.items() if each.has_moved and gap < TUNING.person_radius
+        ]
+        before, self._intruder = self._intruder, None
         if not beside or len(blind) != len(self._body):
             self._body = blind
             return
         covered = sweep.directions[blind & ~self._body]
         if len(covered) * sweep.step > TUNING.intrusion:
             track, toward = min(beside, key=gaps.__getitem__), covered.sum()
-            if len(track.beams) < len(covered) / 2:
+            is_hidden = len(track.beams) < len(covered) / 2
+            # The little that is seen of them may let their track drift out of the circle.
+            if is_hidden or (before and gaps[track] > 0):
                 track.hold(sweep.centre + self._radius * toward / (abs(toward) + 1e-9), sweep.time)
+            self._intruder = track if is_hidden or before else None
 
     def _drop(self, sweep: Sweep, floor: Map, large: list[Indices]) -> None:
         """End the tracks that are seen not to be there, or have been out of sight for too long.

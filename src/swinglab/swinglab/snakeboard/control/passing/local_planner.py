@@ -138,7 +138,7 @@ class LocalPlanner:
         """Whether somebody is so near that any step of theirs would touch the board."""
         tracker = self._pilot.tracker
         gaps = tracker.traffic.gaps(np.array([tracker.time]), tracker.state[:2])[:, 0]
-        return bool((gaps[tracker.traffic.movers.has_moved] < TUNING.elbow_room / 2).any())
+        return bool((gaps[tracker.traffic.movers.has_moved] < TUNING.crowding).any())
 
     def _ways(self, start: Array) -> list[int]:
         """A slow board may go on or turn back, but not to a side on which its lidar is blind."""

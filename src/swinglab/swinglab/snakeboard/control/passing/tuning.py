@@ -11,7 +11,7 @@ class PassingTuning(NamedTuple):
 
     horizon: float = 5.0
     """How far ahead each manoeuvre is ridden."""
-    speeding: float = 0.8
+    speeding: float = 0.75
     """The share of the board's thrust with which a manoeuvre gains speed."""
     slowing: float = 0.8
     """The share with which it loses speed."""
@@ -36,8 +36,10 @@ class PassingTuning(NamedTuple):
     """The cost of touching somebody at speed. It falls exponentially with the gap."""
     leaving_share: float = 0.15
     """The share of that price that is paid while the gap is opening."""
-    elbow_room: float = 0.2
-    """That holds only for a wider gap than this. Within half of it, a slow board stays put."""
+    elbow_room: float = 0.35
+    """That holds only for a wider gap than this."""
+    crowding: float = 0.1
+    """A slow board stays where it is while somebody is nearer than this."""
     stopping_share: float = 0.1
     """The share for a board that has only just stopped in somebody's way."""
     noticed: float = 1.8
@@ -63,7 +65,8 @@ class PassingTuning(NamedTuple):
     discount: float = 4.0
     """A danger that is this far ahead counts e times less, since there is time to avoid it."""
     impatience: float = 8.0
-    """After this long without headway, the gaps to those who stand are half as wide."""
+    """After this long without headway, the gaps to what stands are half as wide. For somebody
+    who has been seen to walk, and so may set off again, that takes twice as long."""
     wall_price: float = 20.0
     """The cost of each second and each of the board's lengths by which a wall is too near."""
     plugging_price: float = 4.0

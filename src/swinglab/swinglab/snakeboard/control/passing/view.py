@@ -33,7 +33,8 @@ def scene(pilot: Pilot, waited: float = 0.0, stood: float = 0.0) -> rollouts.Sce
     movers, radius = traffic.movers, traffic.radius
     may_walk = movers.has_moved | (movers.speed_errors > _UNSURE)
     stands = np.hypot(*movers.velocities.T) < _UNSURE / 2
-    caution = (1 + may_walk) / 2 / (1 + stands * min(waited / TUNING.impatience, 2.0))
+    impatience = stands * np.clip(waited / TUNING.impatience - movers.has_moved, 0, 2)
+    caution = (1 + may_walk) / 2 / (1 + impatience)
     errors = TUNING.error_share * movers.speed_errors
     times = rollout_times(pilot)[::2]
     paths, walls_at = movers.paths(times), np.full(len(errors), math.inf)

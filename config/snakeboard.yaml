@@ -230,7 +230,7 @@
       max_path_error: 2.0
       # How long it waits for a way that the lidar shows blocked [s]: a finite number > 0. Can
       # change while running.
-      patience: 30.0
+      patience: 60.0
       # How near to a waypoint is passed [m]: a finite number >= 0.001. Can change while running.
       waypoint_tolerance: 0.25
     joy:

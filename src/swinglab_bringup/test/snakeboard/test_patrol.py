@@ -92,8 +92,8 @@ def test_a_patrol_passes_a_person_who_crosses_and_a_box_that_is_not_on_the_map(c
     end = poses.read_pose(last.current_pose.pose, "the last")
     assert math.dist(end[:2], patrol.GOAL[:2]) < 0.05
     late = next(each for each in ride.feedback if each.number_of_poses_remaining == 1)
-    left = verdict["duration"] - to_seconds(late.navigation_time)
-    assert left / 3 < to_seconds(late.estimated_time_remaining) < 3 * left
+    expected_speed = late.distance_remaining / to_seconds(late.estimated_time_remaining)
+    assert 0.3 < expected_speed < 2.0  # The estimate leaves out waits, which nobody can foresee.
 
     paths = [each.points for array in people.messages for each in array.markers if each.points]
     assert any(abs(end.x - 4.5) < 0.7 and end.y - now.y > 2 for now, end in paths)

@@ -41,12 +41,14 @@ class Tracking:
         self._past: deque[Sweep] = deque()
 
     def movers(self, time: float) -> Movers:
-        tracks = self.tracks
+        """A box that is in the floor is left out, since its circle would close gaps beside it."""
+        tracks = [each for each in self.tracks if each.is_person or each.is_part or not each.stamp]
+        radii = [max(each.cover, TUNING.person_radius * each.has_moved) for each in tracks]
         return Movers(
             time,
             as_rows(np.array([each.place_at(time) for each in tracks], complex)),
             as_rows(np.array([each.velocity for each in tracks], complex)),
-            np.array([_radius(each) for each in tracks], float),
+            np.array(radii, float),
             np.array([max(each.speed_error(time), each.doubt) for each in tracks], float),
             np.array([0.0 if len(each.beams) else time - each.seen_at for each in tracks]),
             np.array([each.has_moved for each in tracks], bool),
@@ -257,13 +259,6 @@ class Tracking:
         length = along[-1] / math.ceil(along[-1] / (2 * TUNING.person_radius) + 1e-9) + 1e-6
         parts = np.split(beams, np.flatnonzero(np.diff(along // length)) + 1)
         return [Track(sweep, each, is_part=True) for each in parts if len(each) >= _SIGHTINGS]
-
-
-def _radius(track: Track) -> float:
-    """The floor has the true outline of a box, whose covering circle would close gaps beside it."""
-    if track.stamp and not (track.is_person or track.is_part):
-        return min(track.cover, TUNING.person_radius / 2)
-    return max(track.cover, TUNING.person_radius * track.has_moved)
 
 
 def _is_furniture(track: Track) -> bool:

@@ -86,7 +86,7 @@ class Request:
     parked: tuple[float, ...] = (0.0, 0.0, 0.0)
     margin: float = 0.0
     strict: bool = True
-    cancelled: Callable[[], bool] = bool
+    cancelled: Callable[[], bool] = field(default_factory=lambda: bool)
     offsets: Offsets = Offsets()
     via: Array = field(default_factory=lambda: np.empty((0, 2)))
     via_tolerance: float = Feedback.waypoint_tolerance

@@ -322,6 +322,18 @@ def test_a_hidden_walker_is_kept_and_one_who_is_not_there_is_dropped():
     assert not len(scene.run(0.2).movers.places)
 
 
+@pytest.mark.parametrize("stops_at", [0.35, 0.5, 0.65])
+def test_somebody_who_steps_into_the_boards_circle_is_a_mover_until_they_leave(stops_at):
+    def place(t):
+        return np.maximum(2 - t, stops_at) + np.maximum(t - 12, 0) + 0j
+
+    scene = Scene(discs=lambda t: [(place(t), 0.25)])
+    scene.run(1.6)
+    for seen in scene.play(10):
+        assert np.hypot(*seen.movers.places[seen.movers.has_moved].T).min() < 0.8
+    assert np.hypot(*scene.run(3).movers.places.T).min() > 2
+
+
 def test_a_trolley_is_tracked_too():
     scene = Scene()
     for _ in range(25):

@@ -59,8 +59,9 @@ class Corridor:
         return self._spacing * (len(self._points) - 1 - self._index)
 
     @property
-    def is_blocked(self) -> bool:
-        return bool(self._points[self._index :, ROOM].min() < 0)
+    def room(self) -> float:
+        """The least gap that the rest of it leaves between the board and an obstacle (m)."""
+        return float(self._points[self._index :, ROOM].min())
 
     def lane(self, place: Array, waypoints: int, top_speed: float) -> Lane:
         """Move on to the board's place, but not past the last so many waypoints."""

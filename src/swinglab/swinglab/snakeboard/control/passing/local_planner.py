@@ -16,6 +16,7 @@ from swinglab.snakeboard.control.passing.tuning import TUNING
 from swinglab.snakeboard.control.pilot import Pilot
 from swinglab.snakeboard.control.references import Table, unwound, weight_row
 from swinglab.snakeboard.control.tuning import TUNING as TRACKER
+from swinglab.snakeboard.model.scale import STROKE
 
 _ASIDE = [(0.0, 0.0)] + [
     (side * share * WIDEST, seconds)
@@ -62,6 +63,7 @@ class LocalPlanner:
         self._manoeuvres = _MANOEUVRES[on_route] if speed else _MANOEUVRES
         self._chosen, self._chosen_at = _MANOEUVRES[0], -math.inf
         self._way = -1 if pilot.tracker.state[SPEED] < 0 and not speed else 1
+        self._turned_back_at = -math.inf
         self.rows = np.zeros((len(view.rollout_times(pilot)), 5))
         self.danger, self.waited, self._moved_at = 0.0, 0.0, pilot.tracker.time
 
@@ -107,9 +109,14 @@ class LocalPlanner:
         offsets, turns_back = manoeuvres[:, _OFFSET], manoeuvres[:, _WAY] < 0
         changes = np.abs(offsets - self._chosen[_OFFSET]) + TUNING.homing * np.abs(offsets)
         extras = TUNING.switching_price * (changes + TUNING.turning_back * turns_back)
+        if self.halts:
+            stays = (manoeuvres == _STAYING).all(axis=1)
+            eagerness = max(self.waited / TUNING.impatience, 1.0)
+            extras += ~stays * TUNING.worth_starting * scale.length / top / eagerness
         best, self.danger = rollouts.best(scene, lane, start, manoeuvres, extras, self.rows)
         self._chosen, self._chosen_at = manoeuvres[best], tracker.time
-        self._way *= int(self._chosen[_WAY])
+        if self._chosen[_WAY] < 0:
+            self._way, self._turned_back_at = -self._way, tracker.time
 
     def table(self, times: Array, state: Array) -> Table:
         self.choose()
@@ -144,7 +151,8 @@ class LocalPlanner:
         """A slow board may go on or turn back, but not to a side on which its lidar is blind."""
         pilot = self._pilot
         speed = max(start[SPEED], abs(pilot.tracker.state[SPEED]))
-        if self._speed or speed > TUNING.slow * pilot.scale.speed:
+        has_just_turned = pilot.tracker.time < self._turned_back_at + STROKE * pilot.scale.time
+        if self._speed or has_just_turned or speed > TUNING.slow * pilot.scale.speed:
             return [1]
         step = pilot.tracker.traffic.radius * np.array([math.cos(start[2]), math.sin(start[2])])
         tracks = {way: np.array([start[:2], start[:2] + way * step]) for way in (1, -1)}

@@ -20,6 +20,8 @@ from swinglab.snakeboard.planning.plan import Request, centred
 
 _PERIOD = 1.0
 """The least time between two searches (s)."""
+_ROOMY = 0.3
+"""A route that a new obstacle leaves less room than this, in lengths, is searched for again."""
 _MOVED = 0.1
 """A goal that has moved by so many of the board's lengths needs a new route."""
 
@@ -41,21 +43,28 @@ class Router:
         self._work: Future[Way] | None = None
         self.corridor = known and Corridor(known.route, known.via, view.scene(pilot))
         self.blockage = ""
+        self._has_narrowed = bool(
+            self.corridor and self.corridor.room < _ROOMY * pilot.scale.length
+        )
 
     def update(self, is_stuck: bool) -> None:
         """Raise BlockedError if not even the given map has a route."""
         pilot, goal, corridor = self._pilot, self._goal.pose, self.corridor
         assert goal is not None
         if self._maps.new_map() and corridor:
+            before = min(corridor.room, _ROOMY * pilot.scale.length)
             corridor.survey(view.scene(pilot))
+            self._has_narrowed |= corridor.room < before
         moved = corridor and math.dist(corridor.ahead[-1], goal[:2]) > _MOVED * pilot.scale.length
-        is_poor = corridor is None or corridor.is_blocked or moved or self.blockage or is_stuck
+        is_poor = corridor is None or self._has_narrowed or moved or self.blockage or is_stuck
         if is_poor and not self._work and pilot.tracker.time > self._asked_at + _PERIOD:
             self._asked_at, self._work = pilot.tracker.time, self._search(goal)
+            self._has_narrowed = False
         if self._work and self._work.done():
             work, self._work = self._work, None
             route, via, self.blockage = work.result()
             self.corridor = Corridor(route, via, view.scene(pilot))
+            self._has_narrowed |= self.corridor.room < 0  # The floor has changed meanwhile.
 
     def _search(self, goal: State) -> Future[Way]:
         pilot = self._pilot

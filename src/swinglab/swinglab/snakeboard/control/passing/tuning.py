@@ -73,6 +73,8 @@ class PassingTuning(NamedTuple):
     """The cost of standing where nobody could get past, which would hold both of them up."""
     switching_price: float = 0.15
     """The cost of changing the offset by a metre."""
+    worth_starting: float = 0.6
+    """A board that waits sets off only to gain about so many of its lengths, or less later."""
     homing: float = 1.1
     """The share of that cost that is also paid for each metre of the offset itself."""
     turning_back: float = 3.0

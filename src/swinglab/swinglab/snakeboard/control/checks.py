@@ -211,7 +211,8 @@ class ObstacleChecker:
         if (floor := self.new_map()) is None:
             return False
         tracker = self._pilot.tracker
-        track = plan.states(np.arange(tracker.time, plan.end + 1, tracker.dt / 2))
+        end = max(plan.end, tracker.time) + 1  # The board may still be settling after the plan.
+        track = plan.states(np.arange(tracker.time, end, tracker.dt / 2))
         return bool(floor.clearance(track).min() < self._pilot.parameters.board.footprint)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from swinglab.snakeboard import GaveUpError, Map, PlannerParameters, SimulatorParameters, State
+from swinglab.snakeboard.control.checks import ObstacleChecker
 from swinglab.snakeboard.control.path_follower import PathFollower
 from swinglab.snakeboard.control.references import Velocity
 from swinglab.snakeboard.planning.path import ReferencePath
@@ -85,6 +86,15 @@ def test_without_a_map_it_rides_round_what_it_sees():
     go_to(loop, 6, 0, 0)
     assert loop.plant.world.encounters.least_box_gap > 0.03
     assert math.dist(loop.ride.final[:2], (6, 0)) < 0.05
+
+
+def test_a_map_that_changes_long_after_a_plans_end_is_checked_at_that_end():
+    loop = world(**{"lidar.enabled": False})
+    plan = go_to(loop, 1, 0, 0).plan
+    loop.wait(2)
+    loop.pilot.advance()
+    loop.pilot.map = walls((1.2, 2, -1, 1))
+    assert ObstacleChecker(loop.pilot).newly_blocked(plan)
 
 
 def test_it_slows_at_a_blind_corner():

@@ -207,14 +207,14 @@
   ros__parameters:
     # How to plan a move to a pose: one of fastest, strokes. Can change while running.
     method: "fastest"
-    # Whether riding needs scans; auto is once the topic scan has a publisher: one of auto, always,
-    # never.
-    use_scan: "auto"
     # Whether the dashboard sends cmd_vel as a TwistStamped; the planner takes both: true or false.
     stamped_cmd_vel: false
     # How long cmd_vel or joy may be silent before the board brakes [s]: a finite number > 0 and <=
     # 10.
     cmd_vel_timeout: 0.5
+    # Whether riding needs scans; auto is once the topic scan has a publisher: one of auto, always,
+    # never.
+    use_scan: "auto"
     feedback:
       # How near is arrived [m]: a finite number > 0. Can change while running.
       position_tolerance: 0.03

@@ -232,9 +232,6 @@ class PlannerParameters(ControlParameters):
     ground: Floor = Floor()
     method: Method = parameter("fastest", "", "How to plan a move to a pose", live=True)
     map: str = parameter("", "", _MAP)
-    use_scan: Literal["auto", "always", "never"] = parameter(
-        "auto", "", "Whether riding needs scans; auto is once the topic scan has a publisher"
-    )
     stamped_cmd_vel: bool = parameter(
         False, "", "Whether the dashboard sends cmd_vel as a TwistStamped; the planner takes both"
     )
@@ -247,6 +244,9 @@ class PlannerParameters(ControlParameters):
     )
     joy: Joystick = Joystick()
     plugins: Plugins = Plugins()
+    use_scan: Literal["auto", "always", "never"] = parameter(
+        "auto", "", "Whether riding needs scans; auto is once the topic scan has a publisher"
+    )
 
     def check(self) -> None:
         """Check the joints' names, and that only one planner is chosen.

@@ -1,12 +1,12 @@
 # A job for the tail. As the simulator's scene, it is what stands around the tail.
 
-string kind  # reach, strike, wrap, suspend or pose; empty for no task
+string kind  # reach, strike, wrap, suspend, pose, release or carry; empty for no task
 
-# For reach and strike the target, and for wrap and suspend the branch's centre.
+# For reach and strike the target, and otherwise the centre of the branch or of the object's handle.
 # They are in the frame `plane`: the base is at the origin, x is forward and y is up.
 float64 x  # m
 float64 y  # m
-float64 branch_radius  # m; 0 means 0.05
+float64 branch_radius  # m, of a branch or a handle; 0 means the task's default
 
 # For pose: either joint angles or a preset (rest, grip or hang).
 float64[] angles  # rad
@@ -29,3 +29,8 @@ float64 ready_time    # s, by when the tip is there or the branch is wound
 float64 duration      # s
 
 TailObstacle[] obstacles  # what else stands around the tail
+
+# For carry.
+geometry_msgs/Point place  # m, where the object's centre is to end
+float64 object_mass        # kg; 0 means the task's default
+float64 rim                # m, the radius of the discs on which the object stands; likewise

@@ -1,6 +1,6 @@
 from .model.drive import Drive as Drive
 from .model.equations import accelerations as accelerations
-from .model.scene import Box as Box, Branch as Branch, Scene as Scene
+from .model.scene import Box as Box, Branch as Branch, Floor as Floor, Scene as Scene
 from .model.tail import Tail as Tail
 from .pictures.plots import (
     film_motion as film_motion,

@@ -15,6 +15,8 @@ from swinglab.tail.model.tail import Tail
 MAX_OBSTACLES = 32
 _BODY_DENSITY = 1000.0
 _HALVINGS = 14
+_SUNK = 0.005
+"""How far a thing may start inside the box that it stands on (m)."""
 
 
 def in_space(values: tuple[float, ...]) -> Array:
@@ -27,17 +29,24 @@ def require_place(name: str, values: tuple[float, ...]) -> None:
         raise InputError(f"{name} is {brief(values)}, but must be x, y or x, y, z")
 
 
+def _weightless() -> bool:
+    return parameter(False, "", "Whether it floats once it is free, and does not fall")
+
+
 @dataclass(frozen=True)
 class Obstacle(Parameters):
-    """Base of the solid things. One that is free slides, without turning or falling."""
+    """Base of the solid things. One that is free moves without turning."""
 
     kind: ClassVar[str]
+    weightless = False
 
     position: tuple[float, ...] = parameter(
         (0.8, 0.3), "m", "Its centre: x, y and, in space, z", at_least=-1e6, at_most=1e6
     )
     mass: float = parameter(0.0, "kg", "Its mass once it is free; 0 if it stays fixed", at_least=0)
-    drag: float = parameter(2.0, "N s/m", "What slows it once it is free", at_least=0)
+    drag: float = parameter(
+        2.0, "N s/m", "What slows it if it is free and does not fall", at_least=0
+    )
     freed_at: float = parameter(0.0, "s", "When it is freed", at_least=0, at_most=1e6)
     load: float = parameter(0.0, "N", "The pull on it from then on, away from the base", at_least=0)
     load_ramp: float = parameter(0.5, "s", "How long that pull takes to grow", above=0)
@@ -57,7 +66,18 @@ class Obstacle(Parameters):
     @property
     def centre(self) -> complex:
         """The same, as x + iy (m)."""
-        return complex(*self.position[:2])
+        return complex(*self.point[:2])
+
+    def falls(self, tail: Tail) -> bool:
+        """Tell whether its weight acts on it, once it is free.
+
+        Args:
+            tail: The tail beside it, whose gravity counts.
+
+        Returns:
+            False if it is fixed or weightless, or if the tail is planar and horizontal.
+        """
+        return bool(self.mass and not self.weightless and tail.lift.any())
 
     def pull(self, times: ArrayLike) -> Array:
         """Compute the load.
@@ -99,11 +119,21 @@ class Branch(Obstacle):
     axis: tuple[float, float, float] = parameter(
         (0.0, 0.0, 1.0), "", "Its direction", at_least=-1e6, at_most=1e6
     )
+    rim: float = parameter(
+        0.0,
+        "m",
+        "Radius of a disc at each end, on which it stands like a dumbbell; 0 for none",
+        at_least=0,
+        at_most=100,
+    )
+    weightless: bool = _weightless()
 
     def check(self) -> None:
         super().check()
         if max(map(abs, self.axis)) < 1e-9:
             raise InputError("axis is zero, but must be a direction")
+        if 0 < self.rim < self.radius:
+            raise InputError(f"rim is {self.rim:g} m, but must be 0, or the radius or more")
 
     @property
     def direction(self) -> Array:
@@ -142,6 +172,7 @@ class Box(Obstacle):
     size: tuple[float, ...] = parameter(
         (0.1, 0.1), "m", "Its edges along x, y and z; without z, 100 m", above=0, at_most=100
     )
+    weightless: bool = _weightless()
 
     def check(self) -> None:
         super().check()
@@ -164,8 +195,47 @@ class Box(Obstacle):
         return share, np.linalg.norm(gap, axis=-1) + inside
 
 
+@dataclass(frozen=True)
+class Floor(Box):
+    """A fixed, level slab whose top passes through `position`."""
+
+    kind = "floor"
+
+    position: tuple[float, ...] = parameter(
+        (0.0, -1.5), "m", "The middle of its top", at_least=-1e6, at_most=1e6
+    )
+    size: tuple[float, ...] = parameter(
+        (100.0, 1.0), "m", "Its width, its thickness and, in space, its depth", above=0, at_most=100
+    )
+
+    def check(self) -> None:
+        super().check()
+        if self.mass:
+            raise InputError("a floor is fixed, so it takes no mass")
+
+    @property
+    def point(self) -> Array:
+        """The slab's centre, as x, y, z (m)."""
+        return np.asarray(super().point - self.half * (0, 1, 0))
+
+
+def footprint(obstacle: Obstacle) -> tuple[Array, float]:
+    """What a thing stands on, as a box's half edges and a radius that rounds it off (m)."""
+    if isinstance(obstacle, Box):
+        return obstacle.half, 0.0
+    assert isinstance(obstacle, Branch)
+    return np.zeros(3), obstacle.rim or obstacle.radius
+
+
+def standing_gap(thing: Obstacle, box: Box) -> float:
+    """The gap between what a thing stands on and a box; negative where they overlap (m)."""
+    half, radius = footprint(thing)
+    beyond = abs(thing.point - box.point) - half - box.half
+    return float(np.linalg.norm(np.maximum(beyond, 0)) + min(beyond.max(), 0) - radius)
+
+
 def obstacle_class(kind: str) -> type[Obstacle]:
-    classes: dict[str, type[Obstacle]] = {"branch": Branch, "box": Box}
+    classes: dict[str, type[Obstacle]] = {each.kind: each for each in (Branch, Box, Floor)}
     require_known("obstacle", kind, classes)
     return classes[kind]
 
@@ -175,7 +245,8 @@ class Scene:
     """All that acts on a tail besides its motors and gravity.
 
     Args:
-        obstacles: Branches and boxes. They touch the links, but not each other or the body.
+        obstacles: Branches, boxes and floors. They touch the links, but not the body. One that
+            falls also rests on boxes and floors.
         body_mass: The mass of a ball of the density of water at the base (kg), or 0 for a base that
             stays fixed.
         released_at: When that body is let go (s).
@@ -232,7 +303,8 @@ class Scene:
 
         Raises:
             InputError: If the tail is planar, and an obstacle does not lie square in its plane.
-            InfeasibleError: If a link overlaps an obstacle.
+            InfeasibleError: If a link has sunk into an obstacle by half its radius, or a thing
+                that falls is inside a box.
         """
         for each in self.obstacles:
             if not tail.spatial and (
@@ -242,10 +314,20 @@ class Scene:
                     f"a planar tail's {each.kind} must have z = 0 and lie along z; "
                     "tail.axes: 2 makes a spatial tail"
                 )
-            if angles is not None and (gaps := link_gaps(each, tail, angles)).min() <= 0:
-                raise InfeasibleError(
-                    f"the {each.kind} overlaps link {gaps.argmin() + 1} of the tail"
-                )
+            if angles is not None:
+                self._require_room(each, tail, angles)
+
+    def _require_room(self, thing: Obstacle, tail: Tail, angles: Array) -> None:
+        gaps = link_gaps(thing, tail, angles) + tail.links.radius / 2
+        if gaps.min() <= 0:
+            raise InfeasibleError(f"the {thing.kind} overlaps link {gaps.argmin() + 1} of the tail")
+        for box in self.obstacles if thing.falls(tail) else ():
+            if isinstance(box, Box) and box is not thing:
+                depth = -standing_gap(thing, box)
+                if depth > _SUNK:
+                    raise InfeasibleError(
+                        f"the free {thing.kind} is {depth:.3g} m inside a {box.kind}"
+                    )
 
 
 def link_gaps(obstacle: Obstacle, tail: Tail, angles: Array) -> Array:

@@ -21,7 +21,7 @@ from swinglab.tail.model.tail import ModelName, Tail
 from swinglab.tail.planning.catalogue import task_class
 from swinglab.tail.planning.tasks import Task
 
-_KIND, _VERSION = "tail controller", 3
+_KIND, _VERSION = "tail controller", 4
 _MAX_BYTES = 10_000_000
 
 
@@ -32,10 +32,11 @@ class Controller:
     Args:
         tail: The tail that it was made for.
         task: What it is to do.
-        start: The joint angles from which it starts, at rest (rad).
+        start: The joint angles from which it starts (rad).
         drive: The motors' commands.
         model: The dynamics that it was found on, "full" or "diagonal".
         obstacles: What stands around the tail, besides the task's own branch.
+        rates: The joints' rates at the start (rad/s), or None for rest.
 
     Raises:
         InputError: If the drive does not fit the tail or the task.
@@ -47,9 +48,12 @@ class Controller:
     drive: Drive
     model: ModelName = "full"
     obstacles: tuple[Obstacle, ...] = ()
+    rates: Array | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "start", self.tail.per_joint("start", self.start))
+        if self.rates is not None:
+            object.__setattr__(self, "rates", self.tail.per_joint("rates", self.rates))
         checked_model(self.model, self.tail)
         if self.drive.values.shape[1:] != (self.tail.dof,):
             raise InputError(f"each point of the drive needs {self.tail.dof} values, one a joint")
@@ -65,6 +69,11 @@ class Controller:
     def scene(self) -> Scene:
         """The task's scene, with the obstacles."""
         return self.task.scene.with_obstacles(self.obstacles)
+
+    @property
+    def start_rates(self) -> Array:
+        """The joints' rates at the start (rad/s)."""
+        return 0 * self.start if self.rates is None else self.rates
 
     def save(self, path: FilePath) -> None:
         """Write the controller as a JSON file.
@@ -110,6 +119,7 @@ class Controller:
             "task": {"kind": self.task.kind, **self.task.flat()},
             "obstacles": [{"kind": each.kind, **each.flat()} for each in self.obstacles],
             "start": self.start,
+            "start_rates": self.start_rates,
             "drive": {"torque_share": drive.torque_share, "times": drive.times, **signal},
         }
         return document_text(_KIND, _VERSION, content)
@@ -142,6 +152,8 @@ class Controller:
         obstacles = content.get("obstacles", [])
         if not isinstance(obstacles, list) or not all(isinstance(each, dict) for each in obstacles):
             raise InputError("obstacles must be a list, each of names with values, in braces")
+        if content["version"] < 4:  # Nothing fell then.
+            obstacles = [each | {"weightless": True} for each in obstacles]
         controller = cls(
             Tail().updated(group_in(content, "tail")),
             task_class(str(task.pop("kind")))().updated(task),
@@ -149,6 +161,7 @@ class Controller:
             Drive(times, values, rates[0] if rates else None, drive["torque_share"]),
             checked_model(str(content["model"]), Tail()),
             tuple(obstacle_class(str(each.pop("kind")))().updated(each) for each in obstacles),
+            numbers_in(content, "start_rates") if "start_rates" in content else None,
         )
         controller.task.require_possible(controller.tail, controller.start)
         return controller

@@ -170,6 +170,7 @@ class Wrap(Grip):
             super().branch,
             mass=self.branch_mass,
             drag=self.drag,
+            weightless=True,
             freed_at=self.ready_time,
             load=self.pull,
             load_ramp=(self.duration - self.ready_time) / 4,

@@ -43,7 +43,11 @@ class Scores(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """A task for a tail that is at rest in the angles `start`."""
+    """A task for a tail in the angles `start`.
+
+    `rates` are its joints' if it moves. `targets` are its servos' at the start, if they are not
+    those that hold it there in free air.
+    """
 
     tail: Tail
     task: Task
@@ -52,6 +56,12 @@ class Problem:
     cost: Cost | None = None
     workers: int | None = None
     obstacles: tuple[Obstacle, ...] = ()
+    rates: Array | None = None
+    targets: Array | None = None
+
+    @cached_property
+    def first_targets(self) -> Array:
+        return self.tail.holding_targets(self.start) if self.targets is None else self.targets
 
     @cached_property
     def scene(self) -> Scene:
@@ -63,7 +73,7 @@ class Problem:
         rollouts = Rollouts(
             self.tail,
             self.start,
-            np.zeros(self.tail.dof),
+            np.zeros(self.tail.dof) if self.rates is None else self.rates,
             model=self.model,
             scene=self.scene,
             count=count * cases,

@@ -95,6 +95,8 @@ def search(
     progress: Callable[[SearchResult], object] = lambda result: None,
     cancelled: Callable[[], bool] = lambda: False,
     obstacles: Sequence[Obstacle] = (),
+    rates: ArrayLike | None = None,
+    targets: ArrayLike | None = None,
 ) -> SearchResult:
     """Search for a controller that does a task.
 
@@ -103,7 +105,8 @@ def search(
     Args:
         task: What the tail is to do.
         tail: The tail.
-        start: The joint angles from which it starts at rest (rad), or None for hanging.
+        start: The joint angles from which it starts (rad), or None for hanging. It may touch
+            things there.
         method: "spline" to optimise servo targets, or "on-off" for simulated annealing over
             switched motors, which does poses only.
         model: "full" for the exact dynamics, or "diagonal" for the MIT project's approximation.
@@ -114,7 +117,10 @@ def search(
         workers: How many cores to use, or None for all.
         progress: Called with the best result so far, after each batch.
         cancelled: Asked after each batch whether to stop.
-        obstacles: Branches and boxes that stand around the tail. It may touch them.
+        obstacles: What stands around the tail. It keeps clear of them if it can.
+        rates: The joints' rates at the start (rad/s), or None for rest.
+        targets: The servos' targets at the start (rad), which in a grip lie past the joints; or
+            None for those that hold the tail there in free air.
 
     Returns:
         The best attempt, even if it fails: see its `success`.
@@ -126,12 +132,16 @@ def search(
     angles = tail.hanging if start is None else tail.per_joint("start", start)
     model = checked_model(model, tail)
     problem = Problem(tail, task, angles, model, cost, workers, tuple(obstacles))
+    if rates is not None:
+        problem = replace(problem, rates=tail.per_joint("rates", rates))
+    if targets is not None:
+        problem = replace(problem, targets=tail.per_joint("targets", targets))
     batches = _batches(problem, method, int(checked("seed", seed, at_least=0)))
     limit = BUDGETS[method] if max_evaluations is None else max_evaluations
     limit = int(checked("max_evaluations", limit, at_least=1, at_most=MAX_EVALUATIONS))
     task.require_possible(tail, angles)
     problem.scene.require_fit(tail, angles)
-    if not obstacles:  # which might bear or push the tail
+    if not obstacles and not np.any(problem.rates):  # Either might help the motors.
         require_strength(task, tail, angles)
     best, evaluations, stop_at = None, 0, limit
     while True:
@@ -167,7 +177,9 @@ def _best(problem: Problem, drive: Drive, scores: Scores, old: SearchResult | No
     if old and old.rank <= (not scores.passed[index], not robust, cost):
         return old
     task, model, drive = problem.task, problem.model, drive.pick(index)
-    controller = Controller(problem.tail, task, problem.start, drive, model, problem.obstacles)
+    controller = Controller(
+        problem.tail, task, problem.start, drive, model, problem.obstacles, problem.rates
+    )
     motion = play(controller, task.duration, model)
     verdict = None if motion.diverged else task.judge(motion)
     robust = robust and bool(verdict and verdict.success)

@@ -51,18 +51,21 @@ def evolve(problem: Problem, random: np.random.Generator) -> Iterator[tuple[Driv
         if isinstance(task, Smooth):
             spread = first.spread if attempt > 1 else 0.0
             targets = first.targets.ravel() + random.normal(0, spread, first.targets.size)
-            found, cost = yield from _descend(problem, targets)
+            found, cost = yield from descend(problem, targets)
             if cost > _HOPELESS:
                 continue
             first = Guess(found, _NEARBY * max(1, cost))
-        yield from _adapt(problem, _strategy(first, random))
+        yield from adapt(problem, first, random)
 
 
-def _adapt(problem: Problem, strategy: Any) -> Iterator[tuple[Drive, Scores]]:
-    best, idle = math.inf, 0
+def adapt(
+    problem: Problem, first: Guess, random: np.random.Generator
+) -> Iterator[tuple[Drive, Scores]]:
+    """Run CMA-ES around a guess, until it stalls."""
+    strategy, best, idle = _strategy(first, random), math.inf, 0
     while idle < _PATIENCE and not strategy.stop():
         candidates = strategy.ask()
-        drive = _splines(problem, np.array(candidates))
+        drive = spline_drives(problem, np.array(candidates))
         scores = problem.score(problem.run(drive, CASES), CASES)
         yield drive, scores
         order = np.lexsort((scores.cost, ~scores.robust))
@@ -78,13 +81,13 @@ def best_swing(problem: Problem, task: Strike, random: np.random.Generator) -> D
     """Geometry has no guess for a strike, so take the best of many random swings."""
     weights = random.standard_normal((_SCREENED, len(task.knot_times), 3))
     swings = problem.start + weights @ swing_shapes(task, problem.tail)
-    drives = _splines(problem, swings.reshape(_SCREENED, -1))
+    drives = spline_drives(problem, swings.reshape(_SCREENED, -1))
     with np.errstate(all="ignore"):
         costs = squares(residuals(task, problem.run(drives, cases=1)))
     return drives.pick(costs.argmin())
 
 
-def _descend(
+def descend(
     problem: Problem, targets: Array
 ) -> Generator[tuple[Drive, Scores], None, tuple[Array, float]]:
     """Take Gauss-Newton steps while they gain. Returns where they end, and the cost there."""
@@ -92,14 +95,14 @@ def _descend(
     step = _SWING_DIFFERENCE_STEP if sticks else _DIFFERENCE_STEP
 
     def residuals_after(changes: Array) -> Array:
-        motion = problem.run(_splines(problem, targets + changes.T), cases=1)
+        motion = problem.run(spline_drives(problem, targets + changes.T), cases=1)
         return residuals(problem.task, motion, like_first=True)
 
     for _ in range(_DESCENT_STEPS):
         with np.errstate(all="ignore"):
             linear = linearised(residuals_after, np.full(len(targets), step))
             candidates = targets + trial_steps(linear, POPULATION, _LONGEST_STEP).T
-            drive = _splines(problem, candidates)
+            drive = spline_drives(problem, candidates)
             motion = problem.run(drive, cases=1)
             costs = squares(residuals(problem.task, motion))
         scores = problem.score(motion, cases=1)
@@ -131,9 +134,9 @@ def _strategy(first: Guess, random: np.random.Generator) -> Any:
     return cma.CMAEvolutionStrategy(first.targets.ravel(), first.spread, options)
 
 
-def _splines(problem: Problem, candidates: Array) -> Drive:
+def spline_drives(problem: Problem, candidates: Array) -> Drive:
     """A cubic that is at rest at both ends is a smoothstep."""
-    task, start = problem.task, problem.tail.holding_targets(problem.start)
+    task, start = problem.task, problem.first_targets
     targets = candidates.T.reshape(len(task.knot_times), len(start), -1)
     values = np.concatenate((np.broadcast_to(start[:, None], targets[:1].shape), targets))
     joints = problem.tail.joints

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from swinglab.errors import InputError
-from swinglab.tail.model.scene import Box, Branch, Obstacle, Scene
+from swinglab.tail.model.scene import Box, Branch, Obstacle, Scene, footprint
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.settings import SimulatorParameters
 from swinglab.tail.simulation.rollout import step_size
@@ -134,6 +134,14 @@ def _obstacle(tail: Tail, obstacle: Obstacle, free: bool) -> str:
         assert isinstance(obstacle, Branch)
         half = 2 * tail.length + np.linalg.norm(obstacle.point)
         shape = f'type="capsule" size="{obstacle.radius} {half}" zaxis="{_text(obstacle.axis)}"'
-    slides = (f'<joint type="slide" axis="{axis}" damping="{obstacle.drag}"/>' for axis in _AXES)
-    return f"""<body pos="{_text(obstacle.point)}" gravcomp="1">{"".join(slides) if free else ""}
-      <geom {shape} mass="{obstacle.mass or 1}" contype="0" conaffinity="1"/></body>"""
+    falls = free and obstacle.falls(tail)
+    drag = 0.0 if falls else obstacle.drag
+    slides = (f'<joint type="slide" axis="{axis}" damping="{drag}"/>' for axis in _AXES)
+    # Links are of the contact type 1, and what a falling thing stands on is of the type 2.
+    types, feet = f'contype="{2 * falls}" conaffinity="3"', ""
+    if isinstance(obstacle, Branch):
+        types, rim = 'contype="0" conaffinity="1"', footprint(obstacle)[1]
+        feet = f'<geom type="sphere" size="{rim}" mass="0" contype="2" conaffinity="0"/>' * falls
+    return f"""<body pos="{_text(obstacle.point)}" gravcomp="{int(not falls)}">
+      {"".join(slides) if free else ""}
+      <geom {shape} mass="{obstacle.mass or 1}" {types}/>{feet}</body>"""

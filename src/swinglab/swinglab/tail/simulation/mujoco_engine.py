@@ -186,7 +186,7 @@ class MujocoEngine:
                 mujoco.mj_step(self._model, self._data)
                 self.taken += 1
             joints[2, k] = self._data.actuator_force
-            if not abs(self._data.qvel).max() * self.step < 1:  # before MuJoCo resets itself
+            if not abs(self._rates).max() * self.step < 1:  # before MuJoCo resets itself
                 raise DivergedError(f"the simulation diverged in MuJoCo at {times[k]:.3g} s")
         kept = np.minimum(np.arange(0, steps + stride, stride), steps)
         return recorded(

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from swinglab.robots import EngineName
 from swinglab.tail.model.tail import ModelName
 from swinglab.tail.planning.controller import Controller
@@ -25,7 +23,7 @@ def play(
 ) -> Motion:
     """The controller's motion at every step, whether or not it diverges."""
     tail, start = controller.tail, controller.start
-    plant = make_engine(engine, tail, controller.scene, start, np.zeros_like(start), model)
+    plant = make_engine(engine, tail, controller.scene, start, controller.start_rates, model)
     return plant.advance(controller.drive, max(1, round(duration / plant.step)))
 
 

@@ -17,7 +17,7 @@ from swinglab.parameters import checked
 from swinglab.tail.model.drive import Drive
 from swinglab.tail.model.equations import checked_model
 from swinglab.tail.model.kernel import layout, stepping
-from swinglab.tail.model.scene import Box, Branch, Scene
+from swinglab.tail.model.scene import Box, Branch, Scene, footprint
 from swinglab.tail.model.tail import ModelName, Tail
 from swinglab.tail.simulation.motion import Motion, recorded
 
@@ -33,8 +33,9 @@ _WORK_PER_THREAD = 500_000  # link steps, below which starting a thread costs mo
 _CACHE = 2_000_000  # bytes
 _NEVER = 2**62
 _OBSTACLE = np.dtype(
-    [(name, np.float64) for name in ("radius", "stiffness", "damping", "mass", "drag", "pull_ramp")]
-    + [(name, np.int64) for name in ("box", "free_from", "pulled_until")]
+    [(name, np.float64) for name in ("radius", "rim", "stiffness", "damping")]
+    + [(name, np.float64) for name in ("mass", "drag", "pull_ramp")]
+    + [(name, np.int64) for name in ("box", "falls", "free_from", "pulled_until")]
     + [(name, np.float64, 3) for name in ("axis", "half", "pull")]  # type: ignore[misc]
 )
 
@@ -78,11 +79,13 @@ def _obstacle_table(tail: Tail, scene: Scene, step: float) -> NDArray[np.void]:
         if isinstance(each, Branch):
             row["radius"], row["axis"] = each.radius, each.direction
         elif isinstance(each, Box):
-            row["box"], row["half"] = 1, each.half
+            row["box"] = 1
             row["radius"] = np.linalg.norm(each.half[: tail.axes + 1])
         row["stiffness"] = each.hardness * tail.contact_stiffness
         row["damping"] = each.hardness * tail.contact_damping
-        row["mass"], row["drag"] = each.mass, each.drag
+        row["half"], row["rim"] = footprint(each)
+        row["mass"], row["falls"] = each.mass, each.falls(tail)
+        row["drag"] = 0.0 if row["falls"] else each.drag
         row["pull"], row["pull_ramp"] = each.full_pull, each.load_ramp
         row["free_from"] = round(each.freed_at / step) if each.mass else _NEVER
         row["pulled_until"] = round(each.loaded_until / step)

@@ -14,10 +14,12 @@ from swinglab.tail.model.kernel.layout import (
     W,
     inlined,
 )
+from swinglab.tail.model.kernel.resting import supported
 from swinglab.tail.model.kernel.vectors import (
     along,
     cross,
     dot,
+    from_box,
     load,
     minus,
     plus,
@@ -32,19 +34,13 @@ _HALVINGS = 12
 
 
 @inlined
-def _from_box(half: Any, p: Any) -> Any:
-    x, y, z = half[0], half[1], half[2]
-    return p[0] - clip(p[0], -x, x), p[1] - clip(p[1], -y, y), p[2] - clip(p[2], -z, z)
-
-
-@inlined
 def _nearest_to_box(half: Any, r: Any, d: Any) -> Any:
     """The distance to a box is convex along a link, so bisection on its slope finds the least."""
     share, reach, pivot = 0.5 + 0.0 * r[0], 0.25, times(-1.0, d)
     for _ in range(_HALVINGS):
-        slope = dot(_from_box(half, along(pivot, share, r)), r)
+        slope = dot(from_box(half, along(pivot, share, r)), r)
         share, reach = share - clip(1e30 * slope, -reach, reach), 0.5 * reach
-    return share, _from_box(half, along(pivot, share, r))
+    return share, from_box(half, along(pivot, share, r))
 
 
 @inlined
@@ -120,5 +116,8 @@ def touch(spatial: Any, k: int, links: Any, obstacles: Any, s: Any, arrays: Any,
             pull = grown * obstacle.pull[0], grown * obstacle.pull[1], grown * obstacle.pull[2]
             net = along(minus(pull, total), -obstacle.drag, velocity)
             velocity = along(velocity, s.step / (obstacle.mass + s.step * obstacle.drag), net)
+            if obstacle.falls:
+                velocity, mu = along(velocity, -s.step, s.lift), traits[FRICTION, b]
+                velocity = supported(o, obstacles, bodies, velocity, mu, s.step, b)
             write(bodies, first + VELOCITY, b, velocity)
             write(bodies, first + PLACE, b, along(place, s.step, velocity))

@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy.polynomial import Chebyshev, Polynomial
 
-from swinglab.tail.model.kernel.lanes import nearest_whole
+from swinglab.tail.model.kernel.lanes import clip, nearest_whole
 from swinglab.tail.model.kernel.layout import inlined
 
 
@@ -94,6 +94,13 @@ def plus_cross(c: Any, a: Any, b: Any) -> Any:
     """c + a × b, in the order that fuses each product with a sum."""
     x = c[0] + a[1] * b[2] - a[2] * b[1]
     return x, c[1] + a[2] * b[0] - a[0] * b[2], c[2] + a[0] * b[1] - a[1] * b[0]
+
+
+@inlined
+def from_box(half: Any, p: Any) -> Any:
+    """The vector to `p` from the nearest point of a box around the origin."""
+    x, y, z = half[0], half[1], half[2]
+    return p[0] - clip(p[0], -x, x), p[1] - clip(p[1], -y, y), p[2] - clip(p[2], -z, z)
 
 
 @inlined

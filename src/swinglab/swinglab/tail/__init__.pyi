@@ -10,6 +10,7 @@ from .pictures.plots import (
 from .planning.catalogue import scaled as scaled
 from .planning.controller import Controller as Controller
 from .planning.grips import Suspend as Suspend, Wrap as Wrap
+from .planning.handling.tasks import Carry as Carry, Release as Release
 from .planning.searching import SearchResult as SearchResult, search as search
 from .planning.tasks import Custom as Custom, Pose as Pose, Reach as Reach, Strike as Strike
 from .settings import (

@@ -14,7 +14,6 @@ from swinglab.tail.model.tail import Tail
 
 MAX_OBSTACLES = 32
 _BODY_DENSITY = 1000.0
-_HALVINGS = 14
 _SUNK = 0.005
 """How far a thing may start inside the box that it stands on (m)."""
 
@@ -184,15 +183,14 @@ class Box(Obstacle):
         return np.array((*self.size, 100.0)[:3]) / 2
 
     def nearest(self, places: Array) -> tuple[Array, Array]:
+        from swinglab.tail.model.boxes import nearest_to_box  # which is slow to load
+
         joints = np.moveaxis(places, 2, -1)
-        a, r, half = joints[:, :-1], np.diff(joints, axis=1), self.half
-        share = np.full(a.shape[:-1], 0.5)
-        for halving in range(_HALVINGS):
-            point = a + share[..., None] * r
-            gap = point - np.clip(point, -half, half)
-            share -= np.sign((gap * r).sum(axis=-1)) / 2 ** (halving + 2)
-        inside = np.minimum((abs(point) - half).max(axis=-1), 0)
-        return share, np.linalg.norm(gap, axis=-1) + inside
+        ends = (
+            np.array(each, order="C").reshape(-1, 3) for each in (joints[:, :-1], joints[:, 1:])
+        )
+        shares, distances = nearest_to_box(*ends, self.half).reshape(2, *joints[:, 1:].shape[:-1])
+        return shares, distances
 
 
 @dataclass(frozen=True)
@@ -315,19 +313,23 @@ class Scene:
                     "tail.axes: 2 makes a spatial tail"
                 )
             if angles is not None:
-                self._require_room(each, tail, angles)
+                _require_outside_links(each, tail, angles)
+                require_outside_boxes(each, self.obstacles if each.falls(tail) else ())
 
-    def _require_room(self, thing: Obstacle, tail: Tail, angles: Array) -> None:
-        gaps = link_gaps(thing, tail, angles) + tail.links.radius / 2
-        if gaps.min() <= 0:
-            raise InfeasibleError(f"the {thing.kind} overlaps link {gaps.argmin() + 1} of the tail")
-        for box in self.obstacles if thing.falls(tail) else ():
-            if isinstance(box, Box) and box is not thing:
-                depth = -standing_gap(thing, box)
-                if depth > _SUNK:
-                    raise InfeasibleError(
-                        f"the free {thing.kind} is {depth:.3g} m inside a {box.kind}"
-                    )
+
+def _require_outside_links(thing: Obstacle, tail: Tail, angles: Array) -> None:
+    gaps = link_gaps(thing, tail, angles) + tail.links.radius / 2
+    if gaps.min() <= 0:
+        raise InfeasibleError(f"the {thing.kind} overlaps link {gaps.argmin() + 1} of the tail")
+
+
+def require_outside_boxes(thing: Obstacle, obstacles: tuple[Obstacle, ...]) -> None:
+    for box in (each for each in obstacles if isinstance(each, Box) and each is not thing):
+        if (depth := -standing_gap(thing, box)) > _SUNK:
+            x, y, _ = thing.point
+            raise InfeasibleError(
+                f"at ({x:.3g}, {y:.3g}) the free {thing.kind} is {depth:.3g} m inside a {box.kind}"
+            )
 
 
 def link_gaps(obstacle: Obstacle, tail: Tail, angles: Array) -> Array:

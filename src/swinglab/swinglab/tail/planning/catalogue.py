@@ -10,12 +10,13 @@ from swinglab.arrays import Array
 from swinglab.errors import InputError, require_known
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.planning.grips import Grip, Suspend, Wrap
-from swinglab.tail.planning.tasks import LONGEST, Custom, Pose, Reach, Strike, Task
+from swinglab.tail.planning.handling.tasks import Carry, Handling, Release
+from swinglab.tail.planning.tasks import Custom, Pose, Reach, Strike, Task
 
 AnyTask = TypeVar("AnyTask", bound=Task)
 
 TASKS: dict[str, type[Task]] = {
-    task.kind: task for task in (Reach, Strike, Wrap, Suspend, Pose, Custom)
+    task.kind: task for task in (Reach, Strike, Wrap, Suspend, Pose, Release, Carry, Custom)
 }
 _TURN = 0.6
 """A servo's top speed slows it as much as a lag of the time in which it turns this far (rad)."""
@@ -84,7 +85,7 @@ def scaled(task: AnyTask, tail: Tail) -> AnyTask:
         pays for the friction of the tail's gears.
     """
     scale = Scale.of(tail)
-    time = min(scale.time, LONGEST / task.duration)
+    time = min(scale.time, dict(task.specs()["duration"].bounds)["<="] / task.duration)
     factors = {
         "m": scale.length,
         "s": time,
@@ -96,14 +97,19 @@ def scaled(task: AnyTask, tail: Tail) -> AnyTask:
     values = {
         name: getattr(task, name) * factors[spec.unit]
         for name, spec in task.specs().items()
-        if spec.unit in factors and name != "target"
+        if spec.unit in factors and name not in ("target", "destination")
     }
     if isinstance(task, Strike):
         links, total = tail.links, tail.links.torque.sum() + 1e-30
         dry, load = links.dry.sum() / total, links.load @ links.torque / total
         values["torque_share"] = min(1.0, (task.torque_share * scale.need + dry) / (1 - load))
-    if isinstance(task, Grip):
+    if isinstance(task, Grip | Handling):
         values["hardness"] = task.hardness * scale.force / scale.length
     if isinstance(task, Suspend):
         values["body_mass"] = task.body_mass * scale.force
+    if isinstance(task, Carry):
+        values["object_mass"] = task.object_mass * scale.force / max(scale.need, 1.0)
+        # The tail must pass under the handle, however thick it is for its length.
+        thicker = tail.links.radius[-1] - Tail.link_radius * scale.length
+        values["rim"] += 3 * max(thicker, 0.0)
     return task.updated(values)

@@ -16,12 +16,13 @@ from swinglab.tail.model.tail import ModelName, Tail
 from swinglab.tail.planning.annealing import anneal
 from swinglab.tail.planning.controller import Controller
 from swinglab.tail.planning.grips import Grip
+from swinglab.tail.planning.handling.staging import staged
 from swinglab.tail.planning.scoring import Cost, Problem, Scores
 from swinglab.tail.planning.splines import evolve
 from swinglab.tail.planning.strength import require_strength
 from swinglab.tail.planning.tasks import Pose, Task
 from swinglab.tail.planning.verdict import Verdict
-from swinglab.tail.simulation.playback import play
+from swinglab.tail.simulation.playback import aftermath, play
 
 Method = Literal["spline", "on-off"]
 
@@ -97,6 +98,7 @@ def search(
     obstacles: Sequence[Obstacle] = (),
     rates: ArrayLike | None = None,
     targets: ArrayLike | None = None,
+    after: Controller | None = None,
 ) -> SearchResult:
     """Search for a controller that does a task.
 
@@ -121,6 +123,8 @@ def search(
         rates: The joints' rates at the start (rad/s), or None for rest.
         targets: The servos' targets at the start (rad), which in a grip lie past the joints; or
             None for those that hold the tail there in free air.
+        after: A controller whose end is the start, in place of `start`, `rates` and `targets`.
+            What it leaves of its scene stands around the tail too.
 
     Returns:
         The best attempt, even if it fails: see its `success`.
@@ -129,9 +133,14 @@ def search(
         InputError: If an argument is out of range.
         InfeasibleError: At once, if the task is beyond the tail's shape or its motors.
     """
+    if after:
+        if any(each is not None for each in (start, rates, targets)):
+            raise InputError("a search that comes after a controller starts where that one ends")
+        start, rates, targets, left = aftermath(replace(after, tail=tail))
+        obstacles = (*left, *obstacles)
     angles = tail.hanging if start is None else tail.per_joint("start", start)
-    model = checked_model(model, tail)
-    problem = Problem(tail, task, angles, model, cost, workers, tuple(obstacles))
+    task, obstacles = staged(task, tail, angles, obstacles)
+    problem = Problem(tail, task, angles, checked_model(model, tail), cost, workers, obstacles)
     if rates is not None:
         problem = replace(problem, rates=tail.per_joint("rates", rates))
     if targets is not None:

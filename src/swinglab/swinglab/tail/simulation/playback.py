@@ -2,12 +2,26 @@
 
 from typing import NamedTuple
 
+from swinglab.arrays import Array
+from swinglab.errors import InfeasibleError
 from swinglab.robots import EngineName
+from swinglab.tail.model.scene import Obstacle
 from swinglab.tail.model.tail import ModelName
 from swinglab.tail.planning.controller import Controller
+from swinglab.tail.planning.handling.staging import left_behind
 from swinglab.tail.planning.verdict import Verdict
 from swinglab.tail.simulation.engine import make_engine
 from swinglab.tail.simulation.motion import Motion
+
+_SETTLING = 1.5
+"""The time from a task's start until the next one begins, over its duration."""
+
+
+class Aftermath(NamedTuple):
+    angles: Array
+    rates: Array
+    targets: Array | None
+    obstacles: tuple[Obstacle, ...]
 
 
 class Replay(NamedTuple):
@@ -25,6 +39,15 @@ def play(
     tail, start = controller.tail, controller.start
     plant = make_engine(engine, tail, controller.scene, start, controller.start_rates, model)
     return plant.advance(controller.drive, max(1, round(duration / plant.step)))
+
+
+def aftermath(controller: Controller, engine: EngineName = "builtin") -> Aftermath:
+    """How a controller leaves the tail and the scene, once all has had time to settle."""
+    if controller.scene.body_mass:
+        raise InfeasibleError("after a suspend the body hangs by the tail, so no task can follow")
+    motion = play(controller, _SETTLING * controller.task.duration, "full", engine).require_stable()
+    targets = None if controller.drive.rates is None else controller.drive.values[-1]
+    return Aftermath(motion.angles[-1], motion.rates[-1], targets, left_behind(motion))
 
 
 def replay(

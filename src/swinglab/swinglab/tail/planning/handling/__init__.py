@@ -1,0 +1,1 @@
+"""Routes round obstacles, and the tasks that pick things up and let them go."""

@@ -94,6 +94,26 @@
       # load_frictions: []
       # The whole play of each joint's gears [rad]: a list, each a finite number >= 0 and <= 0.2.
       # backlashes: []
+      tendons:
+        # The link at whose middle each tendon is tied, counted from 1: a list, each a whole number
+        # >= 1.
+        # ends: []
+        # Each tendon's offset along a link's y, in that link's radii: a list, each a finite number
+        # >= -100 and <= 100.
+        # y: []
+        # Its offset along the link's z, likewise; 0 if empty: a list, each a finite number >= -100
+        # and <= 100.
+        # z: []
+        # Each winch's largest pull [N]: a list, each a finite number > 0 and <= 1e+07.
+        # tension_limits: []
+        # Coefficient of friction of a cable in its guides: a finite number >= 0 and <= 1.
+        friction: 0.0
+        # Radius of a winch's spool [m]: a finite number >= 0.0001 and <= 1.
+        spool_radius: 0.01
+        # Stiffness of a whole cable [N/m]: a finite number >= 0.001 and <= 1e+09.
+        cable_stiffness: 5000.0
+        # Stiffness of a winch's position servo [N m/rad]: a finite number >= 1e-06 and <= 1e+09.
+        servo_stiffness: 0.1
 
 /**/simulator:
   ros__parameters:
@@ -139,6 +159,10 @@
       counts: 0
       # How much older than its stamp a joint state is [s]: a finite number >= 0 and <= 1.
       stamp_offset: 0.0
+      # Extra stiffness of the joints' springs, as a share: a finite number >= -1 and <= 10.
+      springs: 0.0
+      # Extra coefficient of friction in the tendons' guides: a finite number >= 0 and <= 1.
+      tendon_friction: 0.0
 
 /**/controller_search:
   ros__parameters:

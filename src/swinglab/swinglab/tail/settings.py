@@ -29,11 +29,19 @@ class TailParameters(Parameters):
                 f"joints is {brief(self.joints)}, but must be {self.tail.dof} different names, "
                 "one for each axis of each joint"
             )
+        if taken := set(self.joints) & set(self.tail.input_names[self.tail.dof :]):
+            raise InputError(f"joints has {min(taken)}, but that is the name of a winch")
 
     @property
     def joint_names(self) -> list[str]:
         """Each joint's name in messages, with the prefix."""
         return [self.prefix + name for name in self.joints or self.tail.joint_names]
+
+    @property
+    def input_names(self) -> list[str]:
+        """The `joint_names`, and then each winch's name with the prefix."""
+        winches = self.tail.input_names[self.tail.dof :]
+        return self.joint_names + [self.prefix + name for name in winches]
 
 
 @dataclass(frozen=True)
@@ -76,6 +84,12 @@ class Errors(Parameters):
     stamp_offset: float = parameter(
         0.0, "s", "How much older than its stamp a joint state is", at_least=0, at_most=1
     )
+    springs: float = parameter(
+        0.0, "", "Extra stiffness of the joints' springs, as a share", at_least=-1, at_most=10
+    )
+    tendon_friction: float = parameter(
+        0.0, "", "Extra coefficient of friction in the tendons' guides", at_least=0, at_most=1
+    )
 
     def applied_to(self, tail: Tail) -> Tail:
         """Make the true tail.
@@ -90,6 +104,14 @@ class Errors(Parameters):
         if self.updated(of_signals) == Errors():
             return tail
         links, mass, torque = tail.links, 1 + self.mass, 1 + self.torque
+        tendons = tail.tendons
+        if tendons.count:
+            tendons = replace(
+                tendons,
+                tension_limits=tuple(torque * each for each in tendons.tension_limits),
+                servo_stiffness=torque * (1 + self.gain) * tendons.servo_stiffness,
+                friction=tendons.friction + self.tendon_friction,
+            )
         return replace(
             tail,
             density=mass * tail.density,
@@ -104,6 +126,8 @@ class Errors(Parameters):
             load_frictions=tuple(links.load + self.load_friction),
             backlashes=tuple(links.backlash + self.backlash),
             counts=self.counts or tail.counts,
+            springs=tuple((1 + self.springs) * each for each in tail.springs),
+            tendons=tendons,
         )
 
 
@@ -125,8 +149,10 @@ class SimulatorParameters(TailParameters):
 
     @property
     def rest_angles(self) -> dict[str, float]:
-        """Each joint's angle at the start (rad), by its name."""
-        return dict(zip(self.joint_names, self.tail.hanging.tolist(), strict=True))
+        """Each joint's and each winch's angle at the start (rad), by its name."""
+        tail, pose = self.tail, self.tail.hanging
+        angles = (*pose.tolist(), *tail.cables.winch_angles(pose, 0.0).tolist())
+        return dict(zip(self.input_names, angles, strict=True))
 
 
 @dataclass(frozen=True)

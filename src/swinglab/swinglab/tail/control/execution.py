@@ -172,11 +172,12 @@ def _begun_at(tail: Tail, command: Trajectory, targets: Array) -> Trajectory:
 
 
 def _require_same_tail(made_for: Tail, actual: Tail) -> None:
+    own = actual.flat()
     for name, value in made_for.flat().items():
-        if name != "step" and value != getattr(actual, name):
+        if name != "step" and value != own[name]:
             raise InfeasibleError(
                 f"the controller was made for another tail: its {name} is {value}, "
-                f"but this tail's is {getattr(actual, name)}"
+                f"but this tail's is {own[name]}"
             )
 
 

@@ -18,7 +18,8 @@ class Drive:
     Args:
         times: When each command is due, increasing from 0 (s).
         values: Servo targets, joined by cubics (rad); or, without `rates`, torques that each last
-            until the next (N m). They are indexed by time, joint and, in a batch, rollout.
+            until the next (N m). They are indexed by time, joint and, in a batch, rollout. Winches
+            follow the joints, and a winch's torque is given as its cable's tension (N).
         rates: The servo targets' rates, in the same shape (rad/s).
         torque_share: How much of each motor's torque limit may be used, up to 1.
 
@@ -51,7 +52,7 @@ class Drive:
         """Make a drive of fixed torques.
 
         Args:
-            torques: One for each joint (N m).
+            torques: One for each joint (N m), and then each tendon's tension (N).
 
         Returns:
             The drive.

@@ -1,4 +1,4 @@
-"""Keep servo targets within the joints' ranges, between their points too."""
+"""Keep servo targets within the joints' and winches' ranges, between their points too."""
 
 import numpy as np
 
@@ -8,9 +8,9 @@ from swinglab.trajectory import Trajectory, bounded_rates
 
 
 def bounded(tail: Tail, times: Array, targets: Array, rates: Array) -> tuple[Array, Array]:
-    """Targets and their rates, by time, joint and any further axes, whose cubics stay in range."""
+    """Targets and their rates, by time, motor and any further axes, whose cubics stay in range."""
     further = (1,) * (targets.ndim - 2)
-    low, high = (tail.joints[end].reshape(-1, *further) for end in ("least_target", "most_target"))
+    low, high = (tail.motors[end].reshape(-1, *further) for end in ("least_target", "most_target"))
     targets = np.clip(targets, low, high)
     return targets, bounded_rates(times, targets, rates, low, high)
 

@@ -13,23 +13,29 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.optimize import minimize
 
 from swinglab.arrays import Array
 from swinglab.errors import InputError, brief
 from swinglab.parameters import Parameters, parameter
 from swinglab.servos.presets import GearedServo, ServoName, geared_servo
+from swinglab.tail.model.cables import Cables
+from swinglab.tail.model.tendons import Tendons
 
 ModelName = Literal["full", "diagonal"]
 
 MAX_LINKS = 1000
 PLAY_SHARPNESS = 30.0
 """How much stiffer a servo is than the play of its gears, which any small load takes up."""
+_MOTOR = np.dtype(
+    [(name, np.float64) for name in ("torque", "kp", "kd", "least_target", "most_target")]
+)
 _SET_BY_A_SERVO = ("kp", "kd", "damping", "armature", "speed_limit")
 
 
 @dataclass(frozen=True)
 class Tail(Parameters):
-    """A chain of thin uniform rods with a motor at each joint.
+    """A chain of thin uniform rods with a motor at each joint, or tendons, or both.
 
     The motors are either a `servo` that can be bought, or ideal ones. For those, damping, armature
     and gains are given per N m of a joint's torque limit, so that they follow the size of its motor
@@ -140,6 +146,7 @@ class Tail(Parameters):
     backlashes: tuple[float, ...] = parameter(
         (), "rad", "The whole play of each joint's gears", at_least=0, at_most=0.2
     )
+    tendons: Tendons = Tendons()
 
     def check(self) -> None:
         if not 1 <= self.size <= MAX_LINKS:
@@ -160,6 +167,23 @@ class Tail(Parameters):
         self._check_servo()
         if self.lower_limits or self.upper_limits:
             self._check_ranges()
+        if not isinstance(self.tendons, Tendons):
+            raise InputError(f"tendons is {brief(self.tendons)}, but must be a Tendons")
+        if self.tendons.count:
+            self._check_tendons()
+
+    def _check_tendons(self) -> None:
+        tendons = self.tendons
+        if max(tendons.ends) > self.size:
+            raise InputError(
+                f"tendons.ends is {brief(tendons.ends)}, but the tail has only {self.size} links"
+            )
+        if (step := self.cables.longest_step()) < self.step:
+            raise InputError(
+                f"the tendons are too stiff for a step of {self.step:g} s, at "
+                f"{tendons.stiffness:.4g} N/m with their winches: set step to {step:g}, lower "
+                "tendons.servo_stiffness or tendons.cable_stiffness, or give the joints more damping"
+            )
 
     def _check_servo(self) -> None:
         if self.servo == "none" and (self.servo_voltage or self.servo_gain):
@@ -220,6 +244,48 @@ class Tail(Parameters):
         return tuple(f"joint_{i + 1}{axis}" for i in range(self.size) for axis in axes)
 
     @property
+    def inputs(self) -> int:
+        """The number of columns in a drive: the joint angles, and then the winches."""
+        return self.dof + self.tendons.count
+
+    @property
+    def input_names(self) -> tuple[str, ...]:
+        """The `joint_names`, and then winch_1 and so on."""
+        return (*self.joint_names, *(f"winch_{t + 1}" for t in range(self.tendons.count)))
+
+    @property
+    def driven(self) -> NDArray[np.intp]:
+        """The columns of a drive that a real tail commands and measures.
+
+        They are all the joints of a tail without tendons, and otherwise its motors and winches.
+        """
+        return np.flatnonzero((self.motors.torque > 0) | (not self.tendons.count))
+
+    @cached_property
+    def motors(self) -> np.recarray:
+        """One record for each column of a drive: `torque`, `kp`, `kd` and the range of targets.
+
+        The range is from `least_target` to `most_target` (rad). A winch's `torque` is its largest
+        tension (N), and its `kp` is the tension that it gains by winding on a still tail (N/rad).
+        """
+        motors, tendons = np.zeros(self.inputs, _MOTOR).view(np.recarray), self.tendons
+        for name in _MOTOR.names or ():
+            motors[name][: self.dof] = self.joints[name]
+        if tendons.count:
+            winches = motors[self.dof :]
+            winches.torque, winches.kp = (
+                tendons.tension_limits,
+                tendons.stiffness * tendons.spool_radius,
+            )
+            winches.least_target, winches.most_target = self.cables.travel
+        return motors
+
+    @cached_property
+    def cables(self) -> Cables:
+        """The tendons' lengths, levers and tensions in any pose."""
+        return Cables(self)
+
+    @property
     def length(self) -> float:
         """The length from the base to the tip (m)."""
         return math.fsum(self.lengths)
@@ -237,10 +303,33 @@ class Tail(Parameters):
 
     @property
     def hanging(self) -> Array:
-        """The joint angles of a tail that points straight along -y, as far as its ranges let it."""
+        """The joint angles of a tail that points straight along -y, as far as its ranges let it.
+
+        With tendons, the passive joints are where their springs and their weight bring them to rest.
+        """
+        return self._sagging.copy() if self.tendons.count else self._straight_down
+
+    @property
+    def _straight_down(self) -> Array:
         angles = np.zeros(self.dof)
         angles[0] = self.first_angle(math.remainder(-math.pi / 2 - self.mount_angle, math.tau))
         return self.within_stops(angles)
+
+    @cached_property
+    def _sagging(self) -> Array:
+        """The pose of least potential energy, with slack cables and the motors straight down."""
+        joints, start = self.joints, self._straight_down
+
+        def energy(angles: Array) -> tuple[float, Array]:
+            directions = np.array([direction for direction, _ in link_frames(self, angles)])
+            potential = self.links.carried @ directions @ self.lift + joints.spring @ angles**2 / 2
+            return potential, self.holding_torques(angles)
+
+        bounds = np.where(joints.torque > 0, start, (joints.lower, joints.upper)).T
+        exactly = {"ftol": 0.0, "gtol": 1e-12}
+        return np.asarray(
+            minimize(energy, start, jac=True, method="L-BFGS-B", bounds=bounds, options=exactly).x
+        )
 
     def first_angle(self, angle: float) -> float:
         """Add whole turns to an angle of the first joint, if that brings it nearer to its range.
@@ -416,18 +505,24 @@ class Tail(Parameters):
     def holding_targets(self, angles: ArrayLike) -> Array:
         """Compute the servo targets under which the tail sags into a pose and stays.
 
+        Winches pull with the least tensions that come nearest to holding the passive joints.
+
         Args:
             angles: The pose, one angle for each joint (rad).
 
         Returns:
-            Each servo's target, within its range (rad).
+            A target for each joint and then each winch, within its range (rad).
         """
         joints, torques = self.joints, self.holding_torques(angles)
+        winches = np.zeros(0)
+        if self.tendons.count:
+            tensions = self.cables.holding_tensions(angles)
+            torques = torques - self.cables.torques(angles, tensions)
+            winches = self.cables.winch_targets(angles, tensions)
         lead = torques / np.where(joints.kp > 0, joints.kp, np.inf)
         lead += np.clip(PLAY_SHARPNESS * lead, -joints.backlash / 2, joints.backlash / 2)
-        return np.asarray(
-            np.clip(lead + np.asarray(angles), joints.least_target, joints.most_target)
-        )
+        targets = np.append(lead + np.asarray(angles), winches)
+        return np.asarray(np.clip(targets, self.motors.least_target, self.motors.most_target))
 
 
 def as_complex(places: Array, axis: int) -> NDArray[np.complex128]:

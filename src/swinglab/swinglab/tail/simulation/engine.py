@@ -28,7 +28,10 @@ class Engine(Protocol):
         """Keep this force (x, y, z) on the tip from now on."""
 
     def save(self) -> Array:
-        """The whole state, as a column: angles, rates, base and obstacles, as in a `Motion`."""
+        """The whole state, as a column: angles, rates, base and obstacles, as in a `Motion`.
+
+        Its last rows are the tension in each span of each tendon, from the base.
+        """
 
     def load(self, state: Array, taken: int) -> None:
         """Take on such a state, as after this many steps."""

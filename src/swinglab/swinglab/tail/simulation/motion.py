@@ -45,6 +45,8 @@ class Motion:
         obstacles: For each of its obstacles, six numbers: the centre (m) and its velocity (m/s).
         base: If the base carries a body, 13 numbers: its place (m), velocity (m/s) and angular
             velocity (rad/s), and its rotation as a quaternion w, x, y, z.
+        winches: If the tail has tendons, each winch's angle (rad).
+        tensions: Likewise each cable's tension at its winch (N).
     """
 
     tail: Tail
@@ -56,6 +58,8 @@ class Motion:
     scene: Scene = Scene()
     obstacles: Array | None = None
     base: Array | None = None
+    winches: Array | None = None
+    tensions: Array | None = None
 
     @cached_property
     def places(self) -> Array:
@@ -67,6 +71,15 @@ class Motion:
     def points(self) -> Points:
         """The places of the base, each further joint and the tip (m)."""
         return self.places if self.tail.spatial else as_complex(self.places, 2)
+
+    @cached_property
+    def guides(self) -> list[Array]:
+        """For each tendon, its guides from the base's on, by sample and guide, as x, y, z (m)."""
+        by_rollout = self.tail.cables.guides(np.moveaxis(self.angles, 1, -1))
+        guides = [np.moveaxis(each, (-2, -1), (1, 2)) for each in by_rollout]
+        if self.base is None:
+            return guides
+        return [self.base[:, None, :3] + self._in_world(each) for each in guides]
 
     @property
     def tip(self) -> Points:
@@ -130,8 +143,9 @@ class Motion:
         """Lay the motion out as a table, as for `pandas.DataFrame`.
 
         Returns:
-            The time `t`, each joint's angle, rate and torque, and the places of the tip, the
-            obstacles and the body, by name. A batch adds `rollout`, which varies fastest.
+            The time `t`, each joint's angle, rate and torque, each winch's angle and tension, and
+            the places of the tip, the obstacles and the body, by name. A batch adds `rollout`,
+            which varies fastest.
         """
         batch, names = self.batch, self.tail.joint_names
         times, rollouts = np.meshgrid(self.times, range(batch.angles.shape[2]), indexing="ij")
@@ -139,6 +153,10 @@ class Motion:
         joints = {"": batch.angles, "_rate": batch.rates, "_torque": batch.torques}
         for suffix, values in joints.items():
             columns |= {name + suffix: values[:, j] for j, name in enumerate(names)}
+        winches = self.tail.input_names[self.tail.dof :]
+        for suffix, pulled in {"": batch.winches, "_tension": batch.tensions}.items():
+            if pulled is not None:
+                columns |= {name + suffix: pulled[:, t] for t, name in enumerate(winches)}
         things = {"tip": batch.places[:, -1]}
         if batch.obstacles is not None:
             for number, values in enumerate(batch.obstacles.swapaxes(0, 1), 1):
@@ -208,7 +226,7 @@ class Motion:
 
     @property
     def _arrays(self) -> list[str]:
-        names = ("angles", "rates", "torques", "obstacles", "base")
+        names = ("angles", "rates", "torques", "obstacles", "base", "winches", "tensions")
         return [name for name in names if getattr(self, name) is not None]
 
 
@@ -220,8 +238,9 @@ def recorded(
     joints: Sequence[Array],
     base: Array,
     obstacles: Array,
+    tendons: Sequence[Array] = (),
 ) -> Motion:
-    """A motion from an engine's arrays, which are empty for what the scene lacks."""
+    """A motion from an engine's arrays, which are empty for what the tail or the scene lacks."""
     angles, rates, torques = joints
     moving = obstacles if scene.obstacles else None, base if scene.body_mass else None
-    return Motion(tail, step, times, angles, rates, torques, scene, *moving)
+    return Motion(tail, step, times, angles, rates, torques, scene, *moving, *tendons)

@@ -38,6 +38,13 @@ _OBSTACLE = np.dtype(
     + [(name, np.int64) for name in ("box", "falls", "free_from", "pulled_until")]
     + [(name, np.float64, 3) for name in ("axis", "half", "pull")]  # type: ignore[misc]
 )
+_WINCH = np.dtype(
+    [(name, np.int64) for name in ("first", "end")]
+    + [(name, np.float64) for name in ("straight", "limit", "radius")]
+    + [(name, np.float64) for name in ("cable_stiffness", "servo_stiffness")]
+)
+_SPAN = np.dtype([("before", np.float64, 3), ("after", np.float64, 3), ("compliance", np.float64)])
+_MOST_TENDON_FRICTION = 2.0  # up to which the kernel's exponential is exact
 
 
 @dataclass(frozen=True)
@@ -46,7 +53,7 @@ class Variation:
 
     Args:
         start: Added to the joint angles (rad).
-        strength: A factor on the motors' torques.
+        strength: A factor on the motors' and the winches' torques.
         friction: A factor on the friction.
         shift: Added to the obstacles' centres (m).
         mass: A factor on the links' masses.
@@ -55,6 +62,8 @@ class Variation:
         torques: Added to the joints' (N m).
         gain: A factor on the servos' stiffness.
         dry_friction: Added to the joints' dry friction, as a share of their torque limits.
+        springs: A factor on the joints' springs.
+        tendon_friction: Added to the coefficient of friction in the tendons' guides.
     """
 
     start: Array | float = 0.0
@@ -67,6 +76,8 @@ class Variation:
     torques: Array | float = 0.0
     gain: Array | float = 1.0
     dry_friction: Array | float = 0.0
+    springs: Array | float = 1.0
+    tendon_friction: Array | float = 0.0
 
 
 def step_size(tail: Tail, scene: Scene) -> float:
@@ -98,6 +109,20 @@ def _constants(tail: Tail, scene: Scene, step: float) -> tuple[Any, Any]:
     scene.require_fit(tail)
     tables = tail.links.view(np.ndarray), tail.joints.view(np.ndarray)
     return (*tables, _obstacle_table(tail, scene, step)), tuple(tail.lift.tolist())
+
+
+@functools.lru_cache(maxsize=16)
+def _tendon_tables(tail: Tail) -> tuple[NDArray[np.void], NDArray[np.void]]:
+    """The kernel's records of the winches, and of all their spans end to end."""
+    tendons, cables = tail.tendons, tail.cables
+    winches, spans = np.zeros(tendons.count, _WINCH), np.zeros(sum(tendons.ends), _SPAN)
+    winches["first"], winches["end"] = np.cumsum(tendons.ends) - tendons.ends, tendons.ends
+    winches["straight"], winches["limit"] = cables.straight, tendons.tension_limits
+    winches["radius"], winches["cable_stiffness"] = tendons.spool_radius, tendons.cable_stiffness
+    winches["servo_stiffness"] = tendons.winch_stiffness
+    spans["before"], spans["after"] = cables.before[cables.crosses], cables.after[cables.crosses]
+    spans["compliance"] = cables.compliances[cables.crosses]
+    return winches, spans
 
 
 def _aligned(*shape: int) -> Array:
@@ -137,12 +162,14 @@ class Rollouts:
         self._tables, self._lift = _constants(tail, scene, self.step)
         dof, obstacles = tail.dof, len(scene.obstacles)
         state_rows = dof, dof, layout.BASE_ROWS, 6 * obstacles, 3 * tail.size * obstacles
-        rows = *state_rows, layout.PUSH + 3, dof
+        rows = *state_rows, sum(tail.tendons.ends), layout.PUSH + 3, dof
         lanes, edges = _aligned(sum(rows), self._columns), itertools.accumulate(rows, initial=0)
         lanes.fill(0.0)
-        *state, self._traits, self._added = (lanes[a:b] for a, b in itertools.pairwise(edges))
+        *state, self._spans, self._traits, self._added = (
+            lanes[a:b] for a, b in itertools.pairwise(edges)
+        )
         self._state = tuple(state)
-        self._whole = lanes[: sum(state_rows)]
+        self._whole = lanes[: sum(state_rows) + len(self._spans)]
         self._put(state[0], angles.reshape(dof, -1) + variation.start)
         self._put(state[1], rates.reshape(dof, -1))
         state[2][layout.TURN] = tail.spatial
@@ -164,7 +191,13 @@ class Rollouts:
         self._put(traits[layout.PAYLOAD], variation.payload / variation.mass)
         self._put(traits[layout.GAIN], variation.gain)
         self._put(traits[layout.DRY_FRICTION], variation.dry_friction)
+        self._put(traits[layout.SPRINGS], variation.springs)
         self._put(self._added, variation.torques)
+        self._rubbing = False
+        if self.tail.tendons.count:
+            rubbing = self.tail.tendons.friction + variation.tendon_friction
+            self._put(traits[layout.TENDON_FRICTION], np.clip(rubbing, 0.0, _MOST_TENDON_FRICTION))
+            self._rubbing = bool(traits[layout.TENDON_FRICTION].any())
 
     def _put(self, lanes: Array, values: Array | float) -> Array:
         """One column per lane; lanes beyond the batch repeat its last rollout."""
@@ -183,7 +216,7 @@ class Rollouts:
         pushes *= self._traits[layout.LIGHTNESS]
 
     def save(self) -> Array:
-        """As an `Engine` does, and then the stretch of each contact's friction."""
+        """As an `Engine` does, with the stretch of each contact's friction before the tensions."""
         state = self._whole[:, : self._count or 1].copy()
         self._to_quaternion(state[2 * self.tail.dof :])
         return state
@@ -207,8 +240,7 @@ class Rollouts:
     def advance(self, drive: Drive, steps: int, stride: int = 1, since: float = 0.0) -> Motion:
         """Take steps under a drive that began at the time `since`, as an `Engine` does."""
         dof, first, last = self.tail.dof, self.taken, self.taken + steps
-        if drive.values.shape[1] != dof:
-            raise InputError(f"the drive has {drive.values.shape[1]} joints, the tail {dof}")
+        check_columns(self.tail, drive)
         check_size(steps, stride, dof * self._columns)
         samples = np.minimum(np.arange(first, last + stride, stride), last)
         rows = dof, layout.BASE_ROWS * bool(self.scene.body_mass), len(self._state[3])
@@ -216,6 +248,10 @@ class Rollouts:
         # would cost as much as the steps.
         rest = [_aligned(len(samples), count, self._columns) for count in rows]
         record = (*_aligned(2, len(samples), dof, self._columns), *rest)
+        cables, wound = None, ()
+        if count := self.tail.tendons.count:
+            wound = tuple(_aligned(2, len(samples), count, self._columns))
+            cables = (*_tendon_tables(self.tail), self._spans, *wound)
         values = self._in_lanes(drive.values)
         slopes = values if drive.rates is None else self._in_lanes(drive.rates)
         shared = (
@@ -226,6 +262,7 @@ class Rollouts:
             (values, slopes, self._traits, self._added),
             self._state,
             record,
+            cables,
         )
 
         def run(blocks: tuple[int, int]) -> None:
@@ -240,7 +277,7 @@ class Rollouts:
         else:
             self._share_out(run, steps)
         self.taken = last
-        return self._motion(samples * self.step, record)
+        return self._motion(samples * self.step, record, wound)
 
     def _share_out(self, run: Callable[[tuple[int, int]], None], steps: int) -> None:
         """Run ranges of blocks, on as many threads as pay."""
@@ -256,6 +293,7 @@ class Rollouts:
             full=self.model == "full",
             servo=drive.rates is not None,
             geared=self._geared,
+            rubbing=self._rubbing,
             step=float(self.step),
             drive_start=float(since),
             mount_angle=tail.mount_angle,
@@ -268,13 +306,25 @@ class Rollouts:
             large_record=large_record,
         )
 
-    def _motion(self, times: Array, record: tuple[Array, ...]) -> Motion:
+    def _motion(self, times: Array, record: tuple[Array, ...], wound: tuple[Array, ...]) -> Motion:
         *joints, base, bodies = record
         self._to_quaternion(base.swapaxes(0, 1))
         bodies = bodies.reshape(len(times), len(self.scene.obstacles), 6, self._columns)
         wanted = 0 if self._count is None else slice(self._count)
         *joints, base, bodies = (array[..., wanted] for array in (*joints, base, bodies))
-        return recorded(self.tail, self.scene, self.step, times, joints, base, bodies)
+        tendons = [array[..., wanted] for array in wound]
+        return recorded(self.tail, self.scene, self.step, times, joints, base, bodies, tendons)
+
+
+def check_columns(tail: Tail, drive: Drive) -> None:
+    if (columns := drive.values.shape[1]) == tail.inputs:
+        return
+    if tail.tendons.count:
+        raise InputError(
+            f"the drive has {columns} columns, but the tail needs {tail.inputs}: "
+            f"{tail.dof} for its joints and then {tail.tendons.count} for its winches"
+        )
+    raise InputError(f"the drive has {columns} joints, the tail {tail.dof}")
 
 
 def check_size(steps: int, stride: int, joints: int) -> None:

@@ -20,9 +20,13 @@ R, W, F, N, C, BETA = range(0, 18, 3)
 S, A, B = range(18, 27, 3)
 U, NET, E, WEIGHT, SLIDE = range(27, 32)
 WORK_ROWS = 32
+# The tendons borrow rows that the dynamics fill only afterwards. By joint: its angle's cosine and
+# sine, and a tendon's lever. By link: that tendon's capstan ratio, and its tension if it is held.
+COS, SIN, LEVER, RATIO, HELD = range(A, A + 5)
 
 # `traits`, in which rollouts may differ. LIGHTNESS is one over the mass factor.
-STRENGTH, FRICTION, LIGHTNESS, DAMPING, PAYLOAD, GAIN, DRY_FRICTION, PUSH = range(8)
+STRENGTH, FRICTION, LIGHTNESS, DAMPING, PAYLOAD, GAIN, DRY_FRICTION = range(7)
+SPRINGS, TENDON_FRICTION, PUSH = range(7, 10)
 
 # An obstacle's state has the first two of these, and the base's has all. TURN is a quaternion
 # (w, x, y, z), or for a planar tail an angle.
@@ -36,6 +40,7 @@ class Settings(NamedTuple):
     full: bool
     servo: bool
     geared: bool
+    rubbing: bool  # whether any tendon's guides have friction
     step: float
     drive_start: float
     mount_angle: float

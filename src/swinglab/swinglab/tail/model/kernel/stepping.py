@@ -1,10 +1,10 @@
-"""The kernel's loop: motors, contacts, dynamics and the record, for each step of each block."""
+"""The kernel's loop: motors, tendons, contacts, dynamics and the record, step by step."""
 
 from typing import Any
 
 from numba import njit
 
-from swinglab.tail.model.kernel import gears, planar, spatial
+from swinglab.tail.model.kernel import gears, planar, spatial, tendons
 from swinglab.tail.model.kernel.contact import touch
 from swinglab.tail.model.kernel.lanes import clip, in_lanes, stream
 from swinglab.tail.model.kernel.layout import (
@@ -14,6 +14,7 @@ from swinglab.tail.model.kernel.layout import (
     LIGHTNESS,
     NET,
     SPIN,
+    SPRINGS,
     STRENGTH,
     TURN,
     WEIGHT,
@@ -56,6 +57,7 @@ def advance(
     inputs: Any,
     state: Any,
     record: Any,
+    cables: Any,
     scratch: Any,
 ) -> None:
     """Step the rollouts of `range(*blocks)` in place, from `steps[0]` to `steps[1]`.
@@ -65,7 +67,9 @@ def advance(
     tables: links, joints and obstacles, as records;
     inputs: values and rates of the drive (knot, joint), traits, and added torques (joint);
     state: angles and rates (joint), the base, the obstacles, and the stretch of each contact;
-    record: angles, rates, torques, the base and the obstacles, each by sample.
+    record: angles, rates, torques, the base and the obstacles, each by sample;
+    cables: None without tendons, so that only they compile their code; or the winches and the
+    spans as records, each span's tension, and the record of the winches' angles and tensions.
     """
     links, joints, obstacles = tables
     values, slopes = in_lanes(inputs[0], width), in_lanes(inputs[1], width)
@@ -76,6 +80,9 @@ def advance(
     all_torques, all_bases = in_lanes(record[2], width), in_lanes(record[3], width)
     all_bodies, work = in_lanes(record[4], width), in_lanes(scratch, width)
     arrays, touching = (work, traits, base, q, v), len(obstacles) > 0
+    if cables is not None:
+        winches, spans, span_tensions = cables[0], cables[1], in_lanes(cables[2], width)
+        all_winches, all_tensions = in_lanes(cables[3], width), in_lanes(cables[4], width)
     first, last, stride = steps
     knot, servo = 0, s.servo
     sample, due = 0, first
@@ -92,6 +99,7 @@ def advance(
                 traits[LIGHTNESS, b],
                 traits[DAMPING, b],
             )
+            springs = traits[SPRINGS, b]
             phi, w = s.mount_angle + base[TURN, b], base[SPIN + 2, b]
             if in_space is not None:
                 spatial.place_links(links, s, arrays, b)
@@ -132,12 +140,30 @@ def advance(
                         joint, motor - back_emf * rate, rate, rough, work, j
                     )
                     motor, damping = motor - slide, damping + back_emf + hold
-                passive = added[j, b] - joint.spring * angle - joint.limit_stiffness * beyond
+                passive = (
+                    added[j, b] - joint.spring * springs * angle - joint.limit_stiffness * beyond
+                )
                 work[j, NET] = lightness * (motor + (passive - damping * rate))
                 work[j, E] = lightness * (joint.armature + s.step * damping)
                 if in_space is None and not s.geared:
                     phi, w = phi + angle, w + rate
                     planar.place_link(links[j], work, j, phi, w)
+            if cables is not None:
+                tendons.place_joints(len(joints), work, q, b)
+                for t in range(len(winches)):
+                    winch, j = winches[t], len(joints) + t
+                    command = values[knot, j, b]
+                    if servo:
+                        rise = values[ahead, j, b] - command
+                        command += c0 * rise + c1 * slopes[knot, j, b] + c2 * slopes[ahead, j, b]
+                    wound, tension = tendons.wind(in_space, winch, spans, s, command, arrays, b)
+                    if recording:
+                        all_winches[sample, t, b], all_tensions[sample, t, b] = wound, tension
+                    if k < last:
+                        pulled = work, traits, v, span_tensions
+                        tendons.pull(
+                            1 if in_space is None else 2, winch, spans, s, tension, pulled, b
+                        )
             if recording:
                 for j in range(all_bases.shape[1]):
                     all_bases[sample, j, b] = base[j, b]

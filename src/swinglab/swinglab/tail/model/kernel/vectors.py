@@ -20,7 +20,7 @@ _COS, _SIN = _series(0, 8), _series(1, 8)
 
 
 @inlined
-def _polynomial(coefficients: Any, z: Any) -> Any:
+def polynomial(coefficients: Any, z: Any) -> Any:
     """Horner's rule on the even and the odd terms side by side, which halves the wait."""
     square, a, b = z * z, coefficients[0], coefficients[1]
     for k in range(2, len(coefficients) - 1, 2):
@@ -33,9 +33,9 @@ def polar(length: float, phi: Any) -> Any:
     """length (cos phi, sin phi), from the half angle, which needs no test for the quadrant."""
     half = 0.5 * phi - math.pi * nearest_whole(phi * (1 / math.tau))
     z = half * half
-    sin = _polynomial(_SIN, z) * half
+    sin = polynomial(_SIN, z) * half
     twice = (2 * length) * sin
-    return length - twice * sin, twice * _polynomial(_COS, z)
+    return length - twice * sin, twice * polynomial(_COS, z)
 
 
 @inlined

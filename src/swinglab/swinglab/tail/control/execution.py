@@ -10,6 +10,7 @@ from swinglab.tail.model.ranges import within_range
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.planning.controller import Controller
 from swinglab.tail.planning.grips import Grip, Suspend
+from swinglab.tail.planning.handling.feedforward import servo_lead
 from swinglab.tail.settings import ControllerSearchParameters
 from swinglab.tail.simulation.motion import Motion
 from swinglab.tail.simulation.playback import play
@@ -197,18 +198,3 @@ def _command(drive: Drive, expected: Motion, send: str) -> Trajectory:
             times, rates = np.append(times, times[-1] + _HOLD_TIME), np.vstack((rates, rates[-1]))
             angles = np.vstack((angles, tail.holding_targets(expected.angles[-1])))
     return within_range(tail, Trajectory(times, angles, np.vstack((rates[:-1], 0 * rates[-1]))))
-
-
-def servo_lead(tail: Tail, torques: Array, step: float, first: Array) -> tuple[Array, Array]:
-    """How far, and how fast, the targets must lead the joints for the servo to give these torques.
-
-    A trajectory cannot tell a servo to limit its torque, but with kp e + kd de/dt = torque it
-    asks for no more than that limit along the simulated motion. `first` is the lead before them.
-    """
-    kp = np.where(tail.joints.kp > 0, tail.joints.kp, np.inf)
-    kept = tail.joints.kd / (tail.joints.kd + step * kp)
-    lead, last = (1 - kept) * torques / kp, first
-    for row in lead:
-        row += kept * last
-        last = row
-    return lead, np.diff(lead, axis=0, prepend=first[None]) / step

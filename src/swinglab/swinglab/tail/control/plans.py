@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from swinglab.arrays import Array
-from swinglab.tail.control.execution import servo_lead
 from swinglab.tail.control.tuning import FeedbackTuning
 from swinglab.tail.model.drive import Drive
 from swinglab.tail.model.ranges import bounded
 from swinglab.tail.model.tail import Tail
+from swinglab.tail.planning.handling.feedforward import servo_lead
 from swinglab.tail.planning.least_squares import bounded_steps, linearised, squares, trial_steps
 from swinglab.tail.simulation.motion import Motion
 from swinglab.tail.simulation.rollout import Rollouts

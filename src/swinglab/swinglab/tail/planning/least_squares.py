@@ -14,7 +14,7 @@ import numpy as np
 
 from swinglab.arrays import Array
 from swinglab.tail.model.geometry import crossing_depth, overlap_depth
-from swinglab.tail.planning.tasks import Pose, Reach, Strike, Task
+from swinglab.tail.planning.tasks import Pose, Reach, Strike, Task, obstacle_gaps
 from swinglab.tail.simulation.motion import Motion
 
 Smooth = Reach | Strike | Pose
@@ -22,6 +22,10 @@ Smooth = Reach | Strike | Pose
 _SPARE_SPEED = 1.1
 _CLEARANCE = 1.8
 """The distance that is kept between links, over their thickness."""
+_BERTH = 0.02
+"""The gap from which an obstacle counts as near, in tail lengths."""
+TOUCHING = 2.0
+"""The `nearness` of a link that touches an obstacle."""
 _EARLY = 0.95
 """A reach aims to have settled by this share of its `ready_time`."""
 
@@ -63,6 +67,18 @@ def crossing(batch: Motion) -> Array:
     if not tail.spatial:
         depth += crossing_depth(tail, places)
     return np.asarray(depth * 2 / tail.links.radius.min())
+
+
+def nearness(batch: Motion, count: int) -> Array:
+    """A residual for each link, which grows as it nears any of the scene's last `count` things."""
+    tail, things = batch.tail, len(batch.scene.obstacles)
+    rows = np.zeros((0, batch.angles.shape[2]))
+    for index in range(things - count, things):
+        gaps = obstacle_gaps(batch, index)[1]
+        wanted = np.clip(gaps[0, :, :1], 1e-3, _BERTH * tail.length)  # It may begin nearer.
+        lack = np.maximum(1 - gaps / wanted[None], 0) * TOUCHING
+        rows = np.vstack((rows, (lack**4).sum(axis=0) ** 0.25))
+    return rows
 
 
 class Linearised(NamedTuple):

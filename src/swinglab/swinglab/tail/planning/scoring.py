@@ -14,6 +14,7 @@ from swinglab.tail.model.drive import Drive
 from swinglab.tail.model.scene import Obstacle, Scene
 from swinglab.tail.model.tail import ModelName, Tail
 from swinglab.tail.planning.grips import Grip
+from swinglab.tail.planning.least_squares import TOUCHING, nearness
 from swinglab.tail.planning.tasks import Task
 from swinglab.tail.simulation.motion import Motion
 from swinglab.tail.simulation.rollout import Rollouts, Variation
@@ -31,6 +32,8 @@ START_ERROR = 0.005
 FRICTION_ERROR = 0.25
 OBSTACLE_ERROR = 0.005 / 1.4  # of the tail's length
 
+_ROUTE_KNOTS = 5
+
 
 class Scores(NamedTuple):
     """One entry for each candidate."""
@@ -46,7 +49,8 @@ class Problem:
     """A task for a tail in the angles `start`.
 
     `rates` are its joints' if it moves. `targets` are its servos' at the start, if they are not
-    those that hold it there in free air.
+    those that hold it there in free air. With a `route`, which is a drive that touches no obstacle,
+    candidates are changes to that drive, and should touch none either.
     """
 
     tail: Tail
@@ -58,6 +62,17 @@ class Problem:
     obstacles: tuple[Obstacle, ...] = ()
     rates: Array | None = None
     targets: Array | None = None
+    route: Drive | None = None
+
+    @property
+    def knot_times(self) -> Array:
+        if self.route is None:
+            return self.task.knot_times
+        return np.linspace(0, self.route.times[-1], _ROUTE_KNOTS + 1)[1:]
+
+    def nearness(self, batch: Motion) -> Array:
+        """Residuals that keep a route's candidates away from the obstacles."""
+        return nearness(batch, len(self.obstacles) * (self.route is not None))
 
     @cached_property
     def first_targets(self) -> Array:
@@ -90,7 +105,8 @@ class Problem:
             verdict, diverged = self.task.judge(motion), motion.diverged
             passed = (verdict.passed & ~diverged).reshape(cases, -1)
             cost = np.where(diverged, DIVERGED, verdict.penalty).reshape(cases, -1).mean(axis=0)
-        robust = passed.all(axis=0)
+            near = np.nan_to_num(self.nearness(motion)).max(axis=0, initial=0).reshape(cases, -1)
+        robust, cost = passed.all(axis=0) & (near[0] < TOUCHING), cost + near.mean(axis=0)
         if self.cost:
             for index in np.flatnonzero(robust):
                 columns = range(index, passed.size, len(robust))

@@ -16,7 +16,9 @@ from swinglab.tail.model.tail import ModelName, Tail
 from swinglab.tail.planning.annealing import anneal
 from swinglab.tail.planning.controller import Controller
 from swinglab.tail.planning.grips import Grip
+from swinglab.tail.planning.handling.search import handled, may_be_routed, routed
 from swinglab.tail.planning.handling.staging import staged
+from swinglab.tail.planning.handling.tasks import Handling
 from swinglab.tail.planning.scoring import Cost, Problem, Scores
 from swinglab.tail.planning.splines import evolve
 from swinglab.tail.planning.strength import require_strength
@@ -153,8 +155,7 @@ def search(
     if not obstacles and not np.any(problem.rates):  # Either might help the motors.
         require_strength(task, tail, angles)
     best, evaluations, stop_at = None, 0, limit
-    while True:
-        drive, scores = next(batches)
+    for drive, scores in batches:
         evaluations += len(scores.cost)
         best = _best(problem, drive, scores, best)
         best = replace(best, evaluations=evaluations, max_evaluations=limit)
@@ -166,6 +167,8 @@ def search(
             return best
         if cancelled():
             return replace(best, cancelled=True)
+    assert best is not None
+    return best
 
 
 def _batches(problem: Problem, method: Method, seed: int) -> Iterator[tuple[Drive, Scores]]:
@@ -173,7 +176,10 @@ def _batches(problem: Problem, method: Method, seed: int) -> Iterator[tuple[Driv
         raise InputError(f"a search takes up to {MAX_LINKS} links, not {problem.tail.size}")
     require_known("method", method, BUDGETS)
     if method == "spline":
-        return evolve(problem, np.random.default_rng(seed))
+        generator = routed if may_be_routed(problem) else evolve
+        if isinstance(problem.task, Handling):
+            generator = handled
+        return generator(problem, np.random.default_rng(seed))
     if not isinstance(problem.task, Pose):
         raise InputError(f"the on-off method is for a pose, not for a {problem.task.kind}")
     return anneal(problem, np.random.default_rng(seed))

@@ -13,6 +13,7 @@ import numpy as np
 
 from swinglab.arrays import Array
 from swinglab.tail.model.drive import Drive
+from swinglab.tail.model.ranges import bounded
 from swinglab.tail.planning.guesses import Guess, guess, swing_shapes
 from swinglab.tail.planning.least_squares import (
     Smooth,
@@ -23,6 +24,7 @@ from swinglab.tail.planning.least_squares import (
 )
 from swinglab.tail.planning.scoring import Problem, Scores
 from swinglab.tail.planning.tasks import Strike
+from swinglab.trajectory import Trajectory
 
 POPULATION = 24
 CASES = 4
@@ -96,7 +98,7 @@ def descend(
 
     def residuals_after(changes: Array) -> Array:
         motion = problem.run(spline_drives(problem, targets + changes.T), cases=1)
-        return residuals(problem.task, motion, like_first=True)
+        return np.vstack((residuals(problem.task, motion, True), problem.nearness(motion)))
 
     for _ in range(_DESCENT_STEPS):
         with np.errstate(all="ignore"):
@@ -104,7 +106,7 @@ def descend(
             candidates = targets + trial_steps(linear, POPULATION, _LONGEST_STEP).T
             drive = spline_drives(problem, candidates)
             motion = problem.run(drive, cases=1)
-            costs = squares(residuals(problem.task, motion))
+            costs = squares(np.vstack((residuals(problem.task, motion), problem.nearness(motion))))
         scores = problem.score(motion, cases=1)
         if scores.passed.any():
             scores = problem.score(problem.run(drive, CASES), CASES)
@@ -137,7 +139,16 @@ def _strategy(first: Guess, random: np.random.Generator) -> Any:
 def spline_drives(problem: Problem, candidates: Array) -> Drive:
     """A cubic that is at rest at both ends is a smoothstep."""
     task, start = problem.task, problem.first_targets
-    targets = candidates.T.reshape(len(task.knot_times), len(start), -1)
+    targets = candidates.T.reshape(len(problem.knot_times), len(start), -1)
+    if route := problem.route:
+        assert route.rates is not None
+        hats = np.eye(len(targets) + 1)[:, 1:]
+        basis = Trajectory(np.append(0, problem.knot_times), hats, 0 * hats)
+        values, rates = (
+            known[..., None] + np.tensordot(basis.sample(route.times, order), targets, 1)
+            for order, known in enumerate((route.values, route.rates))
+        )
+        return Drive(route.times, *bounded(problem.tail, route.times, values, rates))
     values = np.concatenate((np.broadcast_to(start[:, None], targets[:1].shape), targets))
     joints = problem.tail.joints
     values = np.clip(values, joints.least_target[:, None], joints.most_target[:, None])

@@ -1,0 +1,129 @@
+"""The plan of a carry: into the hook, up, across, down, and out again."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from swinglab.arrays import Array
+from swinglab.errors import InfeasibleError
+from swinglab.tail.model.scene import Branch
+from swinglab.tail.planning.handling.feedforward import Load, joint_torques, targets_along
+from swinglab.tail.planning.handling.hooks import Hook, Laden, best_poses, freed_poses
+from swinglab.tail.planning.handling.routes import find_route, smoothstep, timed
+from swinglab.tail.planning.handling.space import Space, fitted
+from swinglab.tail.planning.handling.tasks import Carry, Phase
+from swinglab.tail.planning.scoring import Problem
+
+CAUTION = 4.0
+"""How many times more slowly the tail moves where it has no room."""
+_HEIGHT = 2.5
+"""How high the object is lifted, over the least that the task asks for."""
+
+
+class NoWayError(InfeasibleError):
+    """One attempt at a plan has failed. Another may not."""
+
+
+class _Spot(NamedTuple):
+    """The poses with the hook loose around the handle, just touching it, and lifting it."""
+
+    loose: Array
+    touching: Array
+    lifted: Array
+
+
+def route_to(
+    space: Space, start: Array, goals: Array, random: np.random.Generator, aim: str
+) -> Array:
+    if not len(goals):
+        raise NoWayError(f"no pose was found that is clear of the obstacles, for the tail {aim}")
+    if (route := find_route(space, start, goals, random)) is None:
+        raise NoWayError(f"no route was found round the obstacles, for the tail {aim}")
+    return route
+
+
+def _slack(problem: Problem, task: Carry) -> float:
+    """The hook passes midway between the handle and what the object stands on."""
+    thickness = 2 * problem.tail.links.radius[-2:].max()
+    if (slack := min(task.radius, task.rim - task.radius - thickness) / 2) < thickness / 8:
+        raise InfeasibleError(
+            f"the handle is {task.rim - task.radius:.3g} m above what the object stands on, which "
+            f"is too little for a tail that is {thickness:.3g} m thick to pass under it"
+        )
+    return float(slack)
+
+
+def _spot(laden: Laden, shape: Hook, task: Carry, loose: Array) -> _Spot:
+    (centre,), (tilt,) = shape.placed(laden.tail.places(loose[None], axis=1))
+    poses = [loose]
+    for height in (shape.slack, shape.slack + _HEIGHT * task.lift):
+        aim = shape.aim(laden.tail, centre + 1j * height, tilt)
+        poses.append(fitted(aim, poses[-1][None], laden.low, laden.high)[0][0])
+    return _Spot(*poses)
+
+
+def _require_strength(laden: Laden, pose: Array, name: str) -> None:
+    needed = abs(joint_torques(laden.tail, pose[None], laden.load(pose[None])))[0]
+    joint = int((needed / (most := laden.tail.joints.torque)).argmax())
+    if needed[joint] > most[joint]:
+        raise NoWayError(
+            f"the motors are too weak: holding the object at {name} takes {needed[joint]:.3g} N m "
+            f"at joint {joint + 1}, whose limit is {most[joint]:g} N m"
+        )
+
+
+def carry_targets(
+    problem: Problem, task: Carry, times: Array, side: int, random: np.random.Generator
+) -> Array:
+    """The servo targets at evenly spaced times, with the hook curled to one side.
+
+    Raises NoWayError if a part of the plan is not found.
+    """
+    tail, start, thing, slack = problem.tail, problem.start, task.branch, _slack(problem, task)
+    set_down: Branch = replace(thing, position=task.destination)
+    before, after = (Space(tail, (each, *problem.obstacles)) for each in (thing, set_down))
+    if task.in_hand:
+        shape = Hook.bearing_now(tail, start, thing, slack)
+    else:
+        shape = Hook.around(tail, task.radius, slack, side)
+    laden = Laden(tail, problem.obstacles, shape, thing)
+    approach, pick = np.array([start, start]), _Spot(start, start, start)
+    if not task.in_hand:
+        goals = best_poses(before, shape.aim(tail, thing.centre), start, random, shape)
+        approach = route_to(before, start, goals, random, "to wrap the object")
+        pick = _spot(laden, shape, task, approach[-1])
+        _require_strength(laden, pick.touching, "its place")
+    tilt = shape.placed(tail.places(pick.loose[None], axis=1))[1][0]
+    goals = best_poses(after, shape.aim(tail, set_down.centre, tilt), pick.loose, random, shape)
+    spots = [_spot(laden, shape, task, goal) for goal in goals]
+    goals = np.array([spot.lifted for spot in spots])
+    across = route_to(laden, pick.lifted, goals, random, "to bring it to its destination")
+    put = spots[int(abs(goals - across[-1]).max(axis=1).argmin())]
+    _require_strength(laden, put.touching, "its destination")
+    goals = freed_poses(after, set_down, task.clearance, put.loose, random)
+    leave = route_to(after, put.loose, goals, random, "to let go")
+
+    def shares(phase: Phase, first: float, last: float) -> Array:
+        """How far the times are through a part of a phase."""
+        return ((times - phase.start) / (phase.end - phase.start or 1e-9) - first) / (last - first)
+
+    def along(space: Space, route: Array, shares: Array) -> Array:
+        return np.asarray(timed(space, route, shares, CAUTION) - route[0])
+
+    def move(first: Array, last: Array, shares: Array) -> Array:
+        return np.outer(smoothstep(shares), last - first)
+
+    # A soft servo takes the weight over, and hands it back, while the hook stands still.
+    approaching, lifting, carrying, setting, leaving = task.phases
+    poses = start + along(before, approach, shares(approaching, 0, 0.94))
+    poses += move(pick.loose, pick.touching, shares(lifting, 0, 0.25))
+    poses += move(pick.touching, pick.lifted, shares(lifting, 0.5, 0.9))
+    poses += along(laden, across, shares(carrying, 0, 1))
+    poses += move(put.lifted, put.touching, shares(setting, 0.05, 0.4))
+    poses += move(put.touching, put.loose, shares(setting, 0.6, 0.8))
+    poses += along(after, leave, shares(leaving, 0, 0.75))
+    borne = np.maximum(smoothstep(shares(lifting, 0.2, 0.55)), task.in_hand)
+    borne -= smoothstep(shares(setting, 0.35, 0.65))
+    link, masses, places = laden.load(poses)
+    return targets_along(tail, poses, times[1], Load(link, borne * masses, places))

@@ -163,16 +163,27 @@ class Cables:
     def compliances(self) -> Array:
         """By tendon and span, how far it stretches while its guides hold it fast (m/N).
 
-        That is its share of the cable's compliance, or the least that the step can follow.
+        A tendon's spans share its cable's compliance and half of its winch's. The softer they are,
+        the less `friction_armatures` they need. But if they gave way more than the whole tendon
+        does, friction could drive the tail.
+        """
+        tendons = self._tendons
+        lengths, _ = self._spans(self._joint_frames(np.zeros(self._tail.dof))[0])
+        whole = 1 / tendons.cable_stiffness + 0.5 / tendons.winch_stiffness
+        return np.asarray(whole * lengths / self.straight[:, None])
+
+    @cached_property
+    def friction_armatures(self) -> Array:
+        """The inertia that each joint gains if the guides have friction (kg m²).
+
+        A span that is held is a stiff spring across its joint. As in an implicit integrator, an
+        inertia in proportion to the step squared keeps that stable, where damping alone cannot.
         """
         tail, links = self._tail, self._tail.links
-        lengths, _ = self._spans(self._joint_frames(np.zeros(tail.dof))[0])
-        share = lengths / self.straight[:, None] / self._tendons.cable_stiffness
-        # A joint has the least inertia when its neighbours turn the other way.
-        inertia = links.armature + (links.inertia - links.moment**2 / links.mass) / 4
-        levers = ((self.after**2).sum(axis=-1) * self.crosses).sum(axis=0)
-        least = tail.step**2 * levers / (4 * inertia + 2 * tail.step * links.damping)
-        return np.asarray(np.maximum(share, least))
+        longest_levers = np.linalg.norm(self.after, axis=-1) * self.crosses
+        stiffness = (longest_levers**2 / self.compliances).sum(axis=0)
+        lacking = tail.step**2 * stiffness / 2 - tail.step * links.damping / 2 - links.armature
+        return np.repeat(np.maximum(lacking, 0), tail.axes)
 
     def span_tensions(
         self, angles: Array, rates: Array, tensions: Array, previous: Array, step: float

@@ -182,7 +182,7 @@ class Tail(Parameters):
             raise InputError(
                 f"the tendons are too stiff for a step of {self.step:g} s, at "
                 f"{tendons.stiffness:.4g} N/m with their winches: set step to {step:g}, lower "
-                "tendons.servo_stiffness or tendons.cable_stiffness, or give the joints more damping"
+                "tendons.servo_stiffness or tendons.cable_stiffness, or raise dampings"
             )
 
     def _check_servo(self) -> None:
@@ -305,7 +305,7 @@ class Tail(Parameters):
     def hanging(self) -> Array:
         """The joint angles of a tail that points straight along -y, as far as its ranges let it.
 
-        With tendons, the passive joints are where their springs and their weight bring them to rest.
+        With tendons, the passive joints are where their springs and the weight let them rest.
         """
         return self._sagging.copy() if self.tendons.count else self._straight_down
 
@@ -388,7 +388,29 @@ class Tail(Parameters):
             **self._range_columns(),
             **self._motor_columns(torque, rating),
         }
+        columns["most_stiffness"] = columns["most_damping"] = np.full(self.size, np.inf)
+        if self.tendons.count:
+            columns |= self._tendon_columns(columns)
         return np.rec.fromarrays(list(columns.values()), [(name, np.float64) for name in columns])
+
+    def _tendon_columns(self, links: dict[str, Array]) -> dict[str, Array]:
+        """End stops and contacts for links that may weigh a few grams, and yet are pulled hard.
+
+        The stops grow with the tendons' torque. Neither is stiffer than the step can follow.
+        """
+        tendons, step = self.tendons, self.step / 2
+        offsets = np.hypot(tendons.y, tendons.z or 0.0)
+        crosses = np.arange(self.size) < np.array(tendons.ends)[:, None]
+        pulls = (offsets * tendons.tension_limits) @ crosses * links["radius"]
+        stops = np.minimum(self.limit_stiffness * pulls, links["damping"] / self.step)
+        turning = links["inertia"] - links["moment"] ** 2 / links["mass"]
+        turning += links["armature"] + step * links["damping"]
+        mass = 1 / (1 / links["mass"] + (links["length"] / 2) ** 2 / turning)  # felt at its end
+        return {
+            "limit_stiffness": np.maximum(links["limit_stiffness"], stops),
+            "most_stiffness": mass / step**2,
+            "most_damping": mass / (4 * step),
+        }
 
     def _range_columns(self) -> dict[str, Array]:
         travel = np.where(np.arange(self.size) > 0, self.joint_limit, np.inf)

@@ -1,5 +1,6 @@
 """The tail and its scene as a MuJoCo model, in the tail's own axes, where y is up."""
 
+import cmath
 import math
 import warnings
 from collections.abc import Sequence
@@ -27,16 +28,19 @@ def tail_mjcf(
 
     Its joints are the body's, the tail's and then three slides for each free obstacle. If the tail
     has backlash, each of its joints is followed by one for its play. Its motors are the tail's
-    servos, which take target angles.
+    servos and then its winches, which take target angles. If the tendons have friction, a motor
+    follows for each of their spans, through which the engine applies it.
     """
     if tail.size > MAX_LINKS:
         raise InputError(f"MuJoCo takes up to {MAX_LINKS} links, not {tail.size}")
-    names = names or [str(j) for j in range(tail.dof)]
-    joints = list(zip(names, tail.joints, strict=True))
+    names = names or [str(j) for j in range(tail.inputs)]
+    joints = list(zip(names[: tail.dof], tail.joints, strict=True))
+    cables, winches = _tendons(tail, names[tail.dof :])
     stops = (_end_stop(*each, has_play(tail)) for each in joints)
     body = f"""<freejoint/><inertial pos="0 0 0" mass="{scene.body_mass}"
                diaginertia="{_text([scene.body_inertia] * 3)}"/>"""
-    held = tail.holding_targets(tail.hanging)
+    idle = np.zeros(len(winches) - tail.tendons.count)
+    held = np.append(tail.holding_targets(tail.hanging), idle)
     pose = np.kron(tail.hanging, (1, 0)) if has_play(tail) else tail.hanging
     hanging = f'<key name="hanging" qpos="{_text(pose)}" ctrl="{_text(held)}"/>'
     # MuJoCo's default contacts are too soft to hold a grip, and its default friction creeps.
@@ -51,13 +55,13 @@ def tail_mjcf(
       </default>
       <worldbody>
         <body>{body if scene.body_mass and time >= scene.released_at else ""}
-          {"".join(_link(tail, i, names) for i in range(tail.size))}
+          {_guides(tail, 0)}{"".join(_link(tail, i, names) for i in range(tail.size))}
           <site name="tip" pos="{tail.lengths[-1]} 0 0"/>{"</body>" * tail.size}
         </body>
         {"".join(_obstacle(tail, each, is_free(each, time)) for each in scene.obstacles)}
       </worldbody>
-      <tendon>{"".join(stops) if end_stops else ""}</tendon>
-      <actuator>{"".join(_servo(*each) for each in joints)}</actuator>
+      <tendon>{"".join(stops) if end_stops else ""}{"".join(cables)}</tendon>
+      <actuator>{"".join(_servo(*each) for each in joints)}{"".join(winches)}</actuator>
       <keyframe>{hanging if scene == Scene() else ""}</keyframe>
     </mujoco>"""
 
@@ -71,7 +75,10 @@ def exported_mjcf(parameters: SimulatorParameters) -> str:
         )
     if tail.links.load.any():
         warnings.warn("MJCF has no friction that grows with the load: it is left out", stacklevel=2)
-    return tail_mjcf(tail, Scene(), names=list(map(escape, parameters.joint_names)))
+    if tail.tendons.friction:
+        warnings.warn("MJCF has no friction in a tendon's guides: it is left out", stacklevel=2)
+        tail = tail.updated({"tendons.friction": 0.0})
+    return tail_mjcf(tail, Scene(), names=list(map(escape, parameters.input_names)))
 
 
 def has_play(tail: Tail) -> bool:
@@ -88,6 +95,45 @@ def _servo(name: str, joint: Any) -> str:
       biasprm="0 {-joint.kp} {-joint.kd}" forcerange="{-most} {most}"/>"""
 
 
+def _guides(tail: Tail, link: int) -> str:
+    """The tendons' guides on a link, counted from 1, or on the base for 0."""
+    tendons, own = tail.tendons, tail.links[max(link - 1, 0)]
+    turn = 0.0 if link else tail.mount_angle
+    offsets = zip(tendons.ends, tendons.y, tendons.z or [0.0] * tendons.count, strict=True)
+    sites = ""
+    for number, (end, y, z) in enumerate(offsets, 1):
+        flat = complex(own.length / 2 if link else -own.length / 2, y * own.radius)
+        flat *= cmath.rect(1, turn)
+        sites += (
+            (link <= end)
+            * f"""<site name="guide_{number}_{link}" size="{own.radius / 12}"
+          pos="{_text((flat.real, flat.imag, z * own.radius))}" euler="0 0 {turn}"/>"""
+        )
+    return sites
+
+
+def _tendons(tail: Tail, names: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The tendons and their motors. A motor's gear is -1, so that a positive force pulls."""
+    tendons, stiffness, width = tail.tendons, tail.tendons.stiffness, tail.links.radius.min() / 20
+
+    def cable(name: str, number: int, guides: range) -> str:
+        sites = "".join(f'<site site="guide_{number}_{link}"/>' for link in guides)
+        return f'<spatial name="{name}" width="{width}" rgba="0.1 0.3 0.7 1">{sites}</spatial>'
+
+    cables, motors = [], []
+    for t, (name, end) in enumerate(zip(names, tendons.ends, strict=True)):
+        cables.append(cable(f"tendon_{t + 1}", t + 1, range(end + 1)))
+        motors.append(f"""<general name="{name}" tendon="tendon_{t + 1}" gear="-1"
+          gainprm="{stiffness * tendons.spool_radius}" biastype="affine"
+          biasprm="{-stiffness * tail.cables.straight[t]} {-stiffness} 0"
+          forcerange="0 {tendons.tension_limits[t]}"/>""")
+    for number, end in enumerate(tendons.ends if tendons.friction else (), 1):
+        for i in range(end):
+            cables.append(cable(f"span_{number}_{i + 1}", number, range(i, i + 2)))
+            motors.append(f'<motor tendon="span_{number}_{i + 1}" gear="-1"/>')
+    return cables, motors
+
+
 def _text(numbers: Any) -> str:
     return " ".join(str(float(each)) for each in numbers)
 
@@ -99,16 +145,18 @@ def _link(tail: Tail, i: int, names: Sequence[str]) -> str:
     inertia = link.inertia - link.mass * centre**2
     axial = min(link.axial, 1.999 * inertia)  # MuJoCo refuses more, as of a link that is stubby
     own = zip(names[i * tail.axes :], _AXES[::-1][: tail.axes], strict=False)
-    joints = (_joint(name, axis, link, has_play(tail)) for name, axis in own)
+    extra = tail.cables.friction_armatures[i * tail.axes] if tail.tendons.friction else 0.0
+    joints = (_joint(name, axis, link, extra, has_play(tail)) for name, axis in own)
     return f"""<body {place}>{"".join(joints)}
       <inertial pos="{centre} 0 0" mass="{link.mass}" diaginertia="{axial} {inertia} {inertia}"/>
       <geom type="capsule" fromto="0 0 0 {link.length} 0 0" size="{link.radius}"
-            contype="1" conaffinity="0"/>"""
+            contype="1" conaffinity="0"/>{_guides(tail, i + 1)}"""
 
 
-def _joint(name: str, axis: str, link: Any, play: bool) -> str:
+def _joint(name: str, axis: str, link: Any, extra_armature: float, play: bool) -> str:
     motor = f"""<joint name="{name}" axis="{axis}" damping="{link.damping + link.back_emf}"
-      armature="{link.armature}" stiffness="{link.spring}" frictionloss="{link.dry}"/>"""
+      armature="{link.armature + extra_armature}" stiffness="{link.spring}"
+      frictionloss="{link.dry}"/>"""
     half = max(link.backlash / 2, 1e-6)
     # Two joints on one axis need some inertia of their own, and grease keeps the play from ringing.
     inertia = _PLAY_INERTIA * (link.armature or link.inertia)

@@ -11,7 +11,8 @@ from swinglab.tail.model.scene import Scene
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.simulation.mjcf import has_play, is_free, tail_mjcf
 from swinglab.tail.simulation.motion import DivergedError, Motion, recorded
-from swinglab.tail.simulation.rollout import check_size, step_size
+from swinglab.tail.simulation.mujoco_tendons import MujocoTendons
+from swinglab.tail.simulation.rollout import check_columns, check_size, step_size
 
 mujoco = import_optional("mujoco", "the tail in MuJoCo")
 
@@ -28,17 +29,21 @@ def mujoco_model(tail: Tail, scene: Scene, time: float = 0.0, end_stops: bool = 
 
 def set_motors(model: Any, tail: Tail, drive: Drive) -> None:
     """Make the motors take `controls`: as servos if the drive has targets, and within its share."""
-    joints, servo = tail.joints, drive.rates is not None
+    motors, servo, winches = tail.motors, drive.rates is not None, slice(tail.dof, tail.inputs)
+    bias, forces = model.actuator_biasprm[: tail.inputs], model.actuator_forcerange[: tail.inputs]
     model.actuator_gainprm[:, 0] = 1.0
-    model.actuator_biasprm[:, 1] = -joints.kp * servo
-    model.actuator_biasprm[:, 2] = -joints.kd * servo
-    model.actuator_forcerange[:] = np.outer(drive.torque_share * joints.torque, (-1, 1))
+    bias[:, 1], bias[:, 2] = -motors.kp * servo, -motors.kd * servo
+    forces[:] = np.outer(drive.torque_share * motors.torque, (-1, 1))
+    # A winch's actuator moves by its cable's length, from that of the straight tail, and only pulls.
+    bias[winches, 1] /= tail.tendons.spool_radius
+    bias[winches, 0] = -bias[winches, 1] * model.actuator_length0[winches]
+    forces[winches, 0] = 0.0
 
 
 def controls(tail: Tail, drive: Drive, times: Array) -> Array:
     """The part of each motor's torque that does not depend on the state, at each time."""
     if targets := drive.trajectory:
-        return tail.joints.kp * targets.sample(times) + tail.joints.kd * targets.sample(times, 1)
+        return tail.motors.kp * targets.sample(times) + tail.motors.kd * targets.sample(times, 1)
     return drive.values[np.searchsorted(drive.times, times + 1e-9) - 1]
 
 
@@ -58,7 +63,7 @@ class MujocoEngine:
         self._plays = self._play_rates = np.zeros(tail.dof)
         joints = tail.joints
         self._gears = (joints.dry, joints.load, joints.back_emf) if joints.load.any() else None
-        self._force = np.zeros(3)
+        self._force, self._spans = np.zeros(3), np.zeros(sum(tail.tendons.ends))
         self._base = np.eye(13)[9]
         self._bodies = np.array([np.append(each.point, np.zeros(3)) for each in scene.obstacles])
         self._bodies = self._bodies.reshape(-1, 6)
@@ -68,12 +73,12 @@ class MujocoEngine:
         self._force = force
 
     def save(self) -> Array:
-        state = np.concatenate((self._angles, self._rates, self._base, self._bodies.ravel()))
-        return state[:, None]
+        parts = self._angles, self._rates, self._base, self._bodies.ravel(), self._spans
+        return np.concatenate(parts)[:, None]
 
     def load(self, state: Array, taken: int) -> None:
-        sizes = np.cumsum((self.tail.dof, self.tail.dof, len(self._base)))
-        angles, rates, self._base, bodies = np.split(state.flatten(), sizes)
+        sizes = np.cumsum((self.tail.dof, self.tail.dof, len(self._base), self._bodies.size))
+        angles, rates, self._base, bodies, self._spans = np.split(state.flatten(), sizes)
         self.taken, self._bodies = taken, bodies.reshape(-1, 6)
         self._enter(angles, rates)
 
@@ -99,6 +104,7 @@ class MujocoEngine:
         self._model = model = mujoco_model(self.tail, scene, time)
         self._data = data = mujoco.MjData(model)
         self._released = self._releases_so_far
+        self._tendons = MujocoTendons(self.tail, model, data) if len(self._spans) else None
         self._floating = bool(model.jnt_type[0] == mujoco.mjtJoint.mjJNT_FREE)
         self._free = [o for o, each in enumerate(scene.obstacles) if is_free(each, time)]
         parts = 1 + has_play(self.tail)
@@ -150,15 +156,27 @@ class MujocoEngine:
             )
         if tail.speed_limit:
             room = np.array([-1, 1]) * tail.speed_limit - self._motor_rates[:, None]
-            model.actuator_forcerange[:] = most[:, None] * np.clip(room, -1, 1)
+            model.actuator_forcerange[: tail.dof] = most[:, None] * np.clip(room, -1, 1)
         if self._gears:
             dry, load, back_emf = self._gears
             self._frictions[:] = dry + load * abs(
-                data.actuator_force - back_emf * self._motor_rates
+                data.actuator_force[: tail.dof] - back_emf * self._motor_rates
             )
+
+    def _step(self) -> None:
+        model, data, tendons = self._model, self._data, self.tail.tendons
+        if self._tendons and tendons.friction:
+            mujoco.mj_step1(model, data)
+            mujoco.mj_fwdActuation(model, data)
+            self._tendons.rub(self._spans)
+            mujoco.mj_step2(model, data)
+        else:
+            mujoco.mj_step(model, data)
+        self.taken += 1
 
     def advance(self, drive: Drive, steps: int, stride: int = 1, since: float = 0.0) -> Motion:
         tail, scene = self.tail, self.scene
+        check_columns(tail, drive)
         check_size(steps, 1, tail.dof)
         times = np.arange(self.taken, self.taken + steps + 1, dtype=float) * self.step
         inputs = controls(tail, drive, np.maximum(times - since, 0))
@@ -167,6 +185,9 @@ class MujocoEngine:
         for o, obstacle in enumerate(scene.obstacles):
             pulls[:, o, : len(obstacle.position)] = obstacle.pull(times)
         joints = np.empty((3, len(times), tail.dof))
+        wound, targets = np.empty((2, len(times), tail.tendons.count)), None
+        if self._tendons and drive.rates is not None:
+            targets = inputs[:, tail.dof :] / tail.motors.kp[tail.dof :]
         bases, bodies = np.empty((len(times), 13)), np.empty((len(times), *self._bodies.shape))
         set_motors(self._model, tail, drive)
         for k in range(len(times)):
@@ -177,18 +198,20 @@ class MujocoEngine:
                 self._enter(self._angles, self._rates)
                 set_motors(self._model, tail, drive)
             self._apply_loads(pulls[k], most)
-            self._data.ctrl[:] = inputs[k]
+            self._data.ctrl[: tail.inputs] = inputs[k]
             if k == steps:
                 mujoco.mj_fwdPosition(self._model, self._data)
                 mujoco.mj_fwdVelocity(self._model, self._data)
                 mujoco.mj_fwdActuation(self._model, self._data)
             else:
-                mujoco.mj_step(self._model, self._data)
-                self.taken += 1
-            joints[2, k] = self._data.actuator_force
+                self._step()
+            joints[2, k] = self._data.actuator_force[: tail.dof]
+            if self._tendons:
+                wound[:, k] = self._tendons.read(None if targets is None else targets[k])
             if not abs(self._rates).max() * self.step < 1:  # before MuJoCo resets itself
                 raise DivergedError(f"the simulation diverged in MuJoCo at {times[k]:.3g} s")
         kept = np.minimum(np.arange(0, steps + stride, stride), steps)
-        return recorded(
-            tail, scene, self.step, times[kept], list(joints[:, kept]), bases[kept], bodies[kept]
-        )
+        if self._tendons and steps and not tail.tendons.friction:
+            self._spans = np.repeat(wound[1, -2], tail.tendons.ends)
+        moving = bases[kept], bodies[kept], list(wound[:, kept]) if self._tendons else []
+        return recorded(tail, scene, self.step, times[kept], list(joints[:, kept]), *moving)

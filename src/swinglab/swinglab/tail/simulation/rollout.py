@@ -112,8 +112,8 @@ def _constants(tail: Tail, scene: Scene, step: float) -> tuple[Any, Any]:
 
 
 @functools.lru_cache(maxsize=16)
-def _tendon_tables(tail: Tail) -> tuple[NDArray[np.void], NDArray[np.void]]:
-    """The kernel's records of the winches, and of all their spans end to end."""
+def _tendon_tables(tail: Tail) -> tuple[NDArray[np.void], NDArray[np.void], Array]:
+    """The kernel's records of the winches and of all their spans, and the friction's armatures."""
     tendons, cables = tail.tendons, tail.cables
     winches, spans = np.zeros(tendons.count, _WINCH), np.zeros(sum(tendons.ends), _SPAN)
     winches["first"], winches["end"] = np.cumsum(tendons.ends) - tendons.ends, tendons.ends
@@ -122,7 +122,7 @@ def _tendon_tables(tail: Tail) -> tuple[NDArray[np.void], NDArray[np.void]]:
     winches["servo_stiffness"] = tendons.winch_stiffness
     spans["before"], spans["after"] = cables.before[cables.crosses], cables.after[cables.crosses]
     spans["compliance"] = cables.compliances[cables.crosses]
-    return winches, spans
+    return winches, spans, cables.friction_armatures
 
 
 def _aligned(*shape: int) -> Array:
@@ -251,7 +251,7 @@ class Rollouts:
         cables, wound = None, ()
         if count := self.tail.tendons.count:
             wound = tuple(_aligned(2, len(samples), count, self._columns))
-            cables = (*_tendon_tables(self.tail), self._spans, *wound)
+            cables = (_tendon_tables(self.tail), self._spans, *wound)
         values = self._in_lanes(drive.values)
         slopes = values if drive.rates is None else self._in_lanes(drive.rates)
         shared = (

@@ -52,20 +52,21 @@ def _limited(force: Any, most: Any) -> Any:
 
 
 @inlined
-def _force(obstacle: Any, step: float, reach: float, gap: Any, u: Any, shear: Any, mu: Any) -> Any:
+def _force(spring: Any, step: float, reach: float, gap: Any, u: Any, shear: Any, mu: Any) -> Any:
     """The force on a link that is at `gap` and moves at `u`, and the new stretch of its friction.
 
     Friction is a spring, stretched by `shear`, that slips at Coulomb's limit.
     """
+    stiffness, damping = spring
     distance = sqrt(dot(gap, gap) + 1e-30)
     depth, n = reach - distance, times(1.0 / distance, gap)
     closing = dot(u, n)
-    normal = obstacle.stiffness * depth - obstacle.damping * closing
+    normal = stiffness * depth - damping * closing
     normal = where_positive(depth, where_positive(normal, normal))
     slide, most = along(u, -closing, n), mu * normal
-    shear = along(along(shear, -dot(shear, n), n), -0.5 * obstacle.stiffness * step, slide)
+    shear = along(along(shear, -dot(shear, n), n), -0.5 * stiffness * step, slide)
     shear = _limited(times(clip(1e30 * most, 0.0, 1.0), shear), most)
-    drag = along(shear, -where_positive(most, 0.5 * obstacle.damping + 0.0 * most), slide)
+    drag = along(shear, -where_positive(most, 0.5 * damping + 0.0 * most), slide)
     return along(_limited(drag, most), normal, n), shear
 
 
@@ -102,8 +103,12 @@ def touch(spatial: Any, k: int, links: Any, obstacles: Any, s: Any, arrays: Any,
                     reach = link.radius
                     share, gap = _nearest_to_box(obstacle.half, r, d)
                 moving, stuck = along(u, share, swing), read(shears, row, b)
+                spring = (
+                    min(obstacle.stiffness, link.most_stiffness),
+                    min(obstacle.damping, link.most_damping),
+                )
                 force, shear = _force(
-                    obstacle, s.step, reach, gap, moving, stuck, traits[FRICTION, b]
+                    spring, s.step, reach, gap, moving, stuck, traits[FRICTION, b]
                 )
                 total, force = plus(total, force), times(traits[LIGHTNESS, b], force)
                 store(work, i, F, plus(load(work, i, F), force))

@@ -68,8 +68,8 @@ def advance(
     inputs: values and rates of the drive (knot, joint), traits, and added torques (joint);
     state: angles and rates (joint), the base, the obstacles, and the stretch of each contact;
     record: angles, rates, torques, the base and the obstacles, each by sample;
-    cables: None without tendons, so that only they compile their code; or the winches and the
-    spans as records, each span's tension, and the record of the winches' angles and tensions.
+    cables: None without tendons, so that only they compile their code; or their tables,
+    each span's tension, and the record of the winches' angles and tensions.
     """
     links, joints, obstacles = tables
     values, slopes = in_lanes(inputs[0], width), in_lanes(inputs[1], width)
@@ -81,8 +81,8 @@ def advance(
     all_bodies, work = in_lanes(record[4], width), in_lanes(scratch, width)
     arrays, touching = (work, traits, base, q, v), len(obstacles) > 0
     if cables is not None:
-        winches, spans, span_tensions = cables[0], cables[1], in_lanes(cables[2], width)
-        all_winches, all_tensions = in_lanes(cables[3], width), in_lanes(cables[4], width)
+        (winches, spans, armatures), span_tensions = cables[0], in_lanes(cables[1], width)
+        all_winches, all_tensions = in_lanes(cables[2], width), in_lanes(cables[3], width)
     first, last, stride = steps
     knot, servo = 0, s.servo
     sample, due = 0, first
@@ -149,7 +149,7 @@ def advance(
                     phi, w = phi + angle, w + rate
                     planar.place_link(links[j], work, j, phi, w)
             if cables is not None:
-                tendons.place_joints(len(joints), work, q, b)
+                tendons.prepare_joints(armatures, s, arrays, b)
                 for t in range(len(winches)):
                     winch, j = winches[t], len(joints) + t
                     command = values[knot, j, b]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
 from swinglab.tail.model.cables import TINY
-from swinglab.tail.model.kernel.lanes import clip, sqrt
+from swinglab.tail.model.kernel.lanes import clip, sqrt, where_positive
 from swinglab.tail.model.kernel.layout import (
     COS,
     GAIN,
@@ -19,6 +19,7 @@ from swinglab.tail.model.kernel.layout import (
     SIN,
     STRENGTH,
     TENDON_FRICTION,
+    E,
     inlined,
 )
 from swinglab.tail.model.kernel.vectors import cross, dot, minus, plus, polar, polynomial, times
@@ -104,9 +105,14 @@ def _hold(axes: int, winch: Any, spans: Any, step: float, arrays: Any, b: int) -
 
 
 @inlined
-def place_joints(count: int, work: Any, q: Any, b: int) -> None:
-    for j in range(count):
+def prepare_joints(armatures: Any, s: Any, arrays: Any, b: int) -> None:
+    """Note each joint's cosine and sine, and add the inertia that keeps friction stable."""
+    work, traits, _, q, _ = arrays
+    rubbing = where_positive(traits[TENDON_FRICTION, b], traits[LIGHTNESS, b])
+    for j in range(len(armatures)):
         work[j, COS], work[j, SIN] = polar(1.0, q[j, b])
+        if s.rubbing:
+            work[j, E] += rubbing * armatures[j]
 
 
 @inlined

@@ -4,13 +4,19 @@ import numpy as np
 
 from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError, SwinglabError
+from swinglab.tail.control.handling.judging import CarryJudge, ReleaseJudge
 from swinglab.tail.control.judging import Judge
 from swinglab.tail.model.drive import Drive
 from swinglab.tail.model.ranges import within_range
+from swinglab.tail.model.scene import Obstacle, link_gaps
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.planning.controller import Controller
 from swinglab.tail.planning.grips import Grip, Suspend
 from swinglab.tail.planning.handling.feedforward import servo_lead
+from swinglab.tail.planning.handling.routes import smoothstep
+from swinglab.tail.planning.handling.staging import holds
+from swinglab.tail.planning.handling.tasks import Carry, Handling
+from swinglab.tail.planning.tasks import Task
 from swinglab.tail.settings import ControllerSearchParameters
 from swinglab.tail.simulation.motion import Motion
 from swinglab.tail.simulation.playback import play
@@ -58,6 +64,8 @@ class Execution:
         self.grips = isinstance(task, Grip)
         if self.grips:
             require_targets(parameters, f"a {task.kind}", "to squeeze the branch and feel it")
+        if isinstance(task, Handling):
+            require_targets(parameters, f"a {task.kind}", "to feel what the tail holds")
         self._task, self._parameters, self.no_feedback = task, parameters, ""
         if parameters.send != "targets":
             self.no_feedback = "it needs send: targets"
@@ -68,7 +76,7 @@ class Execution:
             end = max(end, drive.times[-1] + _SETTLE)
         self._expected = play(controller, end).require_stable()
         self.command = _command(drive, self._expected, parameters.send)
-        self.judge = Judge(task, self._expected, self.command.sample(task.duration))
+        self.judge = _judge(task, self._expected, self.command)
         self.duration = self.judge.duration = max(end, self.judge.duration)
 
     def lead_in(self, angles: Array, rates: Array, targets: Array | None = None) -> float:
@@ -82,21 +90,68 @@ class Execution:
         """
         start, limits = self._expected.angles[0], self._parameters
         names, errors = limits.joint_names, abs(angles - start)
-        if abs(rates[joint := abs(rates).argmax()]) > limits.rest_rate:
+        planned = self._expected.rates[0]
+        if (excess := abs(rates - planned))[joint := excess.argmax()] > limits.rest_rate:
+            origin = (
+                f"{planned[joint]:.3g} rad/s" if abs(planned).max() > limits.rest_rate else "rest"
+            )
             raise InfeasibleError(
-                f"a controller starts from rest, but {names[joint]} turns at "
+                f"the controller starts from {origin}, but {names[joint]} turns at "
                 f"{rates[joint]:.3g} rad/s"
             )
-        if errors[joint := errors.argmax()] > max(limits.tracking_limit, limits.start_tolerance):
+        held = [each for each in self._expected.scene.obstacles if holds(limits.tail, start, each)]
+        # A lead-in would drag along what the tail holds.
+        furthest = max(limits.tracking_limit * (not held), limits.start_tolerance)
+        if errors[joint := errors.argmax()] > furthest:
             raise InfeasibleError(
                 f"the controller was made for another start pose: {names[joint]} is at "
                 f"{angles[joint]:.3f} rad, not {start[joint]:.3f}; search again from here"
             )
+        if (
+            targets is not None
+            and isinstance(self._task, Handling)
+            and errors.max() <= limits.start_tolerance
+        ):
+            self._take_over(targets, held)
+            return 0.0
         if targets is not None and limits.send == "targets":
             self.command = _begun_at(limits.tail, self.command, targets + start - angles)
             errors = np.maximum(errors, abs(self.command.positions[0] - targets))
         furthest = float(errors[limits.tail.joints.torque > 0].max(initial=0))
         return 0.0 if furthest <= limits.start_tolerance else _LEAD_IN + furthest / _LEAD_IN_RATE
+
+    def _take_over(self, targets: Array, held: list[Obstacle]) -> None:
+        """Keep the part of the servos' present targets that makes up for the model's errors.
+
+        The part with which the hook squeezes a branch fades.
+        """
+        tail, command, start = self._parameters.tail, self.command, self._expected.angles[0]
+        kept = np.ones(tail.dof)
+        for thing in held if not (isinstance(self._task, Carry) and self._task.in_hand) else ():
+            gaps = link_gaps(thing, tail, start)
+            kept[(np.flatnonzero(gaps < gaps.min() + tail.links.radius)[0] + 1) * tail.axes :] = 0
+        shares = kept + np.outer(smoothstep(1 - command.times / (0.1 * command.end)), 1 - kept)
+        offsets = shares * (targets - command.positions[0])
+        rates = command.velocities.copy()
+        rates[1:-1] += np.gradient(offsets, command.times, axis=0)[1:-1]
+        self.command = within_range(
+            tail, Trajectory(command.times, command.positions + offsets, rates)
+        )
+        self.judge.note_targets(self.command)
+
+    def keeping_grip(self, time: float, angles: Array, targets: Array) -> Trajectory | None:
+        """The command that stops a carry or a release in these angles, or None for another task.
+
+        The servos keep their lead over the joints, which bears the load. They give up any of it
+        that is far more than planned, since that pushes against something.
+        """
+        if not isinstance(self._task, Handling):
+            return None
+        tail, planned = self._parameters.tail, self._expected
+        lead = (planned.torques[planned.since(time).start]) / tail.joints.kp
+        slack = 0.6 * abs(lead) + _ANGLE_SLACK + tail.joints.backlash
+        kept = np.clip(targets - angles, lead - slack, lead + slack)
+        return within_range(tail, Trajectory.holding(angles + kept, _HOLD_TIME))
 
     def expected(self, time: float, seen_at: float, seen: Array) -> Array:
         return carried_on(self._expected, time, seen_at, seen)
@@ -134,6 +189,13 @@ class Execution:
         if error > limits.tracking_limit and not self.under_load(time):
             raise StrayedError.at(time, error, limits.tracking_limit)
         return error
+
+
+def _judge(task: Task, expected: Motion, command: Trajectory) -> Judge:
+    if isinstance(task, Carry):
+        return CarryJudge(task, expected, command)
+    kind = ReleaseJudge if isinstance(task, Handling) else Judge
+    return kind(task, expected, command.sample(task.duration))
 
 
 def carried_on(motion: Motion, time: float, seen_at: float, seen: Array) -> Array:

@@ -28,6 +28,7 @@ from swinglab.tail.planning.tasks import (
 )
 from swinglab.tail.planning.verdict import Criterion
 from swinglab.tail.simulation.motion import Motion
+from swinglab.trajectory import Trajectory
 
 
 @dataclass(frozen=True)
@@ -141,6 +142,9 @@ class Judge:
             if self._trespass:
                 self._trespass.observe(time, angles)
 
+    def note_targets(self, sent: Trajectory) -> None:
+        """Hear of the servo targets that are in force from now on."""
+
     @property
     def failed_early(self) -> bool:
         """Whether the branch has turned out to be missing, so that there is no use in going on."""
@@ -152,7 +156,7 @@ class Judge:
 
     def finding(self, targets: Array) -> Finding:
         """`targets` are the servos' at the end of the task."""
-        task, times, subject = self._task, np.array(self._times), _subject(self._task)
+        task, times, subject = self._task, np.array(self._times), subject_of(self._task)
         sure = [self._trespass.criterion] if self._trespass else []
         if self.failed_early:
             missing = "the links passed through where the branch should be"
@@ -254,7 +258,7 @@ class Judge:
         return ", and ".join(unseen)
 
 
-def _subject(task: Task) -> str:
+def subject_of(task: Task) -> str:
     if not isinstance(task, TargetTask):
         return "the custom task" if isinstance(task, Custom) else f"the {task.kind}"
     return f"the {task.kind} at ({', '.join(f'{each:.3g}' for each in task.target)})"

@@ -42,12 +42,48 @@ class Replan(NamedTuple):
     expected: Motion
 
 
-class LiveController:
-    """Times count from the objective's start, and may be negative before it.
+class Commander:
+    """Base of the kinds of feedback, which keeps the servo targets that were sent.
 
-    Tell it each measurement with `observe`. Send the `command` of a `replan` if that is in time,
-    and then `commit` it. `targets` are the servos' present ones, if they are known.
+    Times count from the objective's start, and may be negative before it. Tell it each measurement
+    with `observe`. Send the `command` of a `replan` if that is in time, and then `commit` it.
+    `targets` are the servos' present ones, if they are known.
     """
+
+    def __init__(
+        self, tail: Tail, objective: Objective, time: float, angles: Array, targets: Array | None
+    ) -> None:
+        self._tail, self.objective = tail, objective
+        # Targets that no servo could be so far from are not the ones in force.
+        if targets is None or any(
+            abs(targets - angles) * tail.joints.kp > _STALLED * tail.joints.torque
+        ):
+            targets = tail.holding_targets(angles)
+        self._sent = Trajectory.holding(targets, time)
+
+    @property
+    def estimator(self) -> Estimator | None:
+        return None
+
+    @property
+    def sent(self) -> Trajectory:
+        """The servos' targets."""
+        return self._sent
+
+    def open_with(self, command: Trajectory, now: float) -> None:
+        """Hear of a command that was sent for the time from 0 on, to which the servos are led."""
+        self._sent = _spliced(self._sent, command, now, _HISTORY)
+
+    def commit(self, replan: Replan) -> None:
+        self._sent = _spliced(self._sent, replan.command, replan.start, _HISTORY)
+
+    def _joined(self, command: Trajectory, start: float, measured_at: float) -> Trajectory:
+        """What was sent until `start`, and then a command."""
+        return _spliced(self._sent, command, start, start - measured_at + _PAST)
+
+
+class LiveController(Commander):
+    """It learns the tail with a filter, and takes a Gauss-Newton step on the rest of its plan."""
 
     def __init__(
         self,
@@ -58,22 +94,15 @@ class LiveController:
         angles: Array,
         targets: Array | None = None,
     ) -> None:
-        self._tail, self.objective = tail, objective
+        super().__init__(tail, objective, time, angles, targets)
         # One filter does not find its way from soft servos to stiff ones, so a second starts there.
         begin = partial(Estimator, tail, objective.scene, noise, time, angles)
         self._estimators = [begin(), begin(Estimator.tuning.stiff_gain)]
         self._estimators[1].surprise = Estimator.tuning.stiff_surprise
-        # Targets that no servo could be so far from are not the ones in force.
-        if targets is None or any(
-            abs(targets - angles) * tail.joints.kp > _STALLED * tail.joints.torque
-        ):
-            targets = tail.holding_targets(angles)
-        self._sent = Trajectory.holding(targets, time)
         self._plan = objective.plan or TargetPlan(tail, self._sent)
 
     def open_with(self, command: Trajectory, now: float) -> None:
-        """Hear of a command that was sent for the time from 0 on, to which the servos are led."""
-        self._sent = _spliced(self._sent, command, now, _HISTORY)
+        super().open_with(command, now)
         if isinstance(self._plan, TargetPlan):
             self._plan = TargetPlan(self._tail, command)
 
@@ -82,11 +111,6 @@ class LiveController:
         """The filter that has explained the measurements best."""
         return min(self._estimators, key=lambda each: each.surprise)
 
-    @property
-    def sent(self) -> Trajectory:
-        """The servos' targets."""
-        return self._sent
-
     def observe(self, time: float, angles: Array) -> None:
         for each in self._estimators:
             each.update(time, angles, self._sent, self.objective.torque_share)
@@ -94,7 +118,7 @@ class LiveController:
         self._estimators = [each for each in self._estimators if not each.surprise > most]
 
     def commit(self, replan: Replan) -> None:
-        self._sent = _spliced(self._sent, replan.command, replan.start, _HISTORY)
+        super().commit(replan)
         self._plan = replan.plan
 
     def replan(self, start: float) -> Replan | None:
@@ -124,7 +148,7 @@ class LiveController:
         else:
             expected = predict(drive := plan.drive(start), acts + tuning.torque_span, 0.0).pick(0)
             command = as_targets(expected, drive.pick(0), start, self._sent.sample(start), tuning)
-        command = _spliced(self._sent, command, start, start - estimator.time + _PAST)
+        command = self._joined(command, start, estimator.time)
         return Replan(start, within_range(self._tail, command), plan, expected)
 
 

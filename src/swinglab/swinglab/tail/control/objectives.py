@@ -16,7 +16,8 @@ from swinglab.tail.model.tail import Tail
 from swinglab.tail.planning.catalogue import Scale
 from swinglab.tail.planning.controller import Controller
 from swinglab.tail.planning.grips import Grip, Suspend, Wrap
-from swinglab.tail.planning.least_squares import crossing, residuals
+from swinglab.tail.planning.handling.tasks import Carry, Handling
+from swinglab.tail.planning.least_squares import crossing, nearness, residuals
 from swinglab.tail.planning.tasks import Pose, Reach, Strike, obstacle_gaps
 from swinglab.tail.simulation.motion import Motion
 from swinglab.tail.simulation.playback import play
@@ -56,6 +57,15 @@ class _Planned(Objective):
         if self.torque_share < 1:
             motion = play(controller, self.task.duration).require_stable()
             self.plan = TorquePlan.of(motion, self.torque_share)
+        self._avoided = len(controller.obstacles)
+        if self._avoided:  # A controller that leans on things may go on doing so.
+            batch = play(controller, self.task.duration).require_stable().thinned(100).batch
+            self._avoided *= all(
+                obstacle_gaps(batch, -1 - n)[1].min() > 0 for n in range(self._avoided)
+            )
+
+    def _nearness(self, batch: Motion) -> Array:
+        return nearness(batch, self._avoided)
 
 
 def _calm(batch: Motion, samples: slice, weight: float) -> Array:
@@ -80,7 +90,8 @@ class _Reaching(_Planned):
 
     def residuals(self, batch: Motion, like_first: bool) -> Array:
         calm = _calm(batch, batch.since(self.task.ready_time), 1.0)
-        return np.vstack((residuals(self.task, batch), calm, _eased(batch, self.tuning.ease)))
+        eased = _eased(batch, self.tuning.ease)
+        return np.vstack((residuals(self.task, batch), calm, eased, self._nearness(batch)))
 
 
 class _Posing(_Planned):
@@ -94,7 +105,9 @@ class _Posing(_Planned):
         task, late = self.task, batch.since(self.task.duration - 3 * self.tuning.deadline_margin)
         errors = np.concatenate(batch.angles[late] - np.array(task.angles)[:, None])
         calm = _calm(batch, late, 2 / task.rate_tolerance)
-        return np.vstack((errors / task.angle_tolerance, calm, crossing(batch)))
+        return np.vstack(
+            (errors / task.angle_tolerance, calm, crossing(batch), self._nearness(batch))
+        )
 
 
 class _Striking(_Planned):
@@ -170,7 +183,22 @@ class _Gripping(_Copying):
         self._model = free.advance(controller.drive, round(self._end / free.step)).require_stable()
 
 
+class Following(_Planned):
+    """Keep each joint on its simulated motion, the `model`. `load` is the mass to be carried."""
+
+    def __init__(self, controller: Controller) -> None:
+        super().__init__(controller)
+        assert isinstance(self.plan, TargetPlan)
+        self.targets, self.model = (
+            self.plan.targets,
+            play(controller, self.task.duration).require_stable(),
+        )
+        self.load = self.task.object_mass if isinstance(self.task, Carry) else 0.0
+
+
 def objective_of(controller: Controller) -> Objective:
+    if isinstance(controller.task, Handling):
+        return Following(controller)
     kinds = {
         Reach: _Reaching,
         Strike: _Striking,

@@ -38,10 +38,13 @@ class Supervisor:
         self._sent = self._late = self._late_states = 0
         self._state_age = 0.0
 
-    def note(self, replan: Replan, estimator: Estimator, sent: bool, state_age: float = 0) -> None:
+    def note(
+        self, replan: Replan, estimator: Estimator | None, sent: bool, state_age: float = 0
+    ) -> None:
         """Hear of a replan, whether it was in time, and how late its joint state had come (s)."""
-        self._overloaded, self._implausible = estimator.overloaded, estimator.implausible
-        self._learned = estimator.learned
+        if estimator:
+            self._overloaded, self._implausible = estimator.overloaded, estimator.implausible
+            self._learned = estimator.learned
         if sent:
             self._sent, self._in_time_at = self._sent + 1, replan.start
             self.predictions.add(replan)
@@ -112,4 +115,5 @@ class Supervisor:
         if not self._sent:
             return f"without feedback, which was too late: {self._lateness}"
         late = f", but was too late {share:.0%} of the time: {self._lateness}"
-        return f"with feedback, which found {self._learned}{late * (share >= _NOTABLE)}"
+        found = f", which found {self._learned}" if self._learned else ""
+        return f"with feedback{found}{late * (share >= _NOTABLE)}"

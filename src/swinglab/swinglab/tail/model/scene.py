@@ -281,6 +281,12 @@ class Scene:
         """The same scene, in which nothing is ever let go."""
         return Scene(tuple(replace(each, mass=0.0, load=0.0) for each in self.obstacles))
 
+    @property
+    def waiting(self) -> "Scene":
+        """The scene before its time starts: only what is free from the first, and unloaded, moves."""
+        pairs = zip(self.obstacles, self.frozen.obstacles, strict=True)
+        return Scene(tuple(held if each.freed_at or each.load else each for each, held in pairs))
+
     def with_obstacles(self, obstacles: tuple[Obstacle, ...]) -> "Scene":
         """Add to the scene.
 

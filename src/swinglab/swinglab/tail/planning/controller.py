@@ -55,8 +55,10 @@ class Controller:
         if self.rates is not None:
             object.__setattr__(self, "rates", self.tail.per_joint("rates", self.rates))
         checked_model(self.model, self.tail)
-        if self.drive.values.shape[1:] != (self.tail.dof,):
-            raise InputError(f"each point of the drive needs {self.tail.dof} values, one a joint")
+        if self.drive.values.shape[1:] != (self.tail.inputs,):
+            raise InputError(
+                f"each point of the drive needs {self.tail.inputs} values, one a motor"
+            )
         if self.drive.times[-1] > self.task.duration:
             raise InputError(f"the drive must end within the task's {self.task.duration:g} s")
         if self.drive.torque_share > self.task.torque_share:

@@ -146,7 +146,10 @@ def search(
     if rates is not None:
         problem = replace(problem, rates=tail.per_joint("rates", rates))
     if targets is not None:
-        problem = replace(problem, targets=tail.per_joint("targets", targets))
+        first = np.array(targets, dtype=np.float64)
+        if first.shape != (tail.inputs,) or not np.isfinite(first).all():
+            raise InputError(f"targets must be {tail.inputs} finite numbers, one for each motor")
+        problem = replace(problem, targets=first)
     batches = _batches(problem, method, int(checked("seed", seed, at_least=0)))
     limit = BUDGETS[method] if max_evaluations is None else max_evaluations
     limit = int(checked("max_evaluations", limit, at_least=1, at_most=MAX_EVALUATIONS))

@@ -150,6 +150,6 @@ def spline_drives(problem: Problem, candidates: Array) -> Drive:
         )
         return Drive(route.times, *bounded(problem.tail, route.times, values, rates))
     values = np.concatenate((np.broadcast_to(start[:, None], targets[:1].shape), targets))
-    joints = problem.tail.joints
+    joints = problem.tail.motors
     values = np.clip(values, joints.least_target[:, None], joints.most_target[:, None])
     return Drive(np.append(0, task.knot_times), values, np.zeros_like(values), task.torque_share)

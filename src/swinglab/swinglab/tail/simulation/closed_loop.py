@@ -9,7 +9,8 @@ import numpy as np
 
 from swinglab.arrays import Array
 from swinglab.errors import SwinglabError
-from swinglab.tail.control.execution import Execution
+from swinglab.tail.control.execution import Execution, StrayedError
+from swinglab.tail.control.handling.following import Follower, commander_for
 from swinglab.tail.control.judging import Judge, TrackJudge
 from swinglab.tail.control.live import LATENCY, PERIOD, LiveController, Replan
 from swinglab.tail.control.objectives import Objective
@@ -29,7 +30,7 @@ class Run(NamedTuple):
     tips: Array
     replans: list[Replan]
     seconds: list[float]  # of processor time, for each replan with the filter's updates before it
-    controller: LiveController
+    controller: Follower | LiveController
     fault: str
 
 
@@ -67,11 +68,21 @@ def run_live(
     on_tick: Callable[[float], object] = lambda now: None,
     judge: Judge | TrackJudge | None = None,
     execution: Execution | None = None,
+    targets: Array | None = None,
 ) -> Run:
-    """`on_tick` may show the objective its target, or push the plant. `judge` hears the angles."""
-    live = LiveController(settings.tail, objective, settings.angle_noise, -LATENCY, plant.read()[0])
+    """`on_tick` may show the objective its target, or push the plant. `judge` hears the angles.
+
+    `targets` are the servos' present ones, if an earlier run has set them. A carry or a release
+    that meets a fault is stopped, as the node would stop it.
+    """
+    first = plant.read()[0]
+    live = commander_for(settings.tail, objective, settings.angle_noise, -LATENCY, first, targets)
+    if execution and targets is not None:
+        execution.lead_in(first, 0 * first, targets)
+        live.open_with(execution.command, -LATENCY)
     supervisor, tips, replans, seconds = Supervisor(-LATENCY, execution), [], [], []
     spent, due, correcting, fault = 0.0, None, True, ""
+    stopped = False
     for tick in range(-round(LATENCY / TICK), math.ceil(duration / TICK - 1e-6)):
         now, angles = tick * TICK, plant.read()[0]
         on_tick(now)
@@ -79,7 +90,11 @@ def run_live(
         if correcting:
             live.observe(now - plant.age, angles)
         if correcting and (tick + round(LATENCY / TICK)) % round(PERIOD / TICK) == 0:
-            if due := live.replan(now + LATENCY):
+            try:
+                due = live.replan(now + LATENCY)
+            except StrayedError as error:
+                due, fault = None, fault or str(error)
+            if due:
                 seconds.append(spent + time.thread_time() - began)
                 supervisor.note(due, live.estimator, sent=True)
             else:
@@ -90,9 +105,15 @@ def run_live(
         if judge:
             judge.observe(now - plant.age, angles)
         fault = fault or _fault(supervisor.check, now - plant.age, angles, settings)
+        if execution and not stopped and (fault or execution.judge.failed_early):
+            if stop := execution.keeping_grip(now, angles, live.sent.sample(now)):
+                plant.command(stop)
+                due, correcting, stopped = None, False, True
         if due and now >= due.start - 1e-9:
             plant.command(due.command.shifted(-now))
             live.commit(due)
+            if execution:
+                execution.judge.note_targets(live.sent)
             replans.append(due)
             due = None
         if tick >= 0:

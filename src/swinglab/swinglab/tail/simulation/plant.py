@@ -14,11 +14,14 @@ from swinglab.parameters import checked
 from swinglab.tail.model.drive import Drive
 from swinglab.tail.model.equations import checked_model
 from swinglab.tail.model.scene import Obstacle, Scene
+from swinglab.tail.planning.grips import Grip
+from swinglab.tail.planning.handling.staging import is_among, left_behind, same_thing, staged
+from swinglab.tail.planning.handling.tasks import Carry, Handling
 from swinglab.tail.planning.tasks import Pose, Task
 from swinglab.tail.planning.verdict import Verdict
 from swinglab.tail.settings import SimulatorParameters
 from swinglab.tail.simulation.engine import make_engine
-from swinglab.tail.simulation.motion import Motion
+from swinglab.tail.simulation.motion import BASE_NAMES, Motion
 from swinglab.trajectory import Trajectory
 
 _LONGEST_PUSH = 60.0
@@ -44,37 +47,77 @@ class Plant:
     def __init__(self, settings: SimulatorParameters) -> None:
         self._settings, self.tail = settings, settings.errors.applied_to(settings.tail)
         self._random = np.random.default_rng(settings.seed)
-        self.task: Task | None = None
-        self.scene = Scene()
+        self._placed: tuple[Task | None, Scene] = None, Scene()
         self.time, self.stopped = 0.0, False
         self.reset()
 
     def reset(self) -> None:
         """Hang the tail at rest, and put the scene back. One that is in the way is taken away."""
         hanging = self.tail.hanging
+        self.task, self.scene = self._placed
         try:
             self.scene.require_fit(self.tail, hanging)
         except InfeasibleError:
-            self.task, self.scene = None, Scene()
+            self.task, self.scene = self._placed = None, Scene()
         self._events: list[tuple[float, Callable[[], None]]] = []
         self._force, self._push_ends, self._torques_end = np.zeros(3), math.inf, math.inf
         self._drive = Drive.following(Trajectory.holding(self.tail.holding_targets(hanging)))
         self._since = self._origin = self.time  # when the drive, and the engine's time, began
-        self._stage(self.scene.frozen, hanging, np.zeros(self.tail.dof))
+        self._stage(self.scene.waiting, hanging, np.zeros(self.tail.dof))
 
     def set_scene(self, task: Task | None, obstacles: tuple[Obstacle, ...] = ()) -> None:
-        """Place a target, a branch and obstacles. Their time starts with the next command."""
-        scene = (task.scene if task else Scene()).with_obstacles(obstacles)
+        """Replace all that stands around the tail. The task's time starts with the next command."""
+        if isinstance(task, Handling):
+            task, obstacles = staged(task, self.tail, self.angles, obstacles)
+        self._set(task, (task.scene if task else Scene()).with_obstacles(obstacles))
+        self._placed = self.task, self.scene
+
+    def set_task(self, task: Task, obstacles: tuple[Obstacle, ...] = ()) -> None:
+        """Judge the next command against a task, and leave each thing where it is now.
+
+        The task's own branch, and these obstacles, are added unless they are there already.
+        """
+        if self.latest.base is not None:
+            raise InfeasibleError("the body hangs by the tail, so no task can follow until a reset")
+        present, placed = self.things, self._placed[1].obstacles
+        things = (
+            *present,
+            *(each for each in obstacles if not is_among(each, (*present, *placed))),
+        )
+        is_there = same_thing(task.branch, things)
+        if is_there and isinstance(task, Grip | Carry):
+            task = task.updated({"target": is_there.position, "radius": is_there.radius})
+        if is_there and is_there.mass and isinstance(task, Carry):
+            task = replace(task, object_mass=is_there.mass, rim=is_there.rim or task.rim)
+        task, others = staged(task, self.tail, self.angles, things)
+        self._set(task, task.scene.with_obstacles(others))
+        new = tuple(each for each in others if each not in present)
+        if not is_there and task.branch:  # A reset puts it back too.
+            self._placed = task, task.scene.with_obstacles((*placed, *new))
+        elif new:
+            self._placed = self._placed[0], self._placed[1].with_obstacles(new)
+
+    @property
+    def things(self) -> tuple[Obstacle, ...]:
+        """All that stands around the tail, where it is now."""
+        return left_behind(self.latest)
+
+    def _set(self, task: Task | None, scene: Scene) -> None:
         scene.require_fit(self.tail, self.angles)
         checked_model(self._settings.model, self.tail, scene.body_mass > 0)
         if isinstance(task, Pose):
             self.tail.per_joint("angles", task.angles)
         self.task, self.scene, self._origin = task, scene, self._simulated
-        self._stage(scene.frozen, self.angles, self.rates)
+        self._stage(scene.waiting, self.angles, self.rates)
 
-    def _stage(self, scene: Scene, angles: Array, rates: Array) -> None:
+    def _stage(self, scene: Scene, angles: Array, rates: Array, moved: bool = False) -> None:
+        """With `moved`, the free things go on from where they have got to."""
         settings = self._settings
         self._engine = make_engine(settings.plant, self.tail, scene, angles, rates, settings.model)
+        if moved and (things := self.latest.obstacles) is not None:
+            state = self._engine.save()
+            state[2 * self.tail.dof + len(BASE_NAMES) :][: things[-1].size, 0] = things[-1].ravel()
+            self._engine.load(state, 0)
         self._engine.push(self._force)
         self._begun, self._begins, self._called_off = False, math.inf, False
         self.verdict: Verdict | None = None
@@ -139,7 +182,7 @@ class Plant:
             self._called_off = True
         elif self.task and not self.verdict:
             self._origin = self._simulated
-            self._stage(scene.frozen, self.angles, self.rates)
+            self._stage(scene.waiting, self.angles, self.rates, moved=True)
 
     def _follow(self, trajectory: Trajectory, now: float) -> None:
         """Targets that lie ahead are joined to the present ones."""
@@ -176,7 +219,7 @@ class Plant:
     def _do_what_is_due(self) -> None:
         if self._steps_until(self._begins) <= 0:
             self._origin = self._simulated
-            self._stage(self.scene, self.angles, self.rates)
+            self._stage(self.scene, self.angles, self.rates, moved=True)
             self._begun = True
         while self._events and self._steps_until(self._events[0][0]) <= 0:
             self._events.pop(0)[1]()

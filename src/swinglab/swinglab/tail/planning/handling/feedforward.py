@@ -20,7 +20,7 @@ class Load(NamedTuple):
 
 
 def joint_torques(tail: Tail, poses: Array, load: Load | None = None, step: float = 0.0) -> Array:
-    """The torques that move the tail through poses `step` seconds apart, or else hold each (N m)."""
+    """The torques that move the tail through poses `step` seconds apart, or hold each (N m)."""
 
     def derivative(values: Array) -> Array:
         return np.gradient(values, step, axis=0) if step else 0 * values

@@ -101,7 +101,8 @@ class Hook:
             if abs(shape.angles.sum()) >= _CRADLE:
                 return shape
         raise InfeasibleError(
-            f"the tail has too few joints, or too little travel, to hook a handle of radius {radius:g} m"
+            f"the tail has too few joints, or too little travel, to hook a handle "
+            f"of radius {radius:g} m"
         )
 
     @classmethod

@@ -78,9 +78,9 @@ def _release_targets(
 def may_be_routed(problem: Problem) -> bool:
     """Whether something stands around a tail that can follow a route, in a task that has one."""
     tail, task = problem.tail, problem.task
-    return bool(problem.obstacles and tail.links.torque.all()) and isinstance(
-        task, Reach | Pose | Grip
-    )
+    return bool(
+        problem.obstacles and tail.links.torque.all() and not tail.tendons.count
+    ) and isinstance(task, Reach | Pose | Grip)
 
 
 def routed(problem: Problem, random: np.random.Generator) -> Batches:

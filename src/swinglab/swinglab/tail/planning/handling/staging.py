@@ -74,6 +74,14 @@ def same_thing(own: Branch | None, obstacles: Sequence[Obstacle]) -> Branch | No
     return None
 
 
+def is_among(thing: Obstacle, obstacles: Sequence[Obstacle]) -> bool:
+    """Whether a thing of this kind is at about this place."""
+    return any(
+        each.kind == thing.kind and math.dist(each.point, thing.point) < MISPLACEMENT
+        for each in obstacles
+    )
+
+
 def staged(
     task: Task, tail: Tail, angles: Array, obstacles: Sequence[Obstacle]
 ) -> tuple[Task, tuple[Obstacle, ...]]:

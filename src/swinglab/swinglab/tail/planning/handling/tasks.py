@@ -35,7 +35,8 @@ class Phase(NamedTuple):
 class Handling(TargetTask):
     """Base of the tasks that end with the tail clear of a thing that it has held."""
 
-    radius: float = parameter(0.04, "m", "Radius of the branch or handle", above=0, at_most=100)
+    radius: float = parameter(0.04, "m", "Radius of the handle", above=0, at_most=100)
+    tolerance: float = parameter(0.03, "m", "How far from its destination it may end", above=0)
     clearance: float = parameter(0.02, "m", "The least gap from it to the tail at the end", above=0)
     hardness: float = parameter(1.0, "", "Its stiffness over the tail's own value", above=0)
 
@@ -173,7 +174,6 @@ class Carry(Handling):
     )
     rim: float = parameter(0.11, "m", "Radius of the discs", above=0, at_most=100)
     object_mass: float = parameter(0.1, "kg", "The object's mass", above=0, at_most=1e4)
-    tolerance: float = parameter(0.03, "m", "How far from its destination it may end", above=0)
     lift: float = parameter(0.03, "m", "How high it must be lifted", above=0)
     least_winding: float = parameter(
         math.radians(270), "rad", "How far the tail must wind while it carries", above=0
@@ -218,8 +218,8 @@ class Carry(Handling):
     def require_possible(self, tail: Tail, start: Array) -> None:
         if tail.spatial or not tail.plane_gravity:
             raise InfeasibleError("only a planar tail in a vertical plane can carry")
-        if not tail.links.torque.all():
-            raise InfeasibleError("carrying needs a motor at every joint")
+        if not tail.links.torque.all() or tail.tendons.count:
+            raise InfeasibleError("carrying needs a motor at every joint, and no tendons")
         for name, place in (("object", self.point), ("destination", self.goal)):
             if place[2]:
                 raise InputError(f"the {name} has z = {place[2]:g} m, but the tail is planar")

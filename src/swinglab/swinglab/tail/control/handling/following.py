@@ -1,0 +1,122 @@
+"""Feedback for slow motions among things: integral action on each joint's error from its plan.
+
+It needs no model of the contacts or of the load, whose places and masses are not known well.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from swinglab.arbitration.results import UnavailableError
+from swinglab.arrays import Array
+from swinglab.tail.control.execution import StrayedError
+from swinglab.tail.control.live import LATENCY, PERIOD, Commander, LiveController, Replan
+from swinglab.tail.control.objectives import Following, Objective
+from swinglab.tail.control.plans import TargetPlan
+from swinglab.tail.model.ranges import within_range
+from swinglab.tail.model.tail import Tail
+from swinglab.trajectory import Trajectory
+
+
+@dataclass(frozen=True)
+class FollowerTuning:
+    """The integral action and its limits. A plain number has no unit.
+
+    Args:
+        margin: The gain, as a share of that at which the outstretched tail would begin to sway.
+        delay_margin: The largest product of the gain and the loop's delay.
+        most_torque: The largest correction, as a share of a motor's torque limit.
+        blocked: For how long a correction may be at that limit (s).
+        blend: The time in which the targets take on a new correction (s).
+        horizon: For how long a command follows the plan if no other comes (s).
+        braking_time: How long it then takes to stop (s).
+    """
+
+    margin: float = 0.5
+    delay_margin: float = 0.4
+    most_torque: float = 0.5
+    blocked: float = 0.7
+    blend: float = 0.05
+    horizon: float = 2.5
+    braking_time: float = 0.3
+
+
+class Follower(Commander):
+    """It is used as a `LiveController` is. Each command covers only the next few seconds."""
+
+    tuning = FollowerTuning()
+
+    def __init__(
+        self, tail: Tail, objective: Following, time: float, angles: Array, targets: Array | None
+    ) -> None:
+        super().__init__(tail, objective, time, angles, targets)
+        self._model, self._planned, self._time = objective.model, objective.targets, time
+        self._correction, self._free_at = np.zeros(tail.dof), time
+        self._covered = np.inf
+        joints, links, tuning = tail.joints, tail.links, self.tuning
+        reach = np.cumsum(links.length)
+        inertia = links.mass @ (reach - links.length / 2) ** 2 + objective.load * reach[-1] ** 2 / 2
+        drag = joints.kd[0] + joints.damping[0] + joints.back_emf[0]
+        delay = LATENCY + PERIOD + tail.servo_delay
+        self._gain = min(
+            tuning.margin * drag / (inertia + joints.armature[0]), tuning.delay_margin / delay
+        )
+        self._most = tuning.most_torque * joints.torque / joints.kp + joints.backlash
+
+    def open_with(self, command: Trajectory, now: float) -> None:
+        super().open_with(command, now)
+        self._planned = command
+
+    def observe(self, time: float, angles: Array) -> None:
+        span, self._time = time - max(self._time, 0.0), max(time, self._time)
+        model = self._model
+        self._error = model.angles[model.since(time - self._tail.servo_delay).start] - angles
+        if span > 0:
+            wanted = self._correction + self._gain * min(span, 2 * PERIOD) * self._error
+            self._correction = np.clip(wanted, -self._most, self._most)
+        if (abs(self._correction) < self._most).all():
+            self._free_at = self._time
+
+    def replan(self, start: float) -> Replan | None:
+        """Raises a SwinglabError if the tail must be held."""
+        planned, tuning = self._planned, self.tuning
+        if self._time - self._free_at > tuning.blocked:
+            joint = int((abs(self._correction) / self._most).argmax())
+            raise StrayedError(
+                f"{self._tail.joint_names[joint]} has needed {tuning.most_torque:.0%} more of its torque than "
+                "planned, so something holds the tail back or weighs it down",
+                float(abs(self._error).max()),
+            )
+        if start > self._covered:
+            raise UnavailableError(f"feedback fell over {tuning.horizon:g} s behind")
+        if start > planned.end:
+            return None
+        later = planned.times[planned.times > start + 2 * tuning.blend]
+        times = np.append(start + tuning.blend, later[later < start + tuning.horizon])
+        targets, rates = planned.sample(times) + self._correction, planned.sample(times, 1)
+        command = Trajectory(
+            np.append(times, times[-1] + tuning.braking_time),
+            np.vstack((targets, targets[-1] + rates[-1] * tuning.braking_time / 2)),
+            np.vstack((rates, 0 * rates[-1])),
+        )
+        command = within_range(self._tail, self._joined(command, start, self._time))
+        return Replan(start, command, TargetPlan(self._tail, command), self._model)
+
+    def commit(self, replan: Replan) -> None:
+        super().commit(replan)
+        is_whole = replan.start + self.tuning.horizon > self._planned.end
+        self._covered = np.inf if is_whole else replan.command.times[-2]
+
+
+def commander_for(
+    tail: Tail,
+    objective: Objective,
+    noise: float,
+    time: float,
+    angles: Array,
+    targets: Array | None = None,
+) -> Follower | LiveController:
+    """The kind of feedback that suits an objective."""
+    if isinstance(objective, Following):
+        return Follower(tail, objective, time, angles, targets)
+    return LiveController(tail, objective, noise, time, angles, targets)

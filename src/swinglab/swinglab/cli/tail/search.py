@@ -10,16 +10,17 @@ from swinglab import tail as library
 from swinglab.cli.console import INTERRUPTED, note, progress, report
 from swinglab.cli.options import Config, Film, Json, Plot, Seed, numbers, writable
 from swinglab.cli.tail.options import ModelOption, draw, search_settings
-from swinglab.errors import InputError
+from swinglab.errors import InfeasibleError, InputError
 from swinglab.tail.model.scene import Obstacle, obstacle_class
 from swinglab.tail.model.tail import Tail
 
 if TYPE_CHECKING:
+    from swinglab.tail.planning.controller import Controller
     from swinglab.tail.planning.searching import SearchResult
     from swinglab.tail.planning.tasks import Task
 
 
-Kind = Literal["reach", "strike", "wrap", "suspend", "pose"]
+Kind = Literal["reach", "strike", "wrap", "suspend", "pose", "release", "carry"]
 Method = Literal["spline", "on-off"]
 
 
@@ -31,9 +32,16 @@ _OF_A_POSE = {"angles", "preset", "angle_tolerance", "rate_tolerance", "duration
 def search(
     task: Annotated[Kind, typer.Argument(help="What the tail is to do.")],
     target: Annotated[
-        _Text, typer.Option(metavar="X,Y[,Z]", help="Target or branch, in m.")
+        _Text, typer.Option(metavar="X,Y[,Z]", help="Target, branch or object, in m.")
     ] = None,
-    radius: Annotated[_Number, typer.Option(help="The branch's radius; 0.05 m by default.")] = None,
+    place: Annotated[_Text, typer.Option(metavar="X,Y", help="Where to carry it, in m.")] = None,
+    object_mass: Annotated[_Number, typer.Option(help="To carry; 0.1 kg by default.")] = None,
+    rim: Annotated[
+        _Number, typer.Option(help="Radius of the discs that it stands on; 0.11 m by default.")
+    ] = None,
+    radius: Annotated[
+        _Number, typer.Option(help="Of a branch (0.05 m) or a handle (0.04 m).")
+    ] = None,
     axis: Annotated[
         _Text, typer.Option(metavar="X,Y,Z", help="The branch's direction; level by default.")
     ] = None,
@@ -66,6 +74,10 @@ def search(
         Method, typer.Option(help="Servo targets or, for a pose, annealed on-off motors.")
     ] = "spline",
     start: Annotated[_Text, typer.Option(help="Start angles in rad; hanging by default.")] = None,
+    rates: Annotated[_Text, typer.Option(help="Start rates in rad/s; rest by default.")] = None,
+    after: Annotated[
+        Path | None, typer.Option(help="Start where this saved controller ends, in its scene.")
+    ] = None,
     max_evaluations: Annotated[
         int | None, typer.Option(help="Give up after this many candidates.")
     ] = None,
@@ -80,16 +92,33 @@ def search(
     as_json: Json = False,
 ) -> None:
     """Search for a controller. Ctrl-C stops the search and keeps its best so far."""
-    settings = search_settings(config, model)
+    settings, before = (
+        search_settings(config, model),
+        library.Controller.load(after) if after else None,
+    )
+    if before and not config:
+        settings = replace(settings, tail=before.tail)
     tolerances = {"angle_tolerance": angle_tolerance, "rate_tolerance": rate_tolerance}
     given = {"target": target, "radius": radius, "angles": angles, "preset": preset, **tolerances}
     given |= {"axis": axis, "tolerance": tolerance, "speed": speed, "torque_share": torque_share}
     given |= {"pull": pull, "body_mass": body_mass, "ready_time": ready_time, "duration": duration}
+    given |= {"place": place, "object_mass": object_mass, "rim": rim}
+    wanted = _task(task, settings.tail, method, scaled, given)
+    obstacles = [_obstacle(text) for text in obstacle or ()]
+    if task == "release" and not (before or start):
+        if target is None:
+            raise InputError(
+                "a release needs --after FILE, or the --target of a branch to wrap first"
+            )
+        before, obstacles = _wrapped(wanted, settings.tail, scaled, seed, obstacles), []
+        wanted = wanted.updated({"target": ()})
     result = _run(
-        _task(task, settings.tail, method, scaled, given),
+        wanted,
         settings.tail,
         start=None if start is None else numbers("--start", start, settings.tail.dof),
-        obstacles=[_obstacle(text) for text in obstacle or ()],
+        rates=None if rates is None else numbers("--rates", rates, settings.tail.dof),
+        after=before,
+        obstacles=obstacles,
         method=method,
         model=settings.search_model,
         seed=seed,
@@ -115,18 +144,44 @@ def _task(kind: Kind, tail: Tail, method: Method, scaled: bool, given: dict[str,
     from swinglab.tail.planning.poses import pose_task
 
     given = {name: value for name, value in given.items() if value is not None}
-    takes = _OF_A_POSE if kind == "pose" else task_class(kind).specs().keys()
+    takes = (
+        _OF_A_POSE
+        if kind == "pose"
+        else {*task_class(kind).specs(), *["place"] * (kind == "carry")}
+    )
     if extra := sorted(given.keys() - takes):
         raise InputError(f"a {kind} takes no --{extra[0].replace('_', '-')}")
     if kind == "pose":
         angles = numbers("--angles", given.pop("angles"), tail.dof) if "angles" in given else ()
         return pose_task(tail, angles, given.pop("preset", None), method, scaled, **given)
-    if "target" not in given:
+    if kind == "carry" and "place" not in given:
+        raise InputError("a carry needs --place X,Y")
+    if "target" not in given and kind != "release":
         raise InputError(f"a {kind} needs --target {'X,Y,Z' if tail.spatial else 'X,Y'}")
     lists = {
         name: numbers(f"--{name}", given[name]) for name in ("target", "axis") if name in given
     }
+    if kind == "carry":
+        lists["destination"] = numbers("--place", given.pop("place"))
     return make_task(kind, given | lists, tail if scaled else None)
+
+
+def _wrapped(
+    release: Any, tail: Tail, scaled: bool, seed: int, obstacles: list[Obstacle]
+) -> "Controller":
+    """A controller that wraps the branch which is to be released."""
+    from swinglab.tail.planning.catalogue import make_task
+
+    values = {"target": release.target, "radius": release.radius}
+    if release.axis != type(release).axis:
+        values["axis"] = release.axis
+    wrap = _run(
+        make_task("wrap", values, tail if scaled else None), tail, seed=seed, obstacles=obstacles
+    )
+    if not wrap.success:
+        raise InfeasibleError(f"there is no wrap to release: {wrap.message}")
+    note("starting from the end of a wrap of that branch")
+    return wrap.controller
 
 
 def _obstacle(text: str) -> Obstacle:

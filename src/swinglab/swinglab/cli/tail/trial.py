@@ -15,7 +15,7 @@ from swinglab.robots import EngineName
 _SHOWN = 10
 
 
-Kind = Literal["reach", "strike", "wrap", "suspend", "pose", "track"]
+Kind = Literal["reach", "strike", "wrap", "suspend", "pose", "track", "release", "carry"]
 Control = Literal["open", "live"]
 
 
@@ -34,6 +34,9 @@ def trial(
         bool,
         typer.Option("--sized", help="With --worn, size a strike's torque to the identified tail."),
     ] = False,
+    behind: Annotated[
+        Literal["wall", "shelf"] | None, typer.Option(help="Put this in the way of each reach.")
+    ] = None,
     seed: Seed = 0,
     scheduler: Scheduler = None,
     config: Config = None,
@@ -61,6 +64,7 @@ def trial(
             impossible,
             worn,
             sized,
+            behind,
         ):
             outcomes.append(outcome)
             update(len(outcomes), targets)
@@ -82,6 +86,8 @@ def trial(
         f"detectable), {counts['false_failures']} false failures.",
     ]
     fields: dict[str, float] = {"passed": passed / targets, "replan_seconds": seconds, **counts}
+    if task == "carry":
+        lines.insert(2, f"Also hidden: the object's mass ±{hidden.mass:.0%}.")
     if worn:
         lines.insert(2, f"Also hidden, before each tail was identified: {WEAR}.")
     if worn and control == "live" and task != "track":

@@ -283,7 +283,7 @@ class Scene:
 
     @property
     def waiting(self) -> "Scene":
-        """The scene before its time starts: only what is free from the first, and unloaded, moves."""
+        """The scene before its time starts. A thing that is to be freed or pulled is held."""
         pairs = zip(self.obstacles, self.frozen.obstacles, strict=True)
         return Scene(tuple(held if each.freed_at or each.load else each for each, held in pairs))
 

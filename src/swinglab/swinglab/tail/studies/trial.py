@@ -5,13 +5,13 @@ import math
 import statistics
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple, cast, get_args
+from typing import Any, Literal, NamedTuple, cast, get_args
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from swinglab.arrays import Array
-from swinglab.errors import InfeasibleError, require_known
+from swinglab.errors import InfeasibleError, InputError, require_known
 from swinglab.parallel import map_jobs
 from swinglab.parameters import checked
 from swinglab.tail.control.execution import Execution, StrayedError
@@ -24,6 +24,8 @@ from swinglab.tail.model.tail import Tail
 from swinglab.tail.planning.catalogue import Scale, scaled
 from swinglab.tail.planning.controller import Controller
 from swinglab.tail.planning.grips import Grip
+from swinglab.tail.planning.handling.staging import found_in_hook
+from swinglab.tail.planning.handling.tasks import Carry, Release
 from swinglab.tail.planning.poses import PRESETS, pose_task, preset_angles
 from swinglab.tail.planning.searching import search
 from swinglab.tail.planning.tasks import Pose, Strike, TargetTask, Task
@@ -31,8 +33,9 @@ from swinglab.tail.planning.verdict import Criterion, Verdict
 from swinglab.tail.settings import ControllerSearchParameters, Errors, SimulatorParameters
 from swinglab.tail.simulation.closed_loop import TICK, run_blind, run_live
 from swinglab.tail.simulation.plant import Plant
+from swinglab.tail.studies.handling import Barrier, random_barrier, random_carry
 from swinglab.tail.studies.surveys import MAX_TARGETS, random_task
-from swinglab.tail.studies.wear import misplaced, worn_tail
+from swinglab.tail.studies.wear import WEAR, misplaced, worn_tail
 
 Control = Literal["open", "live"]
 
@@ -81,6 +84,8 @@ class _Job:
     impossible: bool
     worn: bool
     sized: bool
+    obstacles: tuple[Obstacle, ...]  # which the controller is told of
+    releases: bool
 
 
 class _Run(NamedTuple):
@@ -109,11 +114,13 @@ def run_trial(
     impossible: float = 0.0,
     worn: bool = False,
     sized: bool = False,
+    behind: Barrier | None = None,
 ) -> Iterator[Outcome]:
     """Do random tasks on tails, and with sensors, that the controller does not know.
 
     Args:
-        kind: One of reach, strike, wrap, suspend, pose and track.
+        kind: One of reach, strike, wrap, suspend, pose, track, release and carry. A release follows
+            a wrap, and fails if that does.
         count: How many tasks.
         control: "live" for feedback, or "open" for none. Both get the same tasks.
         settings: All that the controller knows.
@@ -123,9 +130,11 @@ def run_trial(
         scheduler: The address of a Dask cluster, or None for this machine.
         error_scale: A factor on the hidden errors and the noise, up to 4.
         impossible: The share of the branches that are missing, or of the targets that are too far
-            away or inside a box that the controller is not told of.
+            away or inside a box that the controller is not told of. In a carry the object is
+            missing, or the table at its destination.
         worn: Whether each tail is also worn in ways of its own, and is identified first.
         sized: Whether a strike's share of torque is sized to the identified tail.
+        behind: A "wall" or a "shelf" to put in the way of each reach.
 
     Returns:
         Each outcome as it is done: whether it `passed`, the hidden `errors`, what was
@@ -136,20 +145,36 @@ def run_trial(
     """
     checked("targets", count, at_least=1, at_most=MAX_TARGETS)
     require_known("control", control, get_args(Control))
-    require_known("task", kind, ("reach", "strike", "wrap", "suspend", "pose", "track"))
+    require_known(
+        "task", kind, ("reach", "strike", "wrap", "suspend", "pose", "track", "release", "carry")
+    )
+    if behind and kind != "reach":
+        raise InputError(f"only a reach can be behind a {behind}")
     checked("impossible", impossible, at_least=0, at_most=1)
     world, sizes = world or SimulatorParameters(settings.tail), hidden_errors(error_scale)
     settings, payload = replace(settings, send="targets"), world.errors.payload
     random, jobs = np.random.default_rng(seed), []
     spoilt = np.random.default_rng((seed, 1)).permutation(count) < round(impossible * count)
     for is_spoilt, signs in zip(spoilt, itertools.cycle(itertools.product((1, -1), repeat=3))):
-        task = _random_task(kind, settings.tail, random)
+        task, obstacles = _random_scene(kind, behind, settings.tail, random)
         mass, damping, torque = np.multiply(signs, (sizes.mass, sizes.damping, sizes.torque))
         errors = replace(sizes, mass=mass, damping=damping, torque=torque, payload=payload)
         hidden = replace(world, errors=errors, seed=int(random.integers(2**31)))
         if worn:
             hidden = replace(hidden, tail=worn_tail(world.tail, np.random.default_rng(hidden.seed)))
-        jobs.append(_Job(task, control, settings, hidden, bool(is_spoilt), worn, sized))
+        jobs.append(
+            _Job(
+                task,
+                control,
+                settings,
+                hidden,
+                bool(is_spoilt),
+                worn,
+                sized,
+                obstacles,
+                kind == "release",
+            )
+        )
     return map_jobs(_attempt, jobs, scheduler=scheduler, workers=settings.workers or None)
 
 
@@ -163,6 +188,16 @@ def tally(outcomes: Sequence[Outcome]) -> dict[str, int]:
         "detectable_false_successes": sum(each.detectable for each in false),
         "false_failures": sum(each.passed and not each.claimed for each in outcomes),
     }
+
+
+def _random_scene(
+    kind: str, behind: Barrier | None, tail: Tail, random: np.random.Generator
+) -> tuple[Task | None, tuple[Obstacle, ...]]:
+    if behind:
+        return random_barrier(behind, tail, random)
+    if kind == "carry":
+        return random_carry(tail, random)
+    return _random_task("wrap" if kind == "release" else kind, tail, random), ()
 
 
 def _random_task(kind: str, tail: Tail, random: np.random.Generator) -> Task | None:
@@ -219,50 +254,102 @@ def _staged(
     """The task that the controller is told, and the task and the obstacles that the plant has."""
     task, tail = job.task, job.settings.tail
     assert isinstance(task, TargetTask | Pose)
+    if isinstance(task, Carry):
+        return task, *_true_carry(job, task, random)
     if not job.impossible:
         moved = job.worn and isinstance(task, Grip)
-        return task, misplaced(cast(Grip, task), job.world.tail, random) if moved else task, ()
+        return (
+            task,
+            misplaced(cast(Grip, task), job.world.tail, random) if moved else task,
+            job.obstacles,
+        )
     if isinstance(task, Grip):
         return task, task.updated({"target": _AWAY * np.array(task.target)}), ()
     place = tail.places(task.angles)[-1] if isinstance(task, Pose) else task.point
     size = [_BOX * Scale.of(tail).length] * (tail.axes + 1)
     box = Box().updated({"position": place[: tail.axes + 1], "size": size})
     if link_gaps(box, tail, tail.hanging).min() > 0 and random.random() < 2 / 3:
-        return task, task, (box,)
+        return task, task, (*job.obstacles, box)
     if isinstance(task, Pose):
         task = task.updated({"angles": (*task.angles[:-1], tail.joints.upper[-1] + 0.23)})
     else:
         far = place * random.uniform(*_BEYOND) * tail.length / np.linalg.norm(place)
         task = task.updated({"target": far[: tail.axes + 1]})
-    return task, task, ()
+    return task, task, job.obstacles
+
+
+def _true_carry(
+    job: _Job, task: Carry, random: np.random.Generator
+) -> tuple[Carry, tuple[Obstacle, ...]]:
+    """The object's mass is as wrong as the tail's, either way. In a worn scene its place is too."""
+    heavier, aside = random.choice((-1, 1), 2)
+    mass = task.object_mass * (1 + heavier * abs(job.world.errors.mass))
+    x, y = task.target
+    task = replace(task, object_mass=mass, target=(x + aside * WEAR.branch_offset * job.worn, y))
+    if not job.impossible:
+        return task, job.obstacles
+    # The object, or its destination, is far away with its table.
+    tables, end, far = list(job.obstacles), random.integers(2), (_AWAY * job.world.tail.length, 0)
+    name = ("target", "destination")[end]
+    tables[end] = tables[end].updated({"position": np.add(tables[end].position, far)})
+    return task.updated({name: np.add(getattr(task, name), far)}), tuple(tables)
+
+
+def _found(job: _Job, task: Task, **situation: Any) -> Controller:
+    found = search(task, job.settings.tail, seed=job.world.seed, workers=1, **situation)
+    if not found.success:
+        raise InfeasibleError(found.message)
+    return found.controller
 
 
 def _perform(job: _Job, task: Task, true: Task, obstacles: tuple[Obstacle, ...]) -> _Run:
-    found = search(task, job.settings.tail, seed=job.world.seed, workers=1)
-    if not found.success:
-        raise InfeasibleError(found.message)
-    controller = found.controller
+    controller = _found(job, task, obstacles=job.obstacles)
+
+    def played(controller: Controller, objective: Objective | None) -> _Run:
+        plant = Plant(job.world)
+        plant.set_scene(true, obstacles)
+        run, targets = _play(job, plant, controller, objective)
+        if job.releases and run.truth.success:
+            return _let_go(job, plant, cast(Grip, task), targets, objective is not None)
+        return run
+
     if job.control == "open":
-        return _play(job, controller, None, true, obstacles)
+        return played(controller, None)
     objective, swings = objective_of(controller), [controller] * job.worn
     if job.worn and isinstance(plan := objective.plan, TorquePlan):
         # Feedback begins a strike with a swing of its own, so open loop gets that one too.
         swings.append(replace(controller, drive=plan.drive(0.0).pick(0)))
-    blind = any(_play(job, each, None, true, obstacles).truth.success for each in swings)
-    return _play(job, controller, objective, true, obstacles)._replace(passed_open_loop=blind)
+    blind = any(played(each, None).truth.success for each in swings)
+    return played(controller, objective)._replace(passed_open_loop=blind)
+
+
+def _let_go(job: _Job, plant: Plant, wrap: Grip, targets: Array, live: bool) -> _Run:
+    """The controller finds the branch from the hook's shape, as the node does."""
+    tail, release = job.settings.tail, scaled(Release(), job.settings.tail)
+    plant.advance(wrap.duration / 2)
+    angles = plant.read()[0]
+    branch = found_in_hook(tail, angles, wrap.branch)
+    controller = _found(job, release.of(branch), start=angles, targets=targets)
+    plant.set_task(release)
+    return _play(job, plant, controller, objective_of(controller) if live else None, targets)[0]
 
 
 def _play(
     job: _Job,
+    plant: Plant,
     controller: Controller,
     objective: Objective | None,
-    true: Task,
-    obstacles: tuple[Obstacle, ...],
-) -> _Run:
-    """Play a controller on a fresh plant, with feedback if there is an objective."""
-    task, plant, execution = controller.task, Plant(job.world), Execution(controller, job.settings)
-    plant.set_scene(true, obstacles)
-    before_load = [plant.angles]
+    targets: Array | None = None,
+) -> tuple[_Run, Array]:
+    """Play a controller, with feedback if there is an objective.
+
+    `targets` are the servos' after an earlier controller. Those after this one are returned too.
+    """
+    task, execution, before_load = (
+        controller.task,
+        Execution(controller, job.settings),
+        [plant.angles],
+    )
 
     def note(now: float) -> None:
         if isinstance(task, Grip) and now < task.ready_time:
@@ -270,14 +357,20 @@ def _play(
 
     if objective:
         end = execution.duration + TICK
-        run = run_live(plant, objective, job.settings, end, note, execution.judge, execution)
+        run = run_live(
+            plant, objective, job.settings, end, note, execution.judge, execution, targets
+        )
         fault, seconds, sent = run.fault, run.seconds, run.controller.sent
     else:
+        if targets is not None:
+            execution.lead_in(controller.start, controller.start_rates, targets)
         fault, seconds = run_blind(plant, execution, job.settings, note), []
         sent = execution.command
     assert plant.verdict is not None
+    assert plant.task is not None
     finding = execution.judge.finding(sent.sample(task.duration))
-    return _Run(plant.verdict, finding, fault, seconds, _unseen(true, plant.tail, before_load[0]))
+    unseen = _unseen(plant.task, plant.tail, before_load[0])
+    return _Run(plant.verdict, finding, fault, seconds, unseen), sent.positions[-1]
 
 
 def _unseen(task: Task, tail: Tail, before_load: Array) -> tuple[str, ...]:

@@ -83,8 +83,8 @@ class Follower(Commander):
         if self._time - self._free_at > tuning.blocked:
             joint = int((abs(self._correction) / self._most).argmax())
             raise StrayedError(
-                f"{self._tail.joint_names[joint]} has needed {tuning.most_torque:.0%} more of its torque than "
-                "planned, so something holds the tail back or weighs it down",
+                f"{self._tail.joint_names[joint]} has needed {tuning.most_torque:.0%} more of its "
+                "torque than planned, so something holds the tail back or weighs it down",
                 float(abs(self._error).max()),
             )
         if start > self._covered:

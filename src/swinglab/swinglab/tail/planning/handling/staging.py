@@ -148,11 +148,45 @@ def _stand(thing: Branch) -> Box:
 
 def seated(tail: Tail, angles: Array, thing: Branch) -> Branch:
     """Move a thing whose place is only roughly known out of the links that it overlaps."""
-    places, centre, axis = tail.places(angles), thing.point, thing.direction
+    return replace(
+        thing,
+        position=tuple(_pushed_out(tail, angles, thing, thing.point[None])[0, : tail.axes + 1]),
+    )
+
+
+def _pushed_out(tail: Tail, angles: Array, thing: Branch, centres: Array) -> Array:
+    places, axis = tail.places(angles), thing.direction
     for _ in range(100):
-        shares, distances = (each[0] for each in thing.nearest(places[None] - centre))
-        away = centre - places[:-1] - shares[:, None] * np.diff(places, axis=0)
-        away -= np.outer(away @ axis, axis)
-        depths = np.maximum(tail.links.radius - distances, 0)
-        centre = centre + 0.5 * (depths / (np.linalg.norm(away, axis=1) + 1e-30)) @ away
-    return replace(thing, position=tuple(centre[: tail.axes + 1]))
+        shares, distances = thing.nearest(places - centres[:, None])
+        away = centres[:, None] - places[:-1] - shares[..., None] * np.diff(places, axis=0)
+        away -= (away @ axis)[..., None] * axis
+        depths = np.maximum(tail.links.radius - distances, 0) / (
+            np.linalg.norm(away, axis=2) + 1e-30
+        )
+        centres = centres + 0.5 * (depths[..., None] * away).sum(axis=1)
+    return centres
+
+
+def found_in_hook(tail: Tail, angles: Array, thing: Branch) -> Branch:
+    """Where a branch that was wrapped has got to: in the hook, where the links press on it.
+
+    The hook may have moved, so the branch is tried beside each link. Of the places that the tail
+    winds around, the one with the tightest fit is taken. Without any, the branch stays as it is.
+    """
+    places = tail.places(angles)
+    middles, across = (
+        (places[1:] + places[:-1]) / 2,
+        np.cross(np.diff(places, axis=0), thing.direction),
+    )
+    across *= thing.radius / (np.linalg.norm(across, axis=1, keepdims=True) + 1e-30)
+    centres = _pushed_out(
+        tail, angles, thing, np.vstack((thing.point, middles + across, middles - across))
+    )
+    around = places - centres[:, None]
+    gaps = np.sort(thing.nearest(around)[1] - tail.links.radius, axis=1)
+    misfits = np.where(
+        winding(thing, around) > 1.3 * UNWOUND, abs(gaps[:, :3]) @ (4, 2, 1)[: tail.size], np.inf
+    )
+    if not np.isfinite(misfits.min()):
+        return thing
+    return replace(thing, position=tuple(centres[misfits.argmin(), : tail.axes + 1]))

@@ -1,5 +1,6 @@
 """The tasks by name, at the default size or sized to a tail."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -12,6 +13,7 @@ from swinglab.tail.model.tail import Tail
 from swinglab.tail.planning.grips import Grip, Suspend, Wrap
 from swinglab.tail.planning.handling.tasks import Carry, Handling, Release
 from swinglab.tail.planning.tasks import Custom, Pose, Reach, Strike, Task
+from swinglab.tail.planning.winches.measures import joint_strengths, swing_period
 
 AnyTask = TypeVar("AnyTask", bound=Task)
 
@@ -22,6 +24,8 @@ _TURN = 0.6
 """A servo's top speed slows it as much as a lag of the time in which it turns this far (rad)."""
 _HOOK = 0.35
 """The share of a tail's length that winds around a branch."""
+_SWINGS = 2.0
+"""The free swings that a reach with tendons may take, since no motor can brake a passive joint."""
 
 
 def task_class(kind: str) -> type[Task]:
@@ -52,23 +56,25 @@ class Scale:
         ratios = (_measures(tail) / _measures(Tail())).tolist()
         length, servo, weight, grip, first, together, slowness = ratios
         time = max(length**0.5, servo)
+        if tail.tendons.count and math.isfinite(period := swing_period(tail)):
+            time = max(time, _SWINGS * period / Reach.ready_time)
         need = max(first, together, (slowness / time) ** 0.5)
         return cls(length, time, length**0.5, min(weight, grip) or weight, need)
 
 
 def _measures(tail: Tail) -> Array:
-    links = tail.links
+    links, torque = tail.links, joint_strengths(tail)
     beyond = np.cumsum(links.length[::-1])[::-1]
     in_hook = np.clip(_HOOK * tail.length - (beyond - links.length), 0, links.length)
     level = np.cumsum(links.carried[::-1])[::-1]
-    drag, all_torque = links.damping + links.back_emf, links.torque.sum() + 1e-30
-    power = (links.torque**2 / (drag + 1e-30)).sum()
+    drag, all_torque = links.damping + links.back_emf, torque.sum() + 1e-30
+    power = (torque**2 / (drag + 1e-30)).sum()
     # A servo is slow by its lag, or else by the time that its back-EMF lets it turn in.
     lag = (links.kd + drag)[links.torque > 0].sum() / (links.kp.sum() + 1e-30)
     servo = max(lag, _TURN * links.back_emf.sum() / all_torque)
-    grip = links.torque @ in_hook / tail.length**2
+    grip = torque @ in_hook / tail.length**2
     needs = np.array([level[0], level.sum(), level[0]]) / np.maximum(
-        [links.torque[0], links.torque.sum(), power], 1e-30
+        [torque[0], torque.sum(), power], 1e-30
     )
     return np.array([tail.length, servo, links.mass.sum(), grip, *needs])
 

@@ -24,6 +24,7 @@ from swinglab.tail.planning.splines import evolve
 from swinglab.tail.planning.strength import require_strength
 from swinglab.tail.planning.tasks import Pose, Task
 from swinglab.tail.planning.verdict import Verdict
+from swinglab.tail.planning.winches.search import evolve_winches
 from swinglab.tail.simulation.playback import aftermath, play
 
 Method = Literal["spline", "on-off"]
@@ -178,6 +179,10 @@ def _batches(problem: Problem, method: Method, seed: int) -> Iterator[tuple[Driv
     if problem.tail.size > MAX_LINKS:
         raise InputError(f"a search takes up to {MAX_LINKS} links, not {problem.tail.size}")
     require_known("method", method, BUDGETS)
+    if problem.tail.tendons.count:
+        if method != "spline":
+            raise InputError("the on-off method is for joint motors, not for a tail with tendons")
+        return evolve_winches(problem, np.random.default_rng(seed))
     if method == "spline":
         generator = routed if may_be_routed(problem) else evolve
         if isinstance(problem.task, Handling):

@@ -6,7 +6,7 @@ CMA-ES works on any task. One that is a sum of squares is first brought close by
 import itertools
 import math
 import warnings
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import Any
 
 import numpy as np
@@ -60,15 +60,23 @@ def evolve(problem: Problem, random: np.random.Generator) -> Iterator[tuple[Driv
         yield from adapt(problem, first, random)
 
 
+def _scored(problem: Problem, candidates: Array) -> tuple[Drive, Scores]:
+    drive = spline_drives(problem, candidates)
+    return drive, problem.score(problem.run(drive, CASES), CASES)
+
+
 def adapt(
-    problem: Problem, first: Guess, random: np.random.Generator
+    problem: Problem,
+    first: Guess,
+    random: np.random.Generator,
+    scored: Callable[[Problem, Array], tuple[Drive, Scores]] = _scored,
+    patience: int = _PATIENCE,
 ) -> Iterator[tuple[Drive, Scores]]:
-    """Run CMA-ES around a guess, until it stalls."""
+    """Run CMA-ES around a guess, until it stalls. `scored` gives rows of candidates a meaning."""
     strategy, best, idle = _strategy(first, random), math.inf, 0
-    while idle < _PATIENCE and not strategy.stop():
+    while idle < patience and not strategy.stop():
         candidates = strategy.ask()
-        drive = spline_drives(problem, np.array(candidates))
-        scores = problem.score(problem.run(drive, CASES), CASES)
+        drive, scores = scored(problem, np.array(candidates))
         yield drive, scores
         order = np.lexsort((scores.cost, ~scores.robust))
         strategy.tell(candidates, np.argsort(order).tolist())

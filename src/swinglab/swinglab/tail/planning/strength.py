@@ -10,18 +10,23 @@ from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.planning.grips import Grip, Suspend, Wrap, hook
-from swinglab.tail.planning.tasks import Reach, Strike, Task
+from swinglab.tail.planning.tasks import Pose, Reach, Strike, Task
+from swinglab.tail.planning.winches.holding import holding_rests
+from swinglab.tail.planning.winches.measures import joint_strengths
 
 
 def require_strength(task: Task, tail: Tail, start: Array) -> None:
     """Raise an InfeasibleError that says what the motors lack."""
-    if isinstance(task, Reach):
+    if tail.tendons.count and isinstance(task, Reach | Pose):
+        holding_rests(task, tail)
+    elif isinstance(task, Reach):
         _require_hold(tail, task.point, task.tolerance)
         _require_lift(task, tail, start, task.ready_time, task.tolerance, 0.0)
     elif isinstance(task, Strike):
         _require_lift(task, tail, start, task.duration, task.tolerance, task.speed)
         fastest = (tail.speed_limit + 1) * tail.axes * np.cumsum(tail.lengths[::-1]).sum()
-        if tail.speed_limit and tail.links.torque.all() and task.speed > fastest:
+        limited = tail.speed_limit and tail.links.torque.all() and not tail.tendons.count
+        if limited and task.speed > fastest:
             raise InfeasibleError(
                 f"the motors are too slow: at their speed_limit the tip makes {fastest:.3g} m/s "
                 f"at most, not {task.speed:g} m/s"
@@ -40,7 +45,7 @@ def _require_grip(task: Grip, tail: Tail) -> None:
     resting, _ = hook(tail, task.radius)
     links = tail.links[resting:].view(np.recarray)
     needed = load * (task.radius + links.radius.min())
-    available = (links.torque + np.pi * links.spring).sum()
+    available = (joint_strengths(tail, bent=True)[resting:] + np.pi * links.spring).sum()
     if needed > 2 * available:
         raise InfeasibleError(
             f"the motors are too weak: a load of {load:.3g} N opens the hook with "
@@ -79,13 +84,15 @@ def _require_lift(
     task: Reach | Strike | Grip, tail: Tail, start: Array, time: float, slack: float, speed: float
 ) -> None:
     """Against its own friction, a motor gives the most power at half of its top speed."""
-    joints, driven = tail.joints, tail.joints.torque > 0
+    joints, torque = tail.joints, np.repeat(joint_strengths(tail, bent=True), tail.axes)
+    driven = torque > 0
     damping = (joints.damping + (1 - joints.load) * joints.back_emf)[driven]
     if not damping.all() or (start != tail.within_stops(start)).any():
         return
-    net = (1 - joints.load) * task.torque_share * joints.torque - joints.dry
+    net = (1 - joints.load) * task.torque_share * torque - joints.dry
     torques = np.maximum(net, 0)[driven]
-    rates = np.minimum(torques / damping / 4, tail.speed_limit or np.inf)
+    fastest = np.inf if tail.tendons.count else tail.speed_limit or np.inf
+    rates = np.minimum(torques / damping / 4, fastest)
     available = time * torques @ rates + joints.spring @ start**2 / 2
     present = tail.links.carried @ (np.diff(tail.places(start), axis=0) @ tail.lift / tail.lengths)
     last = tail.links[-1]

@@ -253,7 +253,8 @@ class Pose(Task):
             # A passive joint may settle anywhere within the tolerance.
             moment = tail.links.carried[(index - 1) // tail.axes :].sum()
             give = self.angle_tolerance * (joint.spring + tail.gravity * moment)
-            if torque > (joint.torque or give):
+            # What tendons can hold takes their statics, which a search consults.
+            if torque > (joint.torque or give) and not tail.tendons.count:
                 raise InfeasibleError(
                     f"holding that pose takes {torque:.3g} N m at joint {index}, "
                     f"whose limit is {joint.torque:g} N m"

@@ -15,11 +15,12 @@ from swinglab.parallel import map_jobs
 from swinglab.parameters import checked
 from swinglab.robots import EngineName
 from swinglab.tail.model.tail import ModelName, Tail
-from swinglab.tail.planning.catalogue import make_task, task_class
+from swinglab.tail.planning.catalogue import make_task, scaled, task_class
 from swinglab.tail.planning.controller import Controller
 from swinglab.tail.planning.grips import Grip, hook
 from swinglab.tail.planning.searching import search
-from swinglab.tail.planning.tasks import TargetTask
+from swinglab.tail.planning.tasks import Reach, TargetTask
+from swinglab.tail.planning.winches.holding import random_reach
 from swinglab.tail.simulation.motion import DivergedError
 from swinglab.tail.simulation.playback import replay
 
@@ -68,6 +69,8 @@ def random_task(kind: str, tail: Tail, random: np.random.Generator) -> TargetTas
     in any direction that is within 30° of square to the line from the base.
     """
     require_known("task", kind, _PLACES)
+    if tail.tendons.count and kind == "reach":
+        return random_reach(scaled(Reach(), tail), tail, random)
     (distances, bearings), scale = _PLACES[kind], tail.length / Tail().length
     grips = issubclass(task_class(kind), Grip)
     span = _span(tail) / _span(Tail()) if grips else scale

@@ -1,15 +1,17 @@
 """Rollouts of the `full` model on one core, in float64, against `mujoco.rollout`.
 
 Both sides get the same tail, step and commands. Under torques they record every step, their angles
-must agree to 1e-9 rad, and MuJoCo is spared contacts, end stops and constraints. The contact case
-is one generation of a wrap's search until the branch is freed: servos, end stops, a fixed branch
-and, on our side, a sample each 20 ms. Each side has its own contacts, so there the median rollout's
-angles must agree to 0.05 rad. Rates are from CPU time, without compilation. The sides take turns,
-and each one's best round counts.
+must agree to 1e-9 rad, and MuJoCo is spared contacts, end stops and constraints. The same holds
+for the 16-link tail of config/tail-tendons.yaml under random tensions. The contact case is one
+generation of a wrap's search until the branch is freed: servos, end stops, a fixed branch and, on
+our side, a sample each 20 ms. Each side has its own contacts, so there the median rollout's angles
+must agree to 0.05 rad. Rates are from CPU time, without compilation. The sides take turns, and each
+one's best round counts.
 """
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -21,8 +23,10 @@ from swinglab.cli.console import report, run_app
 from swinglab.cli.options import Json
 from swinglab.errors import InfeasibleError
 from swinglab.tail import Drive, Scene, Tail, Wrap, simulate
+from swinglab.tail.config import CONFIG
 from swinglab.tail.planning.guesses import guess
 from swinglab.tail.planning.scoring import PERIOD
+from swinglab.tail.settings import SimulatorParameters
 from swinglab.tail.simulation.rollout import step_size
 
 DURATION = 2.5  # as a reach or a strike
@@ -30,6 +34,7 @@ SEGMENTS = 25
 BATCH = 96  # as in a search: 24 candidates on 4 cases
 AGREEMENT, CONTACT_AGREEMENT = 1e-9, 0.05
 SIZES = (6, 20, 60, 200, 600)
+TENDON_TAIL = Path(__file__).parents[1] / "config" / "tail-tendons.yaml"
 
 app = typer.Typer(add_completion=False)
 
@@ -44,9 +49,10 @@ class Case(NamedTuple):
 
 def random_torques(tail: Tail, count: int) -> Drive:
     """Weak enough that no joint meets its end stop."""
-    shares = np.random.default_rng(0).uniform(-0.05, 0.05, (SEGMENTS, tail.dof, count))
+    shares = np.random.default_rng(0).uniform(-0.05, 0.05, (SEGMENTS, tail.inputs, count))
+    shares[:, tail.dof :] += 0.05  # A tendon can only pull.
     times = np.linspace(0, DURATION, SEGMENTS, endpoint=False)
-    return Drive(times, shares * tail.joints.torque[:, None])
+    return Drive(times, shares * tail.motors.torque[:, None])
 
 
 def wraps(tail: Tail) -> Case:
@@ -123,12 +129,14 @@ def main(
     as_json: Json = False,
 ) -> None:
     tail, spatial = Tail(), Tail(axes=2)
+    tendons = CONFIG.load(SimulatorParameters, TENDON_TAIL).tail
     batch = random_torques(tail, BATCH)
     cases = {
         "mujoco": Case(tail, batch.pick(0)),
         "mujoco_batch": Case(tail, batch),
         "mujoco_contact": wraps(tail),
         "mujoco_spatial": Case(spatial, random_torques(spatial, BATCH)),
+        "mujoco_tendons": Case(tendons, random_torques(tendons, BATCH)),
     }
     races = {name: race(case, rounds) for name, case in cases.items()}
     ratios = {name: each["swinglab"] / each["mujoco"] for name, each in races.items()}

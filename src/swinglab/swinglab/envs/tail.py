@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 from swinglab.arrays import Array
 from swinglab.envs.episodes import Episodes, Progress
+from swinglab.errors import InputError
 from swinglab.robots import EngineName
 from swinglab.tail.model.scene import Scene
 from swinglab.tail.model.tail import Tail
@@ -29,6 +30,14 @@ _SPREADS = {
 }
 
 
+def _require_no_tendons(tail: Tail) -> None:
+    if tail.tendons.count:
+        raise InputError(
+            "the tail has tendons, but the environments drive only motors at its joints; "
+            "a Stepper drives winches too"
+        )
+
+
 def servo_targets(tail: Tail, angles: ArrayLike, action: ArrayLike) -> Array:
     """Turn an action of the tail's environments into the targets of its servos.
 
@@ -40,7 +49,11 @@ def servo_targets(tail: Tail, angles: ArrayLike, action: ArrayLike) -> Array:
 
     Returns:
         The targets, within the joints' travel (rad).
+
+    Raises:
+        InputError: If the tail has tendons.
     """
+    _require_no_tendons(tail)
     torque, kp, low, high = (
         tail.joints[k] for k in ("torque", "kp", "least_target", "most_target")
     )
@@ -69,6 +82,7 @@ class _TailEpisodes(Episodes):
     def __init__(
         self, count: int, tail: Tail, scene: Scene, engine: EngineName, randomise: bool
     ) -> None:
+        _require_no_tendons(tail)
         self._tail, self._scene = tail, scene
         stepper = Stepper(tail, scene, "targets", period=PERIOD, count=count, engine=engine)
         grip = {"tail.friction": (0.8 * tail.friction, 1.2 * tail.friction)}

@@ -30,7 +30,7 @@ def urdf_document(
         settings = config.load(parameters, params_file, namespace=namespace)
         values |= settings.flat()
         if tail := getattr(settings, "tail", None):
-            values |= _set_by_servo(tail)
+            values |= _set_by_servo(tail) | _winch_travel(tail)
     arguments = {k: str(list(v) if isinstance(v, tuple) else v) for k, v in values.items()}
     model = model or Path(__file__).with_name("urdf") / f"{robot}.urdf.xacro"
     try:
@@ -53,6 +53,11 @@ def _set_by_servo(tail: Any) -> dict[str, object]:
     }
     lists = {f"tail.{name}": column.tolist() for name, column in columns.items()}
     return {**lists, "tail.speed_limit": servo.free_speed}
+
+
+def _winch_travel(tail: Any) -> dict[str, object]:
+    winches = tail.motors[tail.dof :]
+    return {"winch_travel": winches[["least_target", "most_target"]].tolist()}
 
 
 def urdf(robot: str, params_file: FilePath | None = None) -> str:

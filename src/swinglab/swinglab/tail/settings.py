@@ -149,10 +149,11 @@ class SimulatorParameters(TailParameters):
 
     @property
     def rest_angles(self) -> dict[str, float]:
-        """Each joint's and each winch's angle at the start (rad), by its name."""
+        """The angle at the start (rad) of each joint and winch that is `driven`, by its name."""
         tail, pose = self.tail, self.tail.hanging
         angles = (*pose.tolist(), *tail.cables.winch_angles(pose, 0.0).tolist())
-        return dict(zip(self.input_names, angles, strict=True))
+        names = self.input_names
+        return {names[column]: angles[column] for column in tail.driven}
 
 
 @dataclass(frozen=True)

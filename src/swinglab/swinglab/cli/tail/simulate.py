@@ -9,9 +9,25 @@ from swinglab import tail as library
 from swinglab.cli.console import note, report
 from swinglab.cli.options import Config, Film, Json, Plot, numbers
 from swinglab.cli.tail.options import ModelOption, draw, simulator_settings
+from swinglab.errors import InputError
 from swinglab.parameters import checked
+from swinglab.tail.model.tendons import Tendons
 
 _SAMPLES = 2000
+
+
+def _pulls(tendons: Tendons, option: str | None) -> tuple[float, ...]:
+    if option is None:
+        return (0.0,) * tendons.count
+    if not tendons.count:
+        raise InputError("--tensions needs a tail with tendons, as in config/tail-tendons.yaml")
+    pulls = numbers("--tensions", option, tendons.count)
+    if min(pulls) < 0:
+        raise InputError(f"--tensions has {min(pulls):g} N, but a tendon can only pull")
+    for number, (pull, limit) in enumerate(zip(pulls, tendons.tension_limits, strict=True), 1):
+        if pull > limit:
+            note(f"tendon {number}: {pull:g} N is held to its tension limit of {limit:g} N")
+    return pulls
 
 
 def simulate(
@@ -22,6 +38,9 @@ def simulate(
     torques: Annotated[
         str | None, typer.Option(help="Constant motor torques in N m; none if not given.")
     ] = None,
+    tensions: Annotated[
+        str | None, typer.Option(help="Constant tensions in N, one a tendon; none if not given.")
+    ] = None,
     step: Annotated[float | None, typer.Option(help="Integration step in seconds.")] = None,
     model: ModelOption = None,
     config: Config = None,
@@ -29,7 +48,7 @@ def simulate(
     film: Film = None,
     as_json: Json = False,
 ) -> None:
-    """Let the tail move from rest under gravity and constant torques."""
+    """Let the tail move from rest under gravity, and constant torques and tensions."""
     settings = simulator_settings(config, model)
     tail = settings.tail if step is None else settings.tail.updated({"step": step})
     start = tail.hanging if angles is None else numbers("--angles", angles, tail.dof)
@@ -39,7 +58,7 @@ def simulate(
             note(f"joint {joint}: {torque:g} N m is held to its torque limit of {limit:g} N m")
     motion = library.simulate(
         tail,
-        library.Drive.constant(motors),
+        library.Drive.constant((*motors, *_pulls(tail.tendons, tensions))),
         checked("--duration", duration, "s", above=0),
         angles=start,
         model=settings.model,
@@ -48,7 +67,10 @@ def simulate(
     draw(motion, None, plot, film)
     time, tip = motion.times[-1], motion.places[-1, -1, : tail.axes + 1]
     final = {"angles": motion.angles[-1], "rates": motion.rates[-1], "tip": tip}
-    shown = {name: np.round(values, 4).tolist() for name, values in final.items()}
     text = "After {:g} s:\n  angles {angles} rad\n  rates {rates} rad/s\n  tip {tip} m"
+    if motion.winches is not None and motion.tensions is not None:
+        final |= {"winches": motion.winches[-1], "tensions": motion.tensions[-1]}
+        text += "\n  winches {winches} rad\n  tensions {tensions} N"
+    shown = {name: np.round(values, 4).tolist() for name, values in final.items()}
     fields = {"model": settings.model, "time": time, "final": final}
     report(fields, text.format(time, **shown), as_json)

@@ -27,6 +27,11 @@
   <xacro:arg name="tail.dampings" default="[]"/>
   <xacro:arg name="tail.speed_limit" default="0.0"/>
   <xacro:arg name="tail.axes" default="1"/>
+  <xacro:arg name="tail.tendons.y" default="[]"/>
+  <xacro:arg name="tail.tendons.z" default="[]"/>
+  <xacro:arg name="tail.tendons.tension_limits" default="[]"/>
+  <xacro:arg name="tail.tendons.spool_radius" default="0.01"/>
+  <xacro:arg name="winch_travel" default="[]"/>
   <xacro:arg name="joints" default="[]"/>
   <xacro:arg name="free_base" default="False"/>
 
@@ -106,13 +111,49 @@
     </link>
   </xacro:macro>
 
-  <!-- Halving the range keeps the recursion shallow for any number of links. -->
-  <xacro:macro name="swinglab_tail_links" params="first count">
-    <xacro:if value="${count == 1}"><xacro:swinglab_tail_link i="${first}"/></xacro:if>
+  <!-- Halving the range keeps the recursion shallow for any number of links or winches. -->
+  <xacro:macro name="swinglab_tail_parts" params="part first count">
+    <xacro:if value="${count == 1}"><xacro:call macro="swinglab_tail_${part}" i="${first}"/></xacro:if>
     <xacro:if value="${count > 1}">
-      <xacro:swinglab_tail_links first="${first}" count="${count // 2}"/>
-      <xacro:swinglab_tail_links first="${first + count // 2}" count="${count - count // 2}"/>
+      <xacro:swinglab_tail_parts part="${part}" first="${first}" count="${count // 2}"/>
+      <xacro:swinglab_tail_parts part="${part}" first="${first + count // 2}"
+                                 count="${count - count // 2}"/>
     </xacro:if>
+  </xacro:macro>
+
+  <!-- Winch i, in a row behind the base. URDF has no cables. The joint is not continuous, because a
+       controller would then take angles that are whole turns apart for the same. -->
+  <xacro:macro name="swinglab_tail_winch" params="i">
+    <xacro:property name="spool" value="${$(arg tail.tendons.spool_radius)}"/>
+    <xacro:property name="back" value="${lengths[0] / 2 + (1.5 + 2.5 * (i // 2)) * spool}"/>
+    <xacro:property name="side" value="${$(arg tail.tendons.y)[i] * radii[0]}"/>
+    <xacro:property name="depth" value="${($(arg tail.tendons.z) or [0] * (i + 1))[i] * radii[0]}"/>
+    <xacro:property name="travel" value="${($(arg winch_travel) or [(-1000, 1000)] * (i + 1))[i]}"/>
+    <joint name="${prefix}winch_${i + 1}" type="revolute">
+      <parent link="${prefix}link_0"/>
+      <child link="${prefix}spool_${i + 1}"/>
+      <origin xyz="${-back * cos(mount_angle) - side * sin(mount_angle)}
+                   ${-back * sin(mount_angle) + side * cos(mount_angle)} ${depth}"/>
+      <axis xyz="0 0 1"/>
+      <!-- The model's winches have no speed limit, and URDF needs one. -->
+      <limit lower="${travel[0]}" upper="${travel[1]}" velocity="1000"
+             effort="${$(arg tail.tendons.tension_limits)[i] * spool}"/>
+    </joint>
+    <link name="${prefix}spool_${i + 1}">
+      <visual>
+        <geometry><cylinder radius="${spool}" length="${spool}"/></geometry>
+        <xacro:swinglab_tail_colour name="cable" rgb="0.1 0.3 0.7"/>
+      </visual>
+      <visual>
+        <origin xyz="${spool / 2} 0 0"/>
+        <geometry><box size="${spool} ${spool / 4} ${1.1 * spool}"/></geometry>
+        <xacro:swinglab_tail_colour name="pale" rgb="0.93 0.8 0.6"/>
+      </visual>
+      <inertial>
+        <mass value="1e-6"/>
+        <inertia ixx="1e-12" ixy="0" ixz="0" iyy="1e-12" iyz="0" izz="1e-12"/>
+      </inertial>
+    </link>
   </xacro:macro>
 
   <xacro:macro name="swinglab_tail"
@@ -158,7 +199,8 @@
     </joint>
     <link name="${prefix}link_0"><xacro:swinglab_massless/></link>
 
-    <xacro:swinglab_tail_links first="0" count="${len(lengths)}"/>
+    <xacro:swinglab_tail_parts part="link" first="0" count="${len(lengths)}"/>
+    <xacro:swinglab_tail_parts part="winch" first="0" count="${len($(arg tail.tendons.y))}"/>
 
     <joint name="${prefix}tip_joint" type="fixed">
       <parent link="${prefix}link_${len(lengths)}"/>

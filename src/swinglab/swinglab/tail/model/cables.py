@@ -198,8 +198,8 @@ class Cables:
             result[t, :end] = rubbed(tensions[t], *rows)
         return result
 
-    def longest_step(self) -> float:
-        """The longest integration step that is stable while all the cables are taut (s).
+    def longest_step(self, step: float) -> float:
+        """This step, halved until it is stable while all the cables are taut (s).
 
         With the mass matrix M, implicit damping C and the cables' stiffness K, semi-implicit Euler
         needs h² K < 4 M + 2 h C. This is tried on the straight tail's M, and on the levers of a
@@ -223,7 +223,6 @@ class Cables:
             mobility = np.einsum("ipta,ipsa->pts", by_link, give.reshape(by_link.shape))
             return bool(step**2 * self._tendons.stiffness * np.linalg.eigvalsh(mobility).max() < 1)
 
-        step = tail.step
         while not is_stable(step):
             step /= 2
         return step

@@ -178,7 +178,7 @@ class Tail(Parameters):
             raise InputError(
                 f"tendons.ends is {brief(tendons.ends)}, but the tail has only {self.size} links"
             )
-        if (step := self.cables.longest_step()) < self.step:
+        if (step := self.cables.longest_step(self.step)) < self.step:
             raise InputError(
                 f"the tendons are too stiff for a step of {self.step:g} s, at "
                 f"{tendons.stiffness:.4g} N/m with their winches: set step to {step:g}, lower "

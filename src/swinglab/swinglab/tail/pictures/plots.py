@@ -4,12 +4,13 @@ from collections.abc import Iterable
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from swinglab.errors import InputError
 from swinglab.files import FilePath
 from swinglab.pictures import Panels, finished, new_figure, panels, save_film
-from swinglab.tail.pictures.stage import FRONT, TOP, TRAIL, Stage
+from swinglab.tail.pictures.stage import CABLES, FRONT, TOP, TRAIL, Stage
 from swinglab.tail.planning.tasks import Task
 from swinglab.tail.simulation.motion import Motion
 from swinglab.tail.studies.comparison import Comparison
@@ -24,6 +25,8 @@ def plot_motion(
     motion: Motion, path: FilePath | None = None, task: Task | None = None, *, axes: Panels = None
 ) -> Figure:
     """Plot a tail at even times, beside its joint angles, its torques and the speed of its tip.
+
+    Tendons' tensions join the torques, or replace them if no joint has a motor.
 
     Args:
         motion: What to show: one motion, and not a batch.
@@ -50,9 +53,11 @@ def plot_motion(
         stage.show(len(motion.times) - 1)
     chart["f"].legend(loc="best", fontsize="small")
     colours = np.repeat(colormaps["viridis"](np.linspace(0, 0.9, tail.size)), tail.axes, axis=0)
-    for key, values in (("a", motion.angles), ("t", motion.torques)):
+    motorised = motion.tensions is None or bool(tail.links.torque.any())
+    for key, values in (("a", motion.angles), ("t", motion.torques))[: 1 + motorised]:
         chart[key].set_prop_cycle(color=colours, linestyle=["-", ":"][: tail.axes] * tail.size)
         lines = chart[key].plot(motion.times, values, lw=1.2)
+    for key in "at":
         chart[key].tick_params(labelbottom=False)
     if motion.tail.size <= _MAX_LEGEND:
         names = [str(joint + 1) for joint in range(motion.tail.size)]
@@ -71,7 +76,19 @@ def plot_motion(
     for key, label in (("a", "angle (rad)"), ("t", "torque (N m)"), ("s", "tip speed (m/s)")):
         chart[key].set_ylabel(label)
         chart[key].grid(alpha=0.3)
+    if motion.tensions is not None:
+        _plot_tensions(chart["t"].twinx() if motorised else chart["t"], motion, motorised)
     return finished(chart["f"], path)
+
+
+def _plot_tensions(chart: Axes, motion: Motion, dashed: bool) -> None:
+    assert motion.tensions is not None
+    chart.set_prop_cycle(color=CABLES)
+    lines = chart.plot(motion.times, motion.tensions, "--" if dashed else "-", lw=1.2)
+    chart.set_ylabel("tension (N)")
+    if len(lines) <= _MAX_LEGEND:
+        names = [str(number + 1) for number in range(len(lines))]
+        chart.legend(lines, names, title="tendon", title_fontsize=8, fontsize=7, ncol=2)
 
 
 def film_motion(motion: Motion, path: FilePath, task: Task | None = None) -> None:

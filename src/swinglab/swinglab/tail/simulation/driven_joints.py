@@ -20,6 +20,8 @@ class DrivenTail:
 
     def __init__(self, settings: SimulatorParameters) -> None:
         stated = settings.tail
+        if stated.tendons.count:
+            raise InputError("the tail has tendons, but only servos at its joints can be emulated")
         self.model = dynamixel_model("tail.servo", stated.servo)
         self.motor = geared_servo(stated.servo, stated.servo_voltage, stated.servo_gain)
         if stated.spatial:

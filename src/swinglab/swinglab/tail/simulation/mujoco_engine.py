@@ -34,7 +34,7 @@ def set_motors(model: Any, tail: Tail, drive: Drive) -> None:
     model.actuator_gainprm[:, 0] = 1.0
     bias[:, 1], bias[:, 2] = -motors.kp * servo, -motors.kd * servo
     forces[:] = np.outer(drive.torque_share * motors.torque, (-1, 1))
-    # A winch's actuator moves by its cable's length, from that of the straight tail, and only pulls.
+    # A winch's actuator measures its cable's length, not an angle, and it only pulls.
     bias[winches, 1] /= tail.tendons.spool_radius
     bias[winches, 0] = -bias[winches, 1] * model.actuator_length0[winches]
     forces[winches, 0] = 0.0

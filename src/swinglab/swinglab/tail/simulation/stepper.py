@@ -21,6 +21,7 @@ from swinglab.tail.simulation.rollout import Rollouts, Variation, step_size
 Control = Literal["torques", "targets"]
 
 _ERRORS = ("mass", "damping", "torque", "payload")
+_TENDON_ERRORS = ("springs", "tendon_friction")
 _OUT_OF_PLANE = ("z", "vz", "wx", "wy", "qx", "qy")
 
 
@@ -32,6 +33,10 @@ class Stepper(BaseStepper):
     `time` if anything is ever let go, which a batch must share. The action is held for the step.
     The push is a force on the tip (N). `vary` takes `tail.friction`, and the simulator's
     `errors.mass`, `errors.damping`, `errors.torque` and `errors.payload`.
+
+    With tendons, an action ends with each winch's tension (N) or target (rad). The state also has
+    the tension in each span of each cable (N), and `vary` also takes `errors.springs` and
+    `errors.tendon_friction`. `tail.cables.measured_angles` gives the winches' angles.
 
     Args:
         tail: The tail.
@@ -68,20 +73,21 @@ class Stepper(BaseStepper):
             self._tail, tail.hanging, np.zeros(tail.dof), scene=scene, count=self.count, workers=1
         )
         self._engines: dict[int, Engine] = {}
-        self.action_names = tail.joint_names
+        self.action_names = tail.input_names
         self.push_names = ("force_x", "force_y", "force_z")[: tail.axes + 1]
         names = self._row_names()
         self._kept = np.flatnonzero([bool(name) for name in names])
         self._blank = self._batch.save()[: len(names)]
         self.state_names = (*filter(None, names), *["time"] * self._timed)
         self._start = np.append(self._blank[self._kept, 0], [0.0] * self._timed)
-        self._specs = {f"errors.{name}": Errors.specs()[name] for name in _ERRORS}
+        self._errors = (*_ERRORS, *_TENDON_ERRORS) if tail.tendons.count else _ERRORS
+        self._specs = {f"errors.{name}": Errors.specs()[name] for name in self._errors}
         self._specs["tail.friction"] = Tail.specs()["friction"]
         self._begin(dict.fromkeys(self._specs, 0.0) | {"tail.friction": tail.friction})
 
     def _row_names(self) -> list[str]:
         """For each row of an engine's state; empty for one that this tail or scene cannot use."""
-        tail, scene, joints = self._tail, self._scene, self.action_names
+        tail, scene, joints = self._tail, self._scene, self._tail.joint_names
 
         def named(owner: str, parts: Sequence[str], present: bool = True) -> list[str]:
             used = (present and (tail.spatial or part not in _OUT_OF_PLANE) for part in parts)
@@ -95,17 +101,27 @@ class Stepper(BaseStepper):
         for number in numbers if self._engine == "builtin" else ():
             for link in range(1, tail.size + 1):
                 names += named(f"obstacle_{number}_link_{link}_friction", "xyz")
+        for number, end in enumerate(tail.tendons.ends, 1):
+            names += [f"tendon_{number}_span_{span}_tension" for span in range(1, end + 1)]
         return names
 
     def _tune(self, rows: Sequence[int]) -> None:
-        mass, damping, torque, payload, friction = self._values.values()
+        errors = {name: self._values[f"errors.{name}"] for name in self._errors}
+        friction = self._values["tail.friction"]
         if self._engine == "builtin":
-            shares = {"mass": 1 + mass, "damping": 1 + damping, "strength": 1 + torque}
-            self._batch.vary(Variation(payload=payload, **shares), friction)
+            variation = Variation(
+                strength=1 + errors["torque"],
+                mass=1 + errors["mass"],
+                damping=1 + errors["damping"],
+                payload=errors["payload"],
+                springs=1 + errors.get("springs", 0.0),
+                tendon_friction=errors.get("tendon_friction", 0.0),
+            )
+            self._batch.vary(variation, friction)
             return
         for row in rows:
-            errors = Errors(mass[row], damping[row], torque[row], payload[row])
-            tail = errors.applied_to(self._tail).updated({"friction": friction[row]})
+            own = Errors().updated({name: values[row] for name, values in errors.items()})
+            tail = own.applied_to(self._tail).updated({"friction": friction[row]})
             rest = tail.hanging, np.zeros(tail.dof)
             self._engines[row] = make_engine("mujoco", tail, self._scene, *rest)
 

@@ -39,6 +39,11 @@ class Comparison:
     carried_over: dict[str, int]  # those of them that also pass on the full one
 
 
+def _require_no_tendons(tail: Tail) -> None:
+    if tail.tendons.count:
+        raise InputError("the MIT project's shortcuts are compared on a tail without tendons")
+
+
 def compare_models(
     tail: Tail, dampings: Sequence[float], targets: int, seed: int = 0, scheduler: str | None = None
 ) -> Iterator[Comparison]:
@@ -55,6 +60,7 @@ def compare_models(
         For each damping, the gaps between the two tips (m), and how many controllers were `found`
         and `carried_over` to the full model.
     """
+    _require_no_tendons(tail)
     variants = [replace(tail, damping=damping, dampings=(), axes=1) for damping in dampings]
     shares = np.random.default_rng(seed).uniform(-1, 1, (_SEGMENTS, tail.size, _DRIVES))
     times = np.linspace(0, _DURATION, _SEGMENTS, endpoint=False)
@@ -96,6 +102,7 @@ def compare_axes(
     tail: Tail, targets: int, seed: int, scheduler: str | None = None
 ) -> Iterator[AxesComparison]:
     """Give both tails the same targets in the plane, and the same targets anywhere in space."""
+    _require_no_tendons(tail)
     planar, spatial = (replace(tail, axes=axes) for axes in (1, 2))
     for kind in KINDS:
         random = np.random.default_rng(seed)

@@ -9,7 +9,7 @@ from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError
 from swinglab.tail.model.scene import Branch
 from swinglab.tail.planning.handling.feedforward import Load, joint_torques, targets_along
-from swinglab.tail.planning.handling.hooks import Hook, Laden, best_poses, freed_poses
+from swinglab.tail.planning.handling.hooks import Hook, Laden, best_poses, freed_poses, unwinding
 from swinglab.tail.planning.handling.routes import find_route, smoothstep, timed
 from swinglab.tail.planning.handling.space import Space, fitted
 from swinglab.tail.planning.handling.tasks import Carry, Phase
@@ -34,13 +34,23 @@ class _Spot(NamedTuple):
 
 
 def route_to(
-    space: Space, start: Array, goals: Array, random: np.random.Generator, aim: str
+    space: Space, lead: Array, goals: Array, random: np.random.Generator, aim: str
 ) -> Array:
     if not len(goals):
         raise NoWayError(f"no pose was found that is clear of the obstacles, for the tail {aim}")
-    if (route := find_route(space, start, goals, random)) is None:
+    if (route := find_route(space, np.atleast_2d(lead), goals, random)) is None:
         raise NoWayError(f"no route was found round the obstacles, for the tail {aim}")
     return route
+
+
+def way_out(
+    space: Space, thing: Branch, gap: float, start: Array, random: np.random.Generator
+) -> Array:
+    """A route from a hook around a thing to a pose that is `gap` or more from it."""
+    lead = unwinding(space, thing, start)
+    return route_to(
+        space, lead, freed_poses(space, thing, gap, lead[-1], random), random, "to let go"
+    )
 
 
 def _slack(problem: Problem, task: Carry) -> float:
@@ -52,6 +62,13 @@ def _slack(problem: Problem, task: Carry) -> float:
             f"is too little for a tail that is {thickness:.3g} m thick to pass under it"
         )
     return float(slack)
+
+
+def _one_of(poses: Array, random: np.random.Generator, name: str) -> Array:
+    """Most often the first, which is the best."""
+    if not len(poses):
+        raise NoWayError(f"no pose was found in which the tail hooks {name} and touches nothing")
+    return np.asarray(poses[min(random.geometric(0.7), len(poses)) - 1])
 
 
 def _spot(laden: Laden, shape: Hook, task: Carry, loose: Array) -> _Spot:
@@ -91,7 +108,8 @@ def carry_targets(
     approach, pick = np.array([start, start]), _Spot(start, start, start)
     if not task.in_hand:
         goals = best_poses(before, shape.aim(tail, thing.centre), start, random, shape)
-        approach = route_to(before, start, goals, random, "to wrap the object")
+        lead = unwinding(before, thing, _one_of(goals, random, "the object"))
+        approach = route_to(before, lead, start[None], random, "to wrap the object")[::-1]
         pick = _spot(laden, shape, task, approach[-1])
         _require_strength(laden, pick.touching, "its place")
     tilt = shape.placed(tail.places(pick.loose[None], axis=1))[1][0]
@@ -101,8 +119,7 @@ def carry_targets(
     across = route_to(laden, pick.lifted, goals, random, "to bring it to its destination")
     put = spots[int(abs(goals - across[-1]).max(axis=1).argmin())]
     _require_strength(laden, put.touching, "its destination")
-    goals = freed_poses(after, set_down, task.clearance, put.loose, random)
-    leave = route_to(after, put.loose, goals, random, "to let go")
+    leave = way_out(after, set_down, task.clearance, put.loose, random)
 
     def shares(phase: Phase, first: float, last: float) -> Array:
         """How far the times are through a part of a phase."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from swinglab.tail.planning.handling.tasks import UNWOUND
 _STARTS, _GOALS = 24, 6
 _CRADLE = np.radians(195)
 """The least that a hook's joints bend together, so that its sides lean over the handle."""
+_RETREAT, _RETREAT_STEP = np.radians(230), np.radians(8)
+"""How far the tip goes back around a thing to get out, and in what steps."""
 _MOST_TILT = 0.6
 """How far a hook that bears something may lean (rad)."""
 
@@ -60,11 +63,36 @@ def freed_poses(
 
     def aim(poses: Array) -> Array:
         around = space.tail.places(poses, axis=1) - thing.point
-        near = np.maximum(2.5 - space.link_gaps(thing, around) / gap, 0)
+        near = 3 * np.maximum(1.8 - space.link_gaps(thing, around) / gap, 0)
         wound = np.maximum(winding(thing, around) - 0.7 * UNWOUND, 0) / (0.15 * UNWOUND)
         return np.column_stack((near, wound))
 
     return best_poses(space, aim, start, random)
+
+
+def unwinding(space: Space, thing: Branch, start: Array) -> Array:
+    """Poses in which the tip retreats around a thing, from the start until it is out or stuck.
+
+    The way out of a hook is too narrow for a sampling planner to find.
+    """
+    tail, path = space.tail, [start]
+    least = np.minimum(space.least_gaps(start[None])[0], 0.05 * space.room) - 1e-3 * space.room
+
+    def wound(poses: Array) -> Array:
+        return winding(thing, tail.places(poses, axis=1) - thing.point)
+
+    def residuals(wanted: float, poses: Array) -> Array:
+        moved = 2 * (poses - path[-1]) * space.levers / tail.length
+        return np.column_stack((6 * (wound(poses) - wanted), space.crowding(poses), moved))
+
+    first = wound(start[None])[0]
+    for wanted in np.arange(first, max(first - _RETREAT, 0.2), -_RETREAT_STEP):
+        pose = fitted(partial(residuals, wanted), path[-1][None], space.low, space.high, 6)[0][0]
+        steps = space.between(np.array([path[-1], pose]), tail.links.radius.min())
+        if (space.least_gaps(steps) < least).any():
+            break
+        path.append(pose)
+    return np.array(path)
 
 
 @dataclass(frozen=True, eq=False)

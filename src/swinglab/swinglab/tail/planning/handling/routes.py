@@ -15,7 +15,7 @@ from swinglab.tail.planning.handling.space import Space, differentiated, resampl
 
 _MARGIN = 0.1
 """The gap that a route keeps at least, over `Space.room`, unless one of its ends has less."""
-_EDGES = 2500
+_EDGES = 8000
 """How many straight motions RRT-Connect may try."""
 _BAND_POINTS, _BAND_STEPS = 40, 40
 _SEEDING = threading.Lock()
@@ -25,21 +25,24 @@ Check = Callable[[Array], bool]
 
 
 def find_route(
-    space: Space, start: Array, goals: Array, random: np.random.Generator
+    space: Space, lead: Array, goals: Array, random: np.random.Generator
 ) -> Array | None:
-    """Poses from the start to one of the goals, or None if no way was found."""
-    ends = space.least_gaps(np.vstack((start, goals)))
-    floors = np.minimum(ends.min(axis=0) - 1e-3 * space.room, _MARGIN * space.room)
+    """Poses from the start to one of the goals, or None if no way was found.
+
+    `lead` has the start, and any poses after it that lead out of a narrow place.
+    """
+    ends = space.least_gaps(np.vstack((lead, goals)))
+    floors = np.minimum(ends.min(axis=0) - 0.01 * space.room, _MARGIN * space.room)
     spacing = 2 * (space.tail.links.radius.min() + _MARGIN * space.room)
 
     def is_free(path: Array) -> bool:
         return bool((space.least_gaps(space.between(path, spacing)) >= floors).all())
 
-    straight = (np.array([start, goal]) for goal in goals)
+    straight = (np.array([lead[-1], goal]) for goal in goals)
     path = next(filter(is_free, straight), None)
     if path is None:
-        path = _connected(space, start, goals, is_free, int(random.integers(1, 2**31)))
-    return None if path is None else _relaxed(space, path, is_free)
+        path = _connected(space, lead[-1], goals, is_free, int(random.integers(1, 2**31)))
+    return None if path is None else _relaxed(space, np.vstack((lead[:-1], path)), is_free)
 
 
 def _connected(space: Space, start: Array, goals: Array, is_free: Check, seed: int) -> Array | None:
@@ -49,7 +52,7 @@ def _connected(space: Space, start: Array, goals: Array, is_free: Check, seed: i
         for name in ("base", "geometric", "util")
     )
     tail, levers, ends, tried = space.tail, space.levers, np.vstack((start, goals)), 0
-    slack = np.where(np.arange(tail.dof) < tail.axes, 1.5, 7.0 / tail.size)
+    slack = np.where(np.arange(tail.dof) < tail.axes, 1.5, 14.0 / tail.size)
     states, bounds = base.RealVectorStateSpace(tail.dof), base.RealVectorBounds(tail.dof)
     least, most = ends.min(axis=0), ends.max(axis=0)
     bounds.low = (levers * np.clip(space.low, least - slack, least)).tolist()
@@ -82,7 +85,7 @@ def _connected(space: Space, start: Array, goals: Array, is_free: Check, seed: i
             goal.addState(state) if number else problem.addStartState(state)
         problem.setGoal(goal)
         planner = geometric.RRTConnect(world)
-        planner.setRange(0.25 * tail.length)
+        planner.setRange(0.5 * tail.length)
         planner.setProblemDefinition(problem)
         planner.setup()
         planner.solve(base.PlannerTerminationCondition(lambda: tried > _EDGES))

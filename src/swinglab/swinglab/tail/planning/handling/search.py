@@ -10,9 +10,15 @@ from swinglab.tail.model.drive import Drive
 from swinglab.tail.model.ranges import bounded
 from swinglab.tail.planning.grips import Grip, hook, winding
 from swinglab.tail.planning.guesses import Guess, guess
-from swinglab.tail.planning.handling.carrying import CAUTION, NoWayError, carry_targets, route_to
+from swinglab.tail.planning.handling.carrying import (
+    CAUTION,
+    NoWayError,
+    carry_targets,
+    route_to,
+    way_out,
+)
 from swinglab.tail.planning.handling.feedforward import targets_along
-from swinglab.tail.planning.handling.hooks import best_poses, freed_poses
+from swinglab.tail.planning.handling.hooks import best_poses
 from swinglab.tail.planning.handling.routes import smoothstep, timed
 from swinglab.tail.planning.handling.space import Space
 from swinglab.tail.planning.handling.tasks import Carry, Release
@@ -69,8 +75,7 @@ def _release_targets(
     problem: Problem, task: Release, times: Array, random: np.random.Generator
 ) -> Array:
     space = Space(problem.tail, (task.branch, *problem.obstacles))
-    goals = freed_poses(space, task.branch, task.clearance, problem.start, random)
-    route = route_to(space, problem.start, goals, random, "to let go")
+    route = way_out(space, task.branch, task.clearance, problem.start, random)
     poses = timed(space, route, (times / times[-1] - 0.1) / 0.8, CAUTION)
     return targets_along(problem.tail, poses, times[1])
 

@@ -19,7 +19,7 @@ _SWELLING = 1.8
 """Links that are this many times their thickness apart have all the room that they want."""
 _USABLE = 0.65
 """The share of a motor's torque that holding a pose should take at most."""
-_DIFFERENCE_STEP = 1e-5
+_DIFFERENCE_STEP = 1e-3
 
 
 class Space:
@@ -107,10 +107,12 @@ def differentiated(residuals: Residuals, poses: Array) -> tuple[Array, Array]:
     return rows[:, 0], (rows[:, 1:] - rows[:, :1]) / _DIFFERENCE_STEP
 
 
-def fitted(residuals: Residuals, poses: Array, low: Array, high: Array) -> tuple[Array, Array]:
+def fitted(
+    residuals: Residuals, poses: Array, low: Array, high: Array, steps: int = 30
+) -> tuple[Array, Array]:
     """Run Levenberg-Marquardt from many poses at once. Returns the ends and their costs."""
-    damping, cost = np.ones(len(poses)), (residuals(poses) ** 2).sum(axis=1)
-    for _ in range(40):
+    damping, cost = np.full(len(poses), 10.0), (residuals(poses) ** 2).sum(axis=1)
+    for _ in range(steps):
         rows, jacobian = differentiated(residuals, poses)
         gradient = (jacobian @ rows[..., None])[..., 0]
         free = ~((poses <= low) & (gradient > 0) | (poses >= high) & (gradient < 0))

@@ -18,7 +18,7 @@ from swinglab.tail.model.scene import (
 )
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.planning.grips import MISPLACEMENT, winding
-from swinglab.tail.planning.handling.tasks import UNWOUND, Carry, Release
+from swinglab.tail.planning.handling.tasks import UNWOUND, Carry, Release, cradling
 from swinglab.tail.planning.tasks import Task
 from swinglab.tail.simulation.motion import Motion
 
@@ -48,7 +48,8 @@ def holds(tail: Tail, angles: Array, thing: Obstacle) -> bool:
     """Whether the tail is wound around a thing, and near it."""
     if not isinstance(thing, Branch) or link_gaps(thing, tail, angles).min() > thing.radius:
         return False
-    return bool(winding(thing, tail.places(angles)[None] - thing.point)[0] > UNWOUND)
+    around = tail.places(angles)[None] - thing.point
+    return bool(max(winding(thing, around)[0], cradling(tail, thing, around)[0]) > UNWOUND)
 
 
 def stands(thing: Obstacle, obstacles: Sequence[Obstacle]) -> bool:

@@ -25,6 +25,14 @@ _LAST_SHARE = 0.05
 """The share of a task's time, at its end, in which all must be at rest and clear."""
 
 
+def cradling(tail: Tail, thing: Branch, around: Array) -> Array:
+    """As `winding`, but only over the links that are within the thing's diameter of its surface."""
+    points = thing.section(around)
+    gaps = np.moveaxis(thing.nearest(around)[1], 1, -1) - tail.links.radius
+    turns = np.moveaxis(np.angle(points[:, 1:] * points[:, :-1].conj()), 1, -1)
+    return np.asarray(abs((turns * (gaps < 2 * thing.radius)).sum(axis=-1)))
+
+
 class Phase(NamedTuple):
     name: str
     start: float
@@ -37,7 +45,7 @@ class Handling(TargetTask):
 
     radius: float = parameter(0.04, "m", "Radius of the handle", above=0, at_most=100)
     tolerance: float = parameter(0.03, "m", "How far from its destination it may end", above=0)
-    clearance: float = parameter(0.02, "m", "The least gap from it to the tail at the end", above=0)
+    clearance: float = parameter(0.06, "m", "The least gap from it to the tail at the end", above=0)
     hardness: float = parameter(1.0, "", "Its stiffness over the tail's own value", above=0)
 
     @property
@@ -68,7 +76,7 @@ class Handling(TargetTask):
         late = batch.since(self.last_stretch)
         yield from self.parting(batch.tail, batch.places[late] - batch.obstacles[late, :1, :3])
         speed = np.linalg.norm(batch.obstacles[late, 0, 3:], axis=1).max(axis=0)
-        most = self.clearance / self.duration
+        most = self.tolerance / self.duration
         yield Criterion("object_speed", speed, most, most, "m/s")
 
 
@@ -176,7 +184,7 @@ class Carry(Handling):
     object_mass: float = parameter(0.1, "kg", "The object's mass", above=0, at_most=1e4)
     lift: float = parameter(0.03, "m", "How high it must be lifted", above=0)
     least_winding: float = parameter(
-        math.radians(270), "rad", "How far the tail must wind while it carries", above=0
+        math.radians(210), "rad", "How far the links beside the handle must wind around it", above=0
     )
     duration: float = parameter(18.0, "s", "By when all is done", at_least=1, at_most=_LONGEST)
     in_hand: bool = parameter(
@@ -239,7 +247,9 @@ class Carry(Handling):
         if not self.in_hand:
             lift = np.minimum(lift, centre[borne][0, 1] - centre[0, 1])
         yield Criterion("lift", lift, self.lift, -self.lift, "m")
-        wound = winding(self.branch, batch.places[borne] - centre[borne, None]).min(axis=0)
+        wound = cradling(batch.tail, self.branch, batch.places[borne] - centre[borne, None]).min(
+            axis=0
+        )
         yield Criterion("grip_winding", wound, self.least_winding, -0.2, "rad")
         # An object that drops into its place lands faster than one that is set down there.
         fall = np.maximum(-batch.obstacles[:, 0, 4], 0)[borne.stop :].max(axis=0, initial=0)

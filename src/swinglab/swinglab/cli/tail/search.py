@@ -35,7 +35,7 @@ def search(
         _Text, typer.Option(metavar="X,Y[,Z]", help="Target, branch or object, in m.")
     ] = None,
     place: Annotated[_Text, typer.Option(metavar="X,Y", help="Where to carry it, in m.")] = None,
-    object_mass: Annotated[_Number, typer.Option(help="To carry; 0.1 kg by default.")] = None,
+    object_mass: Annotated[_Number, typer.Option(help="To carry; 0.06 kg by default.")] = None,
     rim: Annotated[
         _Number, typer.Option(help="Radius of the discs that it stands on; 0.11 m by default.")
     ] = None,

@@ -5,15 +5,14 @@ import numpy as np
 from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError, SwinglabError
 from swinglab.tail.control.handling.judging import CarryJudge, ReleaseJudge
+from swinglab.tail.control.handling.leads import kept_lead, taken_over
 from swinglab.tail.control.judging import Judge
 from swinglab.tail.model.drive import Drive
 from swinglab.tail.model.ranges import within_range
-from swinglab.tail.model.scene import Obstacle, link_gaps
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.planning.controller import Controller
 from swinglab.tail.planning.grips import Grip, Suspend
 from swinglab.tail.planning.handling.feedforward import servo_lead
-from swinglab.tail.planning.handling.routes import smoothstep
 from swinglab.tail.planning.handling.staging import holds
 from swinglab.tail.planning.handling.tasks import Carry, Handling
 from swinglab.tail.planning.tasks import Task
@@ -112,7 +111,11 @@ class Execution:
             and isinstance(self._task, Handling)
             and errors.max() <= limits.start_tolerance
         ):
-            self._take_over(targets, held)
+            in_hand = isinstance(self._task, Carry) and self._task.in_hand
+            self.command = taken_over(
+                self.command, self._expected, targets, [] if in_hand else held
+            )
+            self.judge.note_targets(self.command)
             return 0.0
         if targets is not None and limits.send == "targets":
             self.command = _begun_at(limits.tail, self.command, targets + start - angles)
@@ -120,38 +123,12 @@ class Execution:
         furthest = float(errors[limits.tail.joints.torque > 0].max(initial=0))
         return 0.0 if furthest <= limits.start_tolerance else _LEAD_IN + furthest / _LEAD_IN_RATE
 
-    def _take_over(self, targets: Array, held: list[Obstacle]) -> None:
-        """Keep the part of the servos' present targets that makes up for the model's errors.
-
-        The part with which the hook squeezes a branch fades.
-        """
-        tail, command, start = self._parameters.tail, self.command, self._expected.angles[0]
-        kept = np.ones(tail.dof)
-        for thing in held if not (isinstance(self._task, Carry) and self._task.in_hand) else ():
-            gaps = link_gaps(thing, tail, start)
-            kept[(np.flatnonzero(gaps < gaps.min() + tail.links.radius)[0] + 1) * tail.axes :] = 0
-        shares = kept + np.outer(smoothstep(1 - command.times / (0.1 * command.end)), 1 - kept)
-        offsets = shares * (targets - command.positions[0])
-        rates = command.velocities.copy()
-        rates[1:-1] += np.gradient(offsets, command.times, axis=0)[1:-1]
-        self.command = within_range(
-            tail, Trajectory(command.times, command.positions + offsets, rates)
-        )
-        self.judge.note_targets(self.command)
-
     def keeping_grip(self, time: float, angles: Array, targets: Array) -> Trajectory | None:
-        """The command that stops a carry or a release in these angles, or None for another task.
-
-        The servos keep their lead over the joints, which bears the load. They give up any of it
-        that is far more than planned, since that pushes against something.
-        """
+        """The command that stops a carry or a release in these angles, or None for another task."""
         if not isinstance(self._task, Handling):
             return None
-        tail, planned = self._parameters.tail, self._expected
-        lead = (planned.torques[planned.since(time).start]) / tail.joints.kp
-        slack = 0.6 * abs(lead) + _ANGLE_SLACK + tail.joints.backlash
-        kept = np.clip(targets - angles, lead - slack, lead + slack)
-        return within_range(tail, Trajectory.holding(angles + kept, _HOLD_TIME))
+        held = angles + kept_lead(self._expected, time, targets - angles)
+        return within_range(self._parameters.tail, Trajectory.holding(held, _HOLD_TIME))
 
     def expected(self, time: float, seen_at: float, seen: Array) -> Array:
         return carried_on(self._expected, time, seen_at, seen)

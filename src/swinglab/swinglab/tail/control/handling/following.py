@@ -1,6 +1,8 @@
 """Feedback for slow motions among things: integral action on each joint's error from its plan.
 
-It needs no model of the contacts or of the load, whose places and masses are not known well.
+It needs no model of the contacts, whose places are not known well. What it adds up is shared
+between a factor on all planned torques, one on the load's, and an offset for each joint. So what it
+has learned in one pose holds in the next.
 """
 
 from dataclasses import dataclass
@@ -10,11 +12,13 @@ import numpy as np
 from swinglab.arbitration.results import UnavailableError
 from swinglab.arrays import Array
 from swinglab.tail.control.execution import StrayedError
+from swinglab.tail.control.handling.leads import MOST_ERROR, planned_leads
 from swinglab.tail.control.live import LATENCY, PERIOD, Commander, LiveController, Replan
 from swinglab.tail.control.objectives import Following, Objective
 from swinglab.tail.control.plans import TargetPlan
 from swinglab.tail.model.ranges import within_range
 from swinglab.tail.model.tail import Tail
+from swinglab.tail.planning.handling.feedforward import joint_torques
 from swinglab.trajectory import Trajectory
 
 
@@ -25,6 +29,8 @@ class FollowerTuning:
     Args:
         margin: The gain, as a share of that at which the outstretched tail would begin to sway.
         delay_margin: The largest product of the gain and the loop's delay.
+        weight_doubt: The standard deviation of the two factors.
+        torque_doubt: That of a joint's offset without its friction, over its torque limit.
         most_torque: The largest correction, as a share of a motor's torque limit.
         blocked: For how long a correction may be at that limit (s).
         blend: The time in which the targets take on a new correction (s).
@@ -32,8 +38,10 @@ class FollowerTuning:
         braking_time: How long it then takes to stop (s).
     """
 
-    margin: float = 0.5
-    delay_margin: float = 0.4
+    margin: float = 0.2
+    delay_margin: float = 0.3
+    weight_doubt: float = 0.2
+    torque_doubt: float = 0.015
     most_torque: float = 0.5
     blocked: float = 0.7
     blend: float = 0.05
@@ -51,7 +59,8 @@ class Follower(Commander):
     ) -> None:
         super().__init__(tail, objective, time, angles, targets)
         self._model, self._planned, self._time = objective.model, objective.targets, time
-        self._correction, self._free_at = np.zeros(tail.dof), time
+        self._learned, self._free_at = np.zeros(tail.dof + 2), time
+        self._error = self._correction = np.zeros(tail.dof)
         self._covered = np.inf
         joints, links, tuning = tail.joints, tail.links, self.tuning
         reach = np.cumsum(links.length)
@@ -62,6 +71,23 @@ class Follower(Commander):
             tuning.margin * drag / (inertia + joints.armature[0]), tuning.delay_margin / delay
         )
         self._most = tuning.most_torque * joints.torque / joints.kp + joints.backlash
+        doubts = (tuning.torque_doubt * joints.torque + joints.dry) / joints.kp + joints.backlash
+        self._variances = np.append(doubts, [tuning.weight_doubt] * 2) ** 2
+        self._bounds = np.append(self._most, [MOST_ERROR] * 2)
+        coarse = self._model.thinned(len(self._planned.times))
+        leads = planned_leads(self._model, coarse.times)
+        loads = leads - joint_torques(tail, coarse.angles, step=coarse.times[1]) / joints.kp
+        self._leads = Trajectory(
+            coarse.times, both := np.hstack((leads, loads)), np.gradient(both, coarse.times, axis=0)
+        )
+
+    def _shapes(self, times: Array, order: int = 0) -> Array:
+        """For each time, the matrix that takes what was learned to a correction, or to its rate."""
+        leads = self._leads.sample(times, order).reshape(len(times), 2, -1).swapaxes(1, 2)
+        offsets = np.broadcast_to(
+            np.eye(self._tail.dof) * (order == 0), (*leads.shape[:2], self._tail.dof)
+        )
+        return np.concatenate((offsets, leads), axis=2)
 
     def open_with(self, command: Trajectory, now: float) -> None:
         super().open_with(command, now)
@@ -72,8 +98,12 @@ class Follower(Commander):
         model = self._model
         self._error = model.angles[model.since(time - self._tail.servo_delay).start] - angles
         if span > 0:
-            wanted = self._correction + self._gain * min(span, 2 * PERIOD) * self._error
-            self._correction = np.clip(wanted, -self._most, self._most)
+            shape = self._shapes(np.array([time]))[0]
+            spread = shape * self._variances
+            change = spread.T @ np.linalg.solve(spread @ shape.T, self._error)
+            learned = self._learned + self._gain * min(span, 2 * PERIOD) * change
+            self._learned = np.clip(learned, -self._bounds, self._bounds)
+            self._correction = shape @ self._learned
         if (abs(self._correction) < self._most).all():
             self._free_at = self._time
 
@@ -93,7 +123,9 @@ class Follower(Commander):
             return None
         later = planned.times[planned.times > start + 2 * tuning.blend]
         times = np.append(start + tuning.blend, later[later < start + tuning.horizon])
-        targets, rates = planned.sample(times) + self._correction, planned.sample(times, 1)
+        targets, rates = (
+            planned.sample(times, n) + self._shapes(times, n) @ self._learned for n in (0, 1)
+        )
         command = Trajectory(
             np.append(times, times[-1] + tuning.braking_time),
             np.vstack((targets, targets[-1] + rates[-1] * tuning.braking_time / 2)),

@@ -30,6 +30,8 @@ Batches = Iterator[tuple[Drive, Scores]]
 
 PLANS = 12
 """The attempts at a carry or a release. Each is one candidate."""
+_MOST_EFFORT, _SECOND_TRIES = 0.72, 2
+"""The share of a motor's torque that a robust plan takes, and the further plans that seek one."""
 _POINTS = {Carry: 150, Release: 50}
 _ROUTED_POINTS, _SUBSTEPS = 30, 4
 _ROUTES = 6
@@ -52,7 +54,7 @@ def _times(end: float, points: int) -> Array:
 
 def handled(problem: Problem, random: np.random.Generator) -> Batches:
     """Yield plans of a carry or a release. Raises why there are none, if none is found."""
-    task, failures = problem.task, []
+    task, failures, passes = problem.task, [], 0
     assert isinstance(task, Carry | Release)
     times = _times(task.last_stretch, _POINTS[type(task)])
     for attempt in range(PLANS):
@@ -66,7 +68,16 @@ def handled(problem: Problem, random: np.random.Generator) -> Batches:
             failures.append(error)
             continue
         drive = _drive(problem, times, targets)
-        yield drive, problem.score(problem.run(drive, 1), 1)
+        scores = problem.score(motion := problem.run(drive, 1), 1)
+        effort = (abs(motion.torques[..., 0]) / problem.tail.joints.torque).max()
+        yield (
+            drive,
+            scores._replace(
+                cost=scores.cost + effort, robust=scores.robust & (effort <= _MOST_EFFORT)
+            ),
+        )
+        if (passes := passes + scores.passed[0]) > _SECOND_TRIES:
+            return
     if len(failures) == PLANS:
         raise next((each for each in failures if "weak" in str(each)), failures[0])
 

@@ -160,7 +160,7 @@ class Release(Handling):
         yield from super()._measure(batch)
 
 
-_PHASES = {"approaching": 10, "lifting": 4, "carrying": 7, "setting down": 5, "letting go": 10}
+_PHASES = {"approaching": 10, "lifting": 4, "carrying": 10, "setting down": 5, "letting go": 10}
 """How long each phase of a carry takes, against the others."""
 
 
@@ -181,12 +181,12 @@ class Carry(Handling):
         (0.75, -0.3), "m", "Where it is to end", at_least=-1e6, at_most=1e6
     )
     rim: float = parameter(0.11, "m", "Radius of the discs", above=0, at_most=100)
-    object_mass: float = parameter(0.1, "kg", "The object's mass", above=0, at_most=1e4)
+    object_mass: float = parameter(0.06, "kg", "The object's mass", above=0, at_most=1e4)
     lift: float = parameter(0.03, "m", "How high it must be lifted", above=0)
     least_winding: float = parameter(
         math.radians(210), "rad", "How far the links beside the handle must wind around it", above=0
     )
-    duration: float = parameter(18.0, "s", "By when all is done", at_least=1, at_most=_LONGEST)
+    duration: float = parameter(20.0, "s", "By when all is done", at_least=1, at_most=_LONGEST)
     in_hand: bool = parameter(
         False, "", "Whether the tail bears it already; a search finds that out"
     )

@@ -36,15 +36,13 @@ def _axes_table(rows: "list[AxesComparison]", targets: int) -> list[str]:
 
 
 def _cables_table(rows: "list[CableComparison]") -> list[str]:
-    cells = "{:7}{:9g}{:7}{:9}{:9g}{:9.3f}{:7.3f}{:9.3f}{:7.3f}{:7.3f}"
+    cells = "{:7}{:9g}{:6}{:8}{:7g}{:9.2f}{:8.3f}{:7.3f}{:9.2f}{:8.3f}{:7.3f}{:7.3f}"
     return [
-        f"{'gaps to the motor model (m)':44}same torques  same poses{'':14}cost",
-        "model   friction  links  tendons     step   median  worst   median  worst  final",
-        *(
-            f"{cells.format(*astuple(row))}{row.seconds / row.motor_seconds:7.1f}x"
-            f" {1e6 * row.motor_seconds:.0f} µs a second"
-            for row in rows
-        ),
+        f"{'gaps to the motor model (m)':40}{'same torques':24}{'same poses':32}cost",
+        "model   friction links tendons   step   travel  median  worst"
+        "   travel  median  worst  final",
+        *(f"{cells.format(*astuple(row))}{row.seconds / row.motor_seconds:7.1f}x" for row in rows),
+        f"the motor model takes {1e6 * rows[0].motor_seconds:.1f} µs for each simulated second",
     ]
 
 

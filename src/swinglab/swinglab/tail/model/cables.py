@@ -105,7 +105,9 @@ class Cables:
 
     def torques(self, angles: ArrayLike, tensions: ArrayLike) -> Array:
         """The torque on each joint, from each tendon's tension (N m)."""
-        return np.asarray(-np.einsum("...t,...tj->...j", tensions, self.jacobian(angles)))
+        return np.asarray(
+            -np.einsum("...t,...tj->...j", np.asarray(tensions), self.jacobian(angles))
+        )
 
     def span_torques(self, angles: ArrayLike, tensions: Array) -> Array:
         """The torque on each joint, from a tension for each tendon and span (N m)."""

@@ -273,11 +273,9 @@ class Tail(Parameters):
             motors[name][: self.dof] = self.joints[name]
         if tendons.count:
             winches = motors[self.dof :]
-            winches.torque, winches.kp = (
-                tendons.tension_limits,
-                tendons.stiffness * tendons.spool_radius,
-            )
-            winches.least_target, winches.most_target = self.cables.travel
+            winches["torque"] = tendons.tension_limits
+            winches["kp"] = tendons.stiffness * tendons.spool_radius
+            winches["least_target"], winches["most_target"] = self.cables.travel
         return motors
 
     @cached_property

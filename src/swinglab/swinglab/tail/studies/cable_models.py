@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.interpolate import CubicHermiteSpline
 
 from swinglab.arrays import Array
 from swinglab.errors import InputError
@@ -24,6 +25,8 @@ _FRICTIONS = (0.0, 0.1)
 _DRIVES, _PERIOD, _ROUNDS = 64, 0.02, 3
 _TORQUE_SHARE, _TORQUE_TIMES, _TORQUE_DURATION = 0.25, np.arange(15) / 10, 1.5
 _BEND, _POSE_TIMES, _POSE_DURATION = 0.5, np.arange(4.0), 5.0
+_TARGET_TIMES = np.arange(16) / 5
+"""Targets lie between the poses too, because a cable's length is not linear in the angles."""
 _SHORTEST_STEP = 1e-6
 
 
@@ -36,8 +39,10 @@ class CableComparison:
     links: int
     tendons: int
     step: float
+    torque_travel: float  # the median of how far the motor model's tip gets from its start
     median_torque_gap: float  # of the largest gap during each history of torques
     largest_torque_gap: float
+    pose_travel: float
     median_pose_gap: float  # of the largest gap while both are sent through the same poses
     largest_pose_gap: float
     median_final_gap: float  # when the last pose has been held
@@ -97,22 +102,29 @@ def cable_model(motors: Tail, pieces: int, friction: float) -> Tail:
     return replace(tail, step=tail.cables.longest_step(motors.step))
 
 
-def _as_tensions(cabled: Tail, torques: Array) -> Array:
+def as_tensions(cabled: Tail, torques: Array) -> Array:
     """The drive's values under which a straight tail's cables give the motor model's torques."""
     own = -np.diff(torques, axis=1, append=0) / cabled.link_radius  # less those of longer tendons
-    pulls = np.stack((own, -own), axis=2).clip(0).reshape(len(torques), -1, _DRIVES)
-    return np.concatenate((np.zeros((len(torques), cabled.dof, _DRIVES)), pulls), axis=1)
+    pulls = np.stack((own, -own), axis=2).clip(0).reshape(len(own), -1, own.shape[2])
+    return np.pad(pulls, ((0, 0), (cabled.dof, 0), (0, 0)))
 
 
 def _through(tail: Tail, poses: Array) -> Drive:
     """Servo targets that pause at each pose. Poses are by time, joint and rollout."""
-    targets = np.apply_along_axis(tail.holding_targets, 1, poses)
-    return Drive(_POSE_TIMES, targets, 0 * targets)
+    path = CubicHermiteSpline(_POSE_TIMES, poses, 0 * poses)(_TARGET_TIMES)
+    targets = np.apply_along_axis(tail.holding_targets, 1, path)
+    rates = np.gradient(targets, _TARGET_TIMES, axis=0)
+    rates[np.isin(_TARGET_TIMES, _POSE_TIMES)] = 0
+    return Drive(_TARGET_TIMES, targets, rates)
 
 
 def _tips(tail: Tail, drive: Drive, duration: float) -> Array:
     motion = simulate(tail, drive, duration, period=_PERIOD, workers=1)
     return np.asarray(motion.require_stable().tip)
+
+
+def _travel(tips: Array) -> float:
+    return float(np.median(abs(tips - tips[0]).max(axis=0)))
 
 
 def _seconds(tail: Tail, drive: Drive) -> float:
@@ -147,7 +159,7 @@ def compare_cables(tail: Tail, seed: int = 0) -> Iterator[CableComparison]:
         targets = _through(motors, poses)
         posed, motor_seconds = _tips(motors, targets, _POSE_DURATION), _seconds(motors, targets)
         models = [cable_model(motors, pieces, friction) for friction in _FRICTIONS]
-        tensions = Drive(_TORQUE_TIMES, _as_tensions(models[0], torques))
+        tensions = Drive(_TORQUE_TIMES, as_tensions(models[0], torques))
         winding = _through(models[0], _sections(tail.size, pieces) @ poses)
         for cabled in models:
             torque_gaps = abs(_tips(cabled, tensions, _TORQUE_DURATION) - pushed).max(axis=0)
@@ -158,8 +170,10 @@ def compare_cables(tail: Tail, seed: int = 0) -> Iterator[CableComparison]:
                 cabled.size,
                 cabled.tendons.count,
                 cabled.step,
+                _travel(pushed),
                 float(np.median(torque_gaps)),
                 float(torque_gaps.max()),
+                _travel(posed),
                 float(np.median(pose_gaps.max(axis=0))),
                 float(pose_gaps.max()),
                 float(np.median(pose_gaps[-1])),

@@ -1,16 +1,19 @@
 """An extended Kalman filter for the tail's state, and for how it differs from its parameters.
 
-It uses the measured angles alone, since a servo's own rates are often filtered or missing. A batch
-of the kernel gives the prediction and, by finite differences, its Jacobian.
+It uses the measured angles alone, since a servo's own rates are often filtered or missing. With
+tendons those are the winches' and the motors', and a camera may add the tip's place. A batch of the
+kernel gives the prediction and, by finite differences, its Jacobian.
 """
 
 import math
+from collections import deque
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from swinglab.arrays import Array
+from swinglab.tail.control.sensing import TIP_NOISE, tip_jacobian
 from swinglab.tail.model.drive import Drive
 from swinglab.tail.model.scene import Scene, link_gaps
 from swinglab.tail.model.tail import Tail
@@ -20,7 +23,8 @@ from swinglab.trajectory import Trajectory
 
 class Learned(NamedTuple):
     """Factors on the parameters, the extra dry friction over the torque limits, the extra mass at
-    the tip (kg), and the servos' delay (s).
+    the tip (kg), and the servos' delay (s). Only a tail with tendons learns the last two: a factor
+    on its springs, and the extra friction in its guides.
     """
 
     mass: float
@@ -30,6 +34,8 @@ class Learned(NamedTuple):
     friction: float
     payload: float
     delay: float
+    springs: float = 1.0
+    tendon_friction: float = 0.0
 
     @property
     def sag(self) -> float:
@@ -39,6 +45,12 @@ class Learned(NamedTuple):
     def __str__(self) -> str:
         # Motion cannot tell a heavy tail from weak motors, so only these ratios are sure.
         mass, damping = (round(100 * (x / self.torque - 1)) for x in (self.mass, self.damping))
+        if self.tendon_friction:
+            springs = round(100 * (self.springs / self.mass - 1))
+            return (
+                f"springs of {springs:+d}% for the tail's mass, "
+                f"and {self.tendon_friction:+.2f} on the friction of its guides"
+            )
         return (
             f"a mass of {mass:+d}% and a damping of {damping:+d}% for its motors' torque, "
             f"{self.gain:.2g} times the stated gain, and a delay of {1000 * self.delay:.0f} ms"
@@ -74,6 +86,13 @@ class FilterTuning:
         stiff_surprise: The `surprise` that it starts with, since the parameters are more likely.
         decisive: The lead in `surprise` at which the other filter is dropped.
         noise_gain: The least weight of one measurement in the estimate of the sensors' noise.
+        winch_noise: The least error that is allowed for in a winch's angle (rad).
+        first_friction: The first guess of `Learned.tendon_friction`.
+        pose_sigma: The standard deviation of a passive joint's angle at the start (rad).
+        oldest_sighting: The age beyond which a sighting of the tip is left out (s).
+        lateness_noise: The error that a late sighting gains, as a share of the tip's way since.
+        sighting_sigmas: How far from its prediction a sighting is an outlier.
+        persistence: How many outliers in a row must agree, to be believed.
     """
 
     rate_sigma: float = 0.3
@@ -86,23 +105,42 @@ class FilterTuning:
     friction_noise: float = 0.08
     play_noise: float = 6.0
     slip_noise: float = 0.2
-    learned_sigma: Learned = Learned(0.3, 0.25, 0.08, 0.3, 0.03, 0.05, 0.01)
+    learned_sigma: Learned = Learned(0.3, 0.25, 0.08, 0.3, 0.03, 0.05, 0.01, 0.2, 0.1)
     learned_drift: float = 0.01
-    lowest: Learned = Learned(0.05, 0.1, 0.5, -1.5, -0.1, -0.01, 0.0)
-    highest: Learned = Learned(2.5, 3.0, 1.6, 3.5, 0.2, 1.0, 0.08)
+    lowest: Learned = Learned(0.05, 0.1, 0.5, -1.5, -0.1, -0.01, 0.0, 0.3, -1.0)
+    highest: Learned = Learned(2.5, 3.0, 1.6, 3.5, 0.2, 1.0, 0.08, 3.0, 0.6)
     outlier_sigmas: float = 5.0
     inflations: tuple[float, ...] = (1, 5, 25, 125, 625)
     stiff_gain: float = 8.0
     stiff_surprise: float = 15.0
     decisive: float = 60.0
     noise_gain: float = 0.02
+    winch_noise: float = 0.015
+    first_friction: float = 0.05
+    pose_sigma: float = 0.005
+    oldest_sighting: float = 0.3
+    lateness_noise: float = 0.05
+    sighting_sigmas: float = 6.0
+    persistence: int = 3
 
+
+TENDON_TUNING = FilterTuning(
+    rate_sigma=0.03,
+    restart_rate_sigma=0.3,
+    bias_drift=0.01,
+    torque_noise=0.001,
+    learned_sigma=Learned(0.2, 0.25, 0.08, 0.1, 0.03, 0.02, 0.01, 0.2, 0.1),
+    highest=Learned(2.5, 3.0, 1.6, 1.0, 0.2, 1.0, 0.08, 3.0, 0.6),
+)
+"""That for a tail with tendons, whose few sensors leave more to the model."""
 
 _NOMINAL = Learned(1.0, 1.0, 1.0, 0.0, 0.0, 0.0, 0.0)
-_LEARNED = slice(-len(_NOMINAL), None)
+_DELAY = Learned._fields.index("delay")
 _DIFFERENCE_STEP = 1e-6
 _FRICTION_STEP = 0.01
 """The finite-difference step in dry friction, the least of which stops a reversing joint."""
+_LEAST_RUBBING = 0.002
+"""The least friction of the guides that is learned. The kernel has other inertias without any."""
 _KNOT_SPACING = 0.011
 _NEAR_BOUND = 0.005
 """How far noise moves the learned delay off a bound that the true one is beyond (s)."""
@@ -122,19 +160,43 @@ class Estimator:
     ) -> None:
         self.surprise = 0.0
         self._tail, self._scene, self._noise, self.time = tail, scene.frozen, noise, time
-        n, tuning = tail.dof, self.tuning
-        self._least_noise, self._innovation, self._updates = noise, np.zeros(n), 0
-        self._sizes = np.maximum(tail.joints.torque, tail.gravity * tail.joints.moment)
-        first = _NOMINAL._replace(gain=math.log(gain), delay=tail.servo_delay)
-        self._x = np.concatenate((angles, np.zeros(2 * n), first))
-        sigmas = np.repeat((noise, tuning.rate_sigma, tuning.bias_sigma), n)
-        self._covariance = np.diag(np.append(sigmas, tuning.learned_sigma) ** 2)
-        stated = (tail.joints.dry / self._sizes).min()  # With less, there is no slope to follow.
-        self._lowest = tuning.lowest._replace(friction=max(tuning.lowest.friction, -stated))
+        n, tendons, joints = tail.dof, tail.tendons, tail.joints
+        tuning = self.tuning = TENDON_TUNING if tendons.count else self.tuning
+        self._least_noise, self._updates = noise, 0
+        self._innovation = np.zeros(len(tail.driven))
+        self._sizes = np.maximum(joints.torque, tail.gravity * joints.moment)
+        count = len(_NOMINAL) if tendons.count else _DELAY + 1
+        self._learned = slice(3 * n, 3 * n + count)
+        first = _NOMINAL._replace(
+            gain=math.log(gain), delay=tail.servo_delay, tendon_friction=tuning.first_friction
+        )
+        self._x = np.concatenate((angles, np.zeros(2 * n), first[:count]))
+        # The winches' angles follow from the state, and are predicted as rows after it.
+        self._sensed = np.where(tail.driven < n, tail.driven, tail.driven - n + len(self._x))
+        self._motors = tail.driven[tail.driven < n]
+        if tendons.count:  # A passive joint carries what bends its spring by a radian.
+            self._sizes = np.maximum(self._sizes, joints.spring)
+        sigmas = np.append(self._restart_sigmas(tuning.rate_sigma), np.full(n, tuning.bias_sigma))
+        self._covariance = np.diag(np.append(sigmas, tuning.learned_sigma[:count]) ** 2)
+        stated = (joints.dry / self._sizes).min()  # With less, there is no slope to follow.
+        self._lowest = tuning.lowest._replace(
+            friction=max(tuning.lowest.friction, -stated),
+            tendon_friction=_LEAST_RUBBING - tendons.friction,
+        )
         self._highest = tuning.highest._replace(delay=tuning.highest.delay + tail.servo_delay)
         self._steps = np.full(len(self._x), _DIFFERENCE_STEP)
-        self._steps[_LEARNED][Learned._fields.index("friction")] = _FRICTION_STEP
+        self._steps[self._learned][Learned._fields.index("friction")] = _FRICTION_STEP
         self._offsets = self._steps[:, None] * np.eye(len(self._x), len(self._x) + 1, 1)
+        self._spans = np.zeros((sum(tendons.ends), 1))
+        self._way = deque([(time, np.zeros(n))])  # the sum of the angles' predicted changes
+        self._sightings: list[tuple[float, Array]] = []
+        self._doubted: list[Array] = []
+
+    def _restart_sigmas(self, rate_sigma: float) -> Array:
+        """The standard deviations of angles that have just been measured, and of unknown rates."""
+        sigmas = np.repeat((self.tuning.pose_sigma, rate_sigma), self._tail.dof)
+        sigmas[self._motors] = self._noise
+        return sigmas
 
     @property
     def angles(self) -> Array:
@@ -142,7 +204,7 @@ class Estimator:
 
     @property
     def learned(self) -> Learned:
-        x = Learned(*self._x[_LEARNED].tolist())
+        x = Learned(*self._x[self._learned].tolist())
         return x._replace(gain=math.exp(x.gain), payload=x.payload * self._tail.links.mass.sum())
 
     @property
@@ -158,49 +220,75 @@ class Estimator:
         return learned.mass >= highest.mass or learned.delay >= highest.delay - _NEAR_BOUND
 
     def ahead(self, time: float, targets: Trajectory, torque_share: float) -> Array:
-        """The whole state at a later time, under the servo targets that were sent until then."""
+        """The whole state at a later time, under the servo targets that were sent until then.
+
+        The tensions along the cables follow it, which are what their friction remembers.
+        """
         span = max(time - self.time, 1e-6)
-        return self._moved(self._x[:, None].copy(), span, targets, torque_share)
+        return self._moved(self._x[:, None], span, targets, torque_share)[0]
 
     def rollouts(self, x: Array, count: int, scene: Scene, step: float | None = None) -> Rollouts:
         """Copies of the tail in a state, such as one that `ahead` gave."""
-        tail, (angles, rates, bias) = self._tail, x[: _LEARNED.start].reshape(3, self._tail.dof, -1)
-        mass, damping, torque, gain, friction, payload, _ = x[_LEARNED]
+        tail, (angles, rates, bias) = self._tail, np.split(x[: self._learned.start], 3)
+        learned = Learned(*x[self._learned])
         variation = Variation(
-            mass=mass,
-            damping=damping,
-            strength=torque,
-            gain=np.exp(gain),
-            dry_friction=friction,
-            payload=payload * tail.links.mass.sum(),
+            mass=learned.mass,
+            damping=learned.damping,
+            strength=learned.torque,
+            gain=np.exp(learned.gain),
+            dry_friction=learned.friction * bool(tail.joints.torque.any()),
+            payload=learned.payload * tail.links.mass.sum(),
             torques=bias * self._sizes[:, None],
+            springs=learned.springs,
+            tendon_friction=learned.tendon_friction,
         )
-        return Rollouts(
+        rollouts = Rollouts(
             tail, angles, rates, scene=scene, count=count, variation=variation, step=step, workers=1
         )
+        if spans := len(self._spans):
+            state = rollouts.save()
+            state[-spans:] = x[-spans:]
+            rollouts.load(state, 0)
+        return rollouts
 
-    def update(self, time: float, angles: Array, targets: Trajectory, torque_share: float) -> None:
-        """Take in a measurement, given the servo targets that were sent for the time before it."""
-        n, span = self._tail.dof, time - self.time
+    def sight(self, time: float, place: Array) -> None:
+        """Hear where the tip was seen. It is taken in with the first measurement that is later."""
+        if self._tail.tendons.count and np.isfinite(place).all():
+            self._sightings.append((time, place))
+
+    def update(
+        self, time: float, measured: Array, targets: Trajectory, torque_share: float
+    ) -> None:
+        """Take in the driven columns' angles, given the targets that were sent until then."""
+        n, size, span = self._tail.dof, len(self._x), time - self.time
         if span < 1e-6:
             return
         if span > self.tuning.longest_gap:
-            self._x[: 2 * n] = np.append(angles, 0 * angles)
+            if self._tail.tendons.count:  # Only the model knows where the passive joints have gone.
+                moved = self.ahead(time, targets, torque_share)
+                self._x, self._spans = moved[:size, 0], moved[size:]
+            self._x[self._motors], self._x[n : 2 * n] = measured[: len(self._motors)], 0
             self._covariance[: 2 * n] = self._covariance[:, : 2 * n] = 0
-            sigmas = np.repeat((self._noise, self.tuning.restart_rate_sigma), n)
+            sigmas = self._restart_sigmas(self.tuning.restart_rate_sigma)
             self._covariance[: 2 * n, : 2 * n] = np.diag(sigmas**2)
+            self._way = deque([(time, np.zeros(n))])
         else:
-            x = self._moved(self._x[:, None] + self._offsets, span, targets, torque_share)
-            self._x = x[:, 0]
-            self._correct(angles, (x[:, 1:] - x[:, :1]) / self._steps, span)
+            x, winches = self._moved(self._x[:, None] + self._offsets, span, targets, torque_share)
+            self._way.append((time, self._way[-1][1] + x[:n, 0] - self.angles))
+            x, self._spans = np.vstack((x[:size], winches)), x[size:, :1]
+            self._correct(x[:, 0], measured, (x[:, 1:] - x[:, :1]) / self._steps, span)
         self.time = time
+        self._take_sightings()
 
-    def _moved(self, x: Array, span: float, targets: Trajectory, torque_share: float) -> Array:
-        """Move columns of states on, in place."""
-        n = self._tail.dof
+    def _moved(
+        self, x: Array, span: float, targets: Trajectory, torque_share: float
+    ) -> tuple[Array, Array]:
+        """Columns of states as `ahead` gives them after a while, and their winches' angles."""
+        n, spans = self._tail.dof, len(self._spans)
+        x = np.vstack((x, np.repeat(self._spans, x.shape[1], axis=1)))
         steps = max(1, math.ceil(span / step_size(self._tail, self._scene) - 0.01))
         knots = np.linspace(0, span, math.ceil(span / _KNOT_SPACING) + 1)
-        delays, lanes = np.unique(x[-1], return_inverse=True)
+        delays, lanes = np.unique(x[self._learned][_DELAY], return_inverse=True)
         times = self.time + knots[:, None] - delays
         values, rates = (
             targets.sample(times, order).swapaxes(1, 2)[..., lanes] for order in (0, 1)
@@ -208,42 +296,93 @@ class Estimator:
         rollouts = self.rollouts(x, x.shape[1], self._scene, span / steps)
         motion = rollouts.advance(Drive(knots, values, rates, torque_share), steps, steps)
         x[:n], x[n : 2 * n] = motion.require_stable().angles[-1], motion.rates[-1]
-        return x
+        if motion.winches is None:
+            return x, x[:0]
+        x[-spans:] = rollouts.save()[-spans:]
+        return x, motion.winches[-1]
 
-    def _correct(self, angles: Array, jacobian: Array, span: float) -> None:
-        n, x, tuning = self._tail.dof, self._x, self.tuning
+    def _correct(self, x: Array, measured: Array, jacobian: Array, span: float) -> None:
+        """`x` is the predicted state with the winches' angles after it, as in the `jacobian`."""
+        n, tuning, learned, sensed = self._tail.dof, self.tuning, self._learned, self._sensed
         carried = jacobian @ self._covariance @ jacobian.T
-        drift = tuning.learned_drift * np.array(tuning.learned_sigma)
-        carried[_LEARNED, _LEARNED] += np.diag(drift**2 * span)
-        response = jacobian[:, 2 * n : 3 * n]
+        drift = tuning.learned_drift * np.array(tuning.learned_sigma[: len(x[learned])])
+        carried[learned, learned] += np.diag(drift**2 * span)
+        response = jacobian[:, 2 * n : 3 * n].copy()
         noise = response @ response.T * tuning.bias_drift**2 * span
-        joints = self._tail.joints
-        doubt = math.sqrt(Learned(*self._covariance.diagonal()[_LEARNED]).friction)
+        joints, self._x = self._tail.joints, x[: learned.stop]
+        doubt = math.sqrt(Learned(*self._covariance.diagonal()[learned]).friction)
         dry = np.maximum(joints.dry + (self.learned.friction + doubt) * joints.torque, 0)
         torque_noise = tuning.torque_noise + tuning.friction_noise * dry / self._sizes
-        noise[: 2 * n, : 2 * n] += (response * torque_noise**2 / span)[: 2 * n] @ response[
-            : 2 * n
-        ].T
+        response[2 * n : 3 * n] = 0
+        noise += (response * torque_noise**2 / span) @ response.T
         # No torque moves a joint that is stuck in the model, but the real one may slip or rock.
-        slip = tuning.slip_noise * dry / (joints.kp * self.learned.gain + 1e-30)
+        slip = tuning.slip_noise * dry / (joints.kp * self.learned.gain + 1e-30) * (joints.kp > 0)
         carried[:n, :n] += np.diag(span * (slip**2 + (tuning.play_noise * joints.backlash) ** 2))
-        self._learn_noise(innovation := angles - x[:n])
+        self._learn_noise(innovation := measured - x[sensed])
+        variances = np.maximum(self._noise, tuning.winch_noise * (sensed >= n)) ** 2
         for inflation in tuning.inflations:
             covariance = carried + inflation**2 * noise
-            inverse = np.linalg.inv(covariance[:n, :n] + self._noise**2 * np.eye(n))
+            inverse = np.linalg.inv(covariance[np.ix_(sensed, sensed)] + np.diag(variances))
             distance = innovation @ inverse @ innovation
-            if distance < n + tuning.outlier_sigmas * math.sqrt(2 * n):
+            if distance < len(sensed) + tuning.outlier_sigmas * math.sqrt(2 * len(sensed)):
                 break
         self.surprise += distance - np.linalg.slogdet(inverse)[1]
-        gain = covariance[:, :n] @ inverse
-        if inflation > 1 or self._touching():  # neither a push nor a contact says much of the tail
-            gain[_LEARNED] = 0
-        kept = np.eye(len(x))
-        kept[:, :n] -= gain
-        self._covariance = kept @ covariance @ kept.T + self._noise**2 * gain @ gain.T
-        self._x = x = x + gain @ innovation
-        x[2 * n : 3 * n] = np.clip(x[2 * n : 3 * n], -tuning.most_bias, tuning.most_bias)
-        x[_LEARNED] = np.clip(x[_LEARNED], self._lowest, self._highest)
+        # Neither a push nor a contact says much of the tail.
+        teaches = inflation == 1 and not self._touching()
+        self._fuse(covariance, np.eye(len(x))[sensed], variances, innovation, teaches)
+
+    def _fuse(
+        self, covariance: Array, slope: Array, variances: Array, innovation: Array, teaches: bool
+    ) -> None:
+        """The Kalman update, in Joseph's form. `slope` is the measurement's Jacobian."""
+        n, learned, most_bias = self._tail.dof, self._learned, self.tuning.most_bias
+        spread = covariance @ slope.T
+        gain = (spread @ np.linalg.inv(slope @ spread + np.diag(variances)))[: learned.stop]
+        gain[learned] *= teaches
+        kept = np.eye(learned.stop, len(covariance)) - gain @ slope
+        self._covariance = kept @ covariance @ kept.T + (gain * variances) @ gain.T
+        self._x = x = self._x + gain @ innovation
+        x[2 * n : 3 * n] = np.clip(x[2 * n : 3 * n], -most_bias, most_bias)
+        count = len(x[learned])
+        x[learned] = np.clip(x[learned], self._lowest[:count], self._highest[:count])
+
+    def _take_sightings(self) -> None:
+        while self._way[0][0] < self.time - self.tuning.oldest_sighting:
+            self._way.popleft()
+        for time, place in self._sightings:
+            if self._way[0][0] <= time <= self.time:
+                self._correct_by_tip(time, place)
+        soon = self.time + self.tuning.oldest_sighting
+        self._sightings = [each for each in self._sightings if self.time < each[0] < soon]
+
+    def _correct_by_tip(self, time: float, place: Array) -> None:
+        """A sighting is compared with the present pose, less the motion predicted since."""
+        tail, tuning, n = self._tail, self.tuning, self._tail.dof
+        times, sums = map(np.array, zip(*self._way, strict=True))
+        way = sums[-1] - [np.interp(time, times, each) for each in sums.T]
+        tip, jacobian = tip_jacobian(tail, self.angles - way)
+        slope = np.zeros((len(tip), len(self._x)))
+        slope[:, :n], slope[:, n : 2 * n] = jacobian, (time - self.time) * jacobian
+        noise = TIP_NOISE * tail.length + tuning.lateness_noise * np.linalg.norm(jacobian @ way)
+        innovation, variances = place[: len(tip)] - tip, np.full(len(tip), noise**2)
+        spread = slope @ self._covariance @ slope.T + np.diag(variances)
+        excess = float(innovation @ np.linalg.solve(spread, innovation)) / tuning.sighting_sigmas**2
+        if excess > 1:
+            # The tip cannot jump, so an outlier is believed only if the next ones agree with it.
+            agree = [
+                math.dist(each, innovation) < np.linalg.norm(innovation) / 2
+                for each in self._doubted
+            ]
+            self._doubted = [*self._doubted[-tuning.persistence + 2 :], innovation]
+            if sum(agree) < tuning.persistence - 1:
+                return
+            self._covariance[2 * n : 3 * n, 2 * n : 3 * n] += tuning.bias_drift**2 * np.eye(n)
+            variances = variances * math.sqrt(excess)
+        else:
+            self._doubted = []
+        self._fuse(
+            self._covariance, slope, variances, innovation, excess <= 1 and not self._touching()
+        )
 
     def _learn_noise(self, innovation: Array) -> None:
         """Noise makes innovations jump from one to the next, which a push does not."""

@@ -7,6 +7,8 @@ from swinglab.errors import InfeasibleError, SwinglabError
 from swinglab.tail.control.handling.judging import CarryJudge, ReleaseJudge
 from swinglab.tail.control.handling.leads import kept_lead, taken_over
 from swinglab.tail.control.judging import Judge
+from swinglab.tail.control.sensing import readings
+from swinglab.tail.control.tendons.judging import TendonJudge
 from swinglab.tail.model.drive import Drive
 from swinglab.tail.model.ranges import within_range
 from swinglab.tail.model.tail import Tail
@@ -30,6 +32,13 @@ _ANGLE_SLACK = 0.02
 """A difference in a target that is too small to matter (rad)."""
 _FADE = 0.5
 """The time in which a command that began at other targets returns to its own (s)."""
+_WINCH_PACE = 5.0
+"""How many times as fast as a joint a winch is led in, since it turns several joints."""
+_MORE_PULL, _SPARE_PULL, _MOST_PULL = 2.0, 0.1, 0.75
+"""The tension that is no error: a factor on the highest that was planned, a share of the limit on
+top of that, and the share of the limit up to which both hold."""
+_WINCH_DELAY = 0.1
+"""How late a winch may follow its targets, without that being taken for tension (s)."""
 
 
 class StrayedError(SwinglabError):
@@ -60,7 +69,15 @@ class Execution:
     def __init__(self, controller: Controller, parameters: ControllerSearchParameters) -> None:
         _require_same_tail(controller.tail, parameters.tail)
         drive, task = controller.drive, controller.task
-        self.grips = isinstance(task, Grip)
+        self.grips, self.scene = isinstance(task, Grip), controller.scene
+        if tendons := controller.tail.tendons.count:
+            require_targets(
+                parameters, "a tail with tendons", "since its winches pull by their lag"
+            )
+            if drive.rates is None:
+                raise InfeasibleError(
+                    "a tail with tendons needs servo targets, but this controller has tensions"
+                )
         if self.grips:
             require_targets(parameters, f"a {task.kind}", "to squeeze the branch and feel it")
         if isinstance(task, Handling):
@@ -70,10 +87,13 @@ class Execution:
             self.no_feedback = "it needs send: targets"
         elif drive.rates is None:
             self.no_feedback = "an on-off controller has no servo targets to correct"
+        elif tendons and isinstance(task, Handling):
+            self.no_feedback = f"no sensor shows where the links touch in a {task.kind} by tendons"
         end = task.duration
         if drive.rates is not None:
             end = max(end, drive.times[-1] + _SETTLE)
         self._expected = play(controller, end).require_stable()
+        self._readings = readings(self._expected)
         self.command = _command(drive, self._expected, parameters.send)
         self.judge = _judge(task, self._expected, self.command)
         self.duration = self.judge.duration = max(end, self.judge.duration)
@@ -106,6 +126,8 @@ class Execution:
                 f"the controller was made for another start pose: {names[joint]} is at "
                 f"{angles[joint]:.3f} rad, not {start[joint]:.3f}; search again from here"
             )
+        if limits.tail.tendons.count:
+            return self._wind_in(targets, bool(held), errors.max() <= limits.start_tolerance)
         if (
             targets is not None
             and isinstance(self._task, Handling)
@@ -123,8 +145,26 @@ class Execution:
         furthest = float(errors[limits.tail.joints.torque > 0].max(initial=0))
         return 0.0 if furthest <= limits.start_tolerance else _LEAD_IN + furthest / _LEAD_IN_RATE
 
+    def _wind_in(self, targets: Array | None, holding: bool, in_pose: bool) -> float:
+        """The lead-in of a tail with tendons. One that holds something is not led, but fades in."""
+        tail, first = self._parameters.tail, self.command.positions[0]
+        if holding and targets is not None:
+            self.command = _faded(tail, self.command, targets - first)
+            self.judge.note_targets(self.command)
+            return 0.0
+        pace = np.where(np.arange(tail.inputs) < tail.dof, 1.0, _WINCH_PACE)
+        furthest = 0.0 if targets is None else (abs(targets - first) / pace)[tail.driven].max()
+        if in_pose and furthest * _WINCH_PACE <= self._parameters.start_tolerance:
+            return 0.0
+        return _LEAD_IN + float(furthest) / _LEAD_IN_RATE
+
     def keeping_grip(self, time: float, angles: Array, targets: Array) -> Trajectory | None:
-        """The command that stops a carry or a release in these angles, or None for another task."""
+        """The command that stops a carry or a release in these angles, or None for another task.
+
+        A tail with tendons has one in any task.
+        """
+        if self._parameters.tail.tendons.count:
+            return hold(self._parameters, angles, targets=targets)
         if not isinstance(self._task, Handling):
             return None
         held = angles + kept_lead(self._expected, time, targets - angles)
@@ -142,33 +182,66 @@ class Execution:
         """Whether a grip bears its load. That moves the joints, and a hold would only loosen it."""
         return isinstance(self._task, Grip) and time >= self._task.ready_time
 
-    def deviation(self, time: float, angles: Array) -> Array:
-        """How far each joint is from the simulated motion (rad)."""
-        return np.asarray(angles - self._expected.angles[self._expected.since(time).start])
+    def deviation(self, time: float, measured: Array) -> Array:
+        """How far each driven column is from the simulated motion (rad)."""
+        return np.asarray(measured - self._readings[self._expected.since(time).start])
+
+    def check_winches(
+        self, time: float, measured: Array, limits: ControllerSearchParameters
+    ) -> float:
+        """Returns how far the worst winch is from any lag that its cable may have (rad).
+
+        Raises:
+            StrayedError: If that is past `tracking_limit`, but for a grip under its load.
+        """
+        if not isinstance(self.judge, TendonJudge) or self._expected.tensions is None:
+            return 0.0
+        tail, tendons = limits.tail, limits.tail.tendons
+        recent = self.judge.sent.sample(time - tail.servo_delay - np.linspace(0, _WINCH_DELAY, 3))
+        lags = recent[:, tail.dof :] - measured[-tendons.count :]
+        per_newton, most = tendons.spool_radius / tendons.servo_stiffness, tendons.tension_limits
+        planned = (self._expected.tensions / most).max()
+        allowed = max(min(_MORE_PULL * planned + _SPARE_PULL, _MOST_PULL), planned)
+        errors = abs(lags - np.clip(lags, 0, allowed * per_newton * np.array(most))).min(axis=0)
+        winch, error = errors.argmax(), float(errors.max())
+        if error <= limits.tracking_limit or self.under_load(time):
+            return error
+        name, lag = limits.input_names[tail.dof + winch], lags[0, winch]
+        if lag < 0:
+            raise StrayedError(f"at {time:.2f} s {name} was {-lag:.2f} rad past its target", error)
+        raise StrayedError(
+            f"at {time:.2f} s {name} lagged as if it pulled with {lag / per_newton:.3g} N, where "
+            f"{self._expected.tensions[:, winch].max():.3g} N were planned, so something holds "
+            "the tail or the winch back",
+            error,
+        )
 
     def check(
         self,
         time: float,
-        angles: Array,
+        measured: Array,
         limits: ControllerSearchParameters,
         excused: Array | float = 0.0,
     ) -> float:
         """Returns the worst joint's error, or raises StrayedError if that is past the limit.
 
         The error is taken at whichever moment within `tracking_delay` of `time` fits best. It
-        leaves out any part of the deviation that is `excused`.
+        leaves out any part of the deviation that is `excused`. Winches are as in `check_winches`.
         """
         delay = limits.tracking_delay
         first, last = (self._expected.since(time + shift).start for shift in (-delay, delay))
-        errors = angles - self._expected.angles[first : last + 1]
+        errors = measured - self._readings[first : last + 1]
         errors -= np.clip(errors, np.minimum(excused, 0), np.maximum(excused, 0))
-        error = float(abs(errors).max(axis=1).min())
+        joints = limits.tail.driven < limits.tail.dof
+        error = float(abs(errors[:, joints]).max(axis=1, initial=0).min())
         if error > limits.tracking_limit and not self.under_load(time):
             raise StrayedError.at(time, error, limits.tracking_limit)
-        return error
+        return max(error, self.check_winches(time, measured, limits))
 
 
 def _judge(task: Task, expected: Motion, command: Trajectory) -> Judge:
+    if expected.tail.tendons.count:
+        return TendonJudge(task, expected, command)
     if isinstance(task, Carry):
         return CarryJudge(task, expected, command)
     kind = ReleaseJudge if isinstance(task, Handling) else Judge
@@ -181,9 +254,20 @@ def carried_on(motion: Motion, time: float, seen_at: float, seen: Array) -> Arra
     return motion.tail.within_stops(seen + now - then)
 
 
-def hold(parameters: ControllerSearchParameters, angles: Array, sag: float = 1.0) -> Trajectory:
-    """The command that stops the tail in these angles, if it sags `sag` times as far as stated."""
+def hold(
+    parameters: ControllerSearchParameters,
+    angles: Array,
+    sag: float = 1.0,
+    targets: Array | None = None,
+) -> Trajectory:
+    """The command that stops the tail in these angles, if it sags `sag` times as far as stated.
+
+    A tail with tendons keeps its present `targets` instead, and with them any grip.
+    """
     tail = parameters.tail
+    if tail.tendons.count:
+        kept = tail.holding_targets(angles) if targets is None else targets
+        return within_range(tail, Trajectory.holding(kept, _HOLD_TIME))
     lead = (tail.holding_targets(angles) - angles) * (parameters.send == "targets")
     return within_range(tail, Trajectory.holding(angles + sag * lead, _HOLD_TIME))
 
@@ -197,9 +281,15 @@ def _begun_at(tail: Tail, command: Trajectory, targets: Array) -> Trajectory:
     joints, offset = tail.joints, targets - command.positions[0]
     slack = joints.dry / (joints.kp + 1e-30) + joints.backlash + _ANGLE_SLACK
     offset = np.where((abs(offset) > slack) & (joints.kp > 0), offset, 0.0)
+    return _faded(tail, command, offset)
+
+
+def _faded(tail: Tail, command: Trajectory, offset: Array) -> Trajectory:
+    """A command that begins with an offset, and soon loses it."""
     if not offset.any():
         return command
-    fade = Trajectory(np.array([0, _FADE]), np.array([offset, 0 * offset]), np.zeros((2, tail.dof)))
+    ends = np.array([offset, 0 * offset])
+    fade = Trajectory(np.array([0, _FADE]), ends, 0 * ends)
     times = (
         command.times
         if abs(command.times - _FADE).min() < 0.02
@@ -228,7 +318,7 @@ def _command(drive: Drive, expected: Motion, send: str) -> Trajectory:
         stride = max(1, round(_ANGLE_PERIOD / expected.step))
         kept = np.append(np.arange(0, len(times) - stride, stride), -1)
         times, angles, rates = times[kept], angles[kept], rates[kept]
-    elif drive.rates is not None and drive.torque_share == 1:
+    elif drive.rates is not None and (drive.torque_share == 1 or tail.tendons.count):
         times, angles, rates = drive.times, drive.values, drive.rates
     else:
         lead, lead_rate = servo_lead(tail, expected.torques, expected.step, 0 * angles[0])

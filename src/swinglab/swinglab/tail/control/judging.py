@@ -10,6 +10,7 @@ import numpy as np
 from swinglab.arbitration.results import Code, Result
 from swinglab.arrays import Array
 from swinglab.tail.control import grip_evidence
+from swinglab.tail.control.sensing import require_joint_sensors
 from swinglab.tail.control.smoothing import WINDOWS, measured_motion, measured_tip
 from swinglab.tail.model.scene import Obstacle
 from swinglab.tail.model.tail import Tail
@@ -142,6 +143,9 @@ class Judge:
             if self._trespass:
                 self._trespass.observe(time, angles)
 
+    def sight(self, time: float, place: Array) -> None:
+        """Hear where a camera saw the tip. Only a tail with tendons has a use for that."""
+
     def note_targets(self, sent: Trajectory) -> None:
         """Hear of the servo targets that are in force from now on."""
 
@@ -208,14 +212,17 @@ class Judge:
         else:
             yield from task.criteria(batch)
         if isinstance(task, Custom):
-            path = tail.places(self._at(batch.times), axis=1)[:, -1, :, None]
-            miss = np.sqrt(((batch.places[:, -1] - path) ** 2).sum(axis=1).mean(axis=0))
-            most = TUNING.custom_tolerance * Scale.of(tail).length
-            yield Criterion("miss", miss, most, most, "m")
+            yield self._off_path(batch)
         yield crossing_criterion(batch)
         if fixed := self._fixed_obstacles:
             gaps = [each.nearest(batch.places - each.point[:, None])[1] for each in fixed]
             yield sinking_criterion(tail, np.array(gaps) - tail.links.radius[:, None])
+
+    def _off_path(self, batch: Motion) -> Criterion:
+        path = self._tail.places(self._at(batch.times), axis=1)[:, -1, :, None]
+        miss = np.sqrt(((batch.places[:, -1] - path) ** 2).sum(axis=1).mean(axis=0))
+        most = TUNING.custom_tolerance * Scale.of(self._tail).length
+        return Criterion("miss", miss, most, most, "m")
 
     @property
     def _fixed_obstacles(self) -> list[Obstacle]:
@@ -234,14 +241,17 @@ class Judge:
             distances = np.linalg.norm(batch.places[:, -1, :, 0] - task.point, axis=1)
             first = last = batch.times[distances.argmin()]
             most = TUNING.strike_gap * task.tolerance / task.speed
+        return self._silences(times, (first, last), "no joint state came", most)
+
+    def _silences(
+        self, times: Array, during: tuple[float, float], what: str, most: float = TUNING.longest_gap
+    ) -> Iterator[str]:
+        first, last = during
         edges = np.concatenate(([min(times[0], 0.0)], times, [max(times[-1], self.duration)]))
         gaps = np.diff(edges) * ((edges[1:] >= first) & (edges[:-1] <= last))
         if gaps.max() > most:
             since = max(edges[gaps.argmax()], 0.0)
-            yield (
-                f"it is unconfirmed, since no joint state came for {gaps.max():.2f} s "
-                f"after {since:.2f} s"
-            )
+            yield f"it is unconfirmed, since {what} for {gaps.max():.2f} s after {since:.2f} s"
 
     @property
     def _unconfirmed(self) -> str:
@@ -271,6 +281,7 @@ class TrackJudge:
     """
 
     def __init__(self, tail: Tail, duration: float, tolerance: float = 0.0) -> None:
+        require_joint_sensors(tail, "track")
         self._tail, scale = tail, Scale.of(tail)
         self.duration = duration
         self.tolerance = tolerance or TUNING.track_tolerance * scale.length
@@ -281,6 +292,9 @@ class TrackJudge:
         self._previous = -math.inf, np.zeros(3)
         self._final: deque[tuple[float, float]] = deque()
         self._sum, self._count = 0.0, 0
+
+    def sight(self, time: float, place: Array) -> None:
+        """Ignore a sighting of the tip, since the joints show where it is."""
 
     def see(self, time: float, place: Array) -> None:
         if time >= self.since:

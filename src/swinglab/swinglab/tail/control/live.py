@@ -1,6 +1,7 @@
 """Feedback: model-predictive control that corrects the remaining servo targets as it learns."""
 
 from collections import deque
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -10,11 +11,12 @@ from swinglab.arrays import Array
 from swinglab.tail.control.estimator import Estimator
 from swinglab.tail.control.objectives import Objective, Tracking
 from swinglab.tail.control.plans import Outlook, TargetPlan, TorquePlan, as_targets, predicted
+from swinglab.tail.control.sensing import readings, spliced
 from swinglab.tail.model.drive import Drive
 from swinglab.tail.model.ranges import within_range
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.simulation.motion import Motion
-from swinglab.trajectory import SAME_MOMENT, Trajectory
+from swinglab.trajectory import Trajectory
 
 PERIOD = 0.04
 """Seconds between replans."""
@@ -25,8 +27,6 @@ _PAST = 0.1
 """How far back a command reaches, so that it is the same motion whenever it arrives."""
 _HISTORY = 1.0
 """How much of what was sent is kept for the filter (s)."""
-_CLOSEST = 0.005
-"""The least time between two points of a command (s)."""
 _STALLED = 4.0
 """The multiple of its torque limit beyond which a servo cannot be lagging its target."""
 _LOOK_BACK = 0.3
@@ -46,8 +46,9 @@ class Commander:
     """Base of the kinds of feedback, which keeps the servo targets that were sent.
 
     Times count from the objective's start, and may be negative before it. Tell it each measurement
-    with `observe`. Send the `command` of a `replan` if that is in time, and then `commit` it.
-    `targets` are the servos' present ones, if they are known.
+    of the driven columns with `observe`, and each sighting of the tip with `sight`. Send the
+    `command` of a `replan` if that is in time, and then `commit` it. `angles` are all the joints',
+    and `targets` are the present ones of all the columns, if they are known.
     """
 
     def __init__(
@@ -56,7 +57,7 @@ class Commander:
         self._tail, self.objective = tail, objective
         # Targets that no servo could be so far from are not the ones in force.
         if targets is None or any(
-            abs(targets - angles) * tail.joints.kp > _STALLED * tail.joints.torque
+            abs(targets[: tail.dof] - angles) * tail.joints.kp > _STALLED * tail.joints.torque
         ):
             targets = tail.holding_targets(angles)
         self._sent = Trajectory.holding(targets, time)
@@ -70,16 +71,19 @@ class Commander:
         """The servos' targets."""
         return self._sent
 
+    def sight(self, time: float, place: Array) -> None:
+        """Hear where a camera saw the tip. Only a tail with tendons has a use for that."""
+
     def open_with(self, command: Trajectory, now: float) -> None:
         """Hear of a command that was sent for the time from 0 on, to which the servos are led."""
-        self._sent = _spliced(self._sent, command, now, _HISTORY)
+        self._sent = spliced(self._sent, command, now, _HISTORY)
 
     def commit(self, replan: Replan) -> None:
-        self._sent = _spliced(self._sent, replan.command, replan.start, _HISTORY)
+        self._sent = spliced(self._sent, replan.command, replan.start, _HISTORY)
 
     def _joined(self, command: Trajectory, start: float, measured_at: float) -> Trajectory:
         """What was sent until `start`, and then a command."""
-        return _spliced(self._sent, command, start, start - measured_at + _PAST)
+        return spliced(self._sent, command, start, start - measured_at + _PAST)
 
 
 class LiveController(Commander):
@@ -97,23 +101,28 @@ class LiveController(Commander):
         super().__init__(tail, objective, time, angles, targets)
         # One filter does not find its way from soft servos to stiff ones, so a second starts there.
         begin = partial(Estimator, tail, objective.scene, noise, time, angles)
-        self._estimators = [begin(), begin(Estimator.tuning.stiff_gain)]
-        self._estimators[1].surprise = Estimator.tuning.stiff_surprise
+        self._estimators = [begin()]
+        if not tail.tendons.count:
+            self._estimators.append(begin(Estimator.tuning.stiff_gain))
+            self._estimators[1].surprise = Estimator.tuning.stiff_surprise
         self._plan = objective.plan or TargetPlan(tail, self._sent)
 
     def open_with(self, command: Trajectory, now: float) -> None:
         super().open_with(command, now)
         if isinstance(self._plan, TargetPlan):
-            self._plan = TargetPlan(self._tail, command)
+            self._plan = replace(self._plan, targets=command)
 
     @property
     def estimator(self) -> Estimator:
         """The filter that has explained the measurements best."""
         return min(self._estimators, key=lambda each: each.surprise)
 
-    def observe(self, time: float, angles: Array) -> None:
+    def sight(self, time: float, place: Array) -> None:
+        self.estimator.sight(time, place)
+
+    def observe(self, time: float, measured: Array) -> None:
         for each in self._estimators:
-            each.update(time, angles, self._sent, self.objective.torque_share)
+            each.update(time, measured, self._sent, self.objective.torque_share)
         most = self.estimator.surprise + Estimator.tuning.decisive
         self._estimators = [each for each in self._estimators if not each.surprise > most]
 
@@ -165,30 +174,22 @@ class Predictions:
     def latest(self) -> Motion | None:
         return self._replans[-1].expected if self._replans else None
 
-    def error(self, time: float, angles: Array) -> float:
-        """The worst joint's error from what was foreseen a while ago, or 0 if nothing was."""
+    def error(self, time: float, measured: Array) -> float:
+        """The worst motor's error from what was foreseen a while ago, or 0 if nothing was."""
         replans = self._replans
         while len(replans) > 1 and replans[1].start <= time - _LOOK_BACK:
             replans.popleft()
         if not replans or time > (motion := replans[0].expected).times[-1]:
             return 0.0
-        return float(abs(motion.angles[motion.since(time).start] - angles).max())
-
-
-def _spliced(old: Trajectory, new: Trajectory, start: float, past: float) -> Trajectory:
-    """The old motion for `past` seconds up to `start`, and the new one's points after that."""
-    inside = (old.times > start - past + SAME_MOMENT) & (old.times < start - SAME_MOMENT)
-    before = np.concatenate(([start - past], old.times[inside], [start]))
-    after = new.times > start + _CLOSEST
-    return Trajectory(
-        np.append(before, new.times[after]),
-        np.vstack((old.sample(before), new.positions[after])),
-        np.vstack((old.sample(before, 1), new.velocities[after])),
-    )
+        return float(abs(readings(motion, motion.since(time))[0] - measured).max())
 
 
 def warm_up(tail: Tail) -> None:
     """Load or compile all that a replan needs, so that the first is as quick as the rest."""
+    if tail.tendons.count:  # Its replans use the same kernel as its filter.
+        live = LiveController(tail, Objective(), 1.0, 0.0, tail.hanging)
+        live.observe(LATENCY, live.sent.sample(0.0)[tail.driven])
+        return
     objective = Tracking(tail)
     objective.target.see(0.0, tail.places(tail.hanging)[-1])
     live = LiveController(tail, objective, 1.0, 0.0, tail.hanging)

@@ -10,7 +10,8 @@ from swinglab.errors import InputError
 from swinglab.tail.control.hedging import hedged
 from swinglab.tail.control.moving_target import MovingTarget
 from swinglab.tail.control.plans import TargetPlan, TorquePlan
-from swinglab.tail.control.tuning import FeedbackTuning
+from swinglab.tail.control.sensing import require_joint_sensors
+from swinglab.tail.control.tuning import TENDON_FEEDBACK, FeedbackTuning
 from swinglab.tail.model.scene import Scene
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.planning.catalogue import Scale
@@ -54,7 +55,9 @@ class _Planned(Objective):
         self.task, self.scene = controller.task, controller.scene
         self.plan = TargetPlan(controller.tail, targets)
         self.torque_share = controller.drive.torque_share
-        if self.torque_share < 1:
+        if controller.tail.tendons.count:
+            self.tuning, self.plan = TENDON_FEEDBACK, replace(self.plan, original=targets)
+        elif self.torque_share < 1:
             motion = play(controller, self.task.duration).require_stable()
             self.plan = TorquePlan.of(motion, self.torque_share)
         self._avoided = len(controller.obstacles)
@@ -65,7 +68,13 @@ class _Planned(Objective):
             )
 
     def _nearness(self, batch: Motion) -> Array:
-        return nearness(batch, self._avoided)
+        """The residuals that keep clear of obstacles, and keep any cables taut but not strained."""
+        rows, tail, tuning = nearness(batch, self._avoided), batch.tail, self.tuning
+        if batch.winches is None or batch.tensions is None:
+            return rows
+        slack = tail.cables.winch_angles(batch.angles[-1].T, 0.0).T - batch.winches[-1]
+        strain = batch.tensions[-1] / np.array(tail.tendons.tension_limits)[:, None]
+        return np.vstack((rows, tuning.tautness * np.maximum(slack, 0), tuning.thrift * strain))
 
 
 def _calm(batch: Motion, samples: slice, weight: float) -> Array:
@@ -213,6 +222,7 @@ class Tracking(Objective):
     """Keep the tip on a moving target, or as near to it as the tail reaches."""
 
     def __init__(self, tail: Tail) -> None:
+        require_joint_sensors(tail, "track")
         self._tail, self._scale = tail, Scale.of(tail)
         self.target = MovingTarget(0.05 * self._scale.length, self._scale.speed)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -41,10 +41,14 @@ class Outlook(NamedTuple):
 
 @dataclass(frozen=True)
 class TargetPlan:
-    """Servo targets, to which smooth corrections are added."""
+    """Servo targets, to which smooth corrections are added.
+
+    If it has the `original` targets, no winch's goes further from them than the tuning allows.
+    """
 
     tail: Tail
     targets: Trajectory
+    original: Trajectory | None = None
 
     def improved(self, outlook: Outlook) -> tuple["TargetPlan", Motion]:
         start, end, predict, residuals, tuning = outlook
@@ -53,17 +57,21 @@ class TargetPlan:
         times, hats = _grid(start, max(nodes[-1], self.targets.end)), np.eye(len(nodes) + 1)[:, 1:]
         basis = Trajectory(np.append(start, nodes), hats, 0 * hats)
         old, shapes = ([each.sample(times, n) for n in (0, 1)] for each in (self.targets, basis))
+        tail, driven = self.tail, self.tail.driven
 
         def drives(changes: Array) -> Drive:
+            wide = np.zeros((len(nodes), tail.inputs, changes.shape[1]))
+            wide[:, driven] = changes.reshape(len(nodes), len(driven), -1)
             values, rates = (
-                known[..., None]
-                + (shape @ changes.reshape(len(nodes), -1)).reshape(*known.shape, -1)
+                known[..., None] + (shape @ wide.reshape(len(nodes), -1)).reshape(*known.shape, -1)
                 for known, shape in zip(old, shapes, strict=True)
             )
+            if self.original:
+                self._limit(times, values, rates, tuning)
             rates[-1] = 0
             return Drive(times - start, *bounded(self.tail, times, values, rates))
 
-        steps = np.full(len(nodes) * self.tail.dof, tuning.target_difference)
+        steps = np.full(len(nodes) * len(driven), tuning.target_difference)
         linear = linearised(lambda changes: residuals(predict(drives(changes)), True), steps)
         changes = trial_steps(linear, tuning.trials, tuning.longest_step)
         tried = predict(trials := drives(changes))
@@ -72,7 +80,17 @@ class TargetPlan:
         best = int(costs.argmin())
         chosen = trials.pick(best).trajectory
         assert chosen is not None
-        return TargetPlan(self.tail, chosen.shifted(start)), tried.pick(best)
+        return replace(self, targets=chosen.shifted(start)), tried.pick(best)
+
+    def _limit(self, times: Array, values: Array, rates: Array, tuning: FeedbackTuning) -> None:
+        """Keep a batch's winches near their original targets, in place."""
+        assert self.original is not None
+        winches, motors = np.s_[:, self.tail.dof :], self.tail.motors
+        planned, pace = (self.original.sample(times, n)[winches][..., None] for n in (0, 1))
+        most = (tuning.most_winding * motors.torque / (motors.kp + 1e-30))[self.tail.dof :, None]
+        beyond = abs(values[winches] - planned) > most
+        values[winches] = np.clip(values[winches], planned - most, planned + most)
+        rates[winches] = np.where(beyond, pace, rates[winches])
 
 
 def _grid(start: float, end: float) -> Array:

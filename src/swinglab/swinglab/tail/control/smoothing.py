@@ -7,6 +7,7 @@ tail at rest is measured far more finely than by one sample, and a whipping one 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
 from scipy.sparse import csr_array
 from scipy.stats import chi2
@@ -119,21 +120,47 @@ def measured_motion(
     With `by_tip` the windows must also suit the tip's path. Its place then has less bias, and the
     rates have more noise.
     """
-    sizes = np.array([size for size in WINDOWS if size <= len(times)])
+    values, rates = _smoothed(times, angles, at, tail if by_tip else None)
+    return Motion(tail, float(np.diff(at).mean()), at, values, rates, np.zeros_like(values))
+
+
+def measured_path(times: Array, places: Array, at: Array) -> Array:
+    """Estimate a point's places from a camera's sightings, as a batch like `measured_motion`'s."""
+    return _smoothed(times, places, at, None)[0]
+
+
+def is_outlier(times: Array, places: Array, furthest: float) -> NDArray[np.bool_]:
+    """Whether each sighting is further than this from where its neighbours put the point.
+
+    Each pair of the nearest ones gives a line, and one line that passes near is enough. So neither
+    speed nor another outlier counts against a sighting.
+    """
+    count, size = len(times), WINDOWS[0]
+    window = np.clip(np.arange(count) - size // 2, 0, count - size)[:, None] + np.arange(size)
+    others = window[window != np.arange(count)[:, None]].reshape(count, size - 1)
+    first, second = (others[:, each] for each in np.triu_indices(size - 1, 1))
+    shares = (times[:, None] - times[first]) / (times[second] - times[first])
+    lines = places[first] + shares[..., None] * (places[second] - places[first])
+    return np.asarray(np.linalg.norm(lines - places[:, None], axis=2).min(axis=1) > furthest)
+
+
+def _smoothed(times: Array, angles: Array, at: Array, tail: Tail | None) -> tuple[Array, Array]:
+    """The values and their rates, in windows that also suit the tip of a `tail` if there is one."""
+    sizes, columns = np.array([size for size in WINDOWS if size <= len(times)]), angles.shape[1]
     variance = _noise_variance(times, angles)
     samples = _redrawn(times, angles, variance)
     fits = [_fit(times, angles, at, size) for size in sizes]
-    limits = _NOISE_SLACK * chi2.ppf(_FITS, (sizes - _TERMS) * tail.dof)
+    limits = _NOISE_SLACK * chi2.ppf(_FITS, (sizes - _TERMS) * columns)
     fitting = np.array([(fit.squares / variance).sum(axis=1) for fit in fits]) <= limits[:, None]
-    if by_tip:
+    if tail:
         fitting &= _follows_tip(times, tail.places(samples, axis=1)[:, -1], at, sizes)
     chosen, samples = _chosen(fitting), samples.reshape(len(times), -1)
-    values, rates = np.empty((2, len(at), tail.dof, 1 + _DRAWS))
+    values, rates = np.empty((2, len(at), columns, 1 + _DRAWS))
     for index, fit in enumerate(fits):
         rows = chosen == index
         values[rows] = (fit.value @ samples).reshape(values.shape)[rows]
         rates[rows] = (fit.rate @ samples).reshape(values.shape)[rows]
-    return Motion(tail, float(np.diff(at).mean()), at, values, rates, np.zeros_like(values))
+    return values, rates
 
 
 def measured_tip(tail: Tail, times: Array, angles: Array, at: Array) -> Array:

@@ -48,6 +48,8 @@ class Supervisor:
         if sent:
             self._sent, self._in_time_at = self._sent + 1, replan.start
             self.predictions.add(replan)
+            if self._execution and replan.expected.tail.tendons.count:
+                self._execution.judge.note_targets(replan.command)  # The winches' check needs them.
             return
         self._late += 1
         if state_age > LONGEST_LATENCY / 2:
@@ -57,21 +59,23 @@ class Supervisor:
         """Hear that there will be no more replans."""
         self._overloaded, self._in_time_at = False, math.inf
 
-    def check(self, time: float, angles: Array, settings: ControllerSearchParameters) -> float:
+    def check(self, time: float, measured: Array, settings: ControllerSearchParameters) -> float:
         """Returns the tracking error (rad), or raises a SwinglabError if the tail must be held."""
         if time < self._latest - _GIVE_UP:
             raise UnavailableError("time has run backwards")
         self._latest, execution = time, self._execution
         if execution and not self._sent:
-            error = execution.check(time, angles, settings)
+            error = execution.check(time, measured, settings)
         elif execution and execution.grips and self._in_time_at == math.inf:
             # A grip's replans leave its branch out, so they predict nothing once they have ended.
             # They may have let one joint make up for another, which is no fault.
             if self._excused is None:
-                self._excused = execution.deviation(time, angles)
-            error = execution.check(time, angles, settings, self._excused)
+                self._excused = execution.deviation(time, measured)
+            error = execution.check(time, measured, settings, self._excused)
         else:
-            error = self.predictions.error(time, angles)
+            error = self.predictions.error(time, measured)
+            if execution:
+                execution.check_winches(time, measured, settings)
         if error <= settings.tracking_limit or (execution and execution.under_load(time)):
             self._on_course_at = time
         elif time - self._on_course_at >= settings.tracking_delay:

@@ -31,6 +31,10 @@ class FeedbackTuning:
         swing_budget: The Gauss-Newton steps that this planning may take in all.
         swing_steps: Those that it may take for one swing on one tail.
         swing_cost: The sum of squares at which a swing is good enough.
+        most_winding: The largest correction of a winch, as a share of the turn that takes a still
+            cable from slack to its tension limit.
+        tautness: A weight on a cable's slack, in which its winch does nothing (1/rad).
+        thrift: A weight on the cables' tensions, over their limits.
     """
 
     horizon: float = 0.6
@@ -56,3 +60,10 @@ class FeedbackTuning:
     swing_budget: int = 300
     swing_steps: int = 30
     swing_cost: float = 0.5
+    most_winding: float = 0.5
+    tautness: float = 2.0
+    thrift: float = 1.0
+
+
+TENDON_FEEDBACK = FeedbackTuning(target_difference=0.02, correction_cost=0.5, least_gain=0.02)
+"""That for a tail with tendons, whose cables stick in their guides under a tiny change."""

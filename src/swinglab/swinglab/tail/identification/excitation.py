@@ -11,6 +11,7 @@ from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError
 from swinglab.parameters import checked
 from swinglab.tail.control.execution import StrayedError
+from swinglab.tail.control.sensing import require_joint_sensors
 from swinglab.tail.model.drive import Drive
 from swinglab.tail.model.geometry import crossing_depth
 from swinglab.tail.model.scene import Obstacle, Scene
@@ -57,6 +58,7 @@ _POSSIBLE_TAILS = Variation(mass=np.tile([1.0, 1.3, 1.0], 2), gain=np.tile([1.0,
 
 
 def require_identifiable(tail: Tail) -> None:
+    require_joint_sensors(tail, "identify")
     if not tail.links.kp.any():
         raise InfeasibleError("every joint is passive, so no servo can move the tail")
     if tail.size > MAX_LINKS:

@@ -12,11 +12,13 @@ from swinglab.errors import SwinglabError
 from swinglab.tail.control.execution import Execution, StrayedError
 from swinglab.tail.control.handling.following import Follower, commander_for
 from swinglab.tail.control.judging import Judge, TrackJudge
-from swinglab.tail.control.live import LATENCY, PERIOD, LiveController, Replan
+from swinglab.tail.control.live import LATENCY, PERIOD, Commander, LiveController, Replan
 from swinglab.tail.control.objectives import Objective
+from swinglab.tail.control.observer import Observer
 from swinglab.tail.control.supervision import Supervisor
 from swinglab.tail.settings import ControllerSearchParameters
 from swinglab.tail.simulation.plant import Plant
+from swinglab.trajectory import Trajectory
 
 TICK = 0.01
 
@@ -42,17 +44,53 @@ def _fault(check: Callable[..., object], *arguments: object) -> str:
     return ""
 
 
+class Link:
+    """A plant as a controller has it: its sensors, and what it is sent.
+
+    An `observer` hears of both, on the plant's clock.
+    """
+
+    def __init__(self, plant: Plant, observer: Observer | None = None) -> None:
+        self._plant, self._observer = plant, observer
+
+    def read(self, now: float, *listeners: Commander | Judge | TrackJudge | None) -> Array:
+        """The driven columns. The listeners, whose time is `now`, hear of the tip's sightings."""
+        plant, observer = self._plant, self._observer
+        measured, rates = plant.read()
+        if observer:
+            observer.observe(plant.time - plant.age, measured, rates)
+        for age, place in plant.sightings():
+            for each in filter(None, listeners):
+                each.sight(now - age, place)
+            if observer:
+                observer.sight(plant.time - age, place)
+        return measured
+
+    def command(self, command: Trajectory) -> None:
+        self._plant.command(command)
+        if self._observer:
+            self._observer.note_targets(command.shifted(self._plant.time))
+
+    def wait(self, seconds: float) -> None:
+        for _ in range(round(seconds / TICK)):
+            self.read(0.0)
+            self._plant.advance(TICK)
+
+
 def run_blind(
     plant: Plant,
     execution: Execution,
     settings: ControllerSearchParameters,
     on_tick: Callable[[float], object] = lambda now: None,
+    observer: Observer | None = None,
 ) -> str:
     """Play a controller without feedback, for its judge. Returns the fault, as in `Run`."""
-    plant.command(execution.command)
-    fault = ""
+    link, fault = Link(plant, observer), ""
+    link.command(execution.command)
+    if observer:
+        observer.set_scene(execution.scene, plant.time)
     for tick in range(math.ceil(execution.duration / TICK) + 1):
-        now, angles = tick * TICK - plant.age, plant.read()[0]
+        now, angles = tick * TICK - plant.age, link.read(tick * TICK, execution.judge)
         on_tick(now)
         execution.judge.observe(now, angles)
         fault = fault or _fault(execution.check, now, angles, settings)
@@ -69,13 +107,19 @@ def run_live(
     judge: Judge | TrackJudge | None = None,
     execution: Execution | None = None,
     targets: Array | None = None,
+    observer: Observer | None = None,
 ) -> Run:
     """`on_tick` may show the objective its target, or push the plant. `judge` hears the angles.
 
-    `targets` are the servos' present ones, if an earlier run has set them. A carry or a release
-    that meets a fault is stopped, as the node would stop it.
+    `targets` are the servos' present ones, if an earlier run has set them. A carry, a release
+    or a tail with tendons that meets a fault is stopped, as the node would stop it. Such a tail is
+    taken to be hanging, unless an `observer` has followed it.
     """
-    first = plant.read()[0]
+    link, first = Link(plant, observer), plant.read()[0]
+    if settings.tail.tendons.count:
+        first = observer.angles if observer else settings.tail.hanging
+    if observer:
+        observer.set_scene(execution.scene if execution else objective.scene, plant.time + LATENCY)
     live = commander_for(settings.tail, objective, settings.angle_noise, -LATENCY, first, targets)
     if execution and targets is not None:
         execution.lead_in(first, 0 * first, targets)
@@ -84,7 +128,7 @@ def run_live(
     spent, due, correcting, fault = 0.0, None, True, ""
     stopped = False
     for tick in range(-round(LATENCY / TICK), math.ceil(duration / TICK - 1e-6)):
-        now, angles = tick * TICK, plant.read()[0]
+        now, angles = tick * TICK, link.read(tick * TICK, live if correcting else None, judge)
         on_tick(now)
         began = time.thread_time()
         if correcting:
@@ -106,11 +150,12 @@ def run_live(
             judge.observe(now - plant.age, angles)
         fault = fault or _fault(supervisor.check, now - plant.age, angles, settings)
         if execution and not stopped and (fault or execution.judge.failed_early):
-            if stop := execution.keeping_grip(now, angles, live.sent.sample(now)):
-                plant.command(stop)
+            stop = execution.keeping_grip(now, angles, live.sent.sample(now))
+            if stop:
+                link.command(stop)
                 due, correcting, stopped = None, False, True
         if due and now >= due.start - 1e-9:
-            plant.command(due.command.shifted(-now))
+            link.command(due.command.shifted(-now))
             live.commit(due)
             if execution:
                 execution.judge.note_targets(live.sent)

@@ -11,6 +11,7 @@ import numpy as np
 from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError, InputError
 from swinglab.parameters import checked
+from swinglab.tail.control.sensing import in_all_columns, narrowed, readings, widened
 from swinglab.tail.model.drive import Drive
 from swinglab.tail.model.equations import checked_model
 from swinglab.tail.model.scene import Obstacle, Scene
@@ -20,7 +21,8 @@ from swinglab.tail.planning.handling.tasks import Carry, Handling
 from swinglab.tail.planning.tasks import Pose, Task
 from swinglab.tail.planning.verdict import Verdict
 from swinglab.tail.settings import SimulatorParameters
-from swinglab.tail.simulation.engine import make_engine
+from swinglab.tail.simulation.camera import Camera, Frames, Sighting
+from swinglab.tail.simulation.engine import Engine, make_engine
 from swinglab.tail.simulation.motion import BASE_NAMES, Motion
 from swinglab.trajectory import Trajectory
 
@@ -44,9 +46,13 @@ class Plant:
     command starts that time.
     """
 
-    def __init__(self, settings: SimulatorParameters) -> None:
+    latest: Motion
+    _engine: Engine
+
+    def __init__(self, settings: SimulatorParameters, camera: Camera = Camera()) -> None:
         self._settings, self.tail = settings, settings.errors.applied_to(settings.tail)
         self._random = np.random.default_rng(settings.seed)
+        self._frames = Frames(camera, self.tail.length, settings.seed)
         self._placed: tuple[Task | None, Scene] = None, Scene()
         self.time, self.stopped = 0.0, False
         self.reset()
@@ -63,6 +69,7 @@ class Plant:
         self._force, self._push_ends, self._torques_end = np.zeros(3), math.inf, math.inf
         self._drive = Drive.following(Trajectory.holding(self.tail.holding_targets(hanging)))
         self._since = self._origin = self.time  # when the drive, and the engine's time, began
+        self._has_moved = False
         self._stage(self.scene.waiting, hanging, np.zeros(self.tail.dof))
 
     def set_scene(self, task: Task | None, obstacles: tuple[Obstacle, ...] = ()) -> None:
@@ -112,11 +119,16 @@ class Plant:
 
     def _stage(self, scene: Scene, angles: Array, rates: Array, moved: bool = False) -> None:
         """With `moved`, the free things go on from where they have got to."""
-        settings = self._settings
+        settings, spans = self._settings, sum(self.tail.tendons.ends)
+        before = self._engine.save() if spans and self._has_moved else None
         self._engine = make_engine(settings.plant, self.tail, scene, angles, rates, settings.model)
         if moved and (things := self.latest.obstacles) is not None:
             state = self._engine.save()
             state[2 * self.tail.dof + len(BASE_NAMES) :][: things[-1].size, 0] = things[-1].ravel()
+            self._engine.load(state, 0)
+        if before is not None:  # The guides' friction holds the cables as they were.
+            state = self._engine.save()
+            state[-spans:] = before[-spans:]
             self._engine.load(state, 0)
         self._engine.push(self._force)
         self._begun, self._begins, self._called_off = False, math.inf, False
@@ -142,31 +154,54 @@ class Plant:
         return self.latest.rates[-1]
 
     def read(self) -> tuple[Array, Array]:
-        """The angles and rates as they were `age` ago, with the sensors' noise and steps."""
-        errors, (a, b) = self._settings.errors, self._random.standard_normal((2, self.tail.dof))
-        angles = self.angles + errors.angle_noise * a
+        """The driven columns' angles and rates `age` ago, with the sensors' noise and steps."""
+        errors, driven = self._settings.errors, self.tail.driven
+        a, b = self._random.standard_normal((2, len(driven)))
+        angles = readings(self.latest, slice(-1, None))[0] + errors.angle_noise * a
         if count := self.tail.encoder_step:
             angles = count * np.rint(angles / count)
-        return angles, self.rates + errors.rate_noise * b
+        return angles, self._state[1][driven] + errors.rate_noise * b
+
+    @property
+    def _state(self) -> tuple[Array, Array]:
+        """The true angles and rates of all the columns. A winch's rate is a recent mean."""
+        if (winches := self.latest.winches) is None:
+            return self.angles, self.rates
+        times = self.latest.times
+        rates = (winches[-1] - winches[0]) / (times[-1] - times[0] or 1.0)
+        return np.append(self.angles, winches[-1]), np.append(self.rates, rates)
+
+    @property
+    def efforts(self) -> Array:
+        """The torques of the driven columns' motors (N m)."""
+        tensions = np.zeros(0) if self.latest.tensions is None else self.latest.tensions[-1]
+        torques = np.append(self.latest.torques[-1], tensions * self.tail.tendons.spool_radius)
+        return np.asarray(torques[self.tail.driven])
+
+    def sightings(self) -> list[Sighting]:
+        """The camera's sightings of the tip that have arrived since the last call."""
+        return self._frames.arrived(self.time)
 
     @property
     def playing(self) -> Trajectory:
-        """The servos' targets, timed from now; or the present angles, while torques are applied."""
+        """The driven columns' targets, timed from now; or their angles, under torques."""
         if (targets := self._drive.trajectory) is None:
-            return Trajectory.holding(self.angles)
-        return targets.shifted(self._since - self._simulated)
+            return Trajectory.holding(self._state[0][self.tail.driven])
+        return narrowed(self.tail, targets).shifted(self._since - self._simulated)
 
     def command(self, command: Trajectory | Torques, lead: float = 0.0) -> None:
         """Track servo targets or apply torques, and then hold still. Times count from now.
 
-        If this is the task's first command, the task's time starts after `lead` seconds.
+        If this is the task's first command, the task's time starts after `lead` seconds. It has
+        the driven columns, or else all the columns of a `Drive` in that class's units.
         """
         delay = self.tail.servo_delay + self._settings.errors.delay
         if isinstance(command, Torques):
             start = partial(self._play, self._torque_drive(*command))
         else:
+            command = widened(self.tail, command)
             command.require_rest_at_end()
-            command.entered(0, self.angles, self.rates)  # which refuses one that is over
+            command.entered(0, *self._state)  # which refuses one that is over
             start = partial(self._follow, command, self.time + delay)
         if not (self._begun or self.stopped) and self._begins == math.inf:
             self._begins = self._simulated + lead
@@ -188,7 +223,7 @@ class Plant:
         """Targets that lie ahead are joined to the present ones."""
         if trajectory.times[0] > 0:
             old, time = self._drive.trajectory, self._simulated - self._since
-            present = (old.sample(time), old.sample(time, 1)) if old else (self.angles, self.rates)
+            present = (old.sample(time), old.sample(time, 1)) if old else self._state
             trajectory = trajectory.entered(0, *present)
         first = float(trajectory.times[0])
         self._play(Drive.following(trajectory.shifted(-first)), now + first if first else None)
@@ -196,8 +231,11 @@ class Plant:
     def _torque_drive(self, times: Array, torques: Array) -> Drive:
         if not (np.diff(times) > 0).all() or not times[-1] > 0:
             raise InputError("the times of effort points must increase, and end in the future")
-        past = np.count_nonzero(times <= 0)
-        present = torques[past - 1] if past else np.zeros(self.tail.dof)
+        tail, past = self.tail, np.count_nonzero(times <= 0)
+        if torques.shape[1] == len(tail.driven):
+            levers = np.where(tail.driven < tail.dof, 1.0, tail.tendons.spool_radius)
+            torques = in_all_columns(tail, torques / levers)
+        present = torques[past - 1] if past else np.zeros(tail.inputs)
         return Drive(np.append(0, times[past:]), np.vstack((present, torques[past:])))
 
     def push(self, force: Array, seconds: float) -> None:
@@ -243,6 +281,8 @@ class Plant:
                 motion, self._pieces = Motion.joined(self._pieces), []
                 self.verdict = None if self._called_off else self.task.judge(motion)
             self._do_what_is_due()
+        if self.tail.tendons.count:
+            self._frames.expose(self._simulated, self.tail.places(self.angles)[-1])
 
     def _run(self, steps: int, judged: Task | None) -> None:
         """While a task is being judged, the motors have only its share of their torque."""
@@ -251,6 +291,7 @@ class Plant:
             drive = replace(drive, torque_share=judged.torque_share)
         stride = 1 if judged else steps
         self.latest = self._engine.advance(drive, steps, stride, since).require_stable()
+        self._has_moved = True
         if judged:
             self._pieces.append(self.latest)
 

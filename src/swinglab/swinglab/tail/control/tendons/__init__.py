@@ -1,0 +1,1 @@
+"""Verdicts on a tail with tendons, whose passive joints no sensor measures."""

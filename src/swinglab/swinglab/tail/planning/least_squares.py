@@ -40,10 +40,11 @@ def residuals(task: Task, batch: Motion, like_first: bool = False) -> Array:
         rows = np.concatenate(offsets) / (task.tolerance * np.sqrt(len(offsets) / 3))
     elif isinstance(task, Strike):
         rows = _best_pass(task, batch, like_first)
-    else:
-        assert isinstance(task, Pose)
+    elif isinstance(task, Pose):
         errors = (batch.angles[-1].T - task.angles).T / task.angle_tolerance
         rows = np.vstack((errors, batch.rates[-1] / task.rate_tolerance))
+    else:
+        rows = np.array([each.shortfall for each in task.criteria(batch)])
     return np.vstack((rows, crossing(batch)))
 
 
@@ -63,7 +64,8 @@ def _best_pass(task: Strike, batch: Motion, like_first: bool) -> Array:
 def crossing(batch: Motion) -> Array:
     """The residual that keeps the links apart. It begins to grow before they meet."""
     tail, places = batch.tail, batch.places
-    depth = overlap_depth(tail, places, _CLEARANCE)
+    # A tail with tendons has too few motors to hold its coils apart.
+    depth = overlap_depth(tail, places, 1.0 if tail.tendons.count else _CLEARANCE)
     if not tail.spatial:
         depth += crossing_depth(tail, places)
     return np.asarray(depth * 2 / tail.links.radius.min())

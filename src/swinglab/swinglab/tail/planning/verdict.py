@@ -29,6 +29,11 @@ class Criterion:
         """How far past its limit the value is, in units of the scale: at most 0 if it is met."""
         return (self.value - self.limit) / self.scale
 
+    @property
+    def shortfall(self) -> Any:
+        """How far the value is from the margin that a search aims for, in units of the scale."""
+        return np.maximum(self.excess + _SPARE, 0)
+
     def at(self, sample: Any) -> "Criterion":
         """Of values over time, keep those at `sample`, which has one row."""
         return replace(self, value=np.take_along_axis(self.value, sample, axis=0)[0])
@@ -58,8 +63,7 @@ class Verdict:
     @property
     def penalty(self) -> Array:
         """What a search minimises. It grows slowly, so that no one criterion hides the others."""
-        excess = np.array([criterion.excess for criterion in self.criteria])
-        return np.asarray(np.log1p(np.maximum(excess + _SPARE, 0)).sum(axis=0))
+        return np.asarray(np.log1p([each.shortfall for each in self.criteria]).sum(axis=0))
 
     @property
     def success(self) -> bool:

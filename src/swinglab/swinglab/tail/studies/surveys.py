@@ -20,7 +20,7 @@ from swinglab.tail.planning.controller import Controller
 from swinglab.tail.planning.grips import Grip, hook
 from swinglab.tail.planning.searching import search
 from swinglab.tail.planning.tasks import Reach, TargetTask
-from swinglab.tail.planning.winches.holding import random_reach
+from swinglab.tail.planning.winches.holding import can_meet, random_reach
 from swinglab.tail.simulation.motion import DivergedError
 from swinglab.tail.simulation.playback import replay
 
@@ -62,6 +62,12 @@ def _span(tail: Tail) -> float:
     return sum(tail.lengths[:resting]) + tail.lengths[resting] / 2
 
 
+def _has_room(task: Grip, tail: Tail) -> bool:
+    if task.gaps(tail, tail.hanging).min() <= 0:
+        return False
+    return not tail.tendons.count or can_meet(task, tail)
+
+
 def random_task(kind: str, tail: Tail, random: np.random.Generator) -> TargetTask:
     """A task that is sized to the tail. No branch touches the hanging tail.
 
@@ -88,7 +94,7 @@ def random_task(kind: str, tail: Tail, random: np.random.Generator) -> TargetTas
         values["target"] = turn.apply((distance, 0, 0))[: tail.axes + 1]
         task = make_task(kind, values, tail)
         assert isinstance(task, TargetTask)
-        if not isinstance(task, Grip) or task.gaps(tail, tail.hanging).min() > 0:
+        if not isinstance(task, Grip) or _has_room(task, tail):
             return task
     raise InfeasibleError("there is no room for a branch beside this tail")
 

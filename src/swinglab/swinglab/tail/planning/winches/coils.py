@@ -1,7 +1,7 @@
 """Rests that wind ever further around a branch, along which a tail wraps it or lets it go."""
 
 import math
-from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -9,58 +9,58 @@ from swinglab.arrays import Array
 from swinglab.tail.model.scene import Branch
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.planning.grips import Grip, hook
-from swinglab.tail.planning.winches.statics import Goal, Rests, statics_of
-
-_WINDING_ERROR = 0.2  # rad
-_SPARE_WINDING = math.radians(45)
+from swinglab.tail.planning.winches.statics import Rests, statics_of
+from swinglab.tail.planning.winches.tuning import TUNING
 
 
-def turning(branch: Branch, places: Array) -> Array:
-    """The signed angle that each rest's tail turns through around a branch (rad)."""
-    points = branch.section(places - branch.point[:, None])[0]
-    return np.asarray(np.angle(points[1:] * points[:-1].conj()).sum(axis=0))
+class Coil:
+    """The ways in which a tail can lie around one branch, in free air.
 
+    It winds to the `side`, 1 or -1, to which it already passes the branch in the pose `start`.
+    """
 
-def _gaps(tail: Tail, branch: Branch, rests: Rests) -> Array:
-    distances = branch.nearest(rests.places - branch.point[:, None])[1][0]
-    return np.asarray(distances - tail.links.radius[:, None])
+    def __init__(self, tail: Tail, branch: Branch, start: Array) -> None:
+        self._tail, self._branch, self._statics = tail, branch, statics_of(tail)
+        self._resting, _ = hook(tail, branch.radius)
+        self.side = 1.0
+        winding = self._winding(tail.places(start)[None, ..., None])[0]
+        self.side, self.first_winding = math.copysign(1, winding), abs(winding)
 
+    def _winding(self, places: Array) -> Array:
+        points = self._branch.section(places - self._branch.point[:, None])[0]
+        return np.asarray(self.side * np.angle(points[1:] * points[:-1].conj()).sum(axis=0))
 
-def _aside(tail: Tail, branch: Branch, rests: Rests) -> Array:
-    """How far the hook's middle is along the branch from its centre (m)."""
-    resting, _ = hook(tail, branch.radius)
-    return np.asarray((rests.places[0, resting:].mean(axis=0).T - branch.point) @ branch.direction)
+    def _gaps(self, rests: Rests) -> Array:
+        _, distances = self._branch.nearest(rests.places - self._branch.point[:, None])
+        return np.asarray(distances[0] - self._tail.links.radius[:, None])
 
+    def _aside(self, rests: Rests) -> Array:
+        """How far the hook's middle is along the branch from its centre (m)."""
+        middle = rests.places[0, self._resting :].mean(axis=0).T
+        return np.asarray((middle - self._branch.point) @ self._branch.direction)
 
-def hooked(task: Grip, tail: Tail, side: float) -> Goal:
-    """The goal of a hook that lies against the branch, and winds around it to one side."""
-    branch, (resting, _) = task.branch, hook(tail, task.radius)
+    def closed(self, task: Grip) -> Rests:
+        """The rests whose hooks lie closest around the branch, with some winding to spare."""
 
-    def goal(rests: Rests) -> Array:
-        gaps = _gaps(tail, branch, rests) / task.radius
-        wound = side * turning(branch, rests.places) - task.least_winding - _SPARE_WINDING
-        aside = 2 * _aside(tail, branch, rests) / task.tolerance
-        return np.vstack(
-            (gaps[resting:], np.minimum(gaps[:resting], 0), wound / _WINDING_ERROR, aside)
-        )
+        def goal(rests: Rests) -> Array:
+            gaps = self._gaps(rests) / task.radius
+            gaps[: self._resting] = np.minimum(gaps[: self._resting], 0)
+            wound = self._winding(rests.places) - task.least_winding - TUNING.spare_winding
+            aside = 2 * self._aside(rests) / task.tolerance
+            return np.vstack((gaps, wound / TUNING.winding_error, aside))
 
-    return goal
+        return self._statics.fit(goal)
 
+    def opening(self, efforts: Array, windings: Array, gaps: Array) -> list[Array]:
+        """The efforts of rests that follow on from these, each with a winding (rad) and gap (m)."""
+        found, aside = [efforts], self._aside(self._statics.settle(efforts[None]))
 
-def unwound(
-    tail: Tail, branch: Branch, efforts: Array, stages: Sequence[tuple[float, float]]
-) -> list[Array]:
-    """The efforts of rests that follow on from these, each with a winding (rad) and a gap (m)."""
-    statics, found = statics_of(tail), [efforts]
-    aside = _aside(tail, branch, statics.settle(efforts[None]))
-    for winding, gap in stages:
+        def goal(winding: float, gap: float, rests: Rests) -> Array:
+            off = (self._gaps(rests).min(axis=0) - gap) / (self._branch.radius / 4)
+            wound = (self._winding(rests.places) - winding) / TUNING.winding_error
+            slid = (self._aside(rests) - aside) / self._branch.radius
+            return np.vstack((off, wound, slid, TUNING.continuity * (rests.efforts - found[-1]).T))
 
-        def goal(rests: Rests, winding: float = winding, gap: float = gap) -> Array:
-            off = (_gaps(tail, branch, rests).min(axis=0) - gap) / branch.radius
-            wound = (turning(branch, rests.places) - winding) / _WINDING_ERROR
-            return np.vstack(
-                (4 * off, wound, (_aside(tail, branch, rests) - aside) / tail.length * 10)
-            )
-
-        found.append(statics.fit(goal, starts=found[-1][None]).efforts[0])
-    return found[1:]
+        for stage in zip(windings, gaps, strict=True):
+            found.append(self._statics.fit(partial(goal, *stage), found[-1][None]).efforts[0])
+        return found[1:]

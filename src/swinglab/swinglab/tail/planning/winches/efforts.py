@@ -3,7 +3,7 @@
 Winch angles suit a search badly: a millimetre of cable lies between slack and taut, and where that
 is depends on the other winches. So each winch has an effort, which stands for a tension. A linear
 model gives the bend that those tensions cause, and the winches' targets are those that keep each
-cable at its tension in that pose. The model need not be right, since all that is found is simulated.
+cable at its tension in that pose. The model may be rough, since all that is found is simulated.
 """
 
 import math
@@ -97,20 +97,11 @@ class Efforts:
         pull = ahead * tail.motors.kp[tail.dof :] / self._unit
         return np.asarray(np.maximum(TUNING.pretension - pull, 0))
 
-    def drive(
-        self, times: Array, efforts: Array, rates: Array, offset: Array | None = None
-    ) -> Drive:
-        """Servo targets that follow efforts and their rates, by rollout, time and motor.
-
-        `offset` is added to the targets at the start, and fades by the end.
-        """
+    def drive(self, times: Array, efforts: Array, rates: Array) -> Drive:
+        """Servo targets that follow efforts and their rates, by rollout, time and motor."""
         instant = _INSTANT * times[-1]
         values, later = self.targets(np.array([efforts, efforts + instant * rates]))
         slopes = (later - values) / instant
-        if offset is not None:
-            share = times[:, None] / times[-1]
-            values = values + (1 - share**2 * (3 - 2 * share)) * offset
-            slopes = slopes - 6 * share * (1 - share) / times[-1] * offset
         return Drive(times, np.moveaxis(values, 0, -1), np.moveaxis(slopes, 0, -1))
 
 
@@ -124,11 +115,18 @@ class Course:
         first_targets: The servos' targets at the start (rad).
         duration: When the last control point is reached (s).
         points: How many control points a candidate has.
+        torque_share: How much of each motor's limit may be used.
     """
 
     def __init__(
-        self, efforts: Efforts, first_targets: Array, duration: float, points: int
+        self,
+        efforts: Efforts,
+        first_targets: Array,
+        duration: float,
+        points: int,
+        torque_share: float,
     ) -> None:
+        self._torque_share = torque_share
         self.efforts, self.points, self._first_targets = efforts, points, first_targets
         self._times = np.linspace(0, duration, TUNING.points_per_span * points + 1)
         knots = np.pad(np.linspace(0, duration, points + 1), 3, mode="edge")
@@ -154,5 +152,9 @@ class Course:
         points = candidates.reshape(len(candidates), self.points, -1)
         points = np.concatenate((np.broadcast_to(self.first, points[:, :1].shape), points), axis=1)
         values, rates = (self._basis(self._times, order) @ points for order in (0, 1))
-        offset = self._first_targets - self.efforts.targets(self.first)
-        return self.efforts.drive(self._times, values, rates, offset)
+        drive = self.efforts.drive(self._times, values, rates)
+        assert drive.rates is not None
+        # What the efforts cannot express of the first targets fades away.
+        rest = (self._first_targets - self.efforts.targets(self.first))[:, None]
+        left, change = (self._basis(self._times, order)[:, :1, None] * rest for order in (0, 1))
+        return Drive(self._times, drive.values + left, drive.rates + change, self._torque_share)

@@ -1,4 +1,4 @@
-"""The places and poses that a tail with tendons can hold, and the refusal of those that it cannot."""
+"""The places and poses that a tail with tendons can hold, and the refusal of the others."""
 
 import functools
 
@@ -7,11 +7,14 @@ import numpy as np
 from swinglab.arrays import Array
 from swinglab.errors import InfeasibleError
 from swinglab.tail.model.tail import Tail
+from swinglab.tail.planning.grips import Grip, hook
 from swinglab.tail.planning.tasks import Pose, Reach
 from swinglab.tail.planning.winches.statics import Rests, statics_of
 
 _NEAR = 0.005
 """The distance from a place that a fit counts as a residual of 1, in tail lengths."""
+_UNCHARTED = 0.125
+"""A random place that is this far from all of the atlas is not worth a fit, in tail lengths."""
 _DRAWS = 2000
 
 
@@ -73,6 +76,23 @@ def holdable_angles(tail: Tail, angles: Array) -> Array:
     return np.asarray(rests.angles[0])
 
 
+def can_meet(task: Grip, tail: Tail) -> bool:
+    """Whether a rest touches the branch at its target, with enough of the tail left for a hook."""
+    statics, links = statics_of(tail), hook(tail, task.radius)[0] + 1
+
+    def gap(rests: Rests) -> Array:
+        middles = (rests.places[0, :links] + rests.places[0, 1 : links + 1]) / 2
+        distances = np.linalg.norm(middles - task.point[:, None], axis=1)
+        return np.asarray((distances - tail.links.radius[:links, None]).min(axis=0) - task.radius)
+
+    if (nearest := gap(statics.atlas).min()) <= 0 or nearest > _UNCHARTED * tail.length:
+        return bool(nearest <= 0)
+    near = _NEAR * tail.length
+    return bool(
+        gap(statics.fit(lambda rests: np.maximum(gap(rests)[None] / near + 1, 0))).min() <= 0
+    )
+
+
 def random_reach(task: Reach, tail: Tail, random: np.random.Generator) -> Reach:
     """Aim a reach at a place that the tail can hold, with all such places equally likely.
 
@@ -82,7 +102,7 @@ def random_reach(task: Reach, tail: Tail, random: np.random.Generator) -> Reach:
     tips, sides = statics_of(tail).atlas.tips, tail.axes + 1
     for _ in range(_DRAWS):
         place = np.pad(random.uniform(-1, 1, sides) * tail.length, (0, 3 - sides))
-        near = np.linalg.norm(tips - place, axis=1).min() < tail.length / 8
+        near = np.linalg.norm(tips - place, axis=1).min() < _UNCHARTED * tail.length
         if near and np.linalg.norm(place) <= tail.length:
             drawn = task.updated({"target": place[:sides]})
             rests = nearest_rests(drawn, tail)

@@ -36,7 +36,7 @@ class Rests(NamedTuple):
     Attributes:
         efforts: What the motors were led to.
         angles: The joints' angles there (rad).
-        places: The joints and the tip, as for one sample of a batch: by 1, point, x y z and rest (m).
+        places: The joints and the tip, indexed as in a batch of motions with one sample (m).
         held: Whether the tail was at rest there, without passing through itself.
     """
 
@@ -119,7 +119,7 @@ class Statics:
     def fit(self, goal: Goal, starts: Array | None = None, also: Array | None = None) -> Rests:
         """Find the rests that best meet a goal, each with little effort. The best is first.
 
-        Without `starts`, which are rows of efforts, the fit begins from the atlas, and `also` there.
+        `starts` are rows of efforts. Without them it begins from the atlas, and from `also`.
         """
 
         def residuals(efforts: Array) -> Array:

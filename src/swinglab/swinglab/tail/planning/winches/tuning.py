@@ -24,6 +24,14 @@ class WinchTuning:
         least_gain: The share of its cost that a step must gain for a descent to go on.
         control_points: How many efforts of each motor shape a motion, with the last one.
         points_per_span: The drive's points from one control point to the next.
+        release_points: As `control_points`, for a release.
+        spare_winding: How much further than a grip asks its guess winds (rad).
+        winding_error: The error of winding that a fit counts as a residual of 1 (rad).
+        continuity: The weight that keeps each rest around a branch near the one before.
+        smooth_spread: How far around a descent's end CMA-ES begins to look.
+        contact_spread: Likewise for a grip or a release.
+        custom_spread: How far around the start it looks, for a task that is only a cost.
+        patience: The generations that may pass without a gain before the search starts afresh.
     """
 
     pretension: float = 0.3
@@ -42,6 +50,14 @@ class WinchTuning:
     least_gain: float = 0.03
     control_points: int = 4
     points_per_span: int = 4
+    release_points: int = 6
+    spare_winding: float = 0.8
+    winding_error: float = 0.2
+    continuity: float = 0.2
+    smooth_spread: float = 0.02
+    contact_spread: float = 0.1
+    custom_spread: float = 0.5
+    patience: int = 12
 
 
 TUNING = WinchTuning()

@@ -10,15 +10,16 @@ import numpy as np
 from swinglab.arrays import Array
 from swinglab.tail.model.ranges import within_range
 from swinglab.tail.model.scene import Branch, Obstacle, link_gaps
+from swinglab.tail.model.tail import link_frames
 from swinglab.tail.planning.handling.routes import smoothstep
 from swinglab.tail.simulation.motion import Motion
 from swinglab.trajectory import Trajectory
 
 MOST_ERROR = 0.6
 """The share by which a true lead may differ from the planned one."""
-_SMALL_LEAD = 0.02
-"""A lead that says little of the tail's weight (rad)."""
-_EASING = 0.12
+_SMALL_LEAD, _NOISE = 0.02, 0.0015
+"""A lead that hardly matters, and the error of a measured one (rad)."""
+_EASING = 0.25
 """The share of the command's time in which a squeeze fades."""
 
 
@@ -33,17 +34,26 @@ def taken_over(
 ) -> Trajectory:
     """Begin a command from the servos' present targets.
 
-    They show how much heavier the tail is than planned, which is kept. The squeeze of a hook fades.
+    They show how much heavier the tail is than planned, which is kept. The squeeze of a hook fades,
+    and so does the twist that the joints before it put on a branch that cannot turn.
     """
     tail, times, offset = expected.tail, command.times, targets - command.positions[0]
-    leads, free = planned_leads(expected, times), np.ones(tail.dof)
+    start, leads = expected.angles[0], planned_leads(expected, times)
+    free, twist = np.ones(tail.dof), np.zeros(tail.dof)
     for thing in (each for each in squeezed if isinstance(each, Branch)):
-        near = link_gaps(thing, tail, expected.angles[0]) <= thing.radius
+        near = link_gaps(thing, tail, start) <= thing.radius / 2
         free[(int(near.argmax()) + 1) * tail.axes :] = 0
-    heavier = (free * leads[0]) @ offset / ((free * leads[0]) @ leads[0] + _SMALL_LEAD**2)
-    offsets = np.clip(heavier, -MOST_ERROR, MOST_ERROR) * leads
-    fading = np.outer(smoothstep(1 - times / (_EASING * command.end)), 1 - free)
-    offsets += (free + fading) * (offset - offsets[0])
+        axes = np.concatenate([axes for _, axes in link_frames(tail, start)])
+        twist = axes @ thing.direction * tail.joints.kp[0] / tail.joints.kp * _SMALL_LEAD
+    # This is a least-squares fit, in which each unknown is expected to be about 1.
+    shapes = free[:, None] * np.column_stack((MOST_ERROR / 2 * leads[0], twist))
+    noise = _NOISE + (tail.joints.dry / tail.joints.kp + tail.joints.backlash)[:, None]
+    scaled = shapes / noise
+    heavier, twisted = np.linalg.solve(scaled.T @ scaled + np.eye(2), (scaled / noise).T @ offset)
+    offsets = np.clip(heavier / 2, -1, 1) * MOST_ERROR * leads
+    left = offset - offsets[0]
+    kept = free * (left - twisted * twist)
+    offsets += kept + np.outer(smoothstep(1 - times / (_EASING * command.end)), left - kept)
     rates = command.velocities.copy()
     rates[1:-1] += np.gradient(offsets, times, axis=0)[1:-1]
     return within_range(tail, Trajectory(times, command.positions + offsets, rates))

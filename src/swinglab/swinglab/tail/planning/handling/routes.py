@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.interpolate import CubicSpline
+from scipy.interpolate import CubicSpline, PchipInterpolator
+from scipy.ndimage import gaussian_filter1d
 from scipy.sparse import block_diag, diags, eye, kron
 from scipy.sparse.linalg import spsolve
 
@@ -17,7 +18,9 @@ _MARGIN = 0.1
 """The gap that a route keeps at least, over `Space.room`, unless one of its ends has less."""
 _EDGES = 8000
 """How many straight motions RRT-Connect may try."""
-_BAND_POINTS, _BAND_STEPS = 40, 40
+_BAND_POINTS, _BAND_STEPS = 30, 40
+_BEND = 0.5
+"""The radius of a bend that halves the speed along a route, in tail lengths."""
 _SEEDING = threading.Lock()
 """OMPL has one source of seeds for the whole process."""
 
@@ -106,9 +109,13 @@ def _relaxed(space: Space, path: Array, is_free: Check) -> Array:
     def residuals(poses: Array) -> Array:
         return np.hstack((space.crowding(poses), space.strain(poses)))
 
-    count, size = _BAND_POINTS, space.tail.dof
+    length, size = (
+        np.linalg.norm(np.diff(path, axis=0) * space.levers, axis=1).sum(),
+        space.tail.dof,
+    )
+    count = int(np.clip(length / (0.7 * space.room), _BAND_POINTS, 3 * _BAND_POINTS))
     while not is_free(band := evenly(path, count)):  # It has cut a corner.
-        if (count := 2 * count) > 4 * _BAND_POINTS:
+        if (count := 2 * count) > 12 * _BAND_POINTS:
             return path
     first = diags([-1.0, 1.0], [0, 1], shape=(count - 1, count))
     second = diags([1.0, -2.0, 1.0], [0, 1, 2], shape=(count - 2, count))
@@ -122,7 +129,11 @@ def _relaxed(space: Space, path: Array, is_free: Check) -> Array:
     for _ in range(_BAND_STEPS):
         rows, jacobian = differentiated(residuals, band)
         gradient = elastic @ band.ravel() + (jacobian @ rows[..., None]).ravel()
-        normal = (elastic + block_diag(jacobian @ jacobian.swapaxes(1, 2))).tocsc()[inner, inner]
+        downhill = -gradient.reshape(band.shape)
+        stuck = (band <= space.low) & (downhill < 0) | (band >= space.high) & (downhill > 0)
+        locks = diags(1e9 * (stuck | (space.high - space.low < 1e-3)).ravel())
+        normal = elastic + locks + block_diag(jacobian @ jacobian.swapaxes(1, 2))
+        normal = normal.tocsc()[inner, inner]
         for _ in range(6):
             trial = band.copy()
             trial.ravel()[inner] -= spsolve(
@@ -135,7 +146,7 @@ def _relaxed(space: Space, path: Array, is_free: Check) -> Array:
         else:
             break
         gain, band, present, damping = 1 - new / present, trial, new, damping / 3
-        if gain < 1e-3:
+        if gain < 2e-3:
             break
     return band
 
@@ -148,11 +159,15 @@ def smoothstep(shares: Array) -> Array:
 def timed(space: Space, route: Array, shares: Array, caution: float) -> Array:
     """The poses at shares of a route's time, from rest to rest.
 
-    Where the tail has no room at all, it goes `1 + caution` times as slowly.
+    It slows down for bends. Where it has no room at all, it goes `1 + caution` times as slowly.
     """
-    strides = np.linalg.norm(np.diff(route, axis=0) * space.levers, axis=1) + 1e-9
+    strides = np.gradient(route * space.levers, axis=0)
+    bends = np.linalg.norm(np.gradient(strides, axis=0), axis=1)
     tight = np.clip(
         1 - space.least_gaps(route)[:, :-1].min(axis=1, initial=np.inf) / space.room, 0, 1
     )
-    along = np.append(0, np.cumsum(strides * (1 + caution * (tight[1:] + tight[:-1]) / 2)))
-    return np.asarray(CubicSpline(along / along[-1], route, bc_type="natural")(smoothstep(shares)))
+    spans = np.linalg.norm(strides, axis=1) * (1 + caution * tight)
+    spans = gaussian_filter1d(spans + np.sqrt(_BEND * space.tail.length * bends) + 1e-9, 1.5)
+    along, points = np.append(0, np.cumsum(spans[1:] + spans[:-1])), np.arange(len(route))
+    at = PchipInterpolator(along / along[-1], points)(smoothstep(shares))
+    return np.asarray(CubicSpline(points, route, bc_type="natural")(at))

@@ -87,7 +87,7 @@ def _release_targets(
 ) -> Array:
     space = Space(problem.tail, (task.branch, *problem.obstacles))
     route = way_out(space, task.branch, task.clearance, problem.start, random)
-    poses = timed(space, route, (times / times[-1] - 0.1) / 0.8, CAUTION)
+    poses = timed(space, route, (times / times[-1] - 0.2) / 0.72, CAUTION)
     return targets_along(problem.tail, poses, times[1])
 
 

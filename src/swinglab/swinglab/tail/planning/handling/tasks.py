@@ -102,7 +102,7 @@ class Release(Handling):
     )
     tolerance: float = parameter(0.01, "m", "How far it may move", above=0)
     duration: float = parameter(
-        5.0, "s", "By when the tail is clear", at_least=0.1, at_most=_LONGEST
+        6.0, "s", "By when the tail is clear", at_least=0.1, at_most=_LONGEST
     )
     object_mass: float = parameter(0.2, "kg", "Its mass", above=0)
     drag: float = parameter(2.0, "N s/m", "What slows a branch", at_least=0)

@@ -28,6 +28,7 @@ def test_each_robot_does_its_job_and_nothing_is_left_running(tmp_path):
     assert tail["winding"] >= math.radians(300)
     assert tail["branch_shift"] <= 0.1
     assert result["tail"]["spatial"]["measured"]["grip_offset"] <= 0.1
+    assert result["tail"]["carry"]["measured"]["miss"] <= 0.03
     assert result["tail"]["track_error"] <= 0.02
     shots = result["batter"]["shots"]
     assert [shot["height"] for shot in shots] == pytest.approx([0.95, 1.3], abs=0.1)

@@ -3,13 +3,14 @@
 from swinglab.arbitration.results import Code
 from swinglab.dashboard.activity import Activity
 
-_PERFORM = "perform"
+_JUDGED = ("perform", "carry")
 
 
 class Referee:
-    """The simulator judges the first motion after a reset or a new scene, whatever that is.
+    """The simulator judges the first motion after a reset, a new scene or a new task.
 
-    That counts only if the motion was a `perform` which ran to its end, and nothing has run since.
+    That counts only if it was a `perform` or a `carry` which ran to its end, and nothing has run
+    since.
     """
 
     def __init__(self, activity: Activity) -> None:
@@ -17,8 +18,14 @@ class Referee:
         self._starts: int | None = activity.starts
 
     def see_new_scene(self) -> None:
-        """Call this for a reset too."""
+        """Call this for a reset too, and for a task that a `perform` is about to play."""
         self._starts = self._activity.starts
+
+    def see_verdict(self, kind: str) -> None:
+        """The goal `carry` is in charge before it moves, so its task is set after its start."""
+        activity, ending = self._activity, self._activity.ending
+        if kind == "carry" == (ending.commander if ending else activity.commander):
+            self._starts = activity.starts - 1
 
     def see_stop(self) -> None:
         self._starts = None
@@ -28,4 +35,4 @@ class Referee:
         activity, ending = self._activity, self._activity.ending
         if ending is None or self._starts != activity.starts - 1:
             return False
-        return ending.commander == _PERFORM and ending.code in (Code.SUCCESS, Code.FAILED)
+        return ending.commander in _JUDGED and ending.code in (Code.SUCCESS, Code.FAILED)

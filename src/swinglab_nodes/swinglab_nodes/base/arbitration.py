@@ -23,6 +23,13 @@ from swinglab_nodes.base.qos import LATCHED_EVERY, RELIABLE
 _TICK = 0.1
 
 
+def launch_file(node: RobotNode[Any], what: str) -> Path:
+    """A file that a respawned node finds again, but the nodes of another launch do not."""
+    robot = f"{node.context.get_domain_id()}{node.get_namespace().replace('/', '-')}"
+    launch = f"{os.getppid()}-{parent_start():.0f}"
+    return Path(tempfile.gettempdir(), f"swinglab-{what}-{robot}-{launch}")
+
+
 class NodeArbiter(Arbiter):
     """Follows the robot's stop, refuses motion while the node runs twice, and shows on `alive`.
 
@@ -51,9 +58,7 @@ class NodeArbiter(Arbiter):
             time.process_time,
         )
         self._node, self._latch = node, node.peers.latch
-        robot = f"{node.context.get_domain_id()}{node.get_namespace().replace('/', '-')}"
-        launch = f"{os.getppid()}-{parent_start():.0f}"
-        self._file = Path(tempfile.gettempdir(), f"swinglab-stop-{robot}-{launch}")
+        self._file = launch_file(node, "stop")
         self._latch.listeners.insert(0, self._follow_latch)  # before `alive` confirms the stop
         node.at_start(self._restore)
         node.every(_TICK, self.tick)

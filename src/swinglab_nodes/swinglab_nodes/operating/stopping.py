@@ -99,15 +99,20 @@ class Stopper:
         """Try to stop the robot without the node in charge. Is called until it returns True."""
         raise NotImplementedError
 
-    def hold(self) -> bool:
-        """Command the servos in place of a node that is gone, whose last trajectory plays on."""
+    def hold(self, targets: Array | None = None) -> bool:
+        """Command the servos in place of a node that is gone, whose last trajectory plays on.
+
+        Without `targets` they are sent the measured angles.
+        """
         if self._holder is None:
             self._holder = self.node.create_publisher(JointTrajectory, "joint_trajectory", RELIABLE)
         angles = self._angles()
         if not (angles and self._holder.get_subscription_count()):
             self.answers["servos"] = "no answer"
             return False
-        still = JointTrajectoryPoint(positions=floats(angles[-1][1]))
+        still = JointTrajectoryPoint(
+            positions=floats(angles[-1][1] if targets is None else targets)
+        )
         still.velocities, still.time_from_start = [0.0] * len(self._joints), _HOLD_TIME
         self._holder.publish(JointTrajectory(joint_names=list(self._joints), points=[still]))
         self.answers["servos"] = "told to hold still"

@@ -1,4 +1,4 @@
-"""Searches for controllers from the measured joint angles, and moves the tail."""
+"""Searches for controllers from the measured state, and moves the tail."""
 
 import math
 from collections.abc import Callable
@@ -12,30 +12,27 @@ from swinglab.arbitration.results import Code, Result
 from swinglab.errors import InputError
 from swinglab.parameters import checked
 from swinglab.tail.config import CONFIG
-from swinglab.tail.control.execution import Execution
 from swinglab.tail.control.judging import TrackJudge
-from swinglab.tail.control.objectives import objective_of
 from swinglab.tail.identification.fitting import HIDDEN, MODEL
 from swinglab.tail.model.scene import Scene
 from swinglab.tail.planning.controller import Controller
 from swinglab.tail.settings import ControllerSearchParameters
-from swinglab_msgs.action import IdentifyRobot, PerformTail, SearchTail, TrackTail
-from swinglab_msgs.msg import TailTask
+from swinglab_msgs.action import CarryTail, IdentifyRobot, PerformTail, SearchTail, TrackTail
 from swinglab_nodes.base.arbitration import NodeArbiter, on_reset
 from swinglab_nodes.base.jobs import Job, JobServer
 from swinglab_nodes.base.joint_feed import JointFeed, Joints
 from swinglab_nodes.base.node import RobotNode
-from swinglab_nodes.base.qos import LATCHED
 from swinglab_nodes.base.spinning import run_node
 from swinglab_nodes.base.worker import Worker
 from swinglab_nodes.health.silence import SilenceWatch
 from swinglab_nodes.identifying.keeper import FitKeeper
+from swinglab_nodes.tail.carrying import Carrying
 from swinglab_nodes.tail.identifying import TailIdentification
-from swinglab_nodes.tail.messages import read_obstacles, read_task
 from swinglab_nodes.tail.performance import Performance
-from swinglab_nodes.tail.players import Chase, Feedback, OpenLoop, Player
+from swinglab_nodes.tail.players import Chase, Player, player_for
 from swinglab_nodes.tail.search_runner import SearchRunner
 from swinglab_nodes.tail.servo_link import ServoLink
+from swinglab_nodes.tail.surroundings import Surroundings
 from swinglab_nodes.tail.target_feed import TargetFeed
 
 _MAX_RATE = 500.0
@@ -53,7 +50,10 @@ class ControllerSearch(RobotNode[ControllerSearchParameters]):
         super().__init__(CONFIG, ControllerSearchParameters)
         self._fits = FitKeeper(self, CONFIG, MODEL, HIDDEN)
         self._fits.listeners.append(self._on_fit)
-        self._searches, self._link, self._worker = SearchRunner(self), ServoLink(self), Worker(self)
+        self._surroundings = Surroundings(self)
+        self._memory = memory = self._surroundings.memory
+        self._link, self._worker = ServoLink(self, memory), Worker(self)
+        self._searches = SearchRunner(self._link, memory)
         self._targets = TargetFeed(self)
         self._watch = SilenceWatch(
             self, "joint_states", self.settings.state_timeout, self._on_silence
@@ -66,9 +66,9 @@ class ControllerSearch(RobotNode[ControllerSearchParameters]):
         JobServer(self, PerformTail, "perform", self._perform)
         JobServer(self, TrackTail, "track", self._track)
         JobServer(self, IdentifyRobot, "identify", self._identify)
-        self._fitter = Worker(self)
-        self._staged: TailTask | None = None
-        self.subscribe(TailTask, "scene", partial(setattr, self, "_staged"), LATCHED)
+        JobServer(self, CarryTail, "carry", self._carry)
+        self._slow_worker = Worker(self)
+        """For the slow work of the goal that is in charge."""
 
     def stop(self) -> None:
         cause = Result(Code.UNAVAILABLE, "controller_search is shutting down")
@@ -87,42 +87,43 @@ class ControllerSearch(RobotNode[ControllerSearchParameters]):
         settings = self.settings
         if not (text := job.request.controller or self._searches.found):
             raise InputError(f"there is no controller: {self._searches.lack}")
+        self._propose(
+            job, lambda: player_for(Controller.from_json(text), settings, job.request.live)
+        )
 
-        def prepare() -> Player:
-            execution = Execution(controller := Controller.from_json(text), settings)
-            if job.request.live and not execution.no_feedback:
-                return Feedback(objective_of(controller), settings, execution)
-            return OpenLoop(execution, job.request.live)
-
-        self._propose(job, prepare)
+    def _carry(self, job: Job) -> None:
+        self._arbiter.propose(
+            Carrying(job, self._arbiter, self._link, self._memory, self._slow_worker)
+        )
 
     def _track(self, job: Job) -> None:
         job.result.miss = math.nan
         duration = checked("duration", job.request.duration, "s", at_least=0)
         tolerance = checked("tolerance", job.request.tolerance, "m", at_least=0)
+        self._memory.require_may_move(None, self._link.joints.angles)
         judge = TrackJudge(self.settings.tail, duration or math.inf, tolerance)
         self._propose(job, partial(Chase, judge, self.settings, self._targets))
 
     def _identify(self, job: Job) -> None:
-        """A simulator says what stands around the tail. Without one, the last search does."""
-        scene, task = self._searches.scene, None
-        if staged := self._staged:
-            task = read_task(staged, self.settings.tail) if staged.kind else None
-            scene = (task.scene if task else Scene()).with_obstacles(
-                read_obstacles(staged.obstacles)
-            )
-        parts = self._arbiter, self._fits, self._fitter, self._link
-        self._arbiter.propose(TailIdentification(job, *parts, scene, task))
+        """If no scene has been stated, the last search says what stands around the tail."""
+        angles, known = self._link.joints.angles, self._surroundings
+        self._memory.require_may_move(None, angles)
+        scene = self._searches.scene if not known.is_stated else Scene()
+        body_mass = known.staged.scene.body_mass if known.staged else scene.body_mass
+        scene = Scene((*self._memory.things(angles), *scene.obstacles), body_mass)
+        parts = self._arbiter, self._fits, self._slow_worker, self._link
+        self._arbiter.propose(TailIdentification(job, *parts, scene, known.staged))
 
     def _on_fit(self) -> None:
         """What was searched or prepared on the older model would be played wrongly."""
         cause = Result(Code.REPLACED, "the tail was identified anew")
+        self._memory.tail = self.settings.tail
         self._searches.forget(cause)
         if pending := self._arbiter.pending:
             self._arbiter.cancel(pending, cause)
 
     def _propose(self, job: Job, prepare: Callable[[], Player]) -> None:
-        goal = Performance(job, self._arbiter, self._link)
+        goal = Performance(job, self._arbiter, self._link, self._memory)
 
         def conclude(player: Future[Player]) -> None:
             if error := player.exception():
@@ -143,13 +144,13 @@ class ControllerSearch(RobotNode[ControllerSearchParameters]):
         self._watch.heard()
         if not now:  # Simulated time is zero until /clock is heard.
             return
-        self._link.joints = joints
+        self._link.observe(joints)
         if isinstance(playing := self._arbiter.commander, Performance | TailIdentification):
             playing.watch()
         self.after_messages(self._act)
 
     def _act(self) -> None:
-        self._searches.on_state(self._link.joints.angles)
+        self._searches.on_state()
         if isinstance(playing := self._arbiter.commander, Performance):
             playing.steer()
         if isinstance(pending := self._arbiter.pending, Performance | TailIdentification):
@@ -163,6 +164,7 @@ class ControllerSearch(RobotNode[ControllerSearchParameters]):
     def _on_reset(self, cause: Result, stamp: float) -> None:
         """The simulator drops the commands of a goal that it knew of, but not of a newer one."""
         playing = self._arbiter.commander
+        self._memory.reset()
         self._arbiter.lose(cause)
         self._link.forget()
         if (

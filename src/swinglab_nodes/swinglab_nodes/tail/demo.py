@@ -1,5 +1,5 @@
-"""The tail's jobs: hold a branch against a pull; and then, with two-axis joints and errors that its
-controller is not told of, wrap a slanting branch and follow a moving target.
+"""The tail's jobs: hold a branch against a pull, and carry an object. Then, with two-axis joints
+and errors that its controller is not told of, wrap a slanting branch and follow a moving target.
 """
 
 import math
@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import yaml
-from geometry_msgs.msg import PointStamped, Vector3
+from geometry_msgs.msg import Point, PointStamped, Vector3
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
@@ -20,7 +20,7 @@ from swinglab.files import write_text
 from swinglab.tail import Controller, Tail, replay
 from swinglab.tail.pictures.plots import plot_motion
 from swinglab.tail.studies.trial import HIDDEN
-from swinglab_msgs.action import PerformTail, SearchTail, TrackTail
+from swinglab_msgs.action import CarryTail, PerformTail, SearchTail, TrackTail
 from swinglab_msgs.msg import TailOutcome, TailTask
 from swinglab_msgs.srv import SetTailScene
 from swinglab_nodes.base.conversions import successful, to_seconds
@@ -33,12 +33,14 @@ ARGUMENTS = {"use_sim_time": True, "speed": 2}
 
 TASK = TailTask(kind="wrap", x=0.85, y=-0.1, branch_radius=0.05)
 _SLANTING = TailTask(kind="wrap", x=0.7, y=-0.2, z=0.45, axis=Vector3(x=-0.4, y=0.4, z=0.8))
+_CARRY = TailTask(kind="carry", x=0.45, y=-0.6, place=Point(x=0.75, y=-0.3))
 _TIMEOUT = 240.0
 _CATCH_UP, _TRACKED, _TOLERANCE = 3.0, 4.0, 0.02
 
 
 def perform(client: Client, out: Path) -> dict[str, Any]:
     flat = _wrap(client, TASK, False, out / "tail.png")
+    carried = _carry(client)
     note("launching a spatial tail")
     with Graph() as graph, TemporaryDirectory() as folder:
         values = {"tail": {"axes": 2}, "errors": HIDDEN.flat(), "target_timeout": 4.0}
@@ -52,11 +54,13 @@ def perform(client: Client, out: Path) -> dict[str, Any]:
         _set_scene(other, TailTask())
         error = follow_circle(other, Tail(axes=2))
     summary = (
-        f"The planar tail {flat['summary']} A spatial one, 20% heavier than it thinks, "
+        f"The planar tail {flat['summary']} It then {carried['summary']} "
+        "A spatial one, 20% heavier than it thinks, "
         f"{spatial['summary']} It then followed a circling target within {100 * error:.1f} cm RMS."
     )
-    success = flat["success"] and spatial["success"] and error <= _TOLERANCE
-    return flat | {"success": success, "summary": summary, "spatial": spatial, "track_error": error}
+    success = all(each["success"] for each in (flat, carried, spatial)) and error <= _TOLERANCE
+    parts = {"carry": carried, "spatial": spatial, "track_error": error}
+    return flat | {"success": success, "summary": summary} | parts
 
 
 def _set_scene(client: Client, task: TailTask) -> None:
@@ -91,6 +95,20 @@ def _wrap(client: Client, task: TailTask, live: bool, plot: Path) -> dict[str, A
         "measured": dict(zip(outcome.names, outcome.values, strict=True)),
         "plot": plot,
     }
+
+
+def _carry(client: Client) -> dict[str, Any]:
+    client.call(Trigger, "reset", timeout=_TIMEOUT)
+    outcomes = client.watch(TailOutcome, "outcome", RELIABLE)
+    _set_scene(client, _CARRY)
+    note("carrying an object")
+    goal = client.send(CarryTail, "carry", CarryTail.Goal(task=_CARRY), timeout=_TIMEOUT)
+    felt, outcome = successful(goal.result(_TIMEOUT)), outcomes.wait(timeout=_TIMEOUT)
+    measured = dict(zip(outcome.names, outcome.values, strict=True))
+    summary = f"failed to carry an object: {outcome.message}."
+    if outcome.success:
+        summary = f"carried an object to within {100 * measured['miss']:.1f} cm of its place."
+    return {"success": outcome.success, "summary": summary, "miss": felt.miss, "measured": measured}
 
 
 def _circle(time: float, spatial: bool) -> Array:

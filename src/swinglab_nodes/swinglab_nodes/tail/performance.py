@@ -4,11 +4,13 @@ import math
 import time
 from concurrent.futures import Future
 from functools import partial
+from typing import Any
 
 from swinglab.arbitration.arbiter import Arbiter
 from swinglab.arbitration.results import Code, Result
 from swinglab.errors import SwinglabError
 from swinglab.tail.control.execution import StrayedError
+from swinglab.tail.control.handling.memory import SceneMemory
 from swinglab.tail.control.judging import Finding, Judge, TrackJudge
 from swinglab_nodes.base.jobs import Job
 from swinglab_nodes.tail.players import Player
@@ -16,6 +18,8 @@ from swinglab_nodes.tail.servo_link import ServoLink
 
 _START_TIMEOUT = 5.0
 _FEEDBACK_PERIOD = 0.05
+_FRESH = 0.3
+"""The age up to which the last joint state shows how a motion ended, in seconds of ROS time."""
 
 
 class Performance:
@@ -25,38 +29,45 @@ class Performance:
 
     _player: Player
 
-    def __init__(self, job: Job, arbiter: Arbiter, link: ServoLink) -> None:
+    def __init__(self, job: Job, arbiter: Arbiter, link: ServoLink, memory: SceneMemory) -> None:
+        self._memory = memory
         self.name, self._job, self._arbiter, self._link = job.name, job, arbiter, link
         self._prepared_at: float | None = None
         self._reported = -math.inf
-        self._started = self._judging = False
+        self.is_playing = self._judging = False
+        job.result.miss = math.nan
         job.on_cancel = lambda: arbiter.cancel(self)
 
     @property
     def origin(self) -> float:
-        """The ROS time at which it began to play."""
-        return self._player.origin
+        """The ROS time at which it began to play, if it has."""
+        return self._player.origin if self.is_playing else -math.inf
 
     def take_player(self, player: Player) -> None:
         self._player, self._prepared_at = player, time.monotonic()
 
     def try_to_start(self) -> None:
         """Call this with the newest joint state while it is the pending goal."""
-        if self._prepared_at is None:
-            return
-        if not (awaited := self._link.absence or self._player.awaited):
+        if self._prepared_at is not None:
+            self._approve_unless(self._link.absence or self._player.awaited, self._prepared_at)
+
+    def _approve_unless(self, awaited: str, since: float) -> None:
+        if not awaited:
             self._arbiter.approve(self)
-        elif time.monotonic() > self._prepared_at + _START_TIMEOUT:
+        elif time.monotonic() > since + _START_TIMEOUT:
             self._arbiter.finish(self, Result(Code.UNAVAILABLE, awaited))
 
     def start(self) -> None:
-        joints, lead_in = self._link.joints, 0.0
+        link, forecast, lead_in = self._link, self._player.forecast, 0.0
+        joints = link.joints
+        self._memory.require_may_move(self._player.task, joints.angles)
         if execution := self._player.execution:
-            targets = self._link.targets(joints.stamp)
-            lead_in = execution.lead_in(joints.angles, joints.rates, targets)
-        self._link.pacer.allow(0.0)
-        self._player.begin(self._link, joints, lead_in)
-        self._started = True
+            lead_in = execution.lead_in(joints.angles, link.rates, link.targets(joints.stamp))
+        if forecast:
+            self._memory.begin(forecast, joints.angles)
+        link.pacer.allow(0.0)
+        self._player.begin(link, joints, lead_in)
+        self.is_playing = True
 
     def watch(self) -> None:
         """Call this with each joint state while it is in charge."""
@@ -80,9 +91,12 @@ class Performance:
         elif elapsed - self._reported >= _FEEDBACK_PERIOD * self._link.node.launch_settings.speed:
             self._reported = elapsed
             duration = judge.duration if math.isfinite(judge.duration) else 0.0
-            job.feedback(
-                time=max(elapsed, 0.0), duration=duration, tracking_error=error, **player.news()
-            )
+            news = self._news(elapsed)
+            job.feedback(time=max(elapsed, 0.0), duration=duration, tracking_error=error, **news)
+
+    def _news(self, elapsed: float) -> dict[str, Any]:
+        """The further fields of the action's feedback."""
+        return self._player.news()
 
     def steer(self) -> None:
         """Call this once the newest joint state has been watched."""
@@ -114,20 +128,40 @@ class Performance:
 
     def brake(self, cause: Result) -> Result:
         """Hold the tail where it should be by now, however long ago it was last seen."""
-        player, seen = self._player, self._link.joints
-        seen_at, now = seen.stamp - player.origin, self._link.node.now() - player.origin
+        player, link, seen = self._player, self._link, self._link.joints
+        seen_at, now = seen.stamp - player.origin, link.node.now() - player.origin
         if player.execution and player.execution.bears_body(now):
             return Result(Code.SUCCESS, "the tail keeps its grip, if it has one")
-        self._link.hold(player.expected(max(now, seen_at), seen_at, seen.angles), player.sag)
+        angles = player.expected(max(now, seen_at), seen_at, seen.angles)
+        targets, execution = link.targets(link.node.now()), player.execution
+        if (
+            execution
+            and targets is not None
+            and (grip := execution.keeping_grip(now, angles, targets))
+        ):
+            # After a long stall the last command has braked by itself, far behind the plan.
+            if not link.has_ended:
+                link.send_hold(grip)
+            return Result(Code.SUCCESS, "the tail is held still, and keeps its grip")
+        link.hold(angles, player.sag)
         return Result(Code.SUCCESS, "the tail is held still")
+
+    def _remember(self) -> None:
+        player, seen = self._player, self._link.joints
+        assert player.forecast is not None
+        assert isinstance(player.judge, Judge)
+        is_fresh = self._judging or self._link.node.now() - seen.stamp <= _FRESH
+        elapsed = seen.stamp - player.origin
+        self._memory.conclude(player.forecast, player.judge, elapsed, seen.angles, is_fresh)
 
     def end(self, result: Result) -> None:
         if self._prepared_at is not None:
             self._player.close()
-        if self._started and isinstance(self._player.judge, TrackJudge):
+        if self.is_playing and isinstance(self._player.judge, TrackJudge):
             self._take(self._player.judge.finding())  # Most end by a cancel, and have a miss too.
-        elif self._started:
+        elif self.is_playing:
             self._job.result.live = self._player.corrected
+            self._remember()
         if self._arbiter.commander is None:
             self._link.pacer.allow(0.0)
         self._job.finish(result)

@@ -13,10 +13,14 @@ from swinglab.arbitration.results import UnavailableError
 from swinglab.arrays import Array
 from swinglab.errors import SwinglabError
 from swinglab.tail.control.execution import Execution, carried_on, require_targets
+from swinglab.tail.control.handling.following import commander_for
+from swinglab.tail.control.handling.memory import Forecast
 from swinglab.tail.control.judging import Judge, TrackJudge
-from swinglab.tail.control.live import LATENCY, PERIOD, LiveController, Replan, warm_up
-from swinglab.tail.control.objectives import Objective, Tracking
+from swinglab.tail.control.live import LATENCY, PERIOD, Replan, warm_up
+from swinglab.tail.control.objectives import Objective, Tracking, objective_of
 from swinglab.tail.control.supervision import LONGEST_LATENCY, Supervisor
+from swinglab.tail.planning.controller import Controller
+from swinglab.tail.planning.tasks import Task
 from swinglab.tail.settings import ControllerSearchParameters
 from swinglab_nodes.base.joint_feed import Joints
 from swinglab_nodes.tail.servo_link import ServoLink
@@ -33,8 +37,13 @@ class Player:
     """Made on a worker, and then used on the node's thread. Times count from `origin`."""
 
     execution: Execution | None = None
+    forecast: Forecast | None = None
     judge: Judge | TrackJudge
     origin = 0.0
+
+    @property
+    def task(self) -> Task | None:
+        return self.forecast.task if self.forecast else None
 
     @property
     def awaited(self) -> str:
@@ -138,7 +147,7 @@ class Feedback(Player):
         self.origin = max(joints.stamp, link.node.now()) + lead_in + self._allowance
         now = joints.stamp - self.origin
         self._supervisor = Supervisor(now, self.execution)
-        self._live = LiveController(
+        self._live = commander_for(
             settings.tail,
             self._objective,
             settings.angle_noise,
@@ -202,6 +211,8 @@ class Feedback(Player):
             command = replan.command.shifted(-first)
             link.send(trajectory_message(command, joints), self.origin + first)
             self._live.commit(replan)
+            if self.execution:
+                self.execution.judge.note_targets(self._live.sent)
         link.pacer.allow(self.origin + max(self._due, now) + LATENCY)
 
     def expected(self, time: float, seen_at: float, seen: Array) -> Array:
@@ -264,3 +275,13 @@ class Chase(Feedback):
     def news(self) -> dict[str, Any]:
         tip = self._link.node.settings.tail.places(self._angles)[-1]
         return {"distance": float(np.linalg.norm(tip - self._place))}
+
+
+def player_for(controller: Controller, settings: ControllerSearchParameters, live: bool) -> Player:
+    """With feedback if that is wanted, and the servos and the controller allow it. This is slow."""
+    execution = Execution(controller, settings)
+    player: Player = OpenLoop(execution, live)
+    if live and not execution.no_feedback:
+        player = Feedback(objective_of(controller), settings, execution)
+    player.forecast = Forecast.of(controller)
+    return player

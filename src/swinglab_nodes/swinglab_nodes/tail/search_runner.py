@@ -1,29 +1,49 @@
-"""The `search` action: searches run on a worker, from the next measured joint angles."""
+"""The `search` action: searches run on a worker, from the next measured state."""
 
 import functools
+from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
 
 from swinglab.arbitration.results import Code, Result
-from swinglab.arrays import Array
-from swinglab.tail.model.scene import Obstacle, Scene
+from swinglab.errors import SwinglabError
+from swinglab.tail.control.handling.memory import SceneMemory
+from swinglab.tail.model.scene import Scene
 from swinglab.tail.planning.searching import SearchResult, search
-from swinglab.tail.planning.tasks import Task
-from swinglab.tail.settings import ControllerSearchParameters
+from swinglab_msgs.msg import TailTask
 from swinglab_nodes.base.jobs import Job
-from swinglab_nodes.base.node import RobotNode
+from swinglab_nodes.base.qos import LATCHED
 from swinglab_nodes.base.worker import Worker
-from swinglab_nodes.tail.messages import read_obstacles, read_task
+from swinglab_nodes.tail.messages import Request, read_request
+from swinglab_nodes.tail.servo_link import ServoLink
 
 _FEEDBACK_PERIOD = 0.05
 _CANCELLED = Result(Code.CANCELLED, "cancelled")
 
 
+def search_from_here(
+    request: Request, link: ServoLink, memory: SceneMemory
+) -> Callable[..., SearchResult]:
+    """The library's `search`, from the tail's present state and among the things that are known."""
+    settings, joints = link.node.settings, link.joints
+    task, things = memory.fitted(*request, joints.angles)
+    return functools.partial(
+        search,
+        task,
+        settings.tail,
+        start=joints.angles,
+        rates=link.rates,
+        targets=link.targets(joints.stamp) if settings.send == "targets" else None,
+        obstacles=things,
+        model=settings.search_model,
+        workers=settings.workers or None,
+    )
+
+
 @dataclass
 class _Search:
     job: Job
-    task: Task
-    obstacles: tuple[Obstacle, ...]
+    request: Request
     started: bool = False
     news: SearchResult | None = None  # written by the worker
     stopped_by: Result | None = None  # read by the worker
@@ -32,26 +52,31 @@ class _Search:
 class SearchRunner:
     """`found` is the last search's controller, as JSON. If it has none, `lack` says why.
 
-    `scene` is what stood around the tail in that search.
+    `scene` is what that search's goal put around the tail.
     """
 
-    def __init__(self, node: RobotNode[ControllerSearchParameters]) -> None:
-        self.found, self.lack = "", "give one, or search first"
-        self._node, self.scene = node, Scene()
+    def __init__(self, link: ServoLink, memory: SceneMemory) -> None:
+        self._node = node = link.node
+        self._link, self._memory, self.scene = link, memory, Scene()
         self._worker = Worker(node)
         self._current: _Search | None = None
         self._wanted: Job | None = None
+        self._tasks = node.create_publisher(TailTask, "found", LATCHED)
+        self._keep("", TailTask(), "give one, or search first")
         node.every(_FEEDBACK_PERIOD, self._report)
+
+    def _keep(self, controller: str, task: TailTask, lack: str = "") -> None:
+        self.found, self.lack = controller, lack
+        self._tasks.publish(task)
 
     def start(self, job: Job) -> None:
         # An earlier search's controller would move the tail to a target that is no longer wanted.
-        self.found, self.lack = "", "the last search has found none; give one, or search again"
+        self._keep("", TailTask(), "the last search has found none; give one, or search again")
         self._wanted = job
-        task = read_task(job.request.task, self._node.settings.tail, job.request.method)
-        obstacles = read_obstacles(job.request.task.obstacles)
-        self.scene = task.scene.with_obstacles(obstacles)
+        request = read_request(job.request.task, self._node.settings.tail, job.request.method)
+        self.scene = request.task.scene.with_obstacles(request.obstacles)
         self.stop(Result(Code.REPLACED, "a newer search took over"))
-        self._current = current = _Search(job, task, obstacles)
+        self._current = current = _Search(job, request)
         job.on_cancel = lambda: self.stop(_CANCELLED) if self._current is current else None
 
     def stop(self, cause: Result) -> None:
@@ -65,28 +90,27 @@ class SearchRunner:
     def forget(self, cause: Result) -> None:
         """End the search, and drop what was found."""
         self.stop(cause)
-        self.found, self.lack = "", f"{cause.message}, so search again"
+        self._keep("", TailTask(), f"{cause.message}, so search again")
 
     def on_silence(self, cause: Result) -> None:
         if self._current and not self._current.started:
             self.stop(cause)
 
-    def on_state(self, angles: Array) -> None:
-        current, settings = self._current, self._node.settings
+    def on_state(self) -> None:
+        current = self._current
         if current is None or current.started:
+            return
+        try:
+            search = search_from_here(current.request, self._link, self._memory)
+        except SwinglabError as error:
+            self.stop(Result.of(error))
             return
         current.started, goal = True, current.job.request
         run = functools.partial(
             search,
-            current.task,
-            settings.tail,
-            start=angles,
-            obstacles=current.obstacles,
             method=goal.method or "spline",
-            model=settings.search_model,
             seed=goal.seed,
             max_evaluations=goal.max_evaluations or None,
-            workers=settings.workers or None,
             progress=functools.partial(setattr, current, "news"),
             cancelled=lambda: current.stopped_by is not None,
         )
@@ -112,7 +136,7 @@ class SearchRunner:
             job.finish(Result(cause.code, f"{cause.message}; {best.message}"))
         elif best.success:
             if job is self._wanted:
-                self.found = job.result.controller
+                self._keep(job.result.controller, job.request.task)
             job.finish(Result(Code.SUCCESS, best.message))
         else:
             job.finish(Result(Code.FAILED, best.message))

@@ -5,7 +5,9 @@ from trajectory_msgs.msg import JointTrajectory
 
 from swinglab.arrays import Array
 from swinglab.tail.control.execution import hold
-from swinglab.tail.model.ranges import entered_within_range
+from swinglab.tail.control.handling.memory import SceneMemory
+from swinglab.tail.control.handling.stillness import Stillness
+from swinglab.tail.model.ranges import entered_within_range, within_range
 from swinglab.tail.settings import ControllerSearchParameters
 from swinglab.trajectory import Trajectory
 from swinglab_nodes.base.conversions import to_stamp
@@ -22,11 +24,21 @@ _REPLAN_POLL = 0.003
 class ServoLink:
     """Where commands go, the latest `joints`, and what feedback needs to be in time."""
 
-    def __init__(self, node: RobotNode[ControllerSearchParameters]) -> None:
+    def __init__(self, node: RobotNode[ControllerSearchParameters], memory: SceneMemory) -> None:
+        self._memory, self.stillness = memory, Stillness()
         self.node, self.worker, self.pacer = node, Worker(node, _REPLAN_POLL), Pacer(node)
         self.joints = Joints(0.0, node.settings.tail.hanging, np.zeros(node.settings.tail.dof))
         self._publisher = node.create_publisher(JointTrajectory, "joint_trajectory", RELIABLE)
         self._last: tuple[JointTrajectory, float] | None = None
+
+    def observe(self, joints: Joints) -> None:
+        self.joints = joints
+        self.stillness.observe(*joints)
+
+    @property
+    def rates(self) -> Array:
+        """The joints' rates, which are zero if they are only noise."""
+        return self.stillness.rates(self.node.settings.rest_rate)
 
     @property
     def absence(self) -> str:
@@ -42,8 +54,15 @@ class ServoLink:
         self._publisher.publish(message)
 
     def hold(self, angles: Array, sag: float = 1.0) -> None:
+        """Stop the tail in these angles, with any object that it bears."""
+        command = hold(self.node.settings, angles, sag)
+        targets = command.positions + self._memory.sag(angles)
+        self.send_hold(Trajectory(command.times, targets, command.velocities))
+
+    def send_hold(self, command: Trajectory) -> None:
+        """Send a command that takes over at once."""
         settings = self.node.settings
-        command = hold(settings, angles, sag)
+        command = within_range(settings.tail, command)
         if playing := self._playing(self.node.now()):
             command = entered_within_range(settings.tail, command, playing)
         self.send(trajectory_message(command, settings.joint_names))
@@ -52,6 +71,12 @@ class ServoLink:
         """Stop a motion that this node did not command, such as that of its predecessor."""
         if self._last is None and np.abs(self.joints.rates).max() > self.node.settings.rest_rate:
             self.hold(self.joints.angles)
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether what this node last sent has been played to its end."""
+        playing = self._playing(self.node.now())
+        return playing is not None and playing.end <= 0
 
     def forget(self) -> None:
         """Note that what was sent is no longer in force."""

@@ -1,5 +1,6 @@
 """The simulated tail: it follows `joint_trajectory`, and judges it against the scene."""
 
+import copy
 import time
 from typing import Any
 
@@ -11,10 +12,15 @@ from tf2_msgs.msg import TFMessage
 from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import MarkerArray
 
+from swinglab.errors import InputError, SwinglabError
 from swinglab.tail.config import CONFIG
+from swinglab.tail.model.tail import Tail
+from swinglab.tail.planning.handling.naming import aimed, lacking, objects_in_hook
+from swinglab.tail.planning.handling.staging import same_thing
 from swinglab.tail.settings import SimulatorParameters
 from swinglab.tail.simulation.motion import DivergedError
 from swinglab.tail.simulation.plant import Plant, Torques
+from swinglab.trajectory import Trajectory
 from swinglab_msgs.msg import TailOutcome, TailTask
 from swinglab_msgs.srv import PushTail, SetTailScene
 from swinglab_nodes.base.arbitration import ResetAnnouncer
@@ -35,8 +41,10 @@ from swinglab_nodes.base.spinning import run_node
 from swinglab_nodes.tail.markers import SceneMarkers, point
 from swinglab_nodes.tail.messages import (
     has_only_efforts,
+    obstacle_message,
     read_efforts,
     read_obstacles,
+    read_request,
     read_task,
     xyz,
 )
@@ -63,12 +71,16 @@ class Simulator(RobotNode[SimulatorParameters]):
         self._plane = self.frame(f"{self.settings.prefix}plane")
         self._drawing = SceneMarkers(self._plant, self._plane)
         self._sighting: tuple[PointStamped | None, float] = None, 0.0
+        self._next_task: TailTask | None = None
+        self._has_added = False
+        """Whether a task has brought things that `scene` does not show."""
         self._show_scene(TailTask())
         self.subscribe(PointStamped, "target", self._on_target, SENSOR)
         self.serve(PushTail, "push", self._push)
         self.subscribe(JointTrajectory, "joint_trajectory", self._on_trajectory)
         self.serve(Trigger, "reset", self._reset)
         self.serve(SetTailScene, "set_scene", self._set_scene)
+        self.serve(SetTailScene, "set_task", self._set_task)
         self._resets = ResetAnnouncer(self, "controller_search")
         self.peers.latch.listeners.append(self._follow_stop)
         self._ticker = SimulatorClock(self)
@@ -120,7 +132,7 @@ class Simulator(RobotNode[SimulatorParameters]):
             self._reset()
 
     def _publish_outcome(self, success: bool, message: str, values: dict[str, float]) -> None:
-        outcome = TailOutcome(stamp=to_stamp(self._ticker.time), task=self._scene, success=success)
+        outcome = TailOutcome(stamp=to_stamp(self._ticker.time), task=self._judged, success=success)
         outcome.message, outcome.names, outcome.values = message, [*values], [*values.values()]
         self._outcomes.publish(outcome)
 
@@ -130,17 +142,31 @@ class Simulator(RobotNode[SimulatorParameters]):
             return
         self._ticker.catch_up()
         self._advance(now := self._ticker.time)
+        command: Trajectory | Torques
         if has_only_efforts(message):
-            self._plant.command(Torques(*read_efforts(message, self._joints, now)))
+            command, lead = Torques(*read_efforts(message, self._joints, now)), 0.0
         else:
             points = read_waypoints(message, self._joints, now, now)
+            command = points.led_in(0.0, self._plant.playing).trajectory()
             lead = max(to_seconds(message.header.stamp) - now, 0.0)
-            self._plant.command(points.led_in(0.0, self._plant.playing).trajectory(), lead)
+        if self._next_task and not self._plant.stopped:
+            self._take_up(self._next_task)
+        self._plant.command(command, lead)
+
+    def _take_up(self, task: TailTask) -> None:
+        """The servos play their command even if its task no longer fits the scene."""
+        self._next_task, self._judged, before = None, task, len(self._plant.scene.obstacles)
+        try:
+            _give_task(self._plant, task, self.settings.tail)
+        except SwinglabError as error:
+            self._publish_outcome(False, f"it cannot be judged: {error}", {})
+        self._has_added |= len(self._plant.scene.obstacles) > before
 
     def _follow_stop(self) -> None:
         """A stop holds the tail with a trajectory, which is no attempt at the task."""
         self._plant.stopped = self.peers.latch.stopped
         if self._plant.stopped:
+            self._next_task = None
             self._plant.call_off()
 
     def _reset(self, *_: Any) -> str:
@@ -150,6 +176,10 @@ class Simulator(RobotNode[SimulatorParameters]):
         if had_obstacles and not self._plant.scene.obstacles:
             self._show_scene(TailTask())
             return "the tail hangs at rest; the scene was in its way, and is gone"
+        if self._has_added:
+            self._plant.set_scene(None, things := self._plant.scene.waiting.obstacles)
+            self._show_scene(TailTask(obstacles=[obstacle_message(each) for each in things]))
+        self._judged, self._next_task = self._scene, None
         return "the tail hangs at rest"
 
     def _set_scene(self, request: Any, _response: Any) -> str:
@@ -161,6 +191,17 @@ class Simulator(RobotNode[SimulatorParameters]):
             return f"the scene is set for a {task.kind}"
         return "the scene has obstacles, and no task" if scene.obstacles else "the scene is empty"
 
+    def _set_task(self, request: Any, _response: Any) -> str:
+        """It is tried on a copy now, and taken up only with the next trajectory."""
+        task, self._next_task = request.scene, None
+        if not task.kind:
+            if task.obstacles:
+                raise InputError("set_task needs a task; obstacles alone go to set_scene")
+            return "no task waits for the next trajectory"
+        _give_task(copy.copy(self._plant), task, self.settings.tail)
+        self._next_task = task
+        return f"the next trajectory is judged as a {task.kind}"
+
     def _push(self, request: Any, _response: Any) -> str:
         self._plant.push(np.array(xyz(request.force)), request.duration)
         return f"pushing the tip for {request.duration:g} s"
@@ -169,7 +210,8 @@ class Simulator(RobotNode[SimulatorParameters]):
         self._sighting = message, time.monotonic() + _SIGHTING_LIFETIME
 
     def _show_scene(self, scene: TailTask) -> None:
-        self._scene = scene
+        self._scene = self._judged = scene
+        self._next_task, self._has_added = None, False
         self._scenes.publish(scene)
 
     def _draw(self) -> None:
@@ -178,6 +220,15 @@ class Simulator(RobotNode[SimulatorParameters]):
             self._markers.publish(
                 self._drawing.draw(sighting if time.monotonic() < until else None)
             )
+
+
+def _give_task(plant: Plant, message: TailTask, stated: Tail) -> None:
+    """A carry whose target names nothing goes on with the object in the hook, if there is one."""
+    (task, given, obstacles), things = read_request(message, stated), plant.things
+    if objects_in_hook(plant.tail, plant.angles, things) and not same_thing(task.branch, things):
+        given -= {"target"}
+    task = aimed(task, given, plant.tail, plant.angles, things)
+    plant.set_task(task, lacking(obstacles, things))
 
 
 def main() -> None:

@@ -1,7 +1,6 @@
-"""The tail's page: place a target or a branch, then search and play, or have the tip follow it."""
+"""The tail's page: place a target, a branch or an object, and search, play, carry or follow."""
 
 import time
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -10,26 +9,31 @@ import viser
 from geometry_msgs.msg import PointStamped, PoseStamped, Vector3
 from viser.transforms import SE3
 
+from swinglab.arbitration.results import Code
 from swinglab.arrays import Array
 from swinglab.dashboard.referee import Referee
 from swinglab.errors import InfeasibleError
 from swinglab.tail.config import CONFIG
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.settings import SimulatorParameters
-from swinglab_msgs.action import PerformTail, SearchTail, TrackTail
+from swinglab_msgs.action import CarryTail, PerformTail, SearchTail, TrackTail
 from swinglab_msgs.msg import Stop, TailOutcome, TailTask
 from swinglab_msgs.srv import PushTail, SetTailScene
 from swinglab_nodes.base.qos import LATCHED, RELIABLE
 from swinglab_nodes.dashboard.markers import place
 from swinglab_nodes.dashboard.page import Page
 from swinglab_nodes.dashboard.widgets import GREEN, RED, NumberField, Plot, Text, move_slider
-from swinglab_nodes.operating.remote import Newest
+from swinglab_nodes.operating.remote import Handler, Newest
 from swinglab_nodes.tail.markers import point
+from swinglab_nodes.tail.messages import obstacle_message, read_task
 from swinglab_nodes.tail.operating.stopping import TailStopper
 
 PLACES = {"reach": (0.8, 0.3), "strike": (0.5, 1.1), "wrap": (0.85, -0.1), "suspend": (0.5, 0.65)}
-"""Where each task's target or branch starts, for the default tail."""
+PLACES["carry"] = (0.45, -0.6)
+"""Where each task's target, branch or object starts, for the default tail."""
+_DESTINATION = (0.75, -0.3)
 _GRIPS = ("wrap", "suspend")
+_WITHOUT_TARGET = ("pose", "release")
 
 PLOT_POINTS = 2000
 _SMALLEST_COST = 1e-9
@@ -41,20 +45,22 @@ _LEAD_SPEED = 0.5
 class TailPage(Page):
     camera = ((0.8, -2.2, 1.6), (0.4, 0.0, 1.3))
     arbiters = ("controller_search",)
-    doings = {"perform": "Playing", "track": "Following the target"}  # noqa: RUF012
+    doings = {"perform": "Playing", "track": "Following the target", "carry": "Carry"}  # noqa: RUF012
 
     def __init__(self, *parts: Any) -> None:
         super().__init__(*parts)
         node, settings = self.node, self.load(CONFIG, SimulatorParameters)
         self.stopper = TailStopper(node, node.peers, settings.joint_names)
-        self.remote.add_service(SetTailScene, "set_scene")
+        self.remote.add_service(SetTailScene, "set_scene", "set_task")
         self.remote.add_service(PushTail, "push")
         self.remote.add_action(SearchTail, "search")
         self.add_action(PerformTail, "perform", lambda f: f"{f.time:.1f} of {f.duration:.1f} s")
         self.add_action(TrackTail, "track", lambda f: f"within {100 * f.distance:.1f} cm")
+        self.add_action(CarryTail, "carry", lambda f: str(f.phase))
         self._referee = Referee(self.activity)
         self._outcome: TailOutcome | None = None
-        node.subscribe(TailOutcome, "outcome", partial(setattr, self, "_outcome"))
+        node.subscribe(TailOutcome, "outcome", self._hear_outcome)
+        node.subscribe(TailTask, "found", self._hear_found, LATCHED)
         node.subscribe(TailTask, "scene", self._on_new_scene, LATCHED)
         node.subscribe(Stop, "stops", self._hear_stop)
         self._targets = node.create_publisher(PointStamped, "target", RELIABLE)
@@ -71,8 +77,10 @@ class TailPage(Page):
         self._play_at_once = self.gui.add_checkbox("Play when found", True)
         self._live = self.gui.add_checkbox("Feedback", True)
         play = self.button("Play", self._play, moves=True, icon=viser.Icon.PLAYER_PLAY)
+        carry = self.button("Carry", self._carry, moves=True)
         follow = self.button("Follow the target", self._follow, moves=True)
-        self.usable_if(partial(self.runs, "controller_search"), search, play, follow)
+        self.usable_if(partial(self.runs, "controller_search"), search, play, carry, follow)
+        self.usable_if(lambda: self._kind.value == "carry", carry)
         self._add_simulator_controls()
         self._verdict, self._progress = Text(self.gui), Text(self.gui)
         self._cost = Plot(self.gui, "Evaluations", "Best cost", PLOT_POINTS, log=True)
@@ -114,6 +122,15 @@ class TailPage(Page):
         if stop.kind == Stop.RESET:
             self._on_new_scene(stop)
 
+    def _hear_outcome(self, outcome: TailOutcome) -> None:
+        self._outcome = outcome
+        self._referee.see_verdict(outcome.task.kind)
+
+    def _hear_found(self, task: TailTask) -> None:
+        """Whoever has searched, the next `perform` is likely to be judged."""
+        if task.kind:
+            self._on_new_scene(task)
+
     def _on_new_scene(self, _: Any) -> None:
         self._outcome = None
         self._referee.see_new_scene()
@@ -122,10 +139,14 @@ class TailPage(Page):
         gui, tail = self.gui, self._tail
         self._size = size = tail.length / Tail().length
         reach, fine = round(tail.length, 2), 0.01 if size > 0.5 else 0.001
-        self._kind = gui.add_dropdown("Task", (*PLACES, "pose"))
+        self._kind = gui.add_dropdown("Task", (*PLACES, *_WITHOUT_TARGET))
         self._sliders = [
             gui.add_slider(f"{label} (m)", -reach, reach, fine, round(size * at, 2), marks=())
             for label, at in zip(("Forward", "Up", "Sideways"), (*PLACES["reach"], 0), strict=True)
+        ]
+        self._destination = [
+            gui.add_slider(f"{label} (m)", -reach, reach, fine, round(size * at, 2), marks=())
+            for label, at in zip(("To forward", "To up"), _DESTINATION, strict=True)
         ]
         low, usual, high = (round(size * each, 3) for each in (0.04, 0.05, 0.06))
         self._radius = gui.add_slider("Branch radius (m)", low, high, 0.001, usual, marks=())
@@ -140,9 +161,13 @@ class TailPage(Page):
             depth_test=False,
         )
         self.scene.add_icosphere(f"{self._handle.name}/ball", 0.024 * size, color=(224, 49, 49))
+        self._ghost = self.scene.add_icosphere(
+            f"{self.model.paths[self._prefix + 'plane']}/place", 0.024 * size, color=(43, 138, 62)
+        )
         self.on_input(self._handle, lambda: self._place_at(*self._handle.position, dragged=True))
         self.on_input(self._kind, self._choose)
-        for control in (*self._sliders, self._radius, self._body.control, self._preset):
+        others = self._radius, self._body.control, self._preset
+        for control in (*self._sliders, *self._destination, *others):
             self.on_input(control, self._place)
         self._show_controls()
 
@@ -156,6 +181,15 @@ class TailPage(Page):
             self._progress.show("")
             self.remote.call("reset", self.tell)
 
+        def set_scene(scene: TailTask) -> None:
+            self.begin()
+            self._found = None
+            self.remote.call("set_scene", self.current(self.tell), scene=scene)
+
+        set_up = self.button("Set up the scene", lambda: set_scene(self._scene()), color="gray")
+        self.usable_if(lambda: self._kind.value in (*_GRIPS, "carry"), self.simulator_only(set_up))
+        clear = self.button("Clear the scene", lambda: set_scene(TailTask()), color="gray")
+        self.simulator_only(clear)
         usual = (round(float(self._tail.links.torque[0]) / self._tail.length, 2) or 1.0, 0.0, 0.0)
         labels = ("Push forward (N)", "Push up (N)", "Push sideways (N)")[: 1 + self._tail.axes]
         force = [NumberField(self.gui, *each) for each in zip(labels, usual, strict=False)]
@@ -168,17 +202,24 @@ class TailPage(Page):
     def _target(self) -> Array:
         return np.array([float(slider.value) for slider in self._sliders])
 
+    @property
+    def _seed_value(self) -> int:
+        return round(self._seed.read())
+
     def _choose(self) -> None:
         x, y = PLACES.get(self._kind.value, (0.0, 0.0))
         self._place_at(self._size * x, self._size * y)
 
     def _show_controls(self, dragged: bool = False) -> None:
-        self._preset.visible = posing = self._kind.value == "pose"
+        self._preset.visible, is_aimed = self._kind.value == "pose", self._kind.value in PLACES
+        forward, up = self._destination
+        forward.visible = up.visible = self._ghost.visible = self._kind.value == "carry"
+        self._ghost.position = (forward.value, up.value, 0.0)
         for slider, exists in zip(self._sliders, (True, True, self._tail.spatial), strict=True):
-            slider.visible = exists and not posing
+            slider.visible = exists and is_aimed
         self._radius.visible = self._kind.value in _GRIPS
         self._body.control.visible = self._kind.value == "suspend"
-        self._handle.visible = not posing
+        self._handle.visible = is_aimed
         if not dragged:
             self._handle.position = self._target
 
@@ -189,11 +230,21 @@ class TailPage(Page):
         task = TailTask(kind=self._kind.value, scaled=True)
         if task.kind == "pose":
             task.preset = self._preset.value
-        else:
+        elif task.kind in PLACES:
             task.x, task.y, task.z = self._target.tolist()
             task.branch_radius = float(self._radius.value) if task.kind in _GRIPS else 0.0
             task.body_mass = self._body.read() if task.kind == "suspend" else 0.0
+        if task.kind == "carry":
+            task.place.x, task.place.y = (float(slider.value) for slider in self._destination)
         return task
+
+    def _scene(self) -> TailTask:
+        """A carry brings its object and two stands. A branch stays fixed until a task frees it."""
+        if (task := self._task()).kind == "carry":
+            return task
+        return TailTask(
+            obstacles=[obstacle_message(*read_task(task, self._tail).scene.frozen.obstacles)]
+        )
 
     def _place_at(self, *place: float, dragged: bool = False) -> None:
         for slider, value in zip(self._sliders[: 1 + self._tail.axes], place, strict=False):
@@ -207,23 +258,19 @@ class TailPage(Page):
         self._found = None
         self._cost.clear()
         self._progress.show("")
-        if self.simulated and not self._following:
-            self.remote.call("set_scene", self.current(self.tell), scene=self._task())
-        else:
-            self.say("")
+        self.say("")
 
-    def _from_the_start(self, task: TailTask, action: Callable[[], object]) -> None:
-        """Hang a simulated tail beside the task's scene, then do `action`."""
-        self.begin()
-        if not self.simulated:
-            action()
-            return
-        act = self.current(lambda answer: self.tell(answer) and action())
-        set_scene = self.current(lambda _: self.remote.call("set_scene", act, scene=task))
-        self.remote.call("reset", set_scene)
+    def _judge(self, task: TailTask, then: Handler = bool) -> None:
+        """Tell a simulator the task of the next trajectory. An empty one takes the last back."""
+        self.remote.call("set_task", then, scene=task)
+
+    def _withdraw_task(self, result: Any) -> None:
+        """A goal that was refused must not leave its task to the next motion."""
+        if self.simulated and result.error_code not in (Code.SUCCESS, Code.REPLACED):
+            self._judge(TailTask())
 
     def _search(self) -> None:
-        goal = SearchTail.Goal(task=self._task(), seed=round(self._seed.read()))
+        goal = SearchTail.Goal(task=self._task(), seed=self._seed_value)
 
         def done(result: Any) -> None:
             cost = f"Cost {result.cost:.3g} after {result.evaluations} evaluations."
@@ -233,13 +280,11 @@ class TailPage(Page):
                 if self._play_at_once.value and self.may_move:
                     self._play()
 
-        def start() -> None:
-            self.remote.send("search", goal, self.current(done), self.current(self._show_cost))
-            self.say("Searching…")
-
+        self.begin()
         self._cost.clear()
         self._progress.show("")
-        self._from_the_start(goal.task, start)
+        self.remote.send("search", goal, self.current(done), self.current(self._show_cost))
+        self.say("Searching…")
 
     def _show_cost(self, feedback: Any) -> None:
         for evaluations in (0, feedback.evaluations):  # from 0, so that one point makes a line
@@ -251,20 +296,46 @@ class TailPage(Page):
             raise InfeasibleError("There is nothing to play for this task yet: search first.")
         task, controller = self._found
         goal = PerformTail.Goal(controller=controller, live=self._live.value)
-        self._from_the_start(task, lambda: self.send("perform", goal))
 
-    def _follow(self) -> None:
-        def start() -> None:
-            tip = (self._pose("plane").inverse() @ self._pose("tip")).translation()
-            self.send("track", TrackTail.Goal())
-            self._lead, self._led_at = tip * (1, 1, self._tail.spatial), time.monotonic()
+        def start(answer: Any = None) -> None:
+            if answer is None or self.tell(answer):
+                self._on_new_scene(task)
+                self.send("perform", goal, self._withdraw_task)
 
         self.begin()
-        self._progress.show("")
         if self.simulated:
-            self.remote.call("set_scene", self.current(lambda _: start()), scene=TailTask())
+            self._judge(task, self.current(start))
         else:
             start()
+
+    def _carry(self) -> None:
+        task = self._task()
+        untold = [task] if self.simulated else []
+
+        def tell_simulator(_: Any) -> None:
+            if untold:  # By now an earlier goal sends nothing more, and this one has yet to.
+                self._judge(untold.pop(), lambda answer: answer.success or self.tell(answer))
+
+        def done(result: Any) -> None:
+            self._withdraw_task(result)
+            if not result.error_code and self._task() == task:  # The next press carries it back.
+                sliders = (*self._sliders[:2], *self._destination)
+                for slider, value in zip(
+                    sliders, (task.place.x, task.place.y, task.x, task.y), strict=True
+                ):
+                    move_slider(slider, value)
+                self._show_controls()
+
+        self._cost.clear()
+        self._progress.show("")
+        self._on_new_scene(task)
+        self.send("carry", CarryTail.Goal(task=task, seed=self._seed_value), done, tell_simulator)
+
+    def _follow(self) -> None:
+        tip = (self._pose("plane").inverse() @ self._pose("tip")).translation()
+        self._progress.show("")
+        self.send("track", TrackTail.Goal())
+        self._lead, self._led_at = tip * (1, 1, self._tail.spatial), time.monotonic()
 
     def _lead_on(self) -> None:
         elapsed, self._led_at, lead = time.monotonic() - self._led_at, time.monotonic(), self._lead

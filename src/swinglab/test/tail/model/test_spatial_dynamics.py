@@ -157,7 +157,7 @@ def test_the_engines_agree_on_a_pushed_tail_with_every_kind_of_joint(axes, scene
 @pytest.mark.parametrize("axes", [1, 2])
 def test_the_engines_agree_on_a_fixed_branch_and_a_free_box(axes):
     branch = Branch((0.25, -0.5), axis=(0, 0.3 * (axes - 1), 1))
-    tail, box = Tail(axes=axes), Box((-0.2, -0.9), mass=0.2, size=(0.1, 0.2, 1))
+    tail, box = Tail(axes=axes), Box((-0.2, -0.9), mass=0.2, size=(0.1, 0.2, 1), weightless=True)
     ours, theirs = on_both_engines(tail, Scene((branch, box)))
     unhindered = simulate(tail, swing(tail), 1.0, period=0.002)
     assert abs(ours.places[::2] - unhindered.places).max() > 0.2

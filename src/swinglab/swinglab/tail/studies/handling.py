@@ -13,6 +13,7 @@ from swinglab.errors import InfeasibleError, require_known
 from swinglab.tail.model.scene import Box, Obstacle, link_gaps, standing_gap
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.planning.catalogue import Scale, scaled
+from swinglab.tail.planning.handling.hooks import Hook
 from swinglab.tail.planning.handling.tasks import Carry
 from swinglab.tail.planning.tasks import Reach
 
@@ -27,10 +28,12 @@ def random_carry(tail: Tail, random: np.random.Generator) -> tuple[Carry, tuple[
     Each is on a table of its own that is 0.2 to 0.5 m wide, and 0.25 m or more from the other.
     """
     scale, task = Scale.of(tail).length, scaled(Carry(), tail)
+    task.require_build(tail)
+    arm = _arm(tail, task) / _arm(Tail(), Carry())
     for _ in range(_DRAWS):
         bearings = np.radians(random.uniform(-60, 20, 2))
         sides = np.cumprod(np.where(random.random(2) < (0.5, 0.25), -1, 1))
-        x, y = scale * random.uniform(0.5, 0.85, 2) * (sides * np.cos(bearings), np.sin(bearings))
+        x, y = arm * random.uniform(0.5, 0.85, 2) * (sides * np.cos(bearings), np.sin(bearings))
         widths, thickness = scale * random.uniform(0.2, 0.5, 2), scale * 0.05
         middles = x + widths * random.uniform(-0.25, 0.25, 2)
         tables = tuple(
@@ -46,6 +49,11 @@ def random_carry(tail: Tail, random: np.random.Generator) -> tuple[Carry, tuple[
         if apart + task.radius > 0.25 * scale and _leave_room(tail, tables):
             return replace(task, target=things[0].position, destination=things[1].position), tables
     raise InfeasibleError(_NO_ROOM)
+
+
+def _arm(tail: Tail, task: Carry) -> float:
+    """The length that is left to reach out with, once the end of the tail is a hook."""
+    return sum(tail.lengths[: Hook.around(tail, task, 1).first])
 
 
 def _leave_room(tail: Tail, things: tuple[Obstacle, ...]) -> bool:

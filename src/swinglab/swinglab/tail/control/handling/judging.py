@@ -18,7 +18,7 @@ from swinglab.trajectory import Trajectory
 
 _SMOOTHING = 7
 """The samples that are averaged against noise. These motions are slow."""
-_BORNE = 0.35
+_BORNE = 0.4
 """The share of its stated weight from which an object counts as being in the hook."""
 _VAGUE = 0.3
 """The doubt in that share beyond which the joints cannot tell."""
@@ -76,7 +76,7 @@ class CarryJudge(ReleaseJudge):
         self._scales, self._sent = Scales(task, expected, command), command
         self._shares: list[float] = []
         self._weights: list[float] = []
-        self._problem = ""
+        self._problem, self._lifted = "", False
 
     def note_targets(self, sent: Trajectory) -> None:
         self._sent = sent
@@ -89,20 +89,20 @@ class CarryJudge(ReleaseJudge):
         self._shares.append(self._scales.share(acted, angles, self._sent.sample(acted)))
         first = int(np.searchsorted(self._times[-200:], time - _WEIGHING * self._task.duration))
         self._weights.append(statistics.median(self._shares[-200:][first:]))
-        if self._scales.doubt < _VAGUE and not self._problem:
+        if self._scales.doubt_at(time) < _VAGUE and not self._problem:
             self._problem = self._check(time, self._weights[-1] >= _BORNE)
 
     def _check(self, time: float, is_borne: bool) -> str:
         _, _, carrying, setting, _ = self._task.phases
         settled = setting.end - 0.05 * (setting.end - setting.start)
         if carrying.start <= time <= carrying.end and not is_borne:
-            was_lifted = self._times[-2:][0] >= carrying.start
             return (
                 f"the object was dropped: its weight was gone at {time:.1f} s"
-                if was_lifted
+                if self._lifted
                 else "nothing was lifted: the joints feel no object"
             )
-        if self._times[-2:][0] < settled <= time and is_borne:
+        self._lifted |= carrying.start <= time <= carrying.end
+        if settled <= time <= setting.end and is_borne:
             return "nothing took the object's weight at its destination, so the tail has not let go"
         return ""
 
@@ -161,7 +161,7 @@ class CarryJudge(ReleaseJudge):
         weight = np.array(self._weights)[(times >= carrying.start) & (times <= carrying.end)]
         miss = math.dist(place, task.goal) + pushed
         criteria = [Criterion("miss", miss, task.tolerance, task.tolerance, "m"), *parting]
-        if self._scales.doubt >= _VAGUE:
+        if max(self._scales.doubt, self._scales.doubt_at(setting.end)) >= _VAGUE:
             vague = "it is unconfirmed, since the object is too light for these joints to feel"
             return Finding(subject, tuple(criteria), problems=(vague,))
         mass, least = np.median(weight) * task.object_mass, _BORNE * task.object_mass

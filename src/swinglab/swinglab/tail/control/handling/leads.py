@@ -11,7 +11,7 @@ from swinglab.arrays import Array
 from swinglab.tail.model.ranges import within_range
 from swinglab.tail.model.scene import Branch, Obstacle, link_gaps
 from swinglab.tail.model.tail import link_frames
-from swinglab.tail.planning.handling.routes import smoothstep
+from swinglab.tail.planning.handling.tasks import smoothstep
 from swinglab.tail.simulation.motion import Motion
 from swinglab.trajectory import Trajectory
 

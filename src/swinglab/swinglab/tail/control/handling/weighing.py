@@ -10,43 +10,49 @@ from swinglab.tail.simulation.motion import Motion
 from swinglab.trajectory import Trajectory
 
 _SAMPLES = 900
-_OWN_WEIGHT = 0.25
-"""The standard deviation of the tail's own weight over its motors' strength, as a share."""
-_TORQUE_NOISE = 0.015
-"""What else is unknown of a joint's torque, besides its friction, over its limit."""
+_FIRST_DOUBT, _LEFT_DOUBT = 0.3, 0.06
+"""The standard deviation of the tail's weight over its motors' strength, as a share: at first,
+and once it has been measured."""
+_TORQUE_NOISE, _FRICTION_DOUBT = 0.012, 0.25
+"""What else is unknown of a joint's torque: shares of its limit, and of its friction."""
 
 
 class Scales:
     """Compares a carry with its simulation, `expected`, in which the servos had `targets`.
 
-    `doubt` is the standard deviation of a `share` while the object is carried.
+    They are tared just before the object is lifted. `doubt` is the standard deviation of a `share`
+    while it is carried.
     """
 
     def __init__(self, task: Carry, expected: Motion, targets: Trajectory) -> None:
-        self._motion = motion = expected.thinned(_SAMPLES)
+        self._task, self._motion = task, (motion := expected.thinned(_SAMPLES))
         assert motion.obstacles is not None
-        tail, poses, (_, _, carrying, *_) = motion.tail, motion.angles, task.phases
-        middle, joints = motion.since((carrying.start + carrying.end) / 2).start, tail.joints
-        self._tail, self._link = tail, int(obstacle_gaps(motion.batch, 0)[1][middle].argmin())
-        near, far = motion.points[middle, self._link : self._link + 2]
-        self._seat = (complex(*motion.obstacles[middle, 0, :2]) - near) / (far - near)
-        handles = self.handles(poses)
+        tail, poses, joints = motion.tail, motion.angles, motion.tail.joints
+        first = motion.since(task.phases[2].start).start
+        gaps = obstacle_gaps(motion.batch, 0)[1][first, :, 0]
+        self._tail, self._link = tail, int(gaps.argmin())
+        near, far = motion.points[first, self._link : self._link + 2]
+        self._seat = (complex(*motion.obstacles[first, 0, :2]) - near) / (far - near)
+        handles, own = self.handles(poses), joint_torques(tail, poses)
         places = np.column_stack((handles.real, handles.imag, 0 * handles.real))
-        own = joint_torques(tail, poses)
-        load = Load(self._link, np.full(len(poses), task.object_mass), places)
-        full = joint_torques(tail, poses, load) - own
-        # This is generalised least squares, in which the tail's own weight is a nuisance.
-        noise = _TORQUE_NOISE * joints.torque + (joints.dry + joints.load * abs(own + full)) / 2
-        covariance = _OWN_WEIGHT**2 * own[:, None] * own[..., None] + noise[:, None] ** 2 * np.eye(
-            tail.dof
-        )
+        masses = np.full(len(poses), task.object_mass)
+        full = joint_torques(tail, poses, Load(self._link, masses, places)) - own
+        self._borne, self._leads = task.borne(motion.times), targets.sample(motion.times) - poses
+        self._torques = own + self._borne[:, None] * full
+        friction = joints.dry + joints.load * abs(own + full)
+        self._noise = _TORQUE_NOISE * joints.torque + _FRICTION_DOUBT * friction
+        self._tare = np.array([0.0, _FIRST_DOUBT**-2])
+        # The handle may lie elsewhere in the hook, and then other links bear it.
+        shift = task.object_mass * tail.gravity * task.radius / 2
+        in_hook = np.arange(tail.dof) > (gaps < 2 * task.radius).argmax()
+        noise = self._noise + in_hook * (abs(full) / 2 + shift)
+        # This is generalised least squares, with that shift and the tail's weight as nuisances.
+        covariance = _LEFT_DOUBT**2 * own[:, None] * own[..., None] + shift**2
+        covariance += noise[:, None] ** 2 * np.eye(tail.dof)
         weights = np.linalg.solve(covariance, full[..., None])[..., 0]
         precision = (weights * full).sum(axis=1)
-        self._weights, self.doubt = weights / precision[:, None], float(precision[middle] ** -0.5)
-        unloaded = joint_torques(tail, poses, step=motion.times[-1] / (len(poses) - 1))
-        self._offsets = (
-            motion.torques - unloaded - joints.kp * (targets.sample(motion.times) - poses)
-        )
+        self._weights, self._doubts = weights / precision[:, None], precision**-0.5
+        self.doubt = float(self._doubts[first])
 
     def handles(self, poses: Array) -> Array:
         """Where the handle is in each pose, as x + iy, if it lies in the hook as planned (m)."""
@@ -57,6 +63,14 @@ class Scales:
     def share(self, time: float, angles: Array, targets: Array) -> float:
         """The weight in the hook, over the object's as it is stated."""
         k = self._motion.since(time).start
-        return float(
-            self._weights[k] @ (self._tail.joints.kp * (targets - angles) + self._offsets[k])
-        )
+        excess = self._tail.joints.kp * (targets - angles - self._leads[k])
+        if -0.3 < self._task.phases[1].shares(np.array(time)) < 0.15 and time >= 0:
+            scaled = self._torques[k] / self._noise[k] ** 2
+            self._tare += scaled @ excess, scaled @ self._torques[k]
+        heavier = self._tare[0] / self._tare[1]
+        unexplained = self._weights[k] @ (excess - heavier * self._torques[k])
+        return float(self._borne[k] * (1 + heavier) + unexplained)
+
+    def doubt_at(self, time: float) -> float:
+        """The doubt of a share. It is large where the load has no lever, as beneath the base."""
+        return float(self._doubts[self._motion.since(time).start])

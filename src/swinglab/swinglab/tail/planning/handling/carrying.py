@@ -10,9 +10,9 @@ from swinglab.errors import InfeasibleError
 from swinglab.tail.model.scene import Branch
 from swinglab.tail.planning.handling.feedforward import Load, joint_torques, targets_along
 from swinglab.tail.planning.handling.hooks import Hook, Laden, best_poses, freed_poses, unwinding
-from swinglab.tail.planning.handling.routes import find_route, smoothstep, timed
+from swinglab.tail.planning.handling.routes import find_route, timed
 from swinglab.tail.planning.handling.space import Space, fitted
-from swinglab.tail.planning.handling.tasks import Carry, Phase
+from swinglab.tail.planning.handling.tasks import Carry, smoothstep
 from swinglab.tail.planning.scoring import Problem
 
 CAUTION = 4.0
@@ -53,17 +53,6 @@ def way_out(
     )
 
 
-def _slack(problem: Problem, task: Carry) -> float:
-    """The hook passes midway between the handle and what the object stands on."""
-    thickness = 2 * problem.tail.links.radius[-2:].max()
-    if (slack := min(task.radius, task.rim - task.radius - thickness) / 2) < thickness / 8:
-        raise InfeasibleError(
-            f"the handle is {task.rim - task.radius:.3g} m above what the object stands on, which "
-            f"is too little for a tail that is {thickness:.3g} m thick to pass under it"
-        )
-    return float(slack)
-
-
 def _one_of(poses: Array, random: np.random.Generator, name: str) -> Array:
     """Most often the first, which is the best."""
     if not len(poses):
@@ -97,13 +86,10 @@ def carry_targets(
 
     Raises NoWayError if a part of the plan is not found.
     """
-    tail, start, thing, slack = problem.tail, problem.start, task.branch, _slack(problem, task)
+    tail, start, thing = problem.tail, problem.start, task.branch
     set_down: Branch = replace(thing, position=task.destination)
     before, after = (Space(tail, (each, *problem.obstacles)) for each in (thing, set_down))
-    if task.in_hand:
-        shape = Hook.bearing_now(tail, start, thing, slack)
-    else:
-        shape = Hook.around(tail, task.radius, slack, side)
+    shape = Hook.bearing_now(tail, start, task) if task.in_hand else Hook.around(tail, task, side)
     laden = Laden(tail, problem.obstacles, shape, thing)
     approach, pick = np.array([start, start]), _Spot(start, start, start)
     if not task.in_hand:
@@ -121,26 +107,19 @@ def carry_targets(
     _require_strength(laden, put.touching, "its destination")
     leave = way_out(after, set_down, task.clearance, put.loose, random)
 
-    def shares(phase: Phase, first: float, last: float) -> Array:
-        """How far the times are through a part of a phase."""
-        return ((times - phase.start) / (phase.end - phase.start or 1e-9) - first) / (last - first)
-
     def along(space: Space, route: Array, shares: Array) -> Array:
         return np.asarray(timed(space, route, shares, CAUTION) - route[0])
 
     def move(first: Array, last: Array, shares: Array) -> Array:
         return np.outer(smoothstep(shares), last - first)
 
-    # A soft servo takes the weight over, and hands it back, while the hook stands still.
     approaching, lifting, carrying, setting, leaving = task.phases
-    poses = start + along(before, approach, shares(approaching, 0, 0.94))
-    poses += move(pick.loose, pick.touching, shares(lifting, 0, 0.25))
-    poses += move(pick.touching, pick.lifted, shares(lifting, 0.5, 0.9))
-    poses += along(laden, across, shares(carrying, 0, 1))
-    poses += move(put.lifted, put.touching, shares(setting, 0.05, 0.4))
-    poses += move(put.touching, put.loose, shares(setting, 0.6, 0.8))
-    poses += along(after, leave, shares(leaving, 0, 0.75))
-    borne = np.maximum(smoothstep(shares(lifting, 0.2, 0.55)), task.in_hand)
-    borne -= smoothstep(shares(setting, 0.35, 0.65))
+    poses = start + along(before, approach, approaching.shares(times, 0, 0.94))
+    poses += move(pick.loose, pick.touching, lifting.shares(times, 0, 0.25))
+    poses += move(pick.touching, pick.lifted, lifting.shares(times, 0.5, 0.9))
+    poses += along(laden, across, carrying.shares(times, 0, 1))
+    poses += move(put.lifted, put.touching, setting.shares(times, 0.05, 0.4))
+    poses += move(put.touching, put.loose, setting.shares(times, 0.6, 0.8))
+    poses += along(after, leave, leaving.shares(times, 0, 0.75))
     link, masses, places = laden.load(poses)
-    return targets_along(tail, poses, times[1], Load(link, borne * masses, places))
+    return targets_along(tail, poses, times[1], Load(link, task.borne(times) * masses, places))

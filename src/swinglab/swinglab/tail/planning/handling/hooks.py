@@ -13,11 +13,11 @@ from swinglab.tail.model.tail import Tail
 from swinglab.tail.planning.grips import winding
 from swinglab.tail.planning.handling.feedforward import Load
 from swinglab.tail.planning.handling.space import Residuals, Space, fitted
-from swinglab.tail.planning.handling.tasks import UNWOUND
+from swinglab.tail.planning.handling.tasks import UNWOUND, Carry
 
 _STARTS, _GOALS = 24, 6
-_CRADLE = np.radians(195)
-"""The least that a hook's joints bend together, so that its sides lean over the handle."""
+_CRADLE = np.radians(222)
+"""The least that a hook winds around its handle."""
 _RETREAT, _RETREAT_STEP = np.radians(230), np.radians(8)
 """How far the tip goes back around a thing to get out, and in what steps."""
 _MOST_TILT = 0.6
@@ -95,6 +95,17 @@ def unwinding(space: Space, thing: Branch, start: Array) -> Array:
     return np.array(path)
 
 
+def _slack(tail: Tail, task: Carry) -> float:
+    """The hook passes midway between the handle and what the object stands on."""
+    thickness = 2 * tail.links.radius[-2:].max()
+    if (room := task.rim - task.radius - thickness) < thickness / 4:
+        raise InfeasibleError(
+            f"the handle is {task.rim - task.radius:.3g} m above what the object stands on, which "
+            f"is too little for a tail that is {thickness:.3g} m thick to pass under it"
+        )
+    return float(min(room / 2, max(task.radius / 2, 0.01 * tail.length)))
+
+
 @dataclass(frozen=True, eq=False)
 class Hook:
     """The end of a planar tail, held in one shape.
@@ -122,11 +133,13 @@ class Hook:
         return slice(self.first + 1, None)
 
     @classmethod
-    def around(cls, tail: Tail, radius: float, slack: float, side: int) -> "Hook":
-        """The shortest hook whose links keep `slack` from a handle. Side 1 curls anticlockwise."""
+    def around(cls, tail: Tail, task: Carry, side: int) -> "Hook":
+        """The shortest hook that lies loosely around a handle. Side 1 curls anticlockwise."""
+        radius, slack = task.radius, _slack(tail, task)
         for first in reversed(range(1, tail.size - 2)):
             shape = cls._from(first, tail, radius, slack, side)
-            if abs(shape.angles.sum()) >= _CRADLE:
+            points = np.cumsum(tail.lengths[first:] * np.exp(1j * np.cumsum([0, *shape.angles])))
+            if np.ptp(np.unwrap(np.angle(np.append(0, points) - shape.centre))) >= _CRADLE:
                 return shape
         raise InfeasibleError(
             f"the tail has too few joints, or too little travel, to hook a handle "
@@ -162,12 +175,14 @@ class Hook:
         at, centre = points(found)[0], radius * complex(*found[0, -2:])
         # The handle rests squarely on the link that lies furthest from the hook's opening.
         downs = -side * 1j * np.diff(at) / links.length
-        bearing = int(((downs[0] + downs[-1]) * downs.conj()).real.argmin())
+        turns = np.cumsum([0, *abs(found[0, :-2])])
+        bearing = int(abs(turns - 0.51 * turns[-1]).argmin())
         return cls(first, found[0, :-2], centre, -downs[bearing], first + bearing, slack)
 
     @classmethod
-    def bearing_now(cls, tail: Tail, angles: Array, thing: Branch, slack: float) -> "Hook":
-        """The hook in which a tail bears a thing."""
+    def bearing_now(cls, tail: Tail, angles: Array, task: Carry) -> "Hook":
+        """The hook in which a tail bears a carry's object."""
+        thing, slack = task.branch, _slack(tail, task)
         around, points = tail.places(angles)[None] - thing.point, tail.points(angles)
         shares, distances = (each[0] for each in thing.nearest(around))
         gaps = distances - tail.links.radius

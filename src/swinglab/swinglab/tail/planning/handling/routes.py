@@ -13,6 +13,7 @@ from scipy.sparse.linalg import spsolve
 from swinglab.arrays import Array
 from swinglab.errors import import_optional
 from swinglab.tail.planning.handling.space import Space, differentiated, resampled
+from swinglab.tail.planning.handling.tasks import smoothstep
 
 _MARGIN = 0.1
 """The gap that a route keeps at least, over `Space.room`, unless one of its ends has less."""
@@ -149,11 +150,6 @@ def _relaxed(space: Space, path: Array, is_free: Check) -> Array:
         if gain < 2e-3:
             break
     return band
-
-
-def smoothstep(shares: Array) -> Array:
-    s = np.clip(shares, 0, 1)
-    return np.asarray(s * s * (3 - 2 * s))
 
 
 def timed(space: Space, route: Array, shares: Array, caution: float) -> Array:

@@ -19,9 +19,9 @@ from swinglab.tail.planning.handling.carrying import (
 )
 from swinglab.tail.planning.handling.feedforward import targets_along
 from swinglab.tail.planning.handling.hooks import best_poses
-from swinglab.tail.planning.handling.routes import smoothstep, timed
+from swinglab.tail.planning.handling.routes import timed
 from swinglab.tail.planning.handling.space import Space
-from swinglab.tail.planning.handling.tasks import Carry, Release
+from swinglab.tail.planning.handling.tasks import Carry, Release, smoothstep
 from swinglab.tail.planning.scoring import Problem, Scores
 from swinglab.tail.planning.splines import adapt, descend, evolve
 from swinglab.tail.planning.tasks import Pose, Reach

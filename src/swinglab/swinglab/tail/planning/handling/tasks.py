@@ -25,6 +25,11 @@ _LAST_SHARE = 0.05
 """The share of a task's time, at its end, in which all must be at rest and clear."""
 
 
+def smoothstep(shares: Array) -> Array:
+    s = np.clip(shares, 0, 1)
+    return np.asarray(s * s * (3 - 2 * s))
+
+
 def cradling(tail: Tail, thing: Branch, around: Array) -> Array:
     """As `winding`, but only over the links that are within the thing's diameter of its surface."""
     points = thing.section(around)
@@ -37,6 +42,10 @@ class Phase(NamedTuple):
     name: str
     start: float
     end: float
+
+    def shares(self, times: Array, first: float = 0.0, last: float = 1.0) -> Array:
+        """How far some times are through a part of the phase, which is given as shares of it."""
+        return ((times - self.start) / (self.end - self.start or 1e-9) - first) / (last - first)
 
 
 @dataclass(frozen=True)
@@ -223,11 +232,35 @@ class Carry(Handling):
             for name, span in zip(_PHASES, itertools.pairwise(edges.tolist()), strict=True)
         )
 
-    def require_possible(self, tail: Tail, start: Array) -> None:
+    def borne(self, times: Array) -> Array:
+        """Plan the handovers. The hook stands still while its soft servos take the weight.
+
+        Args:
+            times: Times from the start (s).
+
+        Returns:
+            The share of the object's weight that is on the tail at each.
+        """
+        _, lifting, _, setting, _ = self.phases
+        taken = np.maximum(smoothstep(lifting.shares(times, 0.2, 0.55)), self.in_hand)
+        return np.asarray(taken - smoothstep(setting.shares(times, 0.35, 0.65)))
+
+    def require_build(self, tail: Tail) -> None:
+        """Rule out a kind of tail that cannot carry at all.
+
+        Args:
+            tail: The tail.
+
+        Raises:
+            InfeasibleError: If it is of such a kind.
+        """
         if tail.spatial or not tail.plane_gravity:
             raise InfeasibleError("only a planar tail in a vertical plane can carry")
         if not tail.links.torque.all() or tail.tendons.count:
             raise InfeasibleError("carrying needs a motor at every joint, and no tendons")
+
+    def require_possible(self, tail: Tail, start: Array) -> None:
+        self.require_build(tail)
         for name, place in (("object", self.point), ("destination", self.goal)):
             if place[2]:
                 raise InputError(f"the {name} has z = {place[2]:g} m, but the tail is planar")

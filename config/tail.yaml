@@ -163,6 +163,17 @@
       springs: 0.0
       # Extra coefficient of friction in the tendons' guides: a finite number >= 0 and <= 1.
       tendon_friction: 0.0
+    camera:
+      # Its frames in a second; 0 for no camera [Hz]: a finite number >= 0 and <= 1000.
+      rate: 30.0
+      # Standard deviation of the tip's place along each axis [m]: a finite number >= 0 and <= 1.
+      noise: 0.001
+      # How long after its stamp a sighting arrives [s]: a finite number >= 0 and <= 10.
+      delay: 0.04
+      # The share of the frames in which the tip is not found: a finite number >= 0 and <= 1.
+      dropout: 0.05
+      # The share in which something else is taken for the tip: a finite number >= 0 and <= 1.
+      outliers: 0.0
 
 /**/controller_search:
   ros__parameters:

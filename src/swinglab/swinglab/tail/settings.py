@@ -7,6 +7,7 @@ from swinglab.errors import InputError, brief
 from swinglab.parameters import Parameters, parameter
 from swinglab.robots import EngineName
 from swinglab.tail.model.tail import ModelName, Tail
+from swinglab.tail.simulation.camera import Camera
 
 
 @dataclass(frozen=True)
@@ -146,6 +147,7 @@ class SimulatorParameters(TailParameters):
     positions_only: bool = parameter(
         False, "", "Whether joint_states has NaN for rates and torques, as from simple servos"
     )
+    camera: Camera = Camera()
 
     @property
     def rest_angles(self) -> dict[str, float]:

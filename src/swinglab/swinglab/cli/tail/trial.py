@@ -1,5 +1,6 @@
 """`swinglab tail trial`."""
 
+import math
 import statistics
 from dataclasses import replace
 from typing import Annotated, Literal
@@ -28,7 +29,10 @@ def trial(
     impossible: Impossible = 0.0,
     worn: Annotated[
         bool,
-        typer.Option("--worn", help="Also hide wear in each joint, and identify each tail first."),
+        typer.Option(
+            "--worn",
+            help="Also hide wear in each joint. A tail without tendons is identified first.",
+        ),
     ] = False,
     sized: Annotated[
         bool,
@@ -88,9 +92,33 @@ def trial(
     fields: dict[str, float] = {"passed": passed / targets, "replan_seconds": seconds, **counts}
     if task == "carry":
         lines.insert(2, f"Also hidden: the object's mass ±{hidden.mass:.0%}.")
-    if worn:
+    tail, tendons = settings.tail, settings.tail.tendons.count
+    if worn and tendons:
+        lines.insert(2, f"Also hidden, and not identified: {WEAR.with_tendons(tail)}.")
+    elif worn:
         lines.insert(2, f"Also hidden, before each tail was identified: {WEAR}.")
-    if worn and control == "live" and task != "track":
+    if tendons:
+        least, most = (error_scale * each for each in study.HIDDEN_FRICTION)
+        camera = study.trial_camera(world, error_scale)
+        lines.insert(
+            2,
+            f"Also hidden: springs ±{error_scale * study.HIDDEN_SPRINGS:.0%}, and friction of "
+            f"{least:.2g} to {most:.2g} in the guides. The tip is seen at {camera.rate:g} Hz, "
+            f"{1000 * camera.delay:g} ms late, with {1000 * camera.noise:.2g} mm of noise.",
+        )
+    if tendons and task == "reach":
+        near = study.NEAR * tail.length
+        runs = {"within": [each.measured for each in outcomes]}
+        if control == "live":
+            runs["within_open_loop"] = [each.measured_open_loop or {} for each in outcomes]
+        within = {
+            name: sum(each.get("miss", math.inf) <= near for each in measured)
+            for name, measured in runs.items()
+        }
+        fields |= {"near": near} | {name: count / targets for name, count in within.items()}
+        blind_too = f", and {within['within_open_loop']} in open loop" if control == "live" else ""
+        lines.insert(1, f"{within['within']} stayed within {100 * near:.2g} cm{blind_too}.")
+    if control == "live" and (task != "release" if tendons else worn and task != "track"):
         blind = sum(each.passed_open_loop for each in outcomes)
         fields["passed_open_loop"] = blind / targets
         lines.insert(1, f"In open loop, after the same searches, {blind} of {targets} passed.")
@@ -107,5 +135,5 @@ def trial(
         f"Target {n}: {each.problem}" for n, each in enumerate(outcomes, 1) if not each.passed
     ]
     lines += failures[:_SHOWN] + [f"and {len(failures) - _SHOWN} more"] * (len(failures) > _SHOWN)
-    runs = [each._asdict() for each in outcomes]
-    report({"success": True, **fields, "runs": runs}, "\n".join(lines), as_json)
+    rows = [each._asdict() for each in outcomes]
+    report({"success": True, **fields, "runs": rows}, "\n".join(lines), as_json)

@@ -7,7 +7,7 @@ kernel gives the prediction and, by finite differences, its Jacobian.
 
 import math
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from swinglab.tail.control.sensing import TIP_NOISE, tip_jacobian
 from swinglab.tail.model.drive import Drive
 from swinglab.tail.model.scene import Scene, link_gaps
 from swinglab.tail.model.tail import Tail
+from swinglab.tail.simulation.motion import Motion
 from swinglab.tail.simulation.rollout import Rollouts, Variation, step_size
 from swinglab.trajectory import Trajectory
 
@@ -61,9 +62,9 @@ class Learned(NamedTuple):
 class FilterTuning:
     """The filter's priors, process noise and outlier test. A plain number has no unit.
 
-    The state is the angles, the rates, a bias torque for each joint, and `Learned`. In it a torque
-    is a share of what its joint carries, the payload is a share of the tail's mass, and the gain
-    is its logarithm.
+    The state is the angles, the rates, a bias torque for each joint, `Learned`, and a bias of each
+    cable's length. In it a torque is a share of what its joint carries, the payload is a share of
+    the tail's mass, the gain is its logarithm, and a length is the angle of the cable's winch.
 
     Args:
         rate_sigma: The rates' standard deviation at the start (rad/s).
@@ -87,6 +88,9 @@ class FilterTuning:
         decisive: The lead in `surprise` at which the other filter is dropped.
         noise_gain: The least weight of one measurement in the estimate of the sensors' noise.
         winch_noise: The least error that is allowed for in a winch's angle (rad).
+        cable_sigma: The standard deviation of a cable's bias at the start, in tail lengths.
+        cable_drift: Its random walk, as a share of that (1/√s).
+        cable_slip: Its random walk as the winch turns, as a share of that (1/√rad).
         first_friction: The first guess of `Learned.tendon_friction`.
         pose_sigma: The standard deviation of a passive joint's angle at the start (rad).
         oldest_sighting: The age beyond which a sighting of the tip is left out (s).
@@ -116,6 +120,9 @@ class FilterTuning:
     decisive: float = 60.0
     noise_gain: float = 0.02
     winch_noise: float = 0.015
+    cable_sigma: float = 0.0025
+    cable_drift: float = 0.1
+    cable_slip: float = 0.5
     first_friction: float = 0.05
     pose_sigma: float = 0.005
     oldest_sighting: float = 0.3
@@ -127,7 +134,8 @@ class FilterTuning:
 TENDON_TUNING = FilterTuning(
     rate_sigma=0.03,
     restart_rate_sigma=0.3,
-    bias_drift=0.01,
+    bias_drift=0.02,
+    inflations=(1, 3),
     torque_noise=0.001,
     learned_sigma=Learned(0.2, 0.25, 0.08, 0.1, 0.03, 0.02, 0.01, 0.2, 0.1),
     highest=Learned(2.5, 3.0, 1.6, 1.0, 0.2, 1.0, 0.08, 3.0, 0.6),
@@ -170,14 +178,19 @@ class Estimator:
         first = _NOMINAL._replace(
             gain=math.log(gain), delay=tail.servo_delay, tendon_friction=tuning.first_friction
         )
-        self._x = np.concatenate((angles, np.zeros(2 * n), first[:count]))
+        self._x = np.concatenate((angles, np.zeros(2 * n), first[:count], np.zeros(tendons.count)))
+        self._cable_sigma = tuning.cable_sigma * tail.length / tendons.spool_radius
         # The winches' angles follow from the state, and are predicted as rows after it.
         self._sensed = np.where(tail.driven < n, tail.driven, tail.driven - n + len(self._x))
         self._motors = tail.driven[tail.driven < n]
         if tendons.count:  # A passive joint carries what bends its spring by a radian.
             self._sizes = np.maximum(self._sizes, joints.spring)
         sigmas = np.append(self._restart_sigmas(tuning.rate_sigma), np.full(n, tuning.bias_sigma))
-        self._covariance = np.diag(np.append(sigmas, tuning.learned_sigma[:count]) ** 2)
+        sigmas = np.append(
+            sigmas, tuning.learned_sigma[:count] + (self._cable_sigma,) * tendons.count
+        )
+        self._covariance = np.diag(sigmas**2)
+        self._cables = slice(self._learned.stop, len(self._x))
         stated = (joints.dry / self._sizes).min()  # With less, there is no slope to follow.
         self._lowest = tuning.lowest._replace(
             friction=max(tuning.lowest.friction, -stated),
@@ -187,6 +200,7 @@ class Estimator:
         self._steps = np.full(len(self._x), _DIFFERENCE_STEP)
         self._steps[self._learned][Learned._fields.index("friction")] = _FRICTION_STEP
         self._offsets = self._steps[:, None] * np.eye(len(self._x), len(self._x) + 1, 1)
+        self._measured = np.append(angles, tail.cables.winch_angles(angles, 0.0))[tail.driven]
         self._spans = np.zeros((sum(tendons.ends), 1))
         self._way = deque([(time, np.zeros(n))])  # the sum of the angles' predicted changes
         self._sightings: list[tuple[float, Array]] = []
@@ -251,6 +265,17 @@ class Estimator:
             rollouts.load(state, 0)
         return rollouts
 
+    def as_felt(self, drive: Drive) -> Drive:
+        """A batch of servo targets as the model's cables feel them, with their bias."""
+        bias = np.append(np.zeros(self._tail.dof), self._x[self._cables])
+        return replace(drive, values=drive.values + bias[:, None]) if bias.any() else drive
+
+    def as_measured(self, motion: Motion) -> Motion:
+        """A single motion under such targets, with its winches' angles as they would be read."""
+        if motion.winches is None:
+            return motion
+        return replace(motion, winches=motion.winches - self._x[self._cables])
+
     def sight(self, time: float, place: Array) -> None:
         """Hear where the tip was seen. It is taken in with the first measurement that is later."""
         if self._tail.tendons.count and np.isfinite(place).all():
@@ -293,13 +318,14 @@ class Estimator:
         values, rates = (
             targets.sample(times, order).swapaxes(1, 2)[..., lanes] for order in (0, 1)
         )
+        values[:, n:] += x[self._cables]
         rollouts = self.rollouts(x, x.shape[1], self._scene, span / steps)
         motion = rollouts.advance(Drive(knots, values, rates, torque_share), steps, steps)
         x[:n], x[n : 2 * n] = motion.require_stable().angles[-1], motion.rates[-1]
         if motion.winches is None:
             return x, x[:0]
         x[-spans:] = rollouts.save()[-spans:]
-        return x, motion.winches[-1]
+        return x, motion.winches[-1] - x[self._cables]
 
     def _correct(self, x: Array, measured: Array, jacobian: Array, span: float) -> None:
         """`x` is the predicted state with the winches' angles after it, as in the `jacobian`."""
@@ -309,7 +335,7 @@ class Estimator:
         carried[learned, learned] += np.diag(drift**2 * span)
         response = jacobian[:, 2 * n : 3 * n].copy()
         noise = response @ response.T * tuning.bias_drift**2 * span
-        joints, self._x = self._tail.joints, x[: learned.stop]
+        joints, self._x = self._tail.joints, x[: self._cables.stop]
         doubt = math.sqrt(Learned(*self._covariance.diagonal()[learned]).friction)
         dry = np.maximum(joints.dry + (self.learned.friction + doubt) * joints.torque, 0)
         torque_noise = tuning.torque_noise + tuning.friction_noise * dry / self._sizes
@@ -318,6 +344,11 @@ class Estimator:
         # No torque moves a joint that is stuck in the model, but the real one may slip or rock.
         slip = tuning.slip_noise * dry / (joints.kp * self.learned.gain + 1e-30) * (joints.kp > 0)
         carried[:n, :n] += np.diag(span * (slip**2 + (tuning.play_noise * joints.backlash) ** 2))
+        turned, self._measured = abs(measured - self._measured)[len(self._motors) :], measured
+        creep = self._cable_sigma**2 * (
+            tuning.cable_drift**2 * span + tuning.cable_slip**2 * turned
+        )
+        carried += (jacobian[:, self._cables] * creep) @ jacobian[:, self._cables].T
         self._learn_noise(innovation := measured - x[sensed])
         variances = np.maximum(self._noise, tuning.winch_noise * (sensed >= n)) ** 2
         for inflation in tuning.inflations:
@@ -337,9 +368,9 @@ class Estimator:
         """The Kalman update, in Joseph's form. `slope` is the measurement's Jacobian."""
         n, learned, most_bias = self._tail.dof, self._learned, self.tuning.most_bias
         spread = covariance @ slope.T
-        gain = (spread @ np.linalg.inv(slope @ spread + np.diag(variances)))[: learned.stop]
+        gain = (spread @ np.linalg.inv(slope @ spread + np.diag(variances)))[: len(self._x)]
         gain[learned] *= teaches
-        kept = np.eye(learned.stop, len(covariance)) - gain @ slope
+        kept = np.eye(len(self._x), len(covariance)) - gain @ slope
         self._covariance = kept @ covariance @ kept.T + (gain * variances) @ gain.T
         self._x = x = self._x + gain @ innovation
         x[2 * n : 3 * n] = np.clip(x[2 * n : 3 * n], -most_bias, most_bias)

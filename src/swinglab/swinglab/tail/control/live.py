@@ -144,7 +144,7 @@ class LiveController(Commander):
             drive: Drive, until: float = horizon[1], period: float = objective.period
         ) -> Motion:
             rollouts = estimator.rollouts(ahead, drive.values.shape[2], objective.scene)
-            return predicted(rollouts, drive, acts, until, period)
+            return predicted(rollouts, estimator.as_felt(drive), acts, until, period)
 
         with np.errstate(all="ignore"):
             outlook = Outlook(start, horizon[0], predict, objective.residuals, tuning)
@@ -158,7 +158,9 @@ class LiveController(Commander):
             expected = predict(drive := plan.drive(start), acts + tuning.torque_span, 0.0).pick(0)
             command = as_targets(expected, drive.pick(0), start, self._sent.sample(start), tuning)
         command = self._joined(command, start, estimator.time)
-        return Replan(start, within_range(self._tail, command), plan, expected)
+        return Replan(
+            start, within_range(self._tail, command), plan, estimator.as_measured(expected)
+        )
 
 
 class Predictions:

@@ -4,6 +4,7 @@ A cubic is fitted to the samples around each time. The window is as wide as the 
 tail at rest is measured far more finely than by one sample, and a whipping one is not blurred.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ from swinglab.tail.simulation.motion import Motion
 
 WINDOWS = (5, 7, 11, 17, 25, 37, 55, 81)
 """The numbers of samples to which a cubic may be fitted."""
+_FEWEST_SIGHTINGS = 11
+"""The same for a camera at least, whose missing frames would throw a narrower fit."""
 _TERMS = 4
 _DRAWS = 24
 _FITS = 0.95
@@ -120,13 +123,14 @@ def measured_motion(
     With `by_tip` the windows must also suit the tip's path. Its place then has less bias, and the
     rates have more noise.
     """
-    values, rates = _smoothed(times, angles, at, tail if by_tip else None)
+    values, rates = _smoothed(times, angles, at, WINDOWS, tail if by_tip else None)
     return Motion(tail, float(np.diff(at).mean()), at, values, rates, np.zeros_like(values))
 
 
 def measured_path(times: Array, places: Array, at: Array) -> Array:
     """Estimate a point's places from a camera's sightings, as a batch like `measured_motion`'s."""
-    return _smoothed(times, places, at, None)[0]
+    windows = [size for size in WINDOWS if size >= min(_FEWEST_SIGHTINGS, len(times) // 2)]
+    return _smoothed(times, places, at, windows, None)[0]
 
 
 def is_outlier(times: Array, places: Array, furthest: float) -> NDArray[np.bool_]:
@@ -144,9 +148,11 @@ def is_outlier(times: Array, places: Array, furthest: float) -> NDArray[np.bool_
     return np.asarray(np.linalg.norm(lines - places[:, None], axis=2).min(axis=1) > furthest)
 
 
-def _smoothed(times: Array, angles: Array, at: Array, tail: Tail | None) -> tuple[Array, Array]:
+def _smoothed(
+    times: Array, angles: Array, at: Array, windows: Sequence[int], tail: Tail | None
+) -> tuple[Array, Array]:
     """The values and their rates, in windows that also suit the tip of a `tail` if there is one."""
-    sizes, columns = np.array([size for size in WINDOWS if size <= len(times)]), angles.shape[1]
+    sizes, columns = np.array([size for size in windows if size <= len(times)]), angles.shape[1]
     variance = _noise_variance(times, angles)
     samples = _redrawn(times, angles, variance)
     fits = [_fit(times, angles, at, size) for size in sizes]

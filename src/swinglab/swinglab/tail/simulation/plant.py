@@ -21,7 +21,7 @@ from swinglab.tail.planning.handling.tasks import Carry, Handling
 from swinglab.tail.planning.tasks import Pose, Task
 from swinglab.tail.planning.verdict import Verdict
 from swinglab.tail.settings import SimulatorParameters
-from swinglab.tail.simulation.camera import Camera, Frames, Sighting
+from swinglab.tail.simulation.camera import Frames, Sighting
 from swinglab.tail.simulation.engine import Engine, make_engine
 from swinglab.tail.simulation.motion import BASE_NAMES, Motion
 from swinglab.trajectory import Trajectory
@@ -43,16 +43,18 @@ class Plant:
 
     `tail` is the true tail, and `latest` is its last stretch of motion. `verdict` is None until the
     task's time has run out, and again after a reset or a new scene. While it is `stopped`, no
-    command starts that time.
+    command starts that time. `winch_zeros` are the winches' true angles where they read 0 (rad).
     """
 
     latest: Motion
     _engine: Engine
 
-    def __init__(self, settings: SimulatorParameters, camera: Camera = Camera()) -> None:
+    def __init__(self, settings: SimulatorParameters, winch_zeros: Array | float = 0.0) -> None:
         self._settings, self.tail = settings, settings.errors.applied_to(settings.tail)
+        self._zeros = np.zeros(self.tail.inputs)
+        self._zeros[self.tail.dof :] = winch_zeros
         self._random = np.random.default_rng(settings.seed)
-        self._frames = Frames(camera, self.tail.length, settings.seed)
+        self._frames = Frames(settings.camera, self.tail.length, settings.seed)
         self._placed: tuple[Task | None, Scene] = None, Scene()
         self.time, self.stopped = 0.0, False
         self.reset()
@@ -67,7 +69,8 @@ class Plant:
             self.task, self.scene = self._placed = None, Scene()
         self._events: list[tuple[float, Callable[[], None]]] = []
         self._force, self._push_ends, self._torques_end = np.zeros(3), math.inf, math.inf
-        self._drive = Drive.following(Trajectory.holding(self.tail.holding_targets(hanging)))
+        targets = self.tail.holding_targets(hanging) + self._zeros
+        self._drive = Drive.following(Trajectory.holding(targets))
         self._since = self._origin = self.time  # when the drive, and the engine's time, began
         self._has_moved = False
         self._stage(self.scene.waiting, hanging, np.zeros(self.tail.dof))
@@ -99,7 +102,7 @@ class Plant:
         task, others = staged(task, self.tail, self.angles, things)
         self._set(task, task.scene.with_obstacles(others))
         new = tuple(each for each in others if each not in present)
-        if not is_there and task.branch:  # A reset puts it back too.
+        if task.branch and not same_thing(task.branch, things):  # A reset puts it back too.
             self._placed = task, task.scene.with_obstacles((*placed, *new))
         elif new:
             self._placed = self._placed[0], self._placed[1].with_obstacles(new)
@@ -157,7 +160,9 @@ class Plant:
         """The driven columns' angles and rates `age` ago, with the sensors' noise and steps."""
         errors, driven = self._settings.errors, self.tail.driven
         a, b = self._random.standard_normal((2, len(driven)))
-        angles = readings(self.latest, slice(-1, None))[0] + errors.angle_noise * a
+        angles = (
+            readings(self.latest, slice(-1, None))[0] - self._zeros[driven] + errors.angle_noise * a
+        )
         if count := self.tail.encoder_step:
             angles = count * np.rint(angles / count)
         return angles, self._state[1][driven] + errors.rate_noise * b
@@ -186,8 +191,10 @@ class Plant:
     def playing(self) -> Trajectory:
         """The driven columns' targets, timed from now; or their angles, under torques."""
         if (targets := self._drive.trajectory) is None:
-            return Trajectory.holding(self._state[0][self.tail.driven])
-        return narrowed(self.tail, targets).shifted(self._since - self._simulated)
+            targets = Trajectory.holding(self._state[0])
+        else:
+            targets = targets.shifted(self._since - self._simulated)
+        return narrowed(self.tail, replace(targets, positions=targets.positions - self._zeros))
 
     def command(self, command: Trajectory | Torques, lead: float = 0.0) -> None:
         """Track servo targets or apply torques, and then hold still. Times count from now.
@@ -200,6 +207,7 @@ class Plant:
             start = partial(self._play, self._torque_drive(*command))
         else:
             command = widened(self.tail, command)
+            command = replace(command, positions=command.positions + self._zeros)
             command.require_rest_at_end()
             command.entered(0, *self._state)  # which refuses one that is over
             start = partial(self._follow, command, self.time + delay)

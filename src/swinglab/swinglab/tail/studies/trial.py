@@ -17,9 +17,11 @@ from swinglab.parameters import checked
 from swinglab.tail.control.execution import Execution, StrayedError
 from swinglab.tail.control.judging import Finding, TrackJudge
 from swinglab.tail.control.objectives import Objective, Tracking, objective_of
+from swinglab.tail.control.observer import Observer
 from swinglab.tail.control.plans import TorquePlan
+from swinglab.tail.control.sensing import TIP_NOISE, require_joint_sensors
 from swinglab.tail.identification.simulated import identify
-from swinglab.tail.model.scene import Box, Obstacle, link_gaps
+from swinglab.tail.model.scene import Box, Branch, Obstacle, link_gaps
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.planning.catalogue import Scale, scaled
 from swinglab.tail.planning.controller import Controller
@@ -30,17 +32,24 @@ from swinglab.tail.planning.poses import PRESETS, pose_task, preset_angles
 from swinglab.tail.planning.searching import search
 from swinglab.tail.planning.tasks import Pose, Strike, TargetTask, Task
 from swinglab.tail.planning.verdict import Criterion, Verdict
+from swinglab.tail.planning.winches.holding import holdable_angles
 from swinglab.tail.settings import ControllerSearchParameters, Errors, SimulatorParameters
-from swinglab.tail.simulation.closed_loop import TICK, run_blind, run_live
+from swinglab.tail.simulation.camera import Camera
+from swinglab.tail.simulation.closed_loop import TICK, Link, run_blind, run_live
 from swinglab.tail.simulation.plant import Plant
 from swinglab.tail.studies.handling import Barrier, random_barrier, random_carry
 from swinglab.tail.studies.surveys import MAX_TARGETS, random_task
-from swinglab.tail.studies.wear import WEAR, misplaced, worn_tail
+from swinglab.tail.studies.wear import WEAR, misplaced, winch_zeros, worn_tail
 
 Control = Literal["open", "live"]
 
 HIDDEN = Errors(mass=0.2, damping=0.2, torque=0.1, delay=0.01, angle_noise=0.001, rate_noise=0.02)
 """The three shares take each of their eight combinations of signs in turn."""
+HIDDEN_SPRINGS, HIDDEN_FRICTION = 0.2, (0.1, 0.2)
+"""With tendons, the share by which all springs are wrong, and the range of the guides' friction."""
+NEAR = 0.025
+"""The miss within which a tendon tail's reaches are also counted, in tail lengths."""
+_OUTLIERS = 0.01
 _CIRCLE_RADIUS, _CIRCLE_SPEED, _TOLERANCE, _SIGHTING_NOISE = 0.2, 0.3, 0.02, 0.002
 _SIGHTING_TICKS = 3
 _CATCH_UP, _TRACKED = 3.5, 4.5
@@ -59,7 +68,8 @@ class Outcome(NamedTuple):
     verdict from the sensors, and `detectable` is whether noise-free ones would show the failure.
 
     `replan_seconds` is the median processor time of a replan, or 0 without feedback.
-    `passed_open_loop` is whether a worn tail also does it without feedback, after the same search.
+    `passed_open_loop` is whether a worn tail, or one with tendons, also does it without feedback
+    after the same search. `measured_open_loop` is the truth of that run.
     """
 
     target: tuple[float, ...]
@@ -73,6 +83,7 @@ class Outcome(NamedTuple):
     message: str = ""
     detectable: bool = False
     passed_open_loop: bool = False
+    measured_open_loop: dict[str, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -94,12 +105,18 @@ class _Run(NamedTuple):
     fault: str
     seconds: list[float]
     unseen: tuple[str, ...] = ()  # the criteria whose failure no angle could have shown
-    passed_open_loop: bool = False
+    open_loop: Verdict | None = None
 
 
 def hidden_errors(scale: float) -> Errors:
     checked("error_scale", scale, at_least=0, at_most=4)
     return Errors().updated({name: scale * value for name, value in HIDDEN.flat().items()})
+
+
+def trial_camera(world: SimulatorParameters, scale: float) -> Camera:
+    """The world's camera, with noise and outliers that grow with the other errors."""
+    noise = scale * TIP_NOISE * world.tail.length
+    return replace(world.camera, noise=noise, outliers=scale * _OUTLIERS)
 
 
 def run_trial(
@@ -125,7 +142,7 @@ def run_trial(
         control: "live" for feedback, or "open" for none. Both get the same tasks.
         settings: All that the controller knows.
         world: The true tail and its `plant`, or None for the controller's tail. The trial sets its
-            `errors`, but for the payload.
+            `errors`, but for the payload, and its camera's noise and outliers.
         seed: The same seed gives the same result.
         scheduler: The address of a Dask cluster, or None for this machine.
         error_scale: A factor on the hidden errors and the noise, up to 4.
@@ -133,6 +150,7 @@ def run_trial(
             away or inside a box that the controller is not told of. In a carry the object is
             missing, or the table at its destination.
         worn: Whether each tail is also worn in ways of its own, and is identified first.
+            One with tendons is not identified.
         sized: Whether a strike's share of torque is sized to the identified tail.
         behind: A "wall" or a "shelf" to put in the way of each reach.
 
@@ -155,10 +173,20 @@ def run_trial(
     settings, payload = replace(settings, send="targets"), world.errors.payload
     random, jobs = np.random.default_rng(seed), []
     spoilt = np.random.default_rng((seed, 1)).permutation(count) < round(impossible * count)
-    for is_spoilt, signs in zip(spoilt, itertools.cycle(itertools.product((1, -1), repeat=3))):
+    tendons = bool(settings.tail.tendons.count)
+    world = replace(world, camera=trial_camera(world, error_scale))
+    if kind == "track":
+        require_joint_sensors(settings.tail, kind)
+    combinations = itertools.cycle(itertools.product((1, -1), repeat=3 + tendons))
+    for is_spoilt, signs in zip(spoilt, combinations, strict=False):
         task, obstacles = _random_scene(kind, behind, settings.tail, random)
-        mass, damping, torque = np.multiply(signs, (sizes.mass, sizes.damping, sizes.torque))
+        mass, damping, torque = np.multiply(signs[:3], (sizes.mass, sizes.damping, sizes.torque))
         errors = replace(sizes, mass=mass, damping=damping, torque=torque, payload=payload)
+        if tendons:
+            springs, friction = signs[3] * HIDDEN_SPRINGS, random.uniform(*HIDDEN_FRICTION)
+            errors = replace(
+                errors, springs=error_scale * springs, tendon_friction=error_scale * friction
+            )
         hidden = replace(world, errors=errors, seed=int(random.integers(2**31)))
         if worn:
             hidden = replace(hidden, tail=worn_tail(world.tail, np.random.default_rng(hidden.seed)))
@@ -205,6 +233,7 @@ def _random_task(kind: str, tail: Tail, random: np.random.Generator) -> Task | N
         return None if kind == "track" else random_task(kind, tail, random)
     angles = np.array(preset_angles(random.choice(list(PRESETS)), tail))
     angles += random.uniform(-_POSE_SPREAD, _POSE_SPREAD, tail.dof)
+    angles = holdable_angles(tail, angles) if tail.tendons.count else angles
     return pose_task(tail, tail.within_stops(angles).tolist(), None, "spline", sized=True)
 
 
@@ -213,7 +242,7 @@ def _attempt(job: _Job) -> Outcome:
     centre, circle = _random_circle(job, random)
     target = tuple(centre.tolist())
     try:
-        job = _identified(job) if job.worn else job
+        job = _identified(job) if job.worn and not job.settings.tail.tendons.count else job
         if job.task:
             told, true, obstacles = _staged(job, random)
             target = told.angles if isinstance(told, Pose) else told.target
@@ -236,7 +265,8 @@ def _attempt(job: _Job) -> Outcome:
         run.finding.success and not run.fault,
         run.fault or run.finding.result.message,
         any(each.name not in run.unseen for each in missed),
-        run.passed_open_loop,
+        bool(run.open_loop and run.open_loop.success),
+        run.open_loop.values if run.open_loop else None,
     )
 
 
@@ -303,35 +333,50 @@ def _found(job: _Job, task: Task, **situation: Any) -> Controller:
 
 
 def _perform(job: _Job, task: Task, true: Task, obstacles: tuple[Obstacle, ...]) -> _Run:
-    controller = _found(job, task, obstacles=job.obstacles)
+    tail, controller = job.settings.tail, _found(job, task, obstacles=job.obstacles)
+    zeros = job.worn * winch_zeros(tail, np.random.default_rng((job.world.seed, 1)))
 
     def played(controller: Controller, objective: Objective | None) -> _Run:
-        plant = Plant(job.world)
+        plant = Plant(job.world, zeros)
         plant.set_scene(true, obstacles)
-        run, targets = _play(job, plant, controller, objective)
+        observer = Observer(tail) if job.releases and tail.tendons.count else None
+        run, targets = _play(job, plant, controller, objective, observer)
         if job.releases and run.truth.success:
-            return _let_go(job, plant, cast(Grip, task), targets, objective is not None)
+            return _let_go(job, plant, cast(Grip, task), targets, objective is not None, observer)
         return run
 
     if job.control == "open":
         return played(controller, None)
-    objective, swings = objective_of(controller), [controller] * job.worn
+    # A release by tendons has no feedback, so it has no open loop to compare with.
+    compared = not job.releases if tail.tendons.count else job.worn
+    objective, swings = objective_of(controller), [controller] * compared
     if job.worn and isinstance(plan := objective.plan, TorquePlan):
         # Feedback begins a strike with a swing of its own, so open loop gets that one too.
         swings.append(replace(controller, drive=plan.drive(0.0).pick(0)))
-    blind = any(played(each, None).truth.success for each in swings)
-    return played(controller, objective)._replace(passed_open_loop=blind)
+    blind = None
+    for each in swings:
+        if (blind := played(each, None).truth).success:
+            break
+    return played(controller, objective)._replace(open_loop=blind)
 
 
-def _let_go(job: _Job, plant: Plant, wrap: Grip, targets: Array, live: bool) -> _Run:
+def _let_go(
+    job: _Job, plant: Plant, wrap: Grip, targets: Array, live: bool, observer: Observer | None
+) -> _Run:
     """The controller finds the branch from the hook's shape, as the node does."""
     tail, release = job.settings.tail, scaled(Release(), job.settings.tail)
-    plant.advance(wrap.duration / 2)
-    angles = plant.read()[0]
-    branch = found_in_hook(tail, angles, wrap.branch)
+    if observer:
+        Link(plant, observer).wait(wrap.duration / 2)
+        angles, (branch, *_) = observer.angles, observer.things or ()
+        assert isinstance(branch, Branch)
+    else:
+        plant.advance(wrap.duration / 2)
+        angles = plant.read()[0]
+        branch = found_in_hook(tail, angles, wrap.branch)
     controller = _found(job, release.of(branch), start=angles, targets=targets)
     plant.set_task(release)
-    return _play(job, plant, controller, objective_of(controller) if live else None, targets)[0]
+    objective = objective_of(controller) if live else None
+    return _play(job, plant, controller, objective, observer, targets)[0]
 
 
 def _play(
@@ -339,6 +384,7 @@ def _play(
     plant: Plant,
     controller: Controller,
     objective: Objective | None,
+    observer: Observer | None,
     targets: Array | None = None,
 ) -> tuple[_Run, Array]:
     """Play a controller, with feedback if there is an objective.
@@ -355,16 +401,16 @@ def _play(
         if isinstance(task, Grip) and now < task.ready_time:
             before_load[0] = plant.angles
 
-    if objective:
+    if objective and not execution.no_feedback:
         end = execution.duration + TICK
         run = run_live(
-            plant, objective, job.settings, end, note, execution.judge, execution, targets
+            plant, objective, job.settings, end, note, execution.judge, execution, targets, observer
         )
         fault, seconds, sent = run.fault, run.seconds, run.controller.sent
     else:
         if targets is not None:
             execution.lead_in(controller.start, controller.start_rates, targets)
-        fault, seconds = run_blind(plant, execution, job.settings, note), []
+        fault, seconds = run_blind(plant, execution, job.settings, note, observer), []
         sent = execution.command
     assert plant.verdict is not None
     assert plant.task is not None

@@ -12,7 +12,6 @@ from swinglab.tail.control.observer import reconciled
 from swinglab.tail.control.sensing import TIP_NOISE, felt_tensions, spliced
 from swinglab.tail.control.smoothing import WINDOWS, is_outlier, measured_path
 from swinglab.tail.control.tendons.replica import Record, Replica, fit_replica
-from swinglab.tail.model.drive import Drive
 from swinglab.tail.model.scene import Scene
 from swinglab.tail.planning.catalogue import Scale
 from swinglab.tail.planning.grips import MISPLACEMENT, Grip
@@ -93,7 +92,7 @@ class TendonJudge(Judge):
             return Finding(subject, problems=(*gaps, self._pull))
         during, seen = ((each >= 0) & (each <= task.duration) for each in (times, tip_times))
         record = Record(
-            self._drive, times[during], np.array(self._angles)[during], tip_times[seen], tips[seen]
+            self._played, times[during], np.array(self._angles)[during], tip_times[seen], tips[seen]
         )
         replica, sure = self._best_replica(record)
         if any(each.excess > 0 for each in sure):
@@ -128,12 +127,12 @@ class TendonJudge(Judge):
         return (1 - self.tuning.final_share) * task.duration * isinstance(task, Pose), task.duration
 
     @property
-    def _drive(self) -> Drive:
-        """What the servos did, after their delay."""
+    def _played(self) -> Trajectory:
+        """The targets from time 0 on, as the servos had them after their delay."""
         sent = self.sent.shifted(self._tail.servo_delay)
         if sent.end <= 0:
-            return Drive.following(Trajectory.holding(sent.positions[-1]))
-        return Drive.following(sent.entered(0.0, sent.sample(0.0), sent.sample(0.0, 1)))
+            return Trajectory.holding(sent.positions[-1])
+        return sent.entered(0.0, sent.sample(0.0), sent.sample(0.0, 1))
 
     @property
     def _pull(self) -> str:
@@ -167,7 +166,12 @@ class TendonJudge(Judge):
         replica = fit_replica(self._expected, scene, task.duration, shift, record)
         if not isinstance(task, Grip):
             return replica, ()
-        bare = fit_replica(self._expected, Scene(scene.obstacles[1:]), task.duration, shift, record)
+        # On a real rig the load may never have come.
+        unloaded, bare = (
+            fit_replica(self._expected, each, task.duration, shift, record)
+            for each in (scene.frozen, Scene(scene.obstacles[1:]))
+        )
+        replica = min(replica, unloaded, key=lambda each: each.cost)
         ratio, least = math.sqrt(bare.cost / replica.cost), self.tuning.resistance
         return replica, (Criterion("resistance", ratio, least, -least, "times"),)
 

@@ -5,7 +5,7 @@ differs from its parameters, and the place of what stands around it. Each is in 
 standard deviation, and they are found by Gauss-Newton steps.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from swinglab.tail.model.scene import Scene
 from swinglab.tail.planning.least_squares import linearised, squares, trial_steps
 from swinglab.tail.simulation.motion import Motion
 from swinglab.tail.simulation.rollout import Rollouts, Variation
+from swinglab.trajectory import Trajectory
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,12 @@ class ReplicaTuning:
     Args:
         factors: The standard deviation of the logarithm of each of these factors of `Variation`.
         tendon_friction: That of the guides' friction.
+        cable_sigma: That of a cable's length, in tail lengths.
         tip_sigma: The model's error in the tip's place, in tail lengths.
         motor_sigma: Its error in a winch's or a motor's angle (rad).
         timing_sigma: The error of the commands' timing, which adds to both with the speed (s).
         independent: How many independent errors of the model a motion has for each sensor.
+        least_misfit: The least factor on the errors' variance, for a fit that is better than they say.
         period: The time between the samples of a fitted motion (s).
         difference_step: The finite-difference step, which is long since friction and contacts jump.
         longest_step: The longest Gauss-Newton step.
@@ -46,10 +49,12 @@ class ReplicaTuning:
         ("friction", 0.2),
     )
     tendon_friction: float = 0.1
+    cable_sigma: float = 0.0015
     tip_sigma: float = 0.004
     motor_sigma: float = 0.015
     timing_sigma: float = 0.02
     independent: int = 12
+    least_misfit: float = 0.15
     period: float = 0.02
     difference_step: float = 0.2
     longest_step: float = 2.5
@@ -64,7 +69,7 @@ TUNING = ReplicaTuning()
 class Record(NamedTuple):
     """What was sent from time 0 on, and what was sensed: the driven columns, and the tip."""
 
-    drive: Drive
+    sent: Trajectory
     times: Array
     measured: Array
     tip_times: Array
@@ -99,7 +104,8 @@ def fit_replica(
     """
     tail, (names, sigmas) = expected.tail, zip(*TUNING.factors, strict=True)
     sides = tail.axes + 1
-    count = len(names) + 1 + sides * bool(scene.obstacles)
+    edges = np.cumsum([len(names), 1, tail.tendons.count])
+    count = edges[-1] + sides * bool(scene.obstacles)
     _, paces = _at(record.times, expected.times, readings(expected.batch))
     _, speeds = _at(record.tip_times, expected.times, expected.batch.places[:, -1])
     motor_sigmas = TUNING.motor_sigma + TUNING.timing_sigma * abs(paces)
@@ -107,7 +113,10 @@ def fit_replica(
     tip_sigmas += TUNING.tip_sigma * tail.length
 
     def simulated(unknowns: Array) -> Motion:
-        factors, (rubbing,), moves = np.split(unknowns, [len(names), len(names) + 1])
+        factors, (rubbing,), cables, moves = np.split(unknowns, edges)
+        zeros = TUNING.cable_sigma * tail.length / tail.tendons.spool_radius * cables
+        sent, shifts = record.sent, np.pad(zeros, ((tail.dof, 0), (0, 0)))
+        targets, rates = sent.positions[..., None] + shifts, sent.velocities[..., None] + 0 * shifts
         variation = Variation(
             **dict(zip(names, np.exp(np.array(sigmas)[:, None] * factors), strict=True)),
             tendon_friction=np.maximum(TUNING.tendon_friction * rubbing, -tail.tendons.friction),
@@ -118,7 +127,10 @@ def fit_replica(
             tail, *start, scene=scene, count=len(rubbing), variation=variation, workers=1
         )
         stride = max(1, round(TUNING.period / rollouts.step))
-        return rollouts.advance(record.drive, max(1, round(end / rollouts.step)), stride)
+        steps = max(1, round(end / rollouts.step))
+        batch = rollouts.advance(Drive(sent.times, targets, rates), steps, stride)
+        assert batch.winches is not None
+        return replace(batch, winches=batch.winches - zeros)
 
     def tip_errors(batch: Motion) -> Array:
         tips = _at(record.tip_times, batch.times, batch.places[:, -1])[0]
@@ -142,10 +154,12 @@ def fit_replica(
             best = tried[:, [costs.argmin()]]
             if not costs[0] - costs.min() > TUNING.least_gain:
                 break
-        # A fit that is worse than its errors allow leaves more doubt.
-        misfit = max(1.0, costs.min() / (TUNING.independent * (len(tail.driven) + sides)))
-        values, vectors = np.linalg.eigh(linear.jacobian.T @ linear.jacobian)
+        # The doubt grows with what the fit leaves unexplained.
+        errors = TUNING.independent * (len(tail.driven) + sides)
+        misfit = max(TUNING.least_misfit, (costs.min() - squares(best)[0]) / errors)
+        sensed = linear.jacobian[:-count]
+        values, vectors = np.linalg.eigh(sensed.T @ sensed / misfit + np.eye(count))
         draws = np.random.default_rng(0).standard_normal((count, TUNING.batch))
         draws[:, 0] = 0
-        batch = simulated(best + vectors / np.sqrt(np.maximum(values / misfit, 1.0)) @ draws)
+        batch = simulated(best + vectors / np.sqrt(values) @ draws)
     return Replica(batch, float(costs.min()), tip_errors(batch)[..., 0])

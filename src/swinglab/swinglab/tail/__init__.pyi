@@ -2,6 +2,7 @@ from .model.drive import Drive as Drive
 from .model.equations import accelerations as accelerations
 from .model.scene import Box as Box, Branch as Branch, Floor as Floor, Scene as Scene
 from .model.tail import Tail as Tail
+from .model.tendons import Tendons as Tendons
 from .pictures.plots import (
     film_motion as film_motion,
     plot_comparison as plot_comparison,

@@ -32,7 +32,8 @@ class FollowerTuning:
         weight_doubt: The standard deviation of the two factors.
         torque_doubt: That of a joint's offset without its friction, over its torque limit.
         most_torque: The largest correction, as a share of a motor's torque limit.
-        blocked: For how long a correction may be at that limit (s).
+        most_offset: How far any point of the tail may be from its plan, in tail lengths.
+        blocked: For how long either limit may be passed (s).
         blend: The time in which the targets take on a new correction (s).
         horizon: For how long a command follows the plan if no other comes (s).
         braking_time: How long it then takes to stop (s).
@@ -43,6 +44,7 @@ class FollowerTuning:
     weight_doubt: float = 0.2
     torque_doubt: float = 0.015
     most_torque: float = 0.5
+    most_offset: float = 0.035
     blocked: float = 0.7
     blend: float = 0.05
     horizon: float = 2.5
@@ -61,7 +63,7 @@ class Follower(Commander):
         self._model, self._planned, self._time = objective.model, objective.targets, time
         self._learned, self._free_at = np.zeros(tail.dof + 2), time
         self._error = self._correction = np.zeros(tail.dof)
-        self._covered = np.inf
+        self._covered, self._sign = np.inf, ""
         joints, links, tuning = tail.joints, tail.links, self.tuning
         reach = np.cumsum(links.length)
         inertia = links.mass @ (reach - links.length / 2) ** 2 + objective.load * reach[-1] ** 2 / 2
@@ -104,19 +106,24 @@ class Follower(Commander):
             learned = self._learned + self._gain * min(span, 2 * PERIOD) * change
             self._learned = np.clip(learned, -self._bounds, self._bounds)
             self._correction = shape @ self._learned
-        if (abs(self._correction) < self._most).all():
+        points = self._tail.places([angles, angles + self._error], axis=1)
+        offset = np.linalg.norm(points[1] - points[0], axis=1).max()
+        strain = abs(self._correction) / self._most
+        if offset > self.tuning.most_offset * self._tail.length:
+            self._sign = f"the tail is {offset:.2g} m from its plan"
+        elif strain.max() >= 1:
+            self._sign = (
+                f"{self._tail.joint_names[strain.argmax()]} needs far more torque than planned"
+            )
+        else:
             self._free_at = self._time
 
     def replan(self, start: float) -> Replan | None:
         """Raises a SwinglabError if the tail must be held."""
         planned, tuning = self._planned, self.tuning
         if self._time - self._free_at > tuning.blocked:
-            joint = int((abs(self._correction) / self._most).argmax())
-            raise StrayedError(
-                f"{self._tail.joint_names[joint]} has needed {tuning.most_torque:.0%} more of its "
-                "torque than planned, so something holds the tail back or weighs it down",
-                float(abs(self._error).max()),
-            )
+            cause = f"{self._sign}, so something holds it back or weighs it down"
+            raise StrayedError(cause, float(abs(self._error).max()))
         if start > self._covered:
             raise UnavailableError(f"feedback fell over {tuning.horizon:g} s behind")
         if start > planned.end:

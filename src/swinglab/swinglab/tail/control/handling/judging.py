@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from bisect import bisect
 from dataclasses import replace
 
 import numpy as np
@@ -75,6 +76,7 @@ class CarryJudge(ReleaseJudge):
         super().__init__(task, expected, command.positions[-1])
         self._scales, self._sent = Scales(task, expected, command), command
         self._shares: list[float] = []
+        self._doubts: list[float] = []
         self._weights: list[float] = []
         self._problem, self._lifted = "", False
 
@@ -82,26 +84,29 @@ class CarryJudge(ReleaseJudge):
         self._sent = sent
 
     def observe(self, time: float, angles: Array) -> None:
-        super().observe(time, angles)
+        if not self._problem:
+            super().observe(time, angles)
         if len(self._shares) == len(self._times):
             return
         acted = time - self._tail.servo_delay
         self._shares.append(self._scales.share(acted, angles, self._sent.sample(acted)))
-        first = int(np.searchsorted(self._times[-200:], time - _WEIGHING * self._task.duration))
-        self._weights.append(statistics.median(self._shares[-200:][first:]))
-        if self._scales.doubt_at(time) < _VAGUE and not self._problem:
+        self._doubts.append(self._scales.doubt_at(time))
+        recent = slice(bisect(self._times, time - _WEIGHING * self._task.duration), None)
+        self._weights.append(statistics.median(self._shares[recent]))
+        if max(self._doubts[recent]) < _VAGUE:
             self._problem = self._check(time, self._weights[-1] >= _BORNE)
 
     def _check(self, time: float, is_borne: bool) -> str:
         _, _, carrying, setting, _ = self._task.phases
         settled = setting.end - 0.05 * (setting.end - setting.start)
-        if carrying.start <= time <= carrying.end and not is_borne:
+        is_aloft = carrying.start <= time and setting.shares(np.array(time)) <= 0.15
+        if is_aloft and not is_borne:
             return (
                 f"the object was dropped: its weight was gone at {time:.1f} s"
                 if self._lifted
                 else "nothing was lifted: the joints feel no object"
             )
-        self._lifted |= carrying.start <= time <= carrying.end
+        self._lifted |= bool(is_aloft)
         if settled <= time <= setting.end and is_borne:
             return "nothing took the object's weight at its destination, so the tail has not let go"
         return ""
@@ -111,6 +116,21 @@ class CarryJudge(ReleaseJudge):
         return bool(self._problem)
 
     @property
+    def _can_tell(self) -> bool:
+        """Whether the joints would feel the object where it is lifted and where it is set down."""
+        _, _, carrying, setting, _ = self._task.phases
+        moments = carrying.start, setting.start, setting.end
+        return max(map(self._scales.doubt_at, moments)) < _VAGUE
+
+    @property
+    def _is_borne(self) -> bool:
+        """By the last weight that was not in doubt or, without one, by the plan."""
+        latest = zip(reversed(self._weights), reversed(self._doubts), strict=True)
+        planned = self._task.borne(np.array(self._times[-1]))
+        weights = (weight for weight, doubt in latest if doubt < _VAGUE and self._can_tell)
+        return bool(next(weights, planned) >= _BORNE)
+
+    @property
     def whereabouts(self) -> str:
         if (
             not self._weights
@@ -118,7 +138,7 @@ class CarryJudge(ReleaseJudge):
         ):
             return ""
         at = self._scales.handles(self._angles[-1][None])[0]
-        if self._weights[-1] < _BORNE or self._scales.doubt >= _VAGUE:
+        if not (self._can_tell and self._is_borne):
             return f"the hook was at ({at.real:.3f}, {at.imag:.3f})"
         return f"the tail holds the object at ({at.real:.3f}, {at.imag:.3f})"
 
@@ -128,7 +148,7 @@ class CarryJudge(ReleaseJudge):
         task, (_, lifting, carrying, setting, _) = self._task, self._task.phases
         if not self._times or self._times[-1] < lifting.start:
             return task.target
-        is_borne = self._weights[-1] >= _BORNE
+        is_borne = self._is_borne
         if self._times[-1] < carrying.start and not is_borne:
             return task.target
         if self._problem and not is_borne:
@@ -141,7 +161,7 @@ class CarryJudge(ReleaseJudge):
     def _handed_over(self) -> int:
         """The last sample at which the hook bore the object, or should have."""
         times, (_, _, carrying, setting, _) = np.array(self._times), self._task.phases
-        if self._scales.doubt >= _VAGUE:
+        if not self._can_tell:
             return int(abs(times - (setting.start + setting.end) / 2).argmin())
         borne = (times <= carrying.end) | (np.array(self._weights) >= _BORNE) & (
             times <= setting.end
@@ -158,13 +178,16 @@ class CarryJudge(ReleaseJudge):
         place = np.append(self.whereabouts_of_object or (), 0.0)
         # From then on it stands on its box, whatever the hook's height was.
         pushed, parting = self._parting(np.array([place[0], *task.goal[1:]]), setting.end)
-        weight = np.array(self._weights)[(times >= carrying.start) & (times <= carrying.end)]
+        aloft = (times >= carrying.start) & (times <= carrying.end)
+        weight = np.average(
+            np.array(self._shares)[aloft], weights=np.array(self._doubts)[aloft] ** -2
+        )
         miss = math.dist(place, task.goal) + pushed
         criteria = [Criterion("miss", miss, task.tolerance, task.tolerance, "m"), *parting]
-        if max(self._scales.doubt, self._scales.doubt_at(setting.end)) >= _VAGUE:
+        if not self._can_tell:
             vague = "it is unconfirmed, since the object is too light for these joints to feel"
             return Finding(subject, tuple(criteria), problems=(vague,))
-        mass, least = np.median(weight) * task.object_mass, _BORNE * task.object_mass
+        mass, least = weight * task.object_mass, _BORNE * task.object_mass
         criteria.append(Criterion("felt_mass", mass, least, -least, "kg"))
         unconfirmed = "where in the hook the handle lay, and that it stayed where it was put"
         return Finding(subject, tuple(criteria), unconfirmed=unconfirmed)

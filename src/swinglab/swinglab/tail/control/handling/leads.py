@@ -61,6 +61,11 @@ def taken_over(
 
 def kept_lead(expected: Motion, time: float, lead: Array) -> Array:
     """The part of a lead that bears the load. What is far more than planned pushes on something."""
-    planned = planned_leads(expected, np.array([time]))[0]
-    slack = MOST_ERROR * abs(planned) + _SMALL_LEAD + expected.tail.joints.backlash
+    tail, planned = expected.tail, planned_leads(expected, np.array([time]))[0]
+    slack = MOST_ERROR * abs(planned) + _SMALL_LEAD + tail.joints.backlash
+    assert expected.obstacles is not None
+    if (thing := expected.scene.obstacles[0]).falls(tail):  # It may bear that, planned or not.
+        k = expected.since(time).start
+        levers = abs(expected.obstacles[k, 0, 0] - tail.places(expected.angles[k])[:-1, 0])
+        slack += thing.mass * tail.gravity * np.repeat(levers, tail.axes) / tail.joints.kp
     return np.clip(lead, planned - slack, planned + slack)

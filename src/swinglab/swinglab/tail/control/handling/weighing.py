@@ -15,13 +15,14 @@ _FIRST_DOUBT, _LEFT_DOUBT = 0.3, 0.06
 and once it has been measured."""
 _TORQUE_NOISE, _FRICTION_DOUBT = 0.012, 0.25
 """What else is unknown of a joint's torque: shares of its limit, and of its friction."""
+_DELAY_DOUBT = 0.01
+"""The standard deviation of the servos' delay (s)."""
 
 
 class Scales:
     """Compares a carry with its simulation, `expected`, in which the servos had `targets`.
 
-    They are tared just before the object is lifted. `doubt` is the standard deviation of a `share`
-    while it is carried.
+    They are tared just before the object is lifted.
     """
 
     def __init__(self, task: Carry, expected: Motion, targets: Trajectory) -> None:
@@ -41,6 +42,9 @@ class Scales:
         self._torques = own + self._borne[:, None] * full
         friction = joints.dry + joints.load * abs(own + full)
         self._noise = _TORQUE_NOISE * joints.torque + _FRICTION_DOUBT * friction
+        # In quick motion the delay, the damping and the inertia are not known well enough.
+        self._noise += _FIRST_DOUBT * abs(motion.torques - self._torques)
+        self._noise += _DELAY_DOUBT * joints.kp * abs(motion.rates)
         self._tare = np.array([0.0, _FIRST_DOUBT**-2])
         # The handle may lie elsewhere in the hook, and then other links bear it.
         shift = task.object_mass * tail.gravity * task.radius / 2
@@ -52,7 +56,6 @@ class Scales:
         weights = np.linalg.solve(covariance, full[..., None])[..., 0]
         precision = (weights * full).sum(axis=1)
         self._weights, self._doubts = weights / precision[:, None], precision**-0.5
-        self.doubt = float(self._doubts[first])
 
     def handles(self, poses: Array) -> Array:
         """Where the handle is in each pose, as x + iy, if it lies in the hook as planned (m)."""
@@ -72,5 +75,5 @@ class Scales:
         return float(self._borne[k] * (1 + heavier) + unexplained)
 
     def doubt_at(self, time: float) -> float:
-        """The doubt of a share. It is large where the load has no lever, as beneath the base."""
+        """A share's standard deviation. It is large in quick motion, and where the load has no lever."""
         return float(self._doubts[self._motion.since(time).start])

@@ -25,6 +25,10 @@ class NoWayError(InfeasibleError):
     """One attempt at a plan has failed. Another may not."""
 
 
+class TooWeakError(NoWayError):
+    """The poses that were found take more torque than there is."""
+
+
 class _Spot(NamedTuple):
     """The poses with the hook loose around the handle, just touching it, and lifting it."""
 
@@ -53,13 +57,6 @@ def way_out(
     )
 
 
-def _one_of(poses: Array, random: np.random.Generator, name: str) -> Array:
-    """Most often the first, which is the best."""
-    if not len(poses):
-        raise NoWayError(f"no pose was found in which the tail hooks {name} and touches nothing")
-    return np.asarray(poses[min(random.geometric(0.7), len(poses)) - 1])
-
-
 def _spot(laden: Laden, shape: Hook, task: Carry, loose: Array) -> _Spot:
     (centre,), (tilt,) = shape.placed(laden.tail.places(loose[None], axis=1))
     poses = [loose]
@@ -69,14 +66,22 @@ def _spot(laden: Laden, shape: Hook, task: Carry, loose: Array) -> _Spot:
     return _Spot(*poses)
 
 
-def _require_strength(laden: Laden, pose: Array, name: str) -> None:
-    needed = abs(joint_torques(laden.tail, pose[None], laden.load(pose[None])))[0]
-    joint = int((needed / (most := laden.tail.joints.torque)).argmax())
-    if needed[joint] > most[joint]:
-        raise NoWayError(
-            f"the motors are too weak: holding the object at {name} takes {needed[joint]:.3g} N m "
-            f"at joint {joint + 1}, whose limit is {most[joint]:g} N m"
+def _bearable(laden: Laden, poses: Array, name: str) -> Array:
+    """Those of some poses in which the motors can hold the object."""
+    if not len(poses):
+        raise NoWayError(f"no pose was found in which the tail hooks {name} and touches nothing")
+    needed, most = (
+        abs(joint_torques(laden.tail, poses, laden.load(poses))),
+        laden.tail.joints.torque,
+    )
+    efforts = (needed / most).max(axis=1)
+    if efforts.min() > 1:
+        joint = int(((least := needed[efforts.argmin()]) / most).argmax())
+        raise TooWeakError(
+            f"the motors are too weak: holding {name} takes {least[joint]:.3g} N m at joint "
+            f"{joint + 1}, whose limit is {most[joint]:g} N m"
         )
+    return np.asarray(poses[efforts <= 1])
 
 
 def carry_targets(
@@ -91,20 +96,24 @@ def carry_targets(
     before, after = (Space(tail, (each, *problem.obstacles)) for each in (thing, set_down))
     shape = Hook.bearing_now(tail, start, task) if task.in_hand else Hook.around(tail, task, side)
     laden = Laden(tail, problem.obstacles, shape, thing)
-    approach, pick = np.array([start, start]), _Spot(start, start, start)
+    pick = _Spot(start, start, start)
     if not task.in_hand:
         goals = best_poses(before, shape.aim(tail, thing.centre), start, random, shape)
-        lead = unwinding(before, thing, _one_of(goals, random, "the object"))
-        approach = route_to(before, lead, start[None], random, "to wrap the object")[::-1]
-        pick = _spot(laden, shape, task, approach[-1])
-        _require_strength(laden, pick.touching, "its place")
+        goals = _bearable(laden, goals, "the object")
+        best_mostly = min(random.geometric(0.7), len(goals)) - 1
+        pick = _spot(laden, shape, task, goals[best_mostly])
     tilt = shape.placed(tail.places(pick.loose[None], axis=1))[1][0]
     goals = best_poses(after, shape.aim(tail, set_down.centre, tilt), pick.loose, random, shape)
-    spots = [_spot(laden, shape, task, goal) for goal in goals]
+    spots = [
+        _spot(laden, shape, task, goal) for goal in _bearable(laden, goals, "it at its destination")
+    ]
     goals = np.array([spot.lifted for spot in spots])
     across = route_to(laden, pick.lifted, goals, random, "to bring it to its destination")
     put = spots[int(abs(goals - across[-1]).max(axis=1).argmin())]
-    _require_strength(laden, put.touching, "its destination")
+    approach = np.array([start, start])
+    if not task.in_hand:
+        lead = unwinding(before, thing, pick.loose)
+        approach = route_to(before, lead, start[None], random, "to wrap the object")[::-1]
     leave = way_out(after, set_down, task.clearance, put.loose, random)
 
     def along(space: Space, route: Array, shares: Array) -> Array:

@@ -13,6 +13,7 @@ from swinglab.tail.planning.guesses import Guess, guess
 from swinglab.tail.planning.handling.carrying import (
     CAUTION,
     NoWayError,
+    TooWeakError,
     carry_targets,
     route_to,
     way_out,
@@ -79,7 +80,7 @@ def handled(problem: Problem, random: np.random.Generator) -> Batches:
         if (passes := passes + scores.passed[0]) > _SECOND_TRIES:
             return
     if len(failures) == PLANS:
-        raise next((each for each in failures if "weak" in str(each)), failures[0])
+        raise next((each for each in failures if isinstance(each, TooWeakError)), failures[0])
 
 
 def _release_targets(

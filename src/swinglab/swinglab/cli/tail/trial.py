@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from swinglab.cli.console import progress, report
+from swinglab.cli.console import note, progress, report
 from swinglab.cli.options import Config, ErrorScale, Impossible, Json, Scheduler, Seed
 from swinglab.cli.tail.options import Targets, search_settings, simulator_settings
 from swinglab.errors import InputError
@@ -47,6 +47,8 @@ def trial(
     as_json: Json = False,
 ) -> None:
     """Do random tasks on tails, and with sensors, that the controller does not know."""
+    from swinglab.tail.control.objectives import beyond_feedback
+    from swinglab.tail.planning.catalogue import task_class
     from swinglab.tail.studies import trial as study  # which is slow to load
     from swinglab.tail.studies.wear import WEAR
 
@@ -54,6 +56,10 @@ def trial(
         raise InputError("--sized is only for a strike with --worn")
     settings, world = search_settings(config, None), simulator_settings(config, None)
     world = replace(world, plant=plant) if plant else world
+    if task != "track" and (reason := beyond_feedback(settings.tail, task_class(task)())):
+        if control == "live":
+            note(f"This is played in open loop, since {reason}.")
+        control = "open"
     outcomes = []
     with progress(f"trying to {task}") as update:
         for outcome in study.run_trial(
@@ -118,7 +124,7 @@ def trial(
         fields |= {"near": near} | {name: count / targets for name, count in within.items()}
         blind_too = f", and {within['within_open_loop']} in open loop" if control == "live" else ""
         lines.insert(1, f"{within['within']} stayed within {100 * near:.2g} cm{blind_too}.")
-    if control == "live" and (task != "release" if tendons else worn and task != "track"):
+    if control == "live" and (worn or tendons) and task != "track":
         blind = sum(each.passed_open_loop for each in outcomes)
         fields["passed_open_loop"] = blind / targets
         lines.insert(1, f"In open loop, after the same searches, {blind} of {targets} passed.")

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from swinglab.arrays import Array
-from swinglab.tail.control.sensing import TIP_NOISE, tip_jacobian
+from swinglab.tail.control.sensing import TIP_NOISE, is_within_reach, tip_jacobian
 from swinglab.tail.model.drive import Drive
 from swinglab.tail.model.scene import Scene, link_gaps
 from swinglab.tail.model.tail import Tail
@@ -97,6 +97,7 @@ class FilterTuning:
         lateness_noise: The error that a late sighting gains, as a share of the tip's way since.
         sighting_sigmas: How far from its prediction a sighting is an outlier.
         persistence: How many outliers in a row must agree, to be believed.
+        furthest_sighting: How far from its prediction one is never believed, in tail lengths.
     """
 
     rate_sigma: float = 0.3
@@ -129,6 +130,7 @@ class FilterTuning:
     lateness_noise: float = 0.05
     sighting_sigmas: float = 6.0
     persistence: int = 3
+    furthest_sighting: float = 0.15
 
 
 TENDON_TUNING = FilterTuning(
@@ -147,7 +149,7 @@ _DELAY = Learned._fields.index("delay")
 _DIFFERENCE_STEP = 1e-6
 _FRICTION_STEP = 0.01
 """The finite-difference step in dry friction, the least of which stops a reversing joint."""
-_LEAST_RUBBING = 0.002
+LEAST_RUBBING = 0.002
 """The least friction of the guides that is learned. The kernel has other inertias without any."""
 _KNOT_SPACING = 0.011
 _NEAR_BOUND = 0.005
@@ -194,7 +196,7 @@ class Estimator:
         stated = (joints.dry / self._sizes).min()  # With less, there is no slope to follow.
         self._lowest = tuning.lowest._replace(
             friction=max(tuning.lowest.friction, -stated),
-            tendon_friction=_LEAST_RUBBING - tendons.friction,
+            tendon_friction=LEAST_RUBBING - tendons.friction,
         )
         self._highest = tuning.highest._replace(delay=tuning.highest.delay + tail.servo_delay)
         self._steps = np.full(len(self._x), _DIFFERENCE_STEP)
@@ -278,7 +280,7 @@ class Estimator:
 
     def sight(self, time: float, place: Array) -> None:
         """Hear where the tip was seen. It is taken in with the first measurement that is later."""
-        if self._tail.tendons.count and np.isfinite(place).all():
+        if self._tail.tendons.count and is_within_reach(self._tail, place):
             self._sightings.append((time, place))
 
     def update(
@@ -401,11 +403,12 @@ class Estimator:
         if excess > 1:
             # The tip cannot jump, so an outlier is believed only if the next ones agree with it.
             agree = [
-                math.dist(each, innovation) < np.linalg.norm(innovation) / 2
+                math.dist(each, innovation) < tuning.sighting_sigmas * noise
                 for each in self._doubted
             ]
             self._doubted = [*self._doubted[-tuning.persistence + 2 :], innovation]
-            if sum(agree) < tuning.persistence - 1:
+            is_far = np.linalg.norm(innovation) > tuning.furthest_sighting * tail.length
+            if is_far or sum(agree) < tuning.persistence - 1:
                 return
             self._covariance[2 * n : 3 * n, 2 * n : 3 * n] += tuning.bias_drift**2 * np.eye(n)
             variances = variances * math.sqrt(excess)

@@ -7,6 +7,7 @@ from swinglab.errors import InfeasibleError, SwinglabError
 from swinglab.tail.control.handling.judging import CarryJudge, ReleaseJudge
 from swinglab.tail.control.handling.leads import kept_lead, taken_over
 from swinglab.tail.control.judging import Judge
+from swinglab.tail.control.objectives import beyond_feedback
 from swinglab.tail.control.sensing import readings
 from swinglab.tail.control.tendons.judging import TendonJudge
 from swinglab.tail.model.drive import Drive
@@ -34,10 +35,10 @@ _FADE = 0.5
 """The time in which a command that began at other targets returns to its own (s)."""
 _WINCH_PACE = 5.0
 """How many times as fast as a joint a winch is led in, since it turns several joints."""
-_MORE_PULL, _SPARE_PULL, _MOST_PULL = 2.0, 0.1, 0.75
+_MORE_PULL, _SPARE_PULL, _MOST_PULL = 1.5, 0.1, 0.65
 """The tension that is no error: a factor on the highest that was planned, a share of the limit on
 top of that, and the share of the limit up to which both hold."""
-_WINCH_DELAY = 0.1
+_WINCH_DELAY = 0.05
 """How late a winch may follow its targets, without that being taken for tension (s)."""
 
 
@@ -49,8 +50,8 @@ class StrayedError(SwinglabError):
         self.error = error
 
     @classmethod
-    def at(cls, time: float, error: float, limit: float) -> "StrayedError":
-        where = f"at {time:.2f} s a joint was {error:.2f} rad from the simulated motion"
+    def at(cls, time: float, error: float, limit: float, what: str = "joint") -> "StrayedError":
+        where = f"at {time:.2f} s a {what} was {error:.2f} rad from the simulated motion"
         return cls(f"{where}, past the tracking_limit of {limit:g} rad", error)
 
 
@@ -70,7 +71,7 @@ class Execution:
         _require_same_tail(controller.tail, parameters.tail)
         drive, task = controller.drive, controller.task
         self.grips, self.scene = isinstance(task, Grip), controller.scene
-        if tendons := controller.tail.tendons.count:
+        if controller.tail.tendons.count:
             require_targets(
                 parameters, "a tail with tendons", "since its winches pull by their lag"
             )
@@ -87,12 +88,13 @@ class Execution:
             self.no_feedback = "it needs send: targets"
         elif drive.rates is None:
             self.no_feedback = "an on-off controller has no servo targets to correct"
-        elif tendons and isinstance(task, Handling):
-            self.no_feedback = f"no sensor shows where the links touch in a {task.kind} by tendons"
+        else:
+            self.no_feedback = beyond_feedback(controller.tail, task)
         end = task.duration
         if drive.rates is not None:
             end = max(end, drive.times[-1] + _SETTLE)
         self._expected = play(controller, end).require_stable()
+        self._relief = np.full(controller.tail.inputs, np.inf)
         self._readings = readings(self._expected)
         self.command = _command(drive, self._expected, parameters.send)
         self.judge = _judge(task, self._expected, self.command)
@@ -161,10 +163,10 @@ class Execution:
     def keeping_grip(self, time: float, angles: Array, targets: Array) -> Trajectory | None:
         """The command that stops a carry or a release in these angles, or None for another task.
 
-        A tail with tendons has one in any task.
+        A tail with tendons has one in any task. A winch that was found to strain eases off.
         """
         if self._parameters.tail.tendons.count:
-            return hold(self._parameters, angles, targets=targets)
+            return hold(self._parameters, angles, targets=np.minimum(targets, self._relief))
         if not isinstance(self._task, Handling):
             return None
         held = angles + kept_lead(self._expected, time, targets - angles)
@@ -202,10 +204,12 @@ class Execution:
         per_newton, most = tendons.spool_radius / tendons.servo_stiffness, tendons.tension_limits
         planned = (self._expected.tensions / most).max()
         allowed = max(min(_MORE_PULL * planned + _SPARE_PULL, _MOST_PULL), planned)
-        errors = abs(lags - np.clip(lags, 0, allowed * per_newton * np.array(most))).min(axis=0)
+        longest = allowed * per_newton * np.array(most)
+        errors = abs(lags - np.clip(lags, 0, longest)).min(axis=0)
         winch, error = errors.argmax(), float(errors.max())
         if error <= limits.tracking_limit or self.under_load(time):
             return error
+        self._relief[tail.dof :] = measured[-tendons.count :] + longest
         name, lag = limits.input_names[tail.dof + winch], lags[0, winch]
         if lag < 0:
             raise StrayedError(f"at {time:.2f} s {name} was {-lag:.2f} rad past its target", error)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from swinglab.arrays import Array
-from swinglab.errors import InputError
+from swinglab.errors import InfeasibleError, InputError
 from swinglab.tail.control.hedging import hedged
 from swinglab.tail.control.moving_target import MovingTarget
 from swinglab.tail.control.plans import TargetPlan, TorquePlan
@@ -19,7 +19,7 @@ from swinglab.tail.planning.controller import Controller
 from swinglab.tail.planning.grips import Grip, Suspend, Wrap
 from swinglab.tail.planning.handling.tasks import Carry, Handling
 from swinglab.tail.planning.least_squares import crossing, nearness, residuals
-from swinglab.tail.planning.tasks import Pose, Reach, Strike, obstacle_gaps
+from swinglab.tail.planning.tasks import Custom, Pose, Reach, Strike, Task, obstacle_gaps
 from swinglab.tail.simulation.motion import Motion
 from swinglab.tail.simulation.playback import play
 from swinglab.tail.simulation.rollout import Rollouts
@@ -205,7 +205,18 @@ class Following(_Planned):
         self.load = self.task.object_mass if isinstance(self.task, Carry) else 0.0
 
 
+def beyond_feedback(tail: Tail, task: Task) -> str:
+    """Why feedback cannot help a tail with a task, if it cannot."""
+    if not tail.tendons.count or isinstance(task, Reach | Pose | Custom):
+        return ""
+    if isinstance(task, Strike):
+        return "a camera is too slow to correct a strike by tendons"
+    return f"no sensor shows where the links touch in a {task.kind} by tendons"
+
+
 def objective_of(controller: Controller) -> Objective:
+    if reason := beyond_feedback(controller.tail, controller.task):
+        raise InfeasibleError(f"there is no feedback, since {reason}")
     if isinstance(controller.task, Handling):
         return Following(controller)
     kinds = {

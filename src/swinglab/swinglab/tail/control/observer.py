@@ -16,6 +16,7 @@ from swinglab.tail.control.sensing import (
     TIP_NOISE,
     felt_tensions,
     in_all_columns,
+    is_within_reach,
     spliced,
     tip_jacobian,
 )
@@ -172,7 +173,11 @@ class Observer:
     def sight(self, time: float, place: Array) -> None:
         """Hear where the camera saw the tip. One from too long ago, or far ahead, is left out."""
         poses = self._poses
-        if poses and poses[0][0] <= time <= self._time + TUNING.memory and np.isfinite(place).all():
+        if (
+            poses
+            and poses[0][0] <= time <= self._time + TUNING.memory
+            and is_within_reach(self._tail, place)
+        ):
             tip = self._tail.places(min(poses, key=lambda each: abs(each[0] - time))[1])[-1]
             self._seen.append((time, tip, place - tip))
 

@@ -15,6 +15,8 @@ from swinglab.trajectory import SAME_MOMENT, Trajectory
 
 TIP_NOISE = 0.0025
 """The noise that a sighting of the tip is taken to have along each axis, in tail lengths."""
+_REACH = 1.1
+"""How far from the base the tip may be seen, in tail lengths."""
 _CLOSEST = 0.005
 """The least time between two points of a command (s)."""
 
@@ -84,6 +86,11 @@ def tip_jacobian(tail: Tail, angles: Array) -> tuple[Array, Array]:
     arms = np.cumsum((tail.links.length[:, None] * directions)[::-1], axis=0)[::-1]
     jacobian = np.cross(axes, arms[:, None]).reshape(tail.dof, 3).T
     return arms[0, : tail.axes + 1], jacobian[: tail.axes + 1]
+
+
+def is_within_reach(tail: Tail, place: Array) -> bool:
+    """Whether a sighting can be of this tail's tip. One in other units or with a NaN cannot."""
+    return bool(np.linalg.norm(place) <= _REACH * tail.length)
 
 
 def require_joint_sensors(tail: Tail, job: str) -> None:

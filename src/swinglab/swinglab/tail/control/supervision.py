@@ -79,7 +79,8 @@ class Supervisor:
         if error <= settings.tracking_limit or (execution and execution.under_load(time)):
             self._on_course_at = time
         elif time - self._on_course_at >= settings.tracking_delay:
-            raise StrayedError.at(time, error, settings.tracking_limit)
+            what = "motor" if settings.tail.tendons.count else "joint"
+            raise StrayedError.at(time, error, settings.tracking_limit, what)
         if not self._implausible:
             self._fitting_at = time
         elif time - self._fitting_at > _MISFIT:

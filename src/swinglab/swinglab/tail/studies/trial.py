@@ -16,7 +16,7 @@ from swinglab.parallel import map_jobs
 from swinglab.parameters import checked
 from swinglab.tail.control.execution import Execution, StrayedError
 from swinglab.tail.control.judging import Finding, TrackJudge
-from swinglab.tail.control.objectives import Objective, Tracking, objective_of
+from swinglab.tail.control.objectives import Objective, Tracking, beyond_feedback, objective_of
 from swinglab.tail.control.observer import Observer
 from swinglab.tail.control.plans import TorquePlan
 from swinglab.tail.control.sensing import TIP_NOISE, require_joint_sensors
@@ -345,10 +345,9 @@ def _perform(job: _Job, task: Task, true: Task, obstacles: tuple[Obstacle, ...])
             return _let_go(job, plant, cast(Grip, task), targets, objective is not None, observer)
         return run
 
-    if job.control == "open":
+    if job.control == "open" or beyond_feedback(tail, task):
         return played(controller, None)
-    # A release by tendons has no feedback, so it has no open loop to compare with.
-    compared = not job.releases if tail.tendons.count else job.worn
+    compared = job.worn or bool(tail.tendons.count)
     objective, swings = objective_of(controller), [controller] * compared
     if job.worn and isinstance(plan := objective.plan, TorquePlan):
         # Feedback begins a strike with a swing of its own, so open loop gets that one too.
@@ -401,7 +400,7 @@ def _play(
         if isinstance(task, Grip) and now < task.ready_time:
             before_load[0] = plant.angles
 
-    if objective and not execution.no_feedback:
+    if objective:
         end = execution.duration + TICK
         run = run_live(
             plant, objective, job.settings, end, note, execution.judge, execution, targets, observer

@@ -9,7 +9,7 @@ import numpy as np
 from swinglab.arrays import Array
 from swinglab.tail.control.judging import TUNING, Finding, Judge, subject_of
 from swinglab.tail.control.observer import reconciled
-from swinglab.tail.control.sensing import TIP_NOISE, felt_tensions, spliced
+from swinglab.tail.control.sensing import TIP_NOISE, felt_tensions, is_within_reach, spliced
 from swinglab.tail.control.smoothing import WINDOWS, is_outlier, measured_path
 from swinglab.tail.control.tendons.replica import Record, Replica, fit_replica
 from swinglab.tail.model.scene import Scene
@@ -28,6 +28,8 @@ class TendonJudgeTuning:
 
     Args:
         tip_misfit: How far its tip may be from the camera's, in tail lengths (RMS).
+        disagreement: How far it may be over most of a reach, before the camera is not believed.
+        agreeing_share: That share of the reach's sightings, which leaves room for a push.
         resistance: How many times worse a fit without the branch must be, in RMS.
         final_share: The share of a pose's time, at its end, in which the sensors are read.
         held_share: The error of the place of a thing that is held at the start, in its radii.
@@ -36,6 +38,8 @@ class TendonJudgeTuning:
     """
 
     tip_misfit: float = 0.02
+    disagreement: float = 0.05
+    agreeing_share: float = 0.8
     resistance: float = 1.5
     final_share: float = 0.1
     held_share: float = 0.1
@@ -57,7 +61,7 @@ class TendonJudge(Judge):
         self._sightings: dict[float, Array] = {}
 
     def sight(self, time: float, place: Array) -> None:
-        if np.isfinite(place).all():
+        if is_within_reach(self._tail, place):
             self._sightings[time] = place
 
     def note_targets(self, sent: Trajectory) -> None:
@@ -99,7 +103,7 @@ class TendonJudge(Judge):
             return Finding(subject, sure, problems=("nothing resists the grip",))
         if isinstance(task, Reach):
             noisy = (self._miss(task, tip_times, tips), *task.judge(replica.batch).criteria[1:])
-            return self._found(sure, noisy, {})
+            return replace(self._found(sure, noisy, {}), problems=tuple(self._distrust(replica)))
         late = record.tip_times >= min(self._watched[0], record.tip_times.max(initial=0.0))
         misfit = self._misfit(replica.tip_errors[late])
         if not misfit.excess <= 0:
@@ -181,6 +185,13 @@ class TendonJudge(Judge):
         offsets = measured_path(times, tips[:, :sides], at) - task.point[:sides, None]
         miss = np.linalg.norm(offsets, axis=1).max(axis=0)
         return Criterion("miss", miss, task.tolerance, task.tolerance, "m")
+
+    def _distrust(self, replica: Replica) -> Iterator[str]:
+        """Whether the camera has followed something else than the tail that the winches moved."""
+        distances = np.linalg.norm(replica.tip_errors, axis=1)
+        apart = np.quantile(distances, self.tuning.agreeing_share) if len(distances) else math.inf
+        if not apart <= self.tuning.disagreement * self._tail.length:
+            yield f"the camera and the winches disagree by {apart:.2g} m on where the tip was"
 
     def _misfit(self, errors: Array) -> Criterion:
         most = self.tuning.tip_misfit * self._tail.length

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from swinglab.arrays import Array
+from swinglab.tail.control.estimator import LEAST_RUBBING
 from swinglab.tail.control.sensing import readings
 from swinglab.tail.model.drive import Drive
 from swinglab.tail.model.scene import Scene
@@ -27,13 +28,15 @@ class ReplicaTuning:
     Args:
         factors: The standard deviation of the logarithm of each of these factors of `Variation`.
         tendon_friction: That of the guides' friction.
+        first_friction: By how much that friction is first taken to exceed the stated one.
         cable_sigma: That of a cable's length, in tail lengths.
         tip_sigma: The model's error in the tip's place, in tail lengths.
         motor_sigma: Its error in a winch's or a motor's angle (rad).
         timing_sigma: The error of the commands' timing, which adds to both with the speed (s).
         independent: How many independent errors of the model a motion has for each sensor.
-        least_misfit: The least factor on the errors' variance, for a fit that is better than they say.
-        period: The time between the samples of a fitted motion (s).
+        least_misfit: The least factor on those errors' variance, for a fit that is better.
+        period: The time between the samples of a motion that is being fitted (s).
+        judged_period: That of the motions which are judged, in which an impact must show (s).
         difference_step: The finite-difference step, which is long since friction and contacts jump.
         longest_step: The longest Gauss-Newton step.
         steps: How many are taken at most.
@@ -49,6 +52,7 @@ class ReplicaTuning:
         ("friction", 0.2),
     )
     tendon_friction: float = 0.1
+    first_friction: float = 0.05
     cable_sigma: float = 0.0015
     tip_sigma: float = 0.004
     motor_sigma: float = 0.015
@@ -56,9 +60,10 @@ class ReplicaTuning:
     independent: int = 12
     least_misfit: float = 0.15
     period: float = 0.02
+    judged_period: float = 0.004
     difference_step: float = 0.2
     longest_step: float = 2.5
-    steps: int = 5
+    steps: int = 6
     least_gain: float = 1.0
     batch: int = 16
 
@@ -112,21 +117,23 @@ def fit_replica(
     tip_sigmas = TUNING.timing_sigma * np.linalg.norm(speeds, axis=1, keepdims=True)
     tip_sigmas += TUNING.tip_sigma * tail.length
 
-    def simulated(unknowns: Array) -> Motion:
+    def simulated(unknowns: Array, period: float = TUNING.period) -> Motion:
         factors, (rubbing,), cables, moves = np.split(unknowns, edges)
         zeros = TUNING.cable_sigma * tail.length / tail.tendons.spool_radius * cables
         sent, shifts = record.sent, np.pad(zeros, ((tail.dof, 0), (0, 0)))
         targets, rates = sent.positions[..., None] + shifts, sent.velocities[..., None] + 0 * shifts
+        # Friction is reflected at zero, where a bound would leave no slope to follow.
+        guides = tail.tendons.friction + TUNING.first_friction + TUNING.tendon_friction * rubbing
         variation = Variation(
             **dict(zip(names, np.exp(np.array(sigmas)[:, None] * factors), strict=True)),
-            tendon_friction=np.maximum(TUNING.tendon_friction * rubbing, -tail.tendons.friction),
+            tendon_friction=abs(guides) + LEAST_RUBBING - tail.tendons.friction,
             shift=np.pad(shift * moves, ((0, 3 - len(moves)), (0, 0))),
         )
         start = expected.angles[0], expected.rates[0]
         rollouts = Rollouts(
             tail, *start, scene=scene, count=len(rubbing), variation=variation, workers=1
         )
-        stride = max(1, round(TUNING.period / rollouts.step))
+        stride = max(1, round(period / rollouts.step))
         steps = max(1, round(end / rollouts.step))
         batch = rollouts.advance(Drive(sent.times, targets, rates), steps, stride)
         assert batch.winches is not None
@@ -161,5 +168,5 @@ def fit_replica(
         values, vectors = np.linalg.eigh(sensed.T @ sensed / misfit + np.eye(count))
         draws = np.random.default_rng(0).standard_normal((count, TUNING.batch))
         draws[:, 0] = 0
-        batch = simulated(best + vectors / np.sqrt(values) @ draws)
+        batch = simulated(best + vectors / np.sqrt(values) @ draws, TUNING.judged_period)
     return Replica(batch, float(costs.min()), tip_errors(batch)[..., 0])

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 from builtin_interfaces.msg import Duration
+from rclpy.node import Node
+from rclpy.publisher import Publisher
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from swinglab.arrays import Array
@@ -38,6 +40,13 @@ def trajectory_message(
         for t, q, v in zip(*(row.tolist() for row in rows), strict=True)
     ]
     return JointTrajectory(header=header(start), joint_names=list(joints), points=points)
+
+
+def servos_listen(node: Node, publisher: Publisher) -> bool:
+    """Whether a trajectory would reach any node but a dashboard, which only overhears it."""
+    readers = node.get_subscriptions_info_by_topic(publisher.topic_name)
+    dashboards = sum(each.node_name == "dashboard" for each in readers)
+    return bool(publisher.get_subscription_count() > dashboards)
 
 
 def trajectory_order(message: JointTrajectory, joints: Sequence[str]) -> list[int]:

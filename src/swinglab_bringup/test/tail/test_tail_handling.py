@@ -116,7 +116,7 @@ def test_a_carry_keeps_its_grip_through_a_stop_a_newer_goal_and_a_respawn(tail, 
     tail.call("set_scene", CARRY)
     goal = tail.carry_until("carrying")
     tail.call("stop")
-    assert "keeps its grip" in goal.result(LONG).message
+    assert "any grip kept" in goal.result(LONG).message
     borne = tail.drawn(after=1.0)["object"]
     assert borne[1] > CARRY.y + 0.03
     assert "stopped until" in tail.result(CarryTail, "carry", task=CARRY).message

@@ -44,6 +44,8 @@ class JointFeed:
         window: float = WINDOW,
     ) -> None:
         self._node, self._names, self._max_rate, self._on_state = node, names, max_rate, on_state
+        self.given: Sequence[str] = ()
+        """All the names in the last message that had these joints."""
         self._last: Joints | None = None
         self._estimator = RateEstimator(max_rate, window)
         node.subscribe(JointState, "joint_states", self._hear, qos)
@@ -53,6 +55,7 @@ class JointFeed:
             return
         if (values := read_joint_state(message, self._names)) is None:
             return
+        self.given = message.name
         state = Joints(to_seconds(message.header.stamp) or self._node.now(), *values)
         if (np.abs(state.angles) > _MAX_ANGLE).any() or (
             np.abs(state.rates) > self._max_rate

@@ -20,6 +20,7 @@ from swinglab_msgs.msg import Alive, Stop
 from swinglab_nodes.base.conversions import floats, read_joint_state, to_seconds, to_stamp
 from swinglab_nodes.base.qos import RELIABLE, SENSOR
 from swinglab_nodes.health.presence import Peers
+from swinglab_nodes.trajectories import servos_listen
 
 PATIENCE = 0.5
 """Seconds in which the node in charge must confirm, before the way around it is taken too."""
@@ -107,7 +108,7 @@ class Stopper:
         if self._holder is None:
             self._holder = self.node.create_publisher(JointTrajectory, "joint_trajectory", RELIABLE)
         angles = self._angles()
-        if not (angles and self._holder.get_subscription_count()):
+        if not (angles and servos_listen(self.node, self._holder)):
             self.answers["servos"] = "no answer"
             return False
         still = JointTrajectoryPoint(

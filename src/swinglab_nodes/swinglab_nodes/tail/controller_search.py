@@ -9,6 +9,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from swinglab.arbitration.arbiter import Event
 from swinglab.arbitration.results import Code, Result
+from swinglab.arrays import Array
 from swinglab.errors import InputError
 from swinglab.parameters import checked
 from swinglab.tail.config import CONFIG
@@ -28,6 +29,7 @@ from swinglab_nodes.health.silence import SilenceWatch
 from swinglab_nodes.identifying.keeper import FitKeeper
 from swinglab_nodes.tail.carrying import Carrying
 from swinglab_nodes.tail.identifying import TailIdentification
+from swinglab_nodes.tail.link_estimates import LinkEstimates
 from swinglab_nodes.tail.performance import Performance
 from swinglab_nodes.tail.players import Chase, Player, player_for
 from swinglab_nodes.tail.search_runner import SearchRunner
@@ -50,7 +52,7 @@ class ControllerSearch(RobotNode[ControllerSearchParameters]):
         super().__init__(CONFIG, ControllerSearchParameters)
         self._fits = FitKeeper(self, CONFIG, MODEL, HIDDEN)
         self._fits.listeners.append(self._on_fit)
-        self._surroundings = Surroundings(self)
+        self._surroundings = Surroundings(self, self._on_new_scene)
         self._memory = memory = self._surroundings.memory
         self._link, self._worker = ServoLink(self, memory), Worker(self)
         self._searches = SearchRunner(self._link, memory)
@@ -61,7 +63,12 @@ class ControllerSearch(RobotNode[ControllerSearchParameters]):
         self._arbiter = NodeArbiter(self, lambda: self._watch.problem, self._on_event)
         self._arbiter.serve_stop(lambda: "the tail is held")
         on_reset(self, self._on_reset)
-        JointFeed(self, self.settings.joint_names, _MAX_RATE, self._on_state, _STATES, _RATE_WINDOW)
+        names = self._link.names
+        self._feed = JointFeed(self, names, _MAX_RATE, self._on_state, _STATES, _RATE_WINDOW)
+        self._estimates: LinkEstimates | None = None
+        if self.settings.tail.tendons.count:
+            self._estimates = LinkEstimates(self)
+            TargetFeed(self, "tip", self._on_tip)
         JobServer(self, SearchTail, "search", self._search)
         JobServer(self, PerformTail, "perform", self._perform)
         JobServer(self, TrackTail, "track", self._track)
@@ -149,7 +156,18 @@ class ControllerSearch(RobotNode[ControllerSearchParameters]):
             playing.watch()
         self.after_messages(self._act)
 
+    def _on_tip(self, stamp: float, place: Array) -> None:
+        self._link.sight(stamp, place)
+        if isinstance(playing := self._arbiter.commander, Performance):
+            playing.sight(stamp, place)
+
+    def _on_new_scene(self) -> None:
+        self._link.note_scene(Scene(self._memory.things(self._link.joints.angles)).frozen)
+
     def _act(self) -> None:
+        self._link.catch_up()
+        if self._estimates:
+            self._estimates.show(self._link.joints, self._feed.given)
         self._searches.on_state()
         if isinstance(playing := self._arbiter.commander, Performance):
             playing.steer()
@@ -166,7 +184,8 @@ class ControllerSearch(RobotNode[ControllerSearchParameters]):
         playing = self._arbiter.commander
         self._memory.reset()
         self._arbiter.lose(cause)
-        self._link.forget()
+        self._link.reset()
+        self._on_new_scene()
         if (
             isinstance(playing, Performance | TailIdentification)
             and stamp < playing.origin + _NEW_GOAL

@@ -20,7 +20,6 @@ from swinglab_nodes.base.worker import Worker
 from swinglab_nodes.identifying.goal import IdentifyGoal
 from swinglab_nodes.identifying.keeper import FitKeeper
 from swinglab_nodes.tail.servo_link import ServoLink
-from swinglab_nodes.trajectories import trajectory_message
 
 _START_TIMEOUT = 5.0
 _LEAD = 0.2
@@ -78,7 +77,7 @@ class TailIdentification(IdentifyGoal):
         settings, obstacles = self._link.node.settings, self._scene.obstacles
         self._excitation = Excitation(settings.tail, start, targets, self.clear_space, obstacles)
         command = self._excitation.trajectory.shifted(self._wait)
-        self._message = trajectory_message(command, settings.joint_names)
+        self._message = self._link.message(command)
 
     def _on_design(self, future: Future[None]) -> None:
         if error := future.exception():

@@ -16,6 +16,8 @@ from swinglab.tail.planning.tasks import Pose, TargetTask, obstacle_gaps
 from swinglab.tail.simulation.plant import Plant
 from swinglab_nodes.base.conversions import floats
 
+MARKER_PERIOD = 0.05
+
 _RED = ColorRGBA(r=0.85, g=0.15, b=0.15, a=0.85)
 _BARK = ColorRGBA(r=0.37, g=0.49, b=0.23, a=1.0)
 _GREY = ColorRGBA(r=0.55, g=0.57, b=0.6, a=1.0)

@@ -8,6 +8,7 @@ from typing import Any
 
 from swinglab.arbitration.arbiter import Arbiter
 from swinglab.arbitration.results import Code, Result
+from swinglab.arrays import Array
 from swinglab.errors import SwinglabError
 from swinglab.tail.control.execution import StrayedError
 from swinglab.tail.control.handling.memory import SceneMemory
@@ -68,6 +69,13 @@ class Performance:
         link.pacer.allow(0.0)
         self._player.begin(link, joints, lead_in)
         self.is_playing = True
+        if execution:
+            link.note_scene(execution.scene, self._player.origin)
+
+    def sight(self, stamp: float, tip: Array) -> None:
+        """Call this with each sighting of the tip while it is in charge."""
+        if self.is_playing and not self._judging:
+            self._player.sight(stamp - self._player.origin, tip)
 
     def watch(self) -> None:
         """Call this with each joint state while it is in charge."""
@@ -75,9 +83,9 @@ class Performance:
         judge, elapsed = player.judge, joints.stamp - player.origin
         if self._judging:
             return
-        judge.observe(elapsed, joints.angles)
+        judge.observe(elapsed, self._link.measured)
         try:
-            error = player.step(elapsed, joints)
+            error = player.step(elapsed, self._link.measured)
         except SwinglabError as fault:
             if isinstance(fault, StrayedError):
                 job.result.tracking_error = max(job.result.tracking_error, fault.error)
@@ -129,6 +137,7 @@ class Performance:
     def brake(self, cause: Result) -> Result:
         """Hold the tail where it should be by now, however long ago it was last seen."""
         player, link, seen = self._player, self._link, self._link.joints
+        link.call_off()
         seen_at, now = seen.stamp - player.origin, link.node.now() - player.origin
         if player.execution and player.execution.bears_body(now):
             return Result(Code.SUCCESS, "the tail keeps its grip, if it has one")
@@ -139,10 +148,13 @@ class Performance:
             and targets is not None
             and (grip := execution.keeping_grip(now, angles, targets))
         ):
-            # After a long stall the last command has braked by itself, far behind the plan.
-            if not link.has_ended:
+            if (
+                self._arbiter.recovering
+            ):  # An operator's Stop may have held it, far behind the plan.
+                link.hold_once_seen()
+            else:
                 link.send_hold(grip)
-            return Result(Code.SUCCESS, "the tail is held still, and keeps its grip")
+            return Result(Code.SUCCESS, "the tail is held still, with any grip kept")
         link.hold(angles, player.sag)
         return Result(Code.SUCCESS, "the tail is held still")
 
@@ -150,7 +162,8 @@ class Performance:
         player, seen = self._player, self._link.joints
         assert player.forecast is not None
         assert isinstance(player.judge, Judge)
-        is_fresh = self._judging or self._link.node.now() - seen.stamp <= _FRESH
+        is_recent = self._link.node.now() - seen.stamp <= _FRESH and not self._arbiter.recovering
+        is_fresh = self._judging or is_recent
         elapsed = seen.stamp - player.origin
         self._memory.conclude(player.forecast, player.judge, elapsed, seen.angles, is_fresh)
 

@@ -25,7 +25,6 @@ from swinglab.tail.settings import ControllerSearchParameters
 from swinglab_nodes.base.joint_feed import Joints
 from swinglab_nodes.tail.servo_link import ServoLink
 from swinglab_nodes.tail.target_feed import TargetFeed
-from swinglab_nodes.trajectories import trajectory_message
 
 _TOO_LATE = 0.05
 """Seconds after its start at which a command is dropped, since the targets would jump."""
@@ -54,9 +53,13 @@ class Player:
         """Start to play, after `lead_in` seconds in which the servos reach the first point."""
         raise NotImplementedError
 
-    def step(self, elapsed: float, joints: Joints) -> float:
+    def step(self, elapsed: float, measured: Array) -> float:
         """Returns the tracking error, or raises a SwinglabError if the tail must be held."""
         raise NotImplementedError
+
+    def sight(self, time: float, tip: Array) -> None:
+        """Hear where a camera saw the tip."""
+        self.judge.sight(time, tip)
 
     def steer(self, elapsed: float) -> None:
         """Act on the newest joint state, which `step` has had."""
@@ -98,12 +101,12 @@ class OpenLoop(Player):
 
     def begin(self, link: ServoLink, joints: Joints, lead_in: float) -> None:
         self._node = node = link.node
-        message = trajectory_message(self.execution.command, node.settings.joint_names)
+        message = link.message(self.execution.command)
         self.origin = max(joints.stamp, node.now()) + lead_in + _LEAD * node.launch_settings.speed
         link.send(message, self.origin)
 
-    def step(self, elapsed: float, joints: Joints) -> float:
-        return self.execution.check(elapsed, joints.angles, self._node.settings)
+    def step(self, elapsed: float, measured: Array) -> float:
+        return self.execution.check(elapsed, measured, self._node.settings)
 
     @property
     def summary(self) -> str:
@@ -141,9 +144,7 @@ class Feedback(Player):
 
     def begin(self, link: ServoLink, joints: Joints, lead_in: float) -> None:
         self._link, settings = link, link.node.settings
-        opening = self.execution and trajectory_message(
-            self.execution.command, settings.joint_names
-        )
+        opening = self.execution and link.message(self.execution.command)
         self.origin = max(joints.stamp, link.node.now()) + lead_in + self._allowance
         now = joints.stamp - self.origin
         self._supervisor = Supervisor(now, self.execution)
@@ -164,12 +165,16 @@ class Feedback(Player):
         else:
             self._replan(now, 0.0)
 
-    def step(self, elapsed: float, joints: Joints) -> float:
+    def step(self, elapsed: float, measured: Array) -> float:
         if self._error:
             raise self._error
-        error = self._supervisor.check(elapsed, joints.angles, self._link.node.settings)
-        self._unread.append(functools.partial(self._live.observe, elapsed, joints.angles))
+        error = self._supervisor.check(elapsed, measured, self._link.node.settings)
+        self._unread.append(functools.partial(self._live.observe, elapsed, measured))
         return error
+
+    def sight(self, time: float, tip: Array) -> None:
+        super().sight(time, tip)
+        self._unread.append(functools.partial(self._live.sight, time, tip))
 
     def steer(self, elapsed: float) -> None:
         if not (self._busy or self._error) and elapsed >= self._due:
@@ -206,10 +211,9 @@ class Feedback(Player):
         in_time = now <= replan.start + _TOO_LATE
         self._supervisor.note(replan, self._live.estimator, in_time, state_age)
         if in_time:
-            first, joints = replan.command.times[0], link.node.settings.joint_names
+            first = replan.command.times[0]
             link.pacer.note_command(self.origin + first)
-            command = replan.command.shifted(-first)
-            link.send(trajectory_message(command, joints), self.origin + first)
+            link.send(link.message(replan.command.shifted(-first)), self.origin + first)
             self._live.commit(replan)
             if self.execution:
                 self.execution.judge.note_targets(self._live.sent)
@@ -266,11 +270,11 @@ class Chase(Feedback):
         self._take_sightings()
         super()._replan(now, start)
 
-    def step(self, elapsed: float, joints: Joints) -> float:
+    def step(self, elapsed: float, measured: Array) -> float:
         if not self._targets.fresh:
             raise UnavailableError(self._targets.reason)
-        self._angles = joints.angles
-        return super().step(elapsed, joints)
+        self._angles = measured
+        return super().step(elapsed, measured)
 
     def news(self) -> dict[str, Any]:
         tip = self._link.node.settings.tail.places(self._angles)[-1]

@@ -27,13 +27,17 @@ def search_from_here(
     """The library's `search`, from the tail's present state and among the things that are known."""
     settings, joints = link.node.settings, link.joints
     task, things = memory.fitted(*request, joints.angles)
+    # Under a tail at rest in free air the model's own targets keep its simulation at rest too.
+    # `perform` then begins from the real ones.
+    is_under_way = link.rates.any() and not link.has_ended
+    has_lead = is_under_way or settings.tail.tendons.count or memory.is_touched(joints.angles)
     return functools.partial(
         search,
         task,
         settings.tail,
         start=joints.angles,
         rates=link.rates,
-        targets=link.targets(joints.stamp) if settings.send == "targets" else None,
+        targets=link.targets(joints.stamp) if has_lead and settings.send == "targets" else None,
         obstacles=things,
         model=settings.search_model,
         workers=settings.workers or None,

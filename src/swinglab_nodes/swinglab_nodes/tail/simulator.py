@@ -14,6 +14,7 @@ from visualization_msgs.msg import MarkerArray
 
 from swinglab.errors import InputError, SwinglabError
 from swinglab.tail.config import CONFIG
+from swinglab.tail.control.sensing import driven_names
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.planning.handling.naming import aimed, lacking, objects_in_hook
 from swinglab.tail.planning.handling.staging import same_thing
@@ -38,7 +39,7 @@ from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.base.pacing import paced_hold
 from swinglab_nodes.base.qos import LATCHED, RELIABLE, SENSOR
 from swinglab_nodes.base.spinning import run_node
-from swinglab_nodes.tail.markers import SceneMarkers, point
+from swinglab_nodes.tail.markers import MARKER_PERIOD, SceneMarkers, point
 from swinglab_nodes.tail.messages import (
     has_only_efforts,
     obstacle_message,
@@ -50,7 +51,6 @@ from swinglab_nodes.tail.messages import (
 )
 from swinglab_nodes.trajectories import read_waypoints
 
-_MARKER_PERIOD = 0.05
 _SIGHTING_LIFETIME = 1.0
 _LONGEST_GAP = 10.0
 """Of a longer stretch, as after the computer has slept, only this many seconds are simulated."""
@@ -60,7 +60,12 @@ class Simulator(RobotNode[SimulatorParameters]):
     def __init__(self) -> None:
         super().__init__(CONFIG, SimulatorParameters)
         self._plant = Plant(self.settings)
-        self._joints = self.settings.joint_names
+        self._joints, tail = driven_names(self.settings), self.settings.tail
+        self._passive = np.setdiff1d(np.arange(tail.dof), tail.driven)
+        self._names = [*self._joints, *(self.settings.joint_names[at] for at in self._passive)]
+        self._tips = None
+        if tail.tendons.count:
+            self._tips = self.create_publisher(PointStamped, "tip", RELIABLE)
         self._states = self.create_publisher(JointState, "joint_states", RELIABLE)
         self._markers = self.create_publisher(MarkerArray, "markers", RELIABLE)
         self._outcomes = self.create_publisher(TailOutcome, "outcome", RELIABLE)
@@ -87,15 +92,21 @@ class Simulator(RobotNode[SimulatorParameters]):
         self._simulated = 0.0
         self._hold = paced_hold(self)
         self._ticker.run(self.settings.rate, self._step, self._hold)
-        self.every(_MARKER_PERIOD, self._draw)
+        self.every(MARKER_PERIOD, self._draw)
 
     def _step(self, now: float) -> None:
         self._advance(now)
         plant = self._plant
-        stamp, state = now - plant.age, (*plant.read(), plant.latest.torques[-1])
+        # No sensor has the passive joints. They are given for rviz, and the controller leaves them.
+        passive = (each[self._passive] for each in (plant.angles, plant.rates, 0 * plant.angles))
+        stamp, state = now - plant.age, map(np.append, (*plant.read(), plant.efforts), passive)
         claimed = stamp + self.settings.errors.stamp_offset
-        message = joint_state_message(claimed, self._joints, *state)
+        message = joint_state_message(claimed, self._names, *state)
         self._states.publish(without_rates(message) if self.settings.positions_only else message)
+        if self._tips:
+            for age, place in plant.sightings():
+                seen = header(max(now - age, 0.0), self._plane)
+                self._tips.publish(PointStamped(header=seen, point=point(place)))
         if self._tf or self._poses.get_subscription_count():
             self._publish_base(stamp)
 

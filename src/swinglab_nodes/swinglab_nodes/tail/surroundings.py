@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+from collections.abc import Callable
 
 from swinglab.arbitration.arbiter import DDS_DELAY
 from swinglab.errors import SwinglabError
@@ -24,7 +25,10 @@ class Surroundings:
         staged: That scene's task, if it has one.
     """
 
-    def __init__(self, node: RobotNode[ControllerSearchParameters]) -> None:
+    def __init__(
+        self, node: RobotNode[ControllerSearchParameters], on_new_scene: Callable[[], object]
+    ) -> None:
+        self._on_new_scene = on_new_scene
         self._node, self._file = node, launch_file(node, "scene")
         self.memory = SceneMemory(node.settings.tail, self._keep)
         self.is_stated = False
@@ -37,6 +41,7 @@ class Surroundings:
         self._started_at = time.monotonic()
         if self._file.exists():
             self.memory.restore(read_text(self._file))
+            self._on_new_scene()
 
     def _hear(self, scene: TailTask) -> None:
         tail = self._node.settings.tail
@@ -47,6 +52,7 @@ class Surroundings:
         self.is_stated, self.staged = True, task
         if not (is_latched and things == self.memory.stated):
             self.memory.set_scene(things)
+            self._on_new_scene()
 
     def _keep(self) -> None:
         try:

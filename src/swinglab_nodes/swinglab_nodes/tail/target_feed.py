@@ -1,6 +1,7 @@
-"""The topic `target`, as places in the frame `plane`."""
+"""A topic of points, such as `target`, as places in the frame `plane`."""
 
 from collections import deque
+from collections.abc import Callable
 
 import numpy as np
 from geometry_msgs.msg import PointStamped
@@ -20,12 +21,20 @@ _EARLY = 0.1
 
 
 class TargetFeed:
-    def __init__(self, node: RobotNode[ControllerSearchParameters]) -> None:
+    """`on_point` hears the stamp and the place of each."""
+
+    def __init__(
+        self,
+        node: RobotNode[ControllerSearchParameters],
+        topic: str = "target",
+        on_point: Callable[[float, Array], object] = lambda stamp, place: None,
+    ) -> None:
+        self._topic, self._on_point = topic, on_point
         self._node, self._plane = node, node.frame(f"{node.settings.prefix}plane")
         self._sightings: deque[tuple[float, Array]] = deque(maxlen=100)
         self._tree: TransformTree | None = None
         self._problem = ""
-        node.subscribe(PointStamped, "target", self._hear, SENSOR)
+        node.subscribe(PointStamped, topic, self._hear, SENSOR)
 
     @property
     def fresh(self) -> bool:
@@ -36,13 +45,15 @@ class TargetFeed:
     def reason(self) -> str:
         """Why it is not fresh."""
         node, why = self._node, f"; the last was ignored: {self._problem}" if self._problem else ""
-        topic = node.resolve_topic_name("target")
+        topic = node.resolve_topic_name(self._topic)
         return f"no target has come on {topic} for {node.settings.target_timeout:g} s{why}"
 
     def since(self, stamp: float) -> list[tuple[float, Array]]:
         return [each for each in self._sightings if each[0] > stamp]
 
     def _hear(self, message: PointStamped) -> None:
+        if not self._node.now():  # Simulated time is zero until /clock is heard.
+            return
         try:
             sighting = self._stamp(message), self._place(message)
         except SwinglabError as error:
@@ -54,6 +65,7 @@ class TargetFeed:
         ):
             self._sightings.clear()  # the clock was set back
         self._sightings.append(sighting)
+        self._on_point(*sighting)
         self._problem = ""
 
     def _stamp(self, message: PointStamped) -> float:

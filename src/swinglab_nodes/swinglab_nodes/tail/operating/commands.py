@@ -15,6 +15,7 @@ from swinglab.cli.tail.search import Kind, _obstacle
 from swinglab.errors import InfeasibleError, InputError
 from swinglab.files import read_text, write_text
 from swinglab.tail.config import CONFIG
+from swinglab.tail.control.sensing import driven_names
 from swinglab.tail.settings import ControllerSearchParameters
 from swinglab_msgs.action import CarryTail, PerformTail, SearchTail
 from swinglab_msgs.msg import TailObstacle, TailTask
@@ -41,10 +42,12 @@ _Scaled = Annotated[bool, typer.Option("--scaled", help="Size the task's default
 def status(namespace: Namespace = _OWN, as_json: Json = False) -> None:
     """Show the joints' angles, and each node's health."""
     with connected(namespace) as client:
-        states = client.watch(JointState, "joint_states").messages
+        states = client.watch(JointState, "joint_states", keep=4).messages
 
         def own() -> tuple[dict[str, Any], str]:
-            angles = dict(zip(states[-1].name, states[-1].position, strict=False)) if states else {}
+            angles: dict[str, float] = {}
+            for state in states:  # A real tail's winches and its passive joints come apart.
+                angles |= zip(state.name, state.position, strict=False)
             listed = ", ".join(f"{angle:.2f}" for angle in angles.values())
             return {"angles": angles}, f"Angles (rad): {listed or 'none heard'}."
 
@@ -54,7 +57,7 @@ def status(namespace: Namespace = _OWN, as_json: Json = False) -> None:
 @app.command()
 def stop(namespace: Namespace = _OWN, config: Config = None, as_json: Json = False) -> None:
     """Hold the tail still, end every search, and refuse every motion until `resume`."""
-    joints = CONFIG.load_for(namespace, ControllerSearchParameters, config).joint_names
+    joints = driven_names(CONFIG.load_for(namespace, ControllerSearchParameters, config))
     with connected(namespace) as client:
         session.press_stop(client, TailStopper(client.node, client.peers, joints), as_json)
 
@@ -145,6 +148,9 @@ def search(
     angles: Annotated[str, typer.Option(help="The pose's joint angles in rad.")] = "",
     preset: Annotated[str, typer.Option(help="A pose by name: rest, grip or hang.")] = "",
     place: _Place = "",
+    tolerance: Annotated[
+        float, typer.Option(help="Of the tip, or of the branch's shift, in m; 0 for the default.")
+    ] = 0.0,
     scaled: _Scaled = False,
     out: Annotated[Path | None, typer.Option(callback=writable, help="Save it (JSON).")] = None,
     seed: Seed = 0,
@@ -162,7 +168,7 @@ def search(
         raise InputError(f"a {task} takes no --radius")
     if (task == "carry") != bool(place):
         raise InputError("a carry needs --place X,Y, and no other task takes it")
-    wanted = TailTask(kind=task, preset=preset, scaled=scaled)
+    wanted = TailTask(kind=task, preset=preset, scaled=scaled, tolerance=tolerance)
     wanted.branch_radius, wanted.body_mass = radius, body_mass
     _aim(wanted, target, place)
     wanted.angles = numbers("--angles", angles) if angles else ()

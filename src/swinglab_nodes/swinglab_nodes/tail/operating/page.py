@@ -14,6 +14,7 @@ from swinglab.arrays import Array
 from swinglab.dashboard.referee import Referee
 from swinglab.errors import InfeasibleError
 from swinglab.tail.config import CONFIG
+from swinglab.tail.control.sensing import driven_names
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.settings import SimulatorParameters
 from swinglab_msgs.action import CarryTail, PerformTail, SearchTail, TrackTail
@@ -31,6 +32,8 @@ from swinglab_nodes.tail.operating.stopping import TailStopper
 PLACES = {"reach": (0.8, 0.3), "strike": (0.5, 1.1), "wrap": (0.85, -0.1), "suspend": (0.5, 0.65)}
 PLACES["carry"] = (0.45, -0.6)
 """Where each task's target, branch or object starts, for the default tail."""
+_TENDON_PLACES = {"reach": (0.7, -0.95), "wrap": (0.35, -0.7)}
+"""The same for a tail with tendons, which cannot reach as far."""
 _DESTINATION = (0.75, -0.3)
 _GRIPS = ("wrap", "suspend")
 _WITHOUT_TARGET = ("pose", "release")
@@ -44,13 +47,14 @@ _LEAD_SPEED = 0.5
 
 class TailPage(Page):
     camera = ((0.8, -2.2, 1.6), (0.4, 0.0, 1.3))
+    stopper: TailStopper
     arbiters = ("controller_search",)
     doings = {"perform": "Playing", "track": "Following the target", "carry": "Carry"}  # noqa: RUF012
 
     def __init__(self, *parts: Any) -> None:
         super().__init__(*parts)
         node, settings = self.node, self.load(CONFIG, SimulatorParameters)
-        self.stopper = TailStopper(node, node.peers, settings.joint_names)
+        self.stopper = TailStopper(node, node.peers, driven_names(settings))
         self.remote.add_service(SetTailScene, "set_scene", "set_task")
         self.remote.add_service(PushTail, "push")
         self.remote.add_action(SearchTail, "search")
@@ -65,6 +69,9 @@ class TailPage(Page):
         node.subscribe(Stop, "stops", self._hear_stop)
         self._targets = node.create_publisher(PointStamped, "target", RELIABLE)
         self._prefix, self._tail = settings.prefix, settings.tail
+        self._size = self._tail.length / Tail().length
+        view = parts[1].initial_camera
+        view.position, view.look_at = self._size * np.array(self.camera)
         self._base = Newest(node, PoseStamped, "base_pose")
         self._found: tuple[TailTask, str] | None = None
         self._lead = np.zeros(3)
@@ -81,6 +88,7 @@ class TailPage(Page):
         follow = self.button("Follow the target", self._follow, moves=True)
         self.usable_if(partial(self.runs, "controller_search"), search, play, carry, follow)
         self.usable_if(lambda: self._kind.value == "carry", carry)
+        carry.visible = follow.visible = not self._tail.tendons.count
         self._add_simulator_controls()
         self._verdict, self._progress = Text(self.gui), Text(self.gui)
         self._cost = Plot(self.gui, "Evaluations", "Best cost", PLOT_POINTS, log=True)
@@ -98,6 +106,9 @@ class TailPage(Page):
         return words, good
 
     def update(self) -> None:
+        sign = self.node.peers.sign("controller_search")
+        if sign and not self.lost("controller_search"):  # A dead node's last command plays on.
+            self.stopper.overhear(bool(sign.commander))
         self._cost.draw()
         self._progress.stale = self.lost("controller_search")
         if truth := self._truth:
@@ -120,6 +131,7 @@ class TailPage(Page):
 
     def _hear_stop(self, stop: Stop) -> None:
         if stop.kind == Stop.RESET:
+            self.stopper.overhear(False)
             self._on_new_scene(stop)
 
     def _hear_outcome(self, outcome: TailOutcome) -> None:
@@ -137,12 +149,15 @@ class TailPage(Page):
 
     def _add_task_controls(self) -> None:
         gui, tail = self.gui, self._tail
-        self._size = size = tail.length / Tail().length
+        size = self._size
         reach, fine = round(tail.length, 2), 0.01 if size > 0.5 else 0.001
-        self._kind = gui.add_dropdown("Task", (*PLACES, *_WITHOUT_TARGET))
+        self._places = _TENDON_PLACES if tail.tendons.count else PLACES
+        self._kind = gui.add_dropdown("Task", (*self._places, *_WITHOUT_TARGET))
         self._sliders = [
             gui.add_slider(f"{label} (m)", -reach, reach, fine, round(size * at, 2), marks=())
-            for label, at in zip(("Forward", "Up", "Sideways"), (*PLACES["reach"], 0), strict=True)
+            for label, at in zip(
+                ("Forward", "Up", "Sideways"), (*self._places["reach"], 0), strict=True
+            )
         ]
         self._destination = [
             gui.add_slider(f"{label} (m)", -reach, reach, fine, round(size * at, 2), marks=())
@@ -207,7 +222,7 @@ class TailPage(Page):
         return round(self._seed.read())
 
     def _choose(self) -> None:
-        x, y = PLACES.get(self._kind.value, (0.0, 0.0))
+        x, y = self._places.get(self._kind.value, (0.0, 0.0))
         self._place_at(self._size * x, self._size * y)
 
     def _show_controls(self, dragged: bool = False) -> None:

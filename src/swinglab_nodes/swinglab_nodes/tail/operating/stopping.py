@@ -1,6 +1,8 @@
 """The tail's Stop."""
 
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message
@@ -8,7 +10,6 @@ from trajectory_msgs.msg import JointTrajectory
 
 from swinglab.errors import InputError
 from swinglab.trajectory import Trajectory
-from swinglab_msgs.msg import Stop
 from swinglab_nodes.base.conversions import to_seconds
 from swinglab_nodes.base.qos import RELIABLE
 from swinglab_nodes.health.presence import Peers
@@ -28,17 +29,21 @@ class TailStopper(Stopper):
     def __init__(self, node: Node, peers: Peers, joints: Sequence[str] = ()) -> None:
         super().__init__(node, peers, joints)
         self._command: bytes | None = None
-        node.create_subscription(
-            JointTrajectory, "joint_trajectory", self._keep, RELIABLE, raw=True
-        )
-        node.create_subscription(Stop, "stops", self._on_stop, RELIABLE)
+        self._subscription: Any = None
 
-    def _keep(self, data: bytes) -> None:
-        self._command = data
+    def overhear(self, is_running: bool) -> None:
+        """Listen to the commands while a goal runs.
 
-    def _on_stop(self, stop: Stop) -> None:
-        if stop.kind == Stop.RESET:
-            self._command = None
+        At other times a script that waits for a subscriber would take this one for the servos.
+        """
+        if is_running and self._subscription is None:
+            keep = partial(setattr, self, "_command")
+            self._subscription = self.node.create_subscription(
+                JointTrajectory, "joint_trajectory", keep, RELIABLE, raw=True
+            )
+        elif self._subscription is not None and not is_running:
+            self.node.destroy_subscription(self._subscription)
+            self._subscription = self._command = None
 
     def tick(self) -> None:
         """A carry stands still at times, and then goes on."""

@@ -24,10 +24,11 @@ from swinglab.tail.model.scene import (
 )
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.planning.controller import Controller
-from swinglab.tail.planning.grips import Suspend
+from swinglab.tail.planning.grips import Suspend, Wrap
 from swinglab.tail.planning.handling.feedforward import Load, joint_torques
 from swinglab.tail.planning.handling.naming import aimed, lacking, objects_in_hook
 from swinglab.tail.planning.handling.staging import (
+    found_in_hook,
     holds,
     is_among,
     left_behind,
@@ -100,6 +101,11 @@ class SceneMemory:
             nearest = int(((motion.angles - angles) ** 2).sum(axis=1).argmin())
             known, pose = (*_things_at(motion, nearest), *known), motion.angles[nearest]
         return tuple(_moved_with_hook(self.tail, known, pose, angles))
+
+    def is_touched(self, angles: Array) -> bool:
+        """Whether a link may be pressing on a thing."""
+        radii, things = self.tail.links.radius, self.things(angles)
+        return any((link_gaps(each, self.tail, angles) < radii).any() for each in things)
 
     def borne(self, angles: Array) -> Branch | None:
         """The object that would fall if the tail let go."""
@@ -189,6 +195,8 @@ class SceneMemory:
                 moved = _after_carry(self.tail, task, judge, known[1:], angles)
         elif judge.failed_early:  # The links passed through the task's own branch.
             moved = moved[1:]
+        elif isinstance(task, Wrap) and isinstance(moved[0], Branch) and moved[0].mass:
+            moved = found_in_hook(self.tail, angles, moved[0]), *moved[1:]
         self._things = moved
         self._pose, self._motion = angles, None
         self._on_change()

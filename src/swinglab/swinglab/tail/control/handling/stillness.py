@@ -31,6 +31,8 @@ class Stillness:
 
     def rates(self, rest_rate: float) -> Array:
         """The newest rates, or zeros if none is over `rest_rate` by more than its noise (rad/s)."""
+        if not self._states:
+            return np.zeros(0)
         rates = np.array([each for _, _, each in self._states])
         steps = abs(np.diff(rates, axis=0)) if len(rates) >= _FEWEST else 0 * rates
         noise = np.median(steps, axis=0) / _MEDIAN_STEP

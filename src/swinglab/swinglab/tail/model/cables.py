@@ -11,8 +11,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+import scipy  # whose slow parts load on first use
 from numpy.typing import ArrayLike
-from scipy.optimize import lsq_linear
 
 from swinglab.arrays import Array
 
@@ -151,7 +151,9 @@ class Cables:
         thrift = _LEAST_TENSION_WEIGHT * (abs(effect).max() or 1.0) * np.eye(count)
         needed = np.append(tail.holding_torques(angles)[passive] / stiffness, np.zeros(count))
         bounds = 0, np.array(self._tendons.tension_limits)
-        return np.asarray(lsq_linear(np.vstack((effect, thrift)), needed, bounds, "bvls").x)
+        return np.asarray(
+            scipy.optimize.lsq_linear(np.vstack((effect, thrift)), needed, bounds, "bvls").x
+        )
 
     @cached_property
     def travel(self) -> tuple[Array, Array]:

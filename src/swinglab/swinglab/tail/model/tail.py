@@ -12,8 +12,8 @@ from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
+import scipy  # whose slow parts load on first use
 from numpy.typing import ArrayLike, NDArray
-from scipy.optimize import minimize
 
 from swinglab.arrays import Array
 from swinglab.errors import InputError, brief
@@ -326,7 +326,9 @@ class Tail(Parameters):
         bounds = np.where(joints.torque > 0, start, (joints.lower, joints.upper)).T
         exactly = {"ftol": 0.0, "gtol": 1e-12}
         return np.asarray(
-            minimize(energy, start, jac=True, method="L-BFGS-B", bounds=bounds, options=exactly).x
+            scipy.optimize.minimize(
+                energy, start, jac=True, method="L-BFGS-B", bounds=bounds, options=exactly
+            ).x
         )
 
     def first_angle(self, angle: float) -> float:

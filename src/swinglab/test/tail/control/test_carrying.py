@@ -71,7 +71,7 @@ def test_an_object_that_leaves_the_hook_is_a_failure():
     plant = staged_plant()
 
     def snatch(now):
-        if round(now / TICK) == 900:
+        if round(now / TICK) == 1200:
             plant.set_scene(None, planned().obstacles)
 
     execution, _ = perform(plant, planned(), PHASES["setting down"].end, snatch)
@@ -96,7 +96,7 @@ def test_a_box_in_the_way_stops_the_carry():
 
 
 def test_a_stop_keeps_the_grip_and_another_carry_goes_on_from_there():
-    plant, now = staged_plant(), 10.0
+    plant, now = staged_plant(), 13.5
     execution, run = perform(plant, planned(), now)
     stop = execution.keeping_grip(now, plant.read()[0], run.controller.sent.sample(now))
     plant.command(stop)

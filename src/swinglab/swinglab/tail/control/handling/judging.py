@@ -137,10 +137,10 @@ class CarryJudge(ReleaseJudge):
             or not self._task.phases[1].start < self._times[-1] < self._task.phases[3].end
         ):
             return ""
-        at = self._scales.handles(self._angles[-1][None])[0]
+        x, y = self._scales.handle(self._times[-1], self._angles[-1])
         if not (self._can_tell and self._is_borne):
-            return f"the hook was at ({at.real:.3f}, {at.imag:.3f})"
-        return f"the tail holds the object at ({at.real:.3f}, {at.imag:.3f})"
+            return f"the hook was at ({x:.3f}, {y:.3f})"
+        return f"the tail holds the object at ({x:.3f}, {y:.3f})"
 
     @property
     def whereabouts_of_object(self) -> tuple[float, ...] | None:
@@ -154,8 +154,7 @@ class CarryJudge(ReleaseJudge):
         if self._problem and not is_borne:
             return None
         last = self._handed_over if self._times[-1] > setting.start else -1
-        at = self._scales.handles(self._poses[[last]])[0]
-        return float(at.real), float(at.imag)
+        return self._scales.handle(self._times[last], self._poses[last])
 
     @property
     def _handed_over(self) -> int:

@@ -34,7 +34,7 @@ class Scales:
         self._tail, self._link = tail, int(gaps.argmin())
         near, far = motion.points[first, self._link : self._link + 2]
         self._seat = (complex(*motion.obstacles[first, 0, :2]) - near) / (far - near)
-        handles, own = self.handles(poses), joint_torques(tail, poses)
+        handles, own = self._handles(poses), joint_torques(tail, poses)
         places = np.column_stack((handles.real, handles.imag, 0 * handles.real))
         masses = np.full(len(poses), task.object_mass)
         full = joint_torques(tail, poses, Load(self._link, masses, places)) - own
@@ -57,11 +57,19 @@ class Scales:
         precision = (weights * full).sum(axis=1)
         self._weights, self._doubts = weights / precision[:, None], precision**-0.5
 
-    def handles(self, poses: Array) -> Array:
+    def _handles(self, poses: Array) -> Array:
         """Where the handle is in each pose, as x + iy, if it lies in the hook as planned (m)."""
         points = self._tail.points(poses, axis=1)
         near, far = points[:, self._link], points[:, self._link + 1]
         return np.asarray(near + self._seat * (far - near))
+
+    def handle(self, time: float, angles: Array) -> tuple[float, float]:
+        """The handle's simulated x and y, moved as far as the hook is from its simulation (m)."""
+        motion, k = self._motion, self._motion.since(time).start
+        assert motion.obstacles is not None
+        planned, seen = self._handles(np.array([motion.angles[k], angles]))
+        place = complex(*motion.obstacles[k, 0, :2]) + seen - planned
+        return float(place.real), float(place.imag)
 
     def share(self, time: float, angles: Array, targets: Array) -> float:
         """The weight in the hook, over the object's as it is stated."""
@@ -75,5 +83,5 @@ class Scales:
         return float(self._borne[k] * (1 + heavier) + unexplained)
 
     def doubt_at(self, time: float) -> float:
-        """A share's standard deviation. It is large in quick motion, and where the load has no lever."""
+        """A share's standard deviation, which is large in quick motion or without a lever."""
         return float(self._doubts[self._motion.since(time).start])

@@ -33,7 +33,7 @@ PLANS = 12
 """The attempts at a carry or a release. Each is one candidate."""
 _MOST_EFFORT, _SECOND_TRIES = 0.72, 2
 """The share of a motor's torque that a robust plan takes, and the further plans that seek one."""
-_POINTS = {Carry: 150, Release: 50}
+_POINTS = {Carry: 180, Release: 50}
 _ROUTED_POINTS, _SUBSTEPS = 30, 4
 _ROUTES = 6
 """The routes that are tried before the tail may lean on things."""

@@ -169,7 +169,7 @@ class Release(Handling):
         yield from super()._measure(batch)
 
 
-_PHASES = {"approaching": 10, "lifting": 4, "carrying": 10, "setting down": 5, "letting go": 10}
+_PHASES = {"approaching": 16, "lifting": 4, "carrying": 14, "setting down": 5, "letting go": 11}
 """How long each phase of a carry takes, against the others."""
 
 
@@ -195,7 +195,7 @@ class Carry(Handling):
     least_winding: float = parameter(
         math.radians(210), "rad", "How far the links beside the handle must wind around it", above=0
     )
-    duration: float = parameter(20.0, "s", "By when all is done", at_least=1, at_most=_LONGEST)
+    duration: float = parameter(25.0, "s", "By when all is done", at_least=1, at_most=_LONGEST)
     in_hand: bool = parameter(
         False, "", "Whether the tail bears it already; a search finds that out"
     )

@@ -244,7 +244,10 @@ class Observer:
             return None
         tail, count = self._tail, self._tail.tendons.count
         lag = self._sent.sample(self._time - tail.servo_delay)[tail.driven] - measured
-        if (lag[-count:] > -TUNING.disobeyed).all():  # A winch is never ahead of its target.
+        tendons = tail.tendons
+        longest = np.array(tendons.tension_limits) * tendons.spool_radius / tendons.servo_stiffness
+        # A winch is never ahead of its target, nor further behind than its largest pull explains.
+        if (abs(lag[-count:] - np.clip(lag[-count:], 0, longest)) < TUNING.disobeyed).all():
             self._obeyed_at = self._time
         elif not self._time - self._obeyed_at <= TUNING.patience:
             self._sent = None

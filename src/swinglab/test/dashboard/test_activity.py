@@ -169,6 +169,10 @@ def test_a_job_after_a_death_is_shown(activity, planner, generator):
         ("perform succeed", True),
         ("perform miss", True),
         ("track cancel scene perform succeed", True),
+        ("carry scene verdict succeed", True),
+        ("carry succeed verdict", True),
+        ("carry cancel verdict", False),
+        ("carry cancel perform verdict succeed", False),
         ("", False),
         ("stop", False),
         ("perform", False),
@@ -188,6 +192,8 @@ def test_the_simulators_verdict_counts_only_for_a_whole_first_play(
     for event in story.split():
         if event in codes:
             planner.finish(Result(codes[event], event))
+        elif event == "verdict":
+            referee.see_verdict("carry")
         elif event in ("scene", "stop"):
             referee.see_stop() if event == "stop" else referee.see_new_scene()
         else:

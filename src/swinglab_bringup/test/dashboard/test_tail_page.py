@@ -123,8 +123,26 @@ def test_search_play_and_follow(planar, start, page, screen):
     joints.wait(lambda state: abs(state.position[-1]) > 0.02, WAIT)
 
 
+def test_it_sets_up_a_scene_and_carries(planar, start, screen):
+    start(*planar)
+    screen.press("Reset")
+    screen.hear("hangs at rest")
+    screen.choose("Task", "carry")
+    screen.press("Set up the scene")
+    screen.hear("set for a carry")
+    screen.press("Carry")
+    screen.does("Carry: (approaching|lifting|carrying)")
+    screen.in_scene_is("/world/base_link/mount/plane/disc 1", True)
+    screen.does("In the simulator, the carry succeeded")
+    expect(screen.field("Forward (m)")).to_have_value("0.75")
+    screen.press("Clear the scene")
+    screen.hear("scene is empty")
+
+
 def test_it_hangs_from_a_branch(planar, start, screen):
     _, _, outcomes = start(*planar)
+    screen.press("Reset")
+    screen.hear("hangs at rest")
     screen.choose("Task", "suspend")
     screen.type("Body (kg)", "0.2")
     screen.press("Search")

@@ -27,7 +27,7 @@ _GREEN = ColorRGBA(r=0.17, g=0.65, b=0.3, a=0.35)
 _BLUE = ColorRGBA(r=0.2, g=0.42, b=0.75, a=1.0)
 _GLASS = ColorRGBA(r=0.2, g=0.42, b=0.75, a=0.3)
 """A disc lets the hook behind it be seen."""
-_CABLES = (ColorRGBA(r=0.1, g=0.1, b=0.12, a=1.0), ColorRGBA(r=0.0, g=0.45, b=0.85, a=1.0))
+_CABLES = (ColorRGBA(r=0.95, g=0.35, b=0.65, a=1.0), ColorRGBA(r=0.1, g=0.6, b=0.95, a=1.0))
 _ALWAYS = {(name, 0) for name in ("target", "branch", "contacts", "pull", "pose")}
 # As shares of the tail's length.
 _TARGET_SIZE, _ARROW_LENGTH, _DEPTH, _CABLE = 0.036, 0.2, 0.36, 0.006
@@ -102,7 +102,7 @@ def cable_markers(tail: Tail, guides: Sequence[Array]) -> list[Marker]:
     for index, places in enumerate(guides):
         # A guide lies inside its link, where the cable would be hidden.
         radii = np.append(tail.links.radius[0], tail.links.radius)[: len(places)]
-        shown = places + np.outer(radii * (not tail.spatial), (0, 0, 0.6 + 0.3 * (index // 2 % 2)))
+        shown = places + np.outer(radii * (not tail.spatial), (0, 0, 1.0 - 0.3 * (index // 2 % 2)))
         colour = _CABLES[index // 2 % len(_CABLES)]
         markers.append(_through(Marker.LINE_STRIP, colour, shown, _CABLE * tail.length, 0.0, 0.0))
         markers[-1].ns, markers[-1].id = "cable", index

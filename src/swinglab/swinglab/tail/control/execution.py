@@ -38,6 +38,8 @@ _WINCH_PACE = 5.0
 _MORE_PULL, _SPARE_PULL, _MOST_PULL = 1.5, 0.1, 0.65
 """The tension that is no error: a factor on the highest that was planned, a share of the limit on
 top of that, and the share of the limit up to which both hold."""
+_SURE_PULL = 1.3
+"""The factor on the planned tension that is no error even past that share."""
 _WINCH_DELAY = 0.05
 """How late a winch may follow its targets, without that being taken for tension (s)."""
 
@@ -203,7 +205,7 @@ class Execution:
         lags = recent[:, tail.dof :] - measured[-tendons.count :]
         per_newton, most = tendons.spool_radius / tendons.servo_stiffness, tendons.tension_limits
         planned = (self._expected.tensions / most).max()
-        allowed = max(min(_MORE_PULL * planned + _SPARE_PULL, _MOST_PULL), planned)
+        allowed = max(min(_MORE_PULL * planned + _SPARE_PULL, _MOST_PULL), _SURE_PULL * planned)
         longest = allowed * per_newton * np.array(most)
         errors = abs(lags - np.clip(lags, 0, longest)).min(axis=0)
         winch, error = errors.argmax(), float(errors.max())

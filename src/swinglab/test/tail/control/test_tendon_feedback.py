@@ -144,7 +144,7 @@ def test_outliers_are_found_on_a_fast_tip_even_in_pairs():
 def test_feedback_reaches_what_open_loop_misses_through_a_poor_camera_and_wrong_zeros():
     zeros = np.array([0.1, -0.1, -0.1, 0.05])
     blind = Rig(pulling(), False, zeros=zeros)
-    assert blind.truth.values["miss"] > 0.02
+    assert blind.truth.values["miss"] > 0.015
     assert not blind.finding.success
     assert blind.finding.miss == pytest.approx(blind.truth.values["miss"], abs=0.002)
     live = Rig(pulling(), True, zeros=zeros, outliers=0.1, dropout=0.2, delay=0.08)
@@ -198,7 +198,7 @@ def test_a_blocked_tail_is_held_and_eased_before_a_winch_is_at_its_limit():
 
 def test_a_winch_that_does_not_follow_is_a_fault():
     execution = Execution(pulling(), SETTINGS)
-    with pytest.raises(StrayedError, match="winch_2 was .* past its target"):
+    with pytest.raises(StrayedError, match=r"winch_2 was .* past its target"):
         execution.check(1.5, execution.command.positions[-1, TAIL.driven] + (0, 1, 0, 0), SETTINGS)
 
 

@@ -49,6 +49,12 @@ def progress(label: str) -> Iterator[Callable[..., None]]:
         yield update
 
 
+def _skip_collection() -> None:
+    """Spare Python the search of all that is imported for garbage. OMPL would report leaks."""
+    if "ompl" not in sys.modules:
+        gc.freeze()
+
+
 def run_app(build: Callable[[], typer.Typer], name: str) -> NoReturn:
     """Run a command, and turn its errors and signals into one line and an exit status.
 
@@ -57,7 +63,7 @@ def run_app(build: Callable[[], typer.Typer], name: str) -> NoReturn:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
     warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
-    atexit.register(gc.freeze)  # Python would otherwise search all that is imported for garbage.
+    atexit.register(_skip_collection)
     try:
         typer.main.get_command(build()).main(prog_name=name)
     except SwinglabError as error:

@@ -8,6 +8,7 @@ has learned in one pose holds in the next.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import eigh
 
 from swinglab.arbitration.results import UnavailableError
 from swinglab.arrays import Array
@@ -21,13 +22,16 @@ from swinglab.tail.model.tail import Tail
 from swinglab.tail.planning.handling.feedforward import joint_torques
 from swinglab.trajectory import Trajectory
 
+_LEAST_STIFFNESS = 0.2
+"""What is taken to be left of the servos' stiffness in a tail that could not stand upright."""
+
 
 @dataclass(frozen=True)
 class FollowerTuning:
     """The integral action and its limits. A plain number has no unit.
 
     Args:
-        margin: The gain, as a share of that at which the outstretched tail would begin to sway.
+        margin: The gain, as a share of that at which the tail would begin to sway.
         delay_margin: The largest product of the gain and the loop's delay.
         weight_doubt: The standard deviation of the two factors.
         torque_doubt: That of a joint's offset without its friction, over its torque limit.
@@ -39,7 +43,7 @@ class FollowerTuning:
         braking_time: How long it then takes to stop (s).
     """
 
-    margin: float = 0.2
+    margin: float = 0.6
     delay_margin: float = 0.3
     weight_doubt: float = 0.2
     torque_doubt: float = 0.015
@@ -49,6 +53,22 @@ class FollowerTuning:
     blend: float = 0.05
     horizon: float = 2.5
     braking_time: float = 0.3
+
+
+def swaying_gain(tail: Tail, load: float) -> float:
+    """The integral gain at which a straight, upright tail would begin to sway (1/s).
+
+    This is Routh's criterion for its slowest mode, with half of a load's mass at the tip.
+    """
+    links, ends = tail.links, np.cumsum(tail.lengths)
+    masses, places = np.append(links.mass, load / 2), np.append(ends - links.length / 2, ends[-1])
+    levers = np.maximum(places - (ends - links.length)[:, None], 0)
+    inertia = (levers * masses) @ levers.T + np.diag(links.armature + links.inertia / 4)
+    mode = eigh(inertia, np.diag(links.kp))[1][:, -1]  # Its stiffness is 1.
+    moments = levers @ masses * np.linalg.norm(tail.lift)
+    stiffness = 1 + links.spring @ mode**2 - mode @ np.minimum.outer(moments, moments) @ mode
+    drag = (links.kd + links.damping + links.back_emf) @ mode**2
+    return float(drag * max(stiffness, _LEAST_STIFFNESS) / (mode @ inertia @ mode))
 
 
 class Follower(Commander):
@@ -64,13 +84,10 @@ class Follower(Commander):
         self._learned, self._free_at = np.zeros(tail.dof + 2), time
         self._error = self._correction = np.zeros(tail.dof)
         self._covered, self._sign = np.inf, ""
-        joints, links, tuning = tail.joints, tail.links, self.tuning
-        reach = np.cumsum(links.length)
-        inertia = links.mass @ (reach - links.length / 2) ** 2 + objective.load * reach[-1] ** 2 / 2
-        drag = joints.kd[0] + joints.damping[0] + joints.back_emf[0]
-        delay = LATENCY + PERIOD + tail.servo_delay
+        joints, tuning = tail.joints, self.tuning
         self._gain = min(
-            tuning.margin * drag / (inertia + joints.armature[0]), tuning.delay_margin / delay
+            tuning.margin * swaying_gain(tail, objective.load),
+            tuning.delay_margin / (LATENCY + PERIOD + tail.servo_delay),
         )
         self._most = tuning.most_torque * joints.torque / joints.kp + joints.backlash
         doubts = (tuning.torque_doubt * joints.torque + joints.dry) / joints.kp + joints.backlash

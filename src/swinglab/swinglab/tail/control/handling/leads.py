@@ -39,20 +39,19 @@ def taken_over(
     """
     tail, times, offset = expected.tail, command.times, targets - command.positions[0]
     start, leads = expected.angles[0], planned_leads(expected, times)
-    free, twist = np.ones(tail.dof), np.zeros(tail.dof)
+    joints, free, twists = tail.joints, np.ones(tail.dof), np.zeros((tail.dof, 3))
     for thing in (each for each in squeezed if isinstance(each, Branch)):
         near = link_gaps(thing, tail, start) <= thing.radius / 2
         free[(int(near.argmax()) + 1) * tail.axes :] = 0
         axes = np.concatenate([axes for _, axes in link_frames(tail, start)])
-        twist = axes @ thing.direction * tail.joints.kp[0] / tail.joints.kp * _SMALL_LEAD
+        twists = axes * (_SMALL_LEAD * joints.kp[0] / joints.kp)[:, None]
     # This is a least-squares fit, in which each unknown is expected to be about 1.
-    shapes = free[:, None] * np.column_stack((MOST_ERROR / 2 * leads[0], twist))
-    noise = _NOISE + (tail.joints.dry / tail.joints.kp + tail.joints.backlash)[:, None]
-    scaled = shapes / noise
-    heavier, twisted = np.linalg.solve(scaled.T @ scaled + np.eye(2), (scaled / noise).T @ offset)
+    noise = (_NOISE + joints.dry / joints.kp + joints.backlash)[:, None]
+    shapes = free[:, None] * np.column_stack((MOST_ERROR / 2 * leads[0], twists)) / noise
+    heavier, *twisted = np.linalg.solve(shapes.T @ shapes + np.eye(4), (shapes / noise).T @ offset)
     offsets = np.clip(heavier / 2, -1, 1) * MOST_ERROR * leads
     left = offset - offsets[0]
-    kept = free * (left - twisted * twist)
+    kept = free * (left - twists @ twisted)
     offsets += kept + np.outer(smoothstep(1 - times / (_EASING * command.end)), left - kept)
     rates = command.velocities.copy()
     rates[1:-1] += np.gradient(offsets, times, axis=0)[1:-1]

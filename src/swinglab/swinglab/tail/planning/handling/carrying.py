@@ -103,7 +103,9 @@ def carry_targets(
         best_mostly = min(random.geometric(0.7), len(goals)) - 1
         pick = _spot(laden, shape, task, goals[best_mostly])
     tilt = shape.placed(tail.places(pick.loose[None], axis=1))[1][0]
-    goals = best_poses(after, shape.aim(tail, set_down.centre, tilt), pick.loose, random, shape)
+    goals = best_poses(
+        after, shape.aim(tail, set_down.centre, tilt), pick.loose, random, shape, 0.6
+    )
     spots = [
         _spot(laden, shape, task, goal) for goal in _bearable(laden, goals, "it at its destination")
     ]

@@ -30,17 +30,19 @@ def best_poses(
     near: Array,
     random: np.random.Generator,
     shape: "Hook | None" = None,
+    pull: float = 0.15,
 ) -> Array:
     """A few poses that meet an aim and touch nothing, with the roomiest and nearest first.
 
     The aim is met where its residuals are within 1. With a `shape`, the tail ends in that hook.
+    `pull` weighs the distance from `near`.
     """
     low, high = space.low.copy(), space.high.copy()
     if shape:
         low[shape.joints] = high[shape.joints] = shape.angles
 
     def residuals(poses: Array) -> Array:
-        away = 0.15 * (poses - near) * space.levers / space.tail.length
+        away = pull * (poses - near) * space.levers / space.tail.length
         return np.hstack(
             (3 * aim(poses), space.crowding(poses), space.strain(poses), space.bending(poses), away)
         )
@@ -67,7 +69,7 @@ def freed_poses(
         wound = np.maximum(winding(thing, around) - 0.7 * UNWOUND, 0) / (0.15 * UNWOUND)
         return np.column_stack((near, wound))
 
-    return best_poses(space, aim, start, random)
+    return best_poses(space, aim, start, random, pull=1.0)
 
 
 def unwinding(space: Space, thing: Branch, start: Array) -> Array:

@@ -29,6 +29,8 @@ from swinglab_nodes.tail.operating.stopping import TailStopper
 app = typer.Typer(help="Operate a running tail.")
 _OWN = "tail"
 _ANSWER_TIME = 5.0
+_START_TIME = 60.0
+"""Seconds that a simulator may take to start, when it has to compile its kernel."""
 
 _Target = Annotated[str, typer.Option(metavar="X,Y[,Z]", help="Target, branch or handle, in m.")]
 _Place = Annotated[str, typer.Option(metavar="X,Y", help="Where a carry is to end, in m.")]
@@ -86,12 +88,23 @@ def scene(
         raise InputError("a scene needs either --obstacle or --clear")
     wanted = TailTask(obstacles=[_thing(text) for text in obstacle or ()])
     with connected(namespace) as client:
-        if session.runs(client, "simulator"):
-            answer = client.call(SetTailScene, "set_scene", SetTailScene.Request(scene=wanted))
+        if _is_simulated(client):
+            request = SetTailScene.Request(scene=wanted)
+            answer = client.call(SetTailScene, "set_scene", request, _START_TIME)
         else:
             _state_scene(client, wanted)
             answer = SetTailScene.Response(success=True, message="the scene has been stated")
         session.conclude(answer, as_json)
+
+
+def _is_simulated(client: Client) -> bool:
+    """A simulator that is still starting is not heard yet, so the launch's word counts too."""
+    if client.peers.living("simulator"):
+        return True
+    hardware = client.get_parameter("controller_search", "hardware").split()[:1]
+    return hardware == ["sim"] or (
+        hardware != ["ros2_control"] and session.runs(client, "simulator")
+    )
 
 
 def _thing(text: str) -> TailObstacle:
@@ -183,12 +196,14 @@ def search(
 @contextlib.contextmanager
 def _judged(client: Client) -> Iterator[Callable[[TailTask], None]]:
     """Give a function that tells a simulator its next task. One that never began is taken back."""
-    if not session.runs(client, "simulator"):
+    if not _is_simulated(client):
         yield lambda task: None
         return
 
     def set_task(task: TailTask) -> None:
-        answer = client.call(SetTailScene, "set_task", SetTailScene.Request(scene=task))
+        answer = client.call(
+            SetTailScene, "set_task", SetTailScene.Request(scene=task), _START_TIME
+        )
         if not answer.success:
             raise InfeasibleError(f"the simulator refused the task: {answer.message}")
 

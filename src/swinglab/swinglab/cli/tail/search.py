@@ -9,9 +9,9 @@ import typer
 from swinglab import tail as library
 from swinglab.cli.console import INTERRUPTED, note, progress, report
 from swinglab.cli.options import Config, Film, Json, Plot, Seed, numbers, writable
-from swinglab.cli.tail.options import ModelOption, draw, search_settings
+from swinglab.cli.tail.options import ModelOption, draw, parse_obstacle, search_settings
 from swinglab.errors import InfeasibleError, InputError
-from swinglab.tail.model.scene import Obstacle, obstacle_class
+from swinglab.tail.model.scene import Obstacle
 from swinglab.tail.model.tail import Tail
 
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ def search(
     given |= {"pull": pull, "body_mass": body_mass, "ready_time": ready_time, "duration": duration}
     given |= {"place": place, "object_mass": object_mass, "rim": rim}
     wanted = _task(task, settings.tail, method, scaled, given)
-    obstacles = [_obstacle(text) for text in obstacle or ()]
+    obstacles = [parse_obstacle(text) for text in obstacle or ()]
     if task == "release" and not (before or start):
         if target is None:
             raise InputError(
@@ -182,12 +182,6 @@ def _wrapped(
         raise InfeasibleError(f"there is no wrap to release: {wrap.message}")
     note("starting from the end of a wrap of that branch")
     return wrap.controller
-
-
-def _obstacle(text: str) -> Obstacle:
-    kind, *words = text.split() or [""]
-    pairs = (word.partition("=") for word in words)
-    return obstacle_class(kind)().updated({k: v.split(",") if "," in v else v for k, _, v in pairs})
 
 
 def _run(task: "Task", tail: Tail, **options: Any) -> "SearchResult":

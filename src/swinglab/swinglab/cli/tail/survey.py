@@ -9,15 +9,16 @@ import typer
 from swinglab import tail as library
 from swinglab.cli.console import progress, report
 from swinglab.cli.options import Config, Json, Scheduler, Seed, writable
-from swinglab.cli.tail.options import Engine, ModelOption, Targets, search_settings
+from swinglab.cli.tail.options import Behind, Engine, ModelOption, Targets, search_settings
 from swinglab.tables import write_table
 
 
 def survey(
-    task: Annotated[str, typer.Argument(help="reach, strike, wrap or suspend")],
+    task: Annotated[str, typer.Argument(help="reach, strike, wrap, suspend, release or carry")],
     targets: Targets = 50,
     engine: Engine = "builtin",
     model: ModelOption = None,
+    behind: Behind = None,
     seed: Seed = 0,
     scheduler: Scheduler = None,
     out: Annotated[
@@ -37,6 +38,7 @@ def survey(
         seed=seed,
         scheduler=scheduler,
         workers=settings.workers or None,
+        behind=behind,
     )
     attempts = []
     with progress(f"searching for {task} controllers") as update:

@@ -9,7 +9,7 @@ import typer
 
 from swinglab.cli.console import note, progress, report
 from swinglab.cli.options import Config, ErrorScale, Impossible, Json, Scheduler, Seed
-from swinglab.cli.tail.options import Targets, search_settings, simulator_settings
+from swinglab.cli.tail.options import Behind, Targets, search_settings, simulator_settings
 from swinglab.errors import InputError
 from swinglab.robots import EngineName
 
@@ -38,9 +38,7 @@ def trial(
         bool,
         typer.Option("--sized", help="With --worn, size a strike's torque to the identified tail."),
     ] = False,
-    behind: Annotated[
-        Literal["wall", "shelf"] | None, typer.Option(help="Put this in the way of each reach.")
-    ] = None,
+    behind: Behind = None,
     seed: Seed = 0,
     scheduler: Scheduler = None,
     config: Config = None,

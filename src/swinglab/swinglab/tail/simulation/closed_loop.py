@@ -148,7 +148,8 @@ def run_live(
             spent += time.thread_time() - began
         if judge:
             judge.observe(now - plant.age, angles)
-        fault = fault or _fault(supervisor.check, now - plant.age, angles, settings)
+        if not stopped:  # A tail that has been stopped is no longer expected to follow.
+            fault = fault or _fault(supervisor.check, now - plant.age, angles, settings)
         if execution and not stopped and (fault or execution.judge.failed_early):
             stop = execution.keeping_grip(now, angles, live.sent.sample(now))
             if stop:

@@ -10,19 +10,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from swinglab.errors import InfeasibleError, require_known
+from swinglab.errors import InfeasibleError, InputError, require_known
 from swinglab.parallel import map_jobs
 from swinglab.parameters import checked
 from swinglab.robots import EngineName
+from swinglab.tail.model.scene import Obstacle
 from swinglab.tail.model.tail import ModelName, Tail
 from swinglab.tail.planning.catalogue import make_task, scaled, task_class
 from swinglab.tail.planning.controller import Controller
 from swinglab.tail.planning.grips import Grip, hook
+from swinglab.tail.planning.handling.tasks import Carry, Release
 from swinglab.tail.planning.searching import search
 from swinglab.tail.planning.tasks import Reach, TargetTask
 from swinglab.tail.planning.winches.holding import can_meet, random_reach
 from swinglab.tail.simulation.motion import DivergedError
 from swinglab.tail.simulation.playback import replay
+from swinglab.tail.studies.handling import Barrier, random_barrier, random_carry
 
 MAX_TARGETS = 100_000
 _PLACES = {
@@ -33,6 +36,8 @@ _PLACES = {
 }
 """Distances for the default tail, which are scaled to the length of any other, and bearings."""
 _SLANT = math.radians(30)
+
+Situation = tuple[TargetTask, tuple[Obstacle, ...]]
 
 
 class Attempt(NamedTuple):
@@ -52,6 +57,8 @@ class Attempt(NamedTuple):
         if isinstance(self.task, Grip):
             place["radius"] = self.task.radius
             place |= zip(("axis_x", "axis_y", "axis_z"), self.task.axis, strict=False)
+        if isinstance(self.task, Carry):
+            place |= zip(("place_x", "place_y"), self.task.destination, strict=False)
         names = ("seed", "success", "evaluations", "confirmed")
         return place | {name: getattr(self, name) for name in names}
 
@@ -99,6 +106,20 @@ def random_task(kind: str, tail: Tail, random: np.random.Generator) -> TargetTas
     raise InfeasibleError("there is no room for a branch beside this tail")
 
 
+def random_situation(
+    kind: str, behind: Barrier | None, tail: Tail, random: np.random.Generator
+) -> Situation:
+    """A task and what stands around it. For a release that is the wrap which comes first."""
+    require_known("task", kind, (*_PLACES, "release", "carry"))
+    if behind:
+        if kind != "reach":
+            raise InputError(f"only a reach can be behind a {behind}")
+        return random_barrier(behind, tail, random)
+    if kind == "carry":
+        return random_carry(tail, random)
+    return random_task("wrap" if kind == "release" else kind, tail, random), ()
+
+
 def survey(
     kind: str,
     count: int,
@@ -110,11 +131,13 @@ def survey(
     max_evaluations: int | None = None,
     scheduler: str | None = None,
     workers: int | None = None,
+    behind: Barrier | None = None,
 ) -> Iterator[Attempt]:
     """Search for many random tasks that are sized to a tail, and replay each success.
 
     Args:
-        kind: One of reach, strike, wrap and suspend.
+        kind: One of reach, strike, wrap, suspend, release and carry. A release follows a wrap,
+            which is its attempt's `task`, and fails if that does.
         count: How many tasks.
         tail: The tail.
         model: The dynamics to search on, "full" or "diagonal".
@@ -123,6 +146,7 @@ def survey(
         max_evaluations: The budget of each search, or None for the usual one.
         scheduler: The address of a Dask cluster, or None for this machine.
         workers: How many local cores to use, or None for all.
+        behind: A "wall" or a "shelf" to put in the way of each reach.
 
     Returns:
         Each attempt as it is done: its `task`, its `success`, and whether it was `confirmed`.
@@ -132,8 +156,11 @@ def survey(
     """
     checked("targets", count, at_least=1, at_most=MAX_TARGETS)
     random = np.random.default_rng(seed)
-    jobs = [(random_task(kind, tail, random), int(random.integers(2**31))) for _ in range(count)]
-    attempt = partial(_attempt, tail, model, engine, max_evaluations)
+    jobs = [
+        (random_situation(kind, behind, tail, random), int(random.integers(2**31)))
+        for _ in range(count)
+    ]
+    attempt = partial(_attempt, tail, model, engine, max_evaluations, kind == "release")
     return map_jobs(attempt, jobs, scheduler=scheduler, workers=workers)
 
 
@@ -142,12 +169,16 @@ def _attempt(
     model: ModelName,
     engine: EngineName,
     budget: int | None,
-    job: tuple[TargetTask, int],
+    releases: bool,
+    job: tuple[Situation, int],
 ) -> Attempt:
-    task, seed = job
+    (task, obstacles), seed = job
+    find = partial(search, tail=tail, model=model, seed=seed, max_evaluations=budget, workers=1)
     started = time.thread_time()
     try:
-        result = search(task, tail, model=model, seed=seed, max_evaluations=budget, workers=1)
+        result = find(task, obstacles=obstacles)
+        if releases and result.success:
+            result = find(scaled(Release(), tail), after=result.controller)
     except InfeasibleError:
         return Attempt(task, seed, False, 0, 0.0, False)
     seconds = time.thread_time() - started

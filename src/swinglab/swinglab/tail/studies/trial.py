@@ -37,8 +37,8 @@ from swinglab.tail.settings import ControllerSearchParameters, Errors, Simulator
 from swinglab.tail.simulation.camera import Camera
 from swinglab.tail.simulation.closed_loop import TICK, Link, run_blind, run_live
 from swinglab.tail.simulation.plant import Plant
-from swinglab.tail.studies.handling import Barrier, random_barrier, random_carry
-from swinglab.tail.studies.surveys import MAX_TARGETS, random_task
+from swinglab.tail.studies.handling import Barrier
+from swinglab.tail.studies.surveys import MAX_TARGETS, random_situation
 from swinglab.tail.studies.wear import WEAR, misplaced, winch_zeros, worn_tail
 
 Control = Literal["open", "live"]
@@ -221,16 +221,12 @@ def tally(outcomes: Sequence[Outcome]) -> dict[str, int]:
 def _random_scene(
     kind: str, behind: Barrier | None, tail: Tail, random: np.random.Generator
 ) -> tuple[Task | None, tuple[Obstacle, ...]]:
-    if behind:
-        return random_barrier(behind, tail, random)
-    if kind == "carry":
-        return random_carry(tail, random)
-    return _random_task("wrap" if kind == "release" else kind, tail, random), ()
+    if kind == "pose":
+        return _random_pose(tail, random), ()
+    return (None, ()) if kind == "track" else random_situation(kind, behind, tail, random)
 
 
-def _random_task(kind: str, tail: Tail, random: np.random.Generator) -> Task | None:
-    if kind != "pose":
-        return None if kind == "track" else random_task(kind, tail, random)
+def _random_pose(tail: Tail, random: np.random.Generator) -> Pose:
     angles = np.array(preset_angles(random.choice(list(PRESETS)), tail))
     angles += random.uniform(-_POSE_SPREAD, _POSE_SPREAD, tail.dof)
     angles = holdable_angles(tail, angles) if tail.tendons.count else angles

@@ -11,7 +11,8 @@ from sensor_msgs.msg import JointState
 
 from swinglab.cli.console import note
 from swinglab.cli.options import Config, Json, Seed, numbers, writable
-from swinglab.cli.tail.search import Kind, _obstacle
+from swinglab.cli.tail.options import parse_obstacle
+from swinglab.cli.tail.search import Kind
 from swinglab.errors import InfeasibleError, InputError
 from swinglab.files import read_text, write_text
 from swinglab.tail.config import CONFIG
@@ -110,7 +111,7 @@ def _is_simulated(client: Client) -> bool:
 def _thing(text: str) -> TailObstacle:
     from swinglab_nodes.tail.messages import obstacle_message, read_obstacles  # slow for a stop
 
-    message = obstacle_message(thing := _obstacle(text))
+    message = obstacle_message(thing := parse_obstacle(text))
     kept = read_obstacles([message])[0].flat()
     for name, value in thing.flat().items():
         if value != kept[name] and name != "position":

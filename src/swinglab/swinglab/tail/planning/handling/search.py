@@ -31,8 +31,10 @@ Batches = Iterator[tuple[Drive, Scores]]
 
 PLANS = 12
 """The attempts at a carry or a release. Each is one candidate."""
-_MOST_EFFORT, _SECOND_TRIES = 0.72, 2
-"""The share of a motor's torque that a robust plan takes, and the further plans that seek one."""
+_MOST_EFFORT, _MOST_MISS = 0.72, 0.3
+"""The shares of a motor's torque, and of the task's tolerance, that a robust plan takes."""
+_SECOND_TRIES = 2
+"""The further plans that may seek a robust one, after one has passed."""
 _POINTS = {Carry: 180, Release: 50}
 _ROUTED_POINTS, _SUBSTEPS = 30, 4
 _ROUTES = 6
@@ -71,12 +73,9 @@ def handled(problem: Problem, random: np.random.Generator) -> Batches:
         drive = _drive(problem, times, targets)
         scores = problem.score(motion := problem.run(drive, 1), 1)
         effort = (abs(motion.torques[..., 0]) / problem.tail.joints.torque).max()
-        yield (
-            drive,
-            scores._replace(
-                cost=scores.cost + effort, robust=scores.robust & (effort <= _MOST_EFFORT)
-            ),
-        )
+        miss = next(iter(task.criteria(motion)))  # It has the object's miss, or the branch's shift.
+        has_margins = (effort <= _MOST_EFFORT) & (miss.value <= _MOST_MISS * miss.limit)
+        yield drive, scores._replace(cost=scores.cost + effort, robust=scores.robust & has_margins)
         if (passes := passes + scores.passed[0]) > _SECOND_TRIES:
             return
     if len(failures) == PLANS:

@@ -56,11 +56,12 @@ class Coil:
         found, aside = [efforts], self._aside(self._statics.settle(efforts[None]))
 
         def goal(winding: float, gap: float, rests: Rests) -> Array:
-            off = (self._gaps(rests).min(axis=0) - gap) / (self._branch.radius / 4)
+            off = (self._gaps(rests).min(axis=0) - gap) / (self._branch.radius / 10)
             wound = (self._winding(rests.places) - winding) / TUNING.winding_error
             slid = (self._aside(rests) - aside) / self._branch.radius
             return np.vstack((off, wound, slid, TUNING.continuity * (rests.efforts - found[-1]).T))
 
         for stage in zip(windings, gaps, strict=True):
-            found.append(self._statics.fit(partial(goal, *stage), found[-1][None]).efforts[0])
+            rests = self._statics.fit(partial(goal, *stage), found[-1][None], lenient=True)
+            found.append(rests.efforts[0])
         return found[1:]

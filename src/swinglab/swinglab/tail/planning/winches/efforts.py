@@ -113,26 +113,20 @@ class Course:
     Args:
         efforts: The tail's efforts.
         first_targets: The servos' targets at the start (rad).
-        duration: When the last control point is reached (s).
-        points: How many control points a candidate has.
+        times: About when each control point is due. The motion ends at the last (s).
         torque_share: How much of each motor's limit may be used.
     """
 
     def __init__(
-        self,
-        efforts: Efforts,
-        first_targets: Array,
-        duration: float,
-        points: int,
-        torque_share: float,
+        self, efforts: Efforts, first_targets: Array, times: Array, torque_share: float
     ) -> None:
-        self._torque_share = torque_share
+        points, knots, self._torque_share = len(times), np.append(0, times), torque_share
         self.efforts, self.points, self._first_targets = efforts, points, first_targets
-        self._times = np.linspace(0, duration, TUNING.points_per_span * points + 1)
-        knots = np.pad(np.linspace(0, duration, points + 1), 3, mode="edge")
+        spans = np.linspace(0, points, TUNING.points_per_span * points + 1)
+        self._times = np.interp(spans, range(points + 1), knots)
         # A control point that is given twice brings the spline to rest there.
         weights = np.eye(points + 1)[[0, *range(points + 1), points]]
-        self._basis = BSpline(knots, weights, 3)
+        self._basis = BSpline(np.pad(knots, 3, mode="edge"), weights, 3)
 
     @cached_property
     def first(self) -> Array:

@@ -20,6 +20,8 @@ _OPEN = math.radians(160)
 """The winding of a tail that only passes a branch."""
 _EARLY = 0.9
 """The motors are done by this share of the time that a task gives."""
+_SNAP = 0.025
+"""The share of a release in which the hook first opens."""
 _SWINGS = 192
 
 
@@ -27,10 +29,14 @@ def course_for(problem: Problem) -> Course:
     """The motions among which a problem's controller is sought."""
     task, points = problem.task, TUNING.control_points
     end = task.ready_time if isinstance(task, Reach | Grip) else task.duration
-    if not isinstance(task, Reach | Pose | Grip):
-        points = TUNING.release_points if isinstance(task, Release) else len(task.knot_times)
+    shares = np.linspace(0, 1, points + 1)[1:]
+    if isinstance(task, Release):
+        # A hook that lets go slowly drags the branch by friction, so it opens at once.
+        shares = np.append(_SNAP, np.linspace(2 * _SNAP, 1, TUNING.release_points - 1))
+    elif not isinstance(task, Reach | Pose | Grip):
+        shares = task.knot_times / task.knot_times[-1]
     efforts = statics_of(problem.tail).efforts
-    return Course(efforts, problem.first_targets, _EARLY * end, points, task.torque_share)
+    return Course(efforts, problem.first_targets, _EARLY * end * shares, task.torque_share)
 
 
 def guesses(problem: Problem, course: Course, attempt: int, random: np.random.Generator) -> Array:
@@ -45,10 +51,13 @@ def guesses(problem: Problem, course: Course, attempt: int, random: np.random.Ge
         rows = [_wrapping(problem, task, course, attempt)]
     elif isinstance(task, Release):
         coil = Coil(tail, task.branch, problem.start)
-        shares = np.linspace(0, 1, course.points + 1)[1:]
-        windings = coil.first_winding + shares * (_OPEN - coil.first_winding)
-        gaps = 2.5 * task.clearance * shares
-        rows = [course.through(*coil.opening(course.first, windings, gaps))]
+        rows = []
+        for loosened in (0.2, 0.6, 1.0):
+            first = max(coil.first_winding - loosened, _OPEN)
+            windings = np.linspace(first, _OPEN, course.points - 1)
+            gaps = task.clearance * np.linspace(0.4 * loosened, 2.5, course.points - 1)
+            loose, *rest = coil.opening(course.first, windings, gaps)
+            rows.append(course.through(loose, loose, *rest))
     elif isinstance(task, Strike):
         swings = course.efforts.drawn(random, _SWINGS * course.points).reshape(_SWINGS, -1)
         return _best(problem, course, swings * random.uniform(0.2, 1, (_SWINGS, 1)))

@@ -10,7 +10,8 @@ import numpy as np
 from swinglab.arrays import Array
 from swinglab.tail.model.drive import Drive
 from swinglab.tail.planning.guesses import Guess
-from swinglab.tail.planning.least_squares import Smooth, nearness, residuals
+from swinglab.tail.planning.handling.tasks import Release
+from swinglab.tail.planning.least_squares import Smooth, crossing, nearness, residuals
 from swinglab.tail.planning.scoring import Problem, Scores
 from swinglab.tail.planning.splines import CASES, adapt
 from swinglab.tail.planning.tasks import Custom
@@ -20,13 +21,15 @@ from swinglab.tail.planning.winches.guesses import course_for, guesses
 from swinglab.tail.planning.winches.tuning import TUNING
 from swinglab.tail.simulation.motion import Motion
 
+_PUSH_SAMPLES = 30
+
 
 @dataclass(frozen=True, eq=False)
 class _Careful(Problem):
-    """A problem whose candidates should touch no obstacle, though it has no route."""
+    """A problem whose candidates should touch no obstacle, and whose coils should not overlap."""
 
     def nearness(self, batch: Motion) -> Array:
-        return nearness(batch, len(self.obstacles))
+        return np.vstack((nearness(batch, len(self.obstacles)), crossing(batch)))
 
 
 def evolve_winches(problem: Problem, random: np.random.Generator) -> Iterator[tuple[Drive, Scores]]:
@@ -38,7 +41,9 @@ def evolve_winches(problem: Problem, random: np.random.Generator) -> Iterator[tu
 
     def rows(candidates: Array) -> Array:
         motion = problem.run(course.drives(candidates), cases=1)
-        return np.vstack((residuals(problem.task, motion), problem.nearness(motion)))
+        return np.vstack(
+            (residuals(problem.task, motion), problem.nearness(motion), _pushes(problem, motion))
+        )
 
     for attempt in itertools.count():
         starts = guesses(problem, course, attempt, random)
@@ -48,6 +53,16 @@ def evolve_winches(problem: Problem, random: np.random.Generator) -> Iterator[tu
                 yield scored(problem, candidates)
                 first = Guess(candidates[costs.argmin()], spread)
         yield from adapt(problem, first, random, scored, TUNING.patience)
+
+
+def _pushes(problem: Problem, batch: Motion) -> Array:
+    """Residuals for when and where a release moves its branch, which its largest shift hides."""
+    if not isinstance(problem.task, Release):
+        return np.zeros((0, batch.angles.shape[2]))
+    assert batch.obstacles is not None
+    centres = batch.obstacles[:, 0, :3]
+    shifts = centres[:: max(1, len(centres) // _PUSH_SAMPLES)] - centres[0]
+    return np.asarray(np.concatenate(shifts) / (problem.task.tolerance * np.sqrt(len(shifts) / 4)))
 
 
 def _scored(course: Course, problem: Problem, candidates: Array) -> tuple[Drive, Scores]:

@@ -116,10 +116,17 @@ class Statics:
             efforts = self.efforts.varied(random, atlas.efforts[parents])
         return atlas
 
-    def fit(self, goal: Goal, starts: Array | None = None, also: Array | None = None) -> Rests:
+    def fit(
+        self,
+        goal: Goal,
+        starts: Array | None = None,
+        also: Array | None = None,
+        lenient: bool = False,
+    ) -> Rests:
         """Find the rests that best meet a goal, each with little effort. The best is first.
 
         `starts` are rows of efforts. Without them it begins from the atlas, and from `also`.
+        A `lenient` fit also takes poses that are not `held`.
         """
 
         def residuals(efforts: Array) -> Array:
@@ -127,7 +134,7 @@ class Statics:
             strain = efforts - self.efforts.idle
             slack = self.efforts.slack(efforts, rests.angles)
             rows = np.vstack((goal(rests), TUNING.thrift * strain.T, TUNING.tautness * slack.T))
-            return np.where(rests.held, rows, np.inf)
+            return np.where(rests.held | lenient, rows, np.inf)
 
         if starts is None:
             starts = self._starts(goal) if also is None else np.vstack((also, self._starts(goal)))

@@ -50,7 +50,7 @@ class WinchTuning:
     least_gain: float = 0.03
     control_points: int = 4
     points_per_span: int = 4
-    release_points: int = 6
+    release_points: int = 8
     spare_winding: float = 0.8
     winding_error: float = 0.2
     continuity: float = 0.2

@@ -18,6 +18,7 @@ from swinglab.tail import (
 from swinglab.tail.control.execution import Execution
 from swinglab.tail.control.handling.following import commander_for
 from swinglab.tail.control.objectives import objective_of
+from swinglab.tail.planning.handling.staging import holds
 from swinglab.tail.simulation.closed_loop import TICK, run_live
 from swinglab.tail.simulation.plant import Plant
 from swinglab.tail.studies.trial import HIDDEN
@@ -84,7 +85,9 @@ def test_the_hook_stays_closed_over_a_missing_table():
     plant.set_scene(None, (task.branch, planned().obstacles[0]))
     execution, _ = perform(plant, planned())
     assert "has not let go" in finding_of(execution).result.message
-    assert plant.things[0].point == pytest.approx(task.goal, abs=0.08)
+    plant.advance(2.0)
+    assert holds(plant.tail, plant.angles, plant.things[0])
+    assert plant.things[0].point == pytest.approx(task.goal, abs=0.1)
 
 
 def test_a_box_in_the_way_stops_the_carry():

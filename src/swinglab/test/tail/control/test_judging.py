@@ -136,7 +136,8 @@ def test_a_strike_is_confirmed_whichever_states_are_lost(lost):
         random = np.random.default_rng(seed)
         finding = watch(controller, lambda _, random=random: random.random() >= lost)
         assert finding.success, finding.result.message
-        assert finding.values["speed"] == pytest.approx(speed, abs=0.03)
+        # The tip gains 0.017 m/s in each step of the simulation.
+        assert finding.values["speed"] == pytest.approx(speed, abs=0.05)
         assert finding.doubts["speed"] < 0.1
 
 

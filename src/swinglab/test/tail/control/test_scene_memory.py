@@ -126,7 +126,7 @@ def test_a_request_takes_what_it_leaves_out_from_the_scene_and_changes_nothing()
     for task, given, cause in [
         (CARRY, {"destination"}, "needs a target"),
         (Carry((-0.8, 0.0)), GIVEN, "cannot be carried"),
-        (Carry((0.9, -0.6), (0.5, -0.6)), GIVEN, "an object at the destination"),
+        (Carry((0.9, -0.6), destination=(0.5, -0.6)), GIVEN, "an object at the destination"),
     ]:
         with pytest.raises(InfeasibleError, match=cause):
             memory.fitted(task, given, (), angles)

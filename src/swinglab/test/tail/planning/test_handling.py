@@ -26,6 +26,7 @@ from swinglab.tail.planning.handling.feedforward import joint_torques
 from swinglab.tail.planning.tasks import obstacle_gaps
 from swinglab.tail.simulation.mujoco_engine import mujoco_model
 from swinglab.tail.simulation.playback import aftermath
+from swinglab.tail.studies.surveys import survey
 
 WALL = Box((0.45, -1.1), size=(0.05, 1.2))
 SHELF = Box((1.3, -0.6), size=(2.0, 0.04))
@@ -125,3 +126,14 @@ def test_the_inverse_dynamics_are_mujocos():
     mujoco.mj_inverse(model, data)
     torques = joint_torques(tail, q + v * times + a * times**2 / 2, step=step)[3]
     assert torques == pytest.approx(data.qfrc_inverse, abs=1e-5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("kind", "behind"), [("carry", None), ("release", None), ("reach", "wall")]
+)
+def test_a_survey_draws_scenes_in_which_it_can_handle_things(kind, behind):
+    (attempt,) = survey(kind, 1, engine="mujoco", workers=1, behind=behind)
+    assert attempt.confirmed
+    with pytest.raises(InputError, match="only a reach"):
+        survey("carry", 1, behind="shelf")

@@ -39,6 +39,7 @@ class Scales:
         masses = np.full(len(poses), task.object_mass)
         full = joint_torques(tail, poses, Load(self._link, masses, places)) - own
         self._borne, self._leads = task.borne(motion.times), targets.sample(motion.times) - poses
+        self._last_borne = int(np.flatnonzero(self._borne >= 0.5)[-1])
         self._torques = own + self._borne[:, None] * full
         friction = joints.dry + joints.load * abs(own + full)
         self._noise = _TORQUE_NOISE * joints.torque + _FRICTION_DOUBT * friction
@@ -64,8 +65,11 @@ class Scales:
         return np.asarray(near + self._seat * (far - near))
 
     def handle(self, time: float, angles: Array) -> tuple[float, float]:
-        """The handle's simulated x and y, moved as far as the hook is from its simulation (m)."""
-        motion, k = self._motion, self._motion.since(time).start
+        """The handle's simulated x and y, moved as far as the hook is from its simulation (m).
+
+        A handle that is set down later than planned sinks on with the hook until then.
+        """
+        motion, k = self._motion, min(self._motion.since(time).start, self._last_borne)
         assert motion.obstacles is not None
         planned, seen = self._handles(np.array([motion.angles[k], angles]))
         place = complex(*motion.obstacles[k, 0, :2]) + seen - planned

@@ -33,6 +33,7 @@ FRICTION_ERROR = 0.25
 OBSTACLE_ERROR = 0.005 / 1.4  # of the tail's length
 
 _ROUTE_KNOTS = 5
+_SLIPPERY = 0.4
 
 
 class Scores(NamedTuple):
@@ -120,11 +121,14 @@ def _variation(tail: Tail, task: Task, case: NDArray[np.int_]) -> Variation:
     direction = np.where(case > 0, np.exp(1j * (math.tau * case / max(case.max(), 1) + 0.5)), 0)
     per_joint = np.exp(2.4j * np.arange(tail.dof))[:, None]
     shift, strength = OBSTACLE_ERROR * tail.length, STRENGTH_ERROR
+    friction = 1 + FRICTION_ERROR * direction.imag
     if isinstance(task, Grip):
         shift, strength = max(shift, task.misplacement), GRIP_STRENGTH_ERROR
+        if tail.tendons.count:  # A soft coil creeps where it leans on friction.
+            friction[case > 0] *= _SLIPPERY
     return Variation(
         start=START_ERROR * (direction * per_joint).imag,
         strength=1 + strength * direction.real,
-        friction=1 + FRICTION_ERROR * direction.imag,
+        friction=friction,
         shift=shift * np.array([direction.real, direction.imag, 0 * case]),
     )

@@ -141,10 +141,10 @@ def test_rosdep_and_the_requirements_file_give_jazzy_all_that_the_library_needs(
     debian = {"pillow": "pil", "pyserial": "serial", "pyyaml": "yaml"}
     debian["opencv-python-headless"] = "opencv"
     rosdep = listed(r"<exec_depend>(?:python3-)?([\w-]+)", "src/swinglab/package.xml")
-    needed = listed(r'^    "([\w-]+)(>=[^"]+)"', "pyproject.toml")
+    needed = listed(r'^    "([\w-]+)(>=[^";]+)', "pyproject.toml")
     lacking = {name + versions for name, versions in needed if debian.get(name, name) not in rosdep}
     assert any(line.startswith("numba") and "<" in line for line in lacking)
-    assert lacking <= listed(r"^[^#\s]+", "requirements.txt")
+    assert lacking <= listed(r"^[^#\s;]+", "requirements.txt")
 
 
 def sourced_ros(folder, distro, lacking=()):

@@ -179,6 +179,8 @@ def leaves(values, prefix=""):
     for name, value in values.items():
         if isinstance(value, dict):
             yield from leaves(value, f"{prefix}{name}.")
+        elif isinstance(value, list) and value and isinstance(value[0], dict):
+            yield from leaves({str(n): each for n, each in enumerate(value)}, f"{prefix}{name}.")
         else:
             yield prefix + name, tuple(value) if isinstance(value, list) else value
 

@@ -158,7 +158,7 @@ def _task(kind: Kind, tail: Tail, method: Method, scaled: bool, given: dict[str,
         raise InputError("a carry needs --place X,Y")
     if "target" not in given and kind != "release":
         raise InputError(f"a {kind} needs --target {'X,Y,Z' if tail.spatial else 'X,Y'}")
-    lists = {
+    lists: dict[str, Any] = {
         name: numbers(f"--{name}", given[name]) for name in ("target", "axis") if name in given
     }
     if kind == "carry":

@@ -226,7 +226,7 @@ def _random_scene(
     return (None, ()) if kind == "track" else random_situation(kind, behind, tail, random)
 
 
-def _random_pose(tail: Tail, random: np.random.Generator) -> Pose:
+def _random_pose(tail: Tail, random: np.random.Generator) -> Task:
     angles = np.array(preset_angles(random.choice(list(PRESETS)), tail))
     angles += random.uniform(-_POSE_SPREAD, _POSE_SPREAD, tail.dof)
     angles = holdable_angles(tail, angles) if tail.tendons.count else angles

@@ -189,7 +189,7 @@ def test_a_camera_that_drifts_away_winds_no_winch_far():
 
 
 def test_a_blocked_tail_is_held_and_eased_before_a_winch_is_at_its_limit():
-    wall = Box((math.copysign(0.06, pulling().task.target[0]), -0.2), size=(0.04, 0.4))
+    wall = Box((math.copysign(0.045, pulling().task.target[0]), -0.2), size=(0.04, 0.4))
     rig = Rig(pulling(), True, things=(wall,))
     assert "something holds the tail or the winch back" in rig.fault
     assert not rig.finding.success

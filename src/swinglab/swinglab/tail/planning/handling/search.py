@@ -48,7 +48,8 @@ def _drive(problem: Problem, times: Array, targets: Array) -> Drive:
     rates = np.gradient(targets, times, axis=0)
     rates[[0, -1]] = 0
     times, targets, rates = (each[::_SUBSTEPS] for each in (times, targets, rates))
-    return Drive(times, *(each[..., None] for each in bounded(problem.tail, times, targets, rates)))
+    targets, rates = bounded(problem.tail, times, targets, rates)
+    return Drive(times, targets[..., None], rates[..., None])
 
 
 def _times(end: float, points: int) -> Array:

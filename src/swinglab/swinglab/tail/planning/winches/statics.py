@@ -145,7 +145,7 @@ class Statics:
         """The efforts of the atlas that come nearest to a goal, and differ from each other."""
         efforts = self.atlas.efforts
         strain = np.linalg.norm(efforts, axis=1)
-        costs, chosen = np.sqrt(squares(goal(self.atlas))), []
+        costs, chosen = np.sqrt(squares(goal(self.atlas))), list[Array]()
         costs += np.quantile(costs, 0.01) * strain / (np.median(strain) or 1.0)
         while len(chosen) < TUNING.fit_starts and np.isfinite(costs).any():
             chosen.append(efforts[costs.argmin()])

@@ -128,11 +128,12 @@ def test_a_late_obstacle_is_avoided_and_no_narrow_gap_is_forced(yard, time, gap)
 
 
 @pytest.mark.slow
-def test_a_contact_that_cannot_be_avoided_is_braked_and_fails_the_goal():
+@pytest.mark.parametrize("gap", [0.0, 0.5])
+def test_a_contact_that_cannot_be_avoided_is_braked_and_fails_the_goal(gap):
     def block(loop):
         if loop.plant.state.x >= 5.0 and not speeds:
             speeds.append(loop.ride.speed[-1])
-            loop.pilot.map = hall(loop.plant.state.x + 1.6, gap=0.5)
+            loop.pilot.map = hall(loop.plant.state.x + 1.6, gap=gap)
 
     loop, speeds = Loop(EXACT, hall(), change=block), []
     with pytest.raises(GaveUpError, match=r"touched an obstacle near \(6\.\d, "):

@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import os
 import signal
 
@@ -19,6 +20,14 @@ def _private_graph():
 
 graph = pytest.fixture(_private_graph, name="graph")
 shared_graph = pytest.fixture(_private_graph, name="shared_graph", scope="module")
+
+
+@pytest.fixture(autouse=True)
+def _no_long_collections():
+    """A test may act as a sensor, which a collection over all of pytest's heap would silence."""
+    gc.freeze()
+    yield
+    gc.unfreeze()
 
 
 @pytest.hookimpl(wrapper=True)

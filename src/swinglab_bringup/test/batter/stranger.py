@@ -30,7 +30,10 @@ def arm_every_rig():
         assert client.call(SetBool, "arm", ARM, LONG).success
         closed.call_async(ARM)
         state.wait(lambda now: now.armed, LONG)
-        nodes = client.node.get_node_names_and_namespaces()
+        # A node's name is announced apart from its services, and may come later.
+        named = client.node.get_node_names_and_namespaces
+        client.wait_until(lambda: ("simulator", "/open") in named(), "the open rig's name", LONG)
+        nodes = named()
         assert {space for name, space in nodes if not name.startswith("client")} == {"/open"}, nodes
         assert not closed.service_is_ready()
         assert not client.node.count_publishers("/closed/state")

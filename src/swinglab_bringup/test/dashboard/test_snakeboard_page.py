@@ -1,5 +1,6 @@
 """The snakeboard's page in headless Chromium, on a running graph."""
 
+import functools
 import math
 import re
 import sys
@@ -123,11 +124,15 @@ def resume(screen, board):
     board.is_resumed("gait_generator", "motion_planner")
 
 
+def keep_sending(client, topic, message, condition):
+    """A subscriber may find a new publisher late, and a best-effort one then misses the message."""
+    client.wait_until(lambda: client.publish(topic, message) or condition(), topic, WAIT)
+
+
 def check_surroundings(client, screen):
     """A lone dashboard draws the scan from where the board was at its stamp, and the people."""
 
-    def send_until(topic, message, condition):
-        client.wait_until(lambda: client.publish(topic, message) or condition(), topic, WAIT)
+    send_until = functools.partial(keep_sending, client)
 
     def drawn(name):
         return screen.page.evaluate("name => name in window.__viserSceneTree.getState()", name)
@@ -166,15 +171,15 @@ def test_a_locked_page_can_stop_but_neither_move_nor_resume(graph, page, screen,
     screen.see("nothing has been heard on /snakeboard/joint_states")
     expect(page.locator("#warnings")).to_contain_text("needs dashboard_may_move:=true")
     sideways = odometry_message(header(1.0, "odom"), "base_link", State(), (0.61, 1.64, 0))
-    graph.client("snakeboard").publish("odom", sideways)
-    screen.see("speed 1.75 m/s")
+    client = graph.client("snakeboard")
+    keep_sending(client, "odom", sideways, page.get_by_text("speed 1.75 m/s").count)
     page.mouse.click(**FLOOR)
     screen.hear("needs dashboard_may_move:=true", good=False)
     screen.stop("may not be stopping. gait_generator: no answer", good=False)
     screen.press("Resume")
     screen.hear("resuming a real rig from here needs dashboard_may_move:=true", good=False)
     screen.shows_state("stopped")
-    check_surroundings(graph.client("snakeboard"), screen)
+    check_surroundings(client, screen)
     assert dashboard.stop() == 0
 
 

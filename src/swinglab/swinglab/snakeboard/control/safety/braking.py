@@ -211,7 +211,9 @@ def _impact(room: Array, strides: Array) -> float:
 def _slowest(guess: Guess, problem: ilqr.Problem) -> ilqr.Solution:
     """For a contact that cannot be avoided: the speed itself counts as past a limit.
 
-    The obstacles are left out, since the optimiser would speed up to be through them sooner.
+    The map is left out, since the optimiser would speed up to be through a thin wall sooner. Movers
+    stay in, as the board runs into more people without them.
     """
     speed = max(TUNING.contact_share * abs(problem.start[SPEED]), TRACKER.standing_speed)
-    return guess(problem.in_the_open()._replace(bounds=problem.bounds._replace(speed=speed)))
+    bounds = problem.bounds._replace(speed=speed)
+    return guess(problem._replace(bounds=bounds, obstacles=ilqr.NO_OBSTACLES))

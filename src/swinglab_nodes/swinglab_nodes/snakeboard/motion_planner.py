@@ -163,6 +163,8 @@ class MotionPlanner(RobotNode[PlannerParameters]):
     def _on_event(self, event: Event, cause: Result) -> None:
         if event is Event.STOP and not self._runner:  # The board may be coasting.
             self._arbiter.halt(self._runner_of("stop", BRAKE))
+        if event is Event.STALL:
+            self._pilot.tracker.delay.note_stall(self.now() - self._sensing.origin)
         self._allow_time()
 
     def _on_fault(self, reason: str) -> None:
@@ -193,8 +195,10 @@ class MotionPlanner(RobotNode[PlannerParameters]):
         if not self._ready:
             return
         pilot, due = self._pilot, self._pilot.tracker.time
-        pilot.map = self._maps.floor
-        pilot.tracker.delay.age = self.now() - self._sensing.origin - pilot.estimator.estimate.time
+        delay, seen_at = pilot.tracker.delay, pilot.estimator.estimate.time
+        if self._arbiter.recovering and delay.has_waited(seen_at):
+            return
+        pilot.map, delay.age = self._maps.floor, self.now() - self._sensing.origin - seen_at
         if self._runner is None:
             self._keep_lookout()
         sent = self._runner is not None and self._steer(self._runner)

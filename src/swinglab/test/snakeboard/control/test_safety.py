@@ -247,6 +247,15 @@ def test_the_turnaround_is_a_state_s_age_and_its_command_s_making(age, busy, sec
     assert (delay.seconds, delay.report, delay.speed_share) == (0, "", 1)
 
 
+@pytest.mark.parametrize("offset", [0.0, 0.6, -40.0], ids=["prompt", "slow link", "other clock"])
+def test_joint_states_that_waited_out_a_stall_are_told_from_new_ones(offset):
+    delay = LoopDelay(1.0)
+    delay.age = offset
+    assert not delay.has_waited(5.0)
+    delay.note_stall(7.0 + offset)
+    assert [delay.has_waited(time) for time in (5.1, 6.7, 6.9, 7.1)] == [True, True, False, False]
+
+
 def test_without_odometry_the_board_brakes_within_a_second(yard):
     def go_blind(loop):
         if loop.plant.time > 3.5:

@@ -66,6 +66,7 @@ class LoopDelay:
         self._candidates = np.arange(0, 2 * TUNING.longest, TUNING.resolution) * time_unit
         self._turnarounds: deque[tuple[float, float]] = deque()
         self.age = self._measured = self._suspected = self._now = 0.0
+        self._woke_at = -math.inf
         self.start_again()
 
     def start_again(self, playing: Trajectory | None = None) -> None:
@@ -137,6 +138,17 @@ class LoopDelay:
     @property
     def _turnaround(self) -> float:
         return max([self.known_age, *(seconds for _, seconds in self._turnarounds)])
+
+    def note_stall(self, now: float) -> None:
+        """The controller runs again, at this time by the clock that gives the `age`."""
+        self._woke_at = now - self.age
+
+    def has_waited(self, time: float) -> bool:
+        """Whether the joint state of this time is left over from a stall, and newer ones will come.
+
+        A command made from it would be overdue, and the joints would jump into its middle.
+        """
+        return time < self._woke_at - TUNING.harmless * self._unit
 
     def note_command(self, time: float, trajectory: Trajectory) -> None:
         """Take a command that was made from the joint state of this time."""

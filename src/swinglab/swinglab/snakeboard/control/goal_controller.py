@@ -181,9 +181,13 @@ class GoalController:
         self._enter(Obeying(partial(self.pilot.tracker.reach, angles)), then=self._finish)
 
     def play(self, playback: ControlState) -> None:
-        """Play a user's trajectory in place of any before it, and then see the board to rest."""
-        self._phase = "playing"
-        self._enter(playback, then=partial(self._rest, self._finish))
+        """Play a user's trajectory in place of any before it, and then see the board to rest.
+
+        It does not replace one that has been braked, since it would snatch the joints back.
+        """
+        if not self._state.has_given_up:
+            self._phase = "playing"
+            self._enter(playback, then=partial(self._rest, self._finish))
 
     @with_plugins
     def step(self) -> Command | None:

@@ -32,6 +32,10 @@ class Playback(ControlState):
         self._wanted = wanted if command.stamped else wanted.shifted(tracker.lead + tracker.dt)
         self._pilot, self._obstacle = pilot, ""
 
+    @property
+    def has_given_up(self) -> bool:
+        return bool(self._obstacle)
+
     def step(self) -> Step:
         pilot, tracker = self._pilot, self._pilot.tracker
         if self._obstacle:

@@ -83,6 +83,23 @@ def test_new_trajectories_cannot_undo_the_braking(dash):
     hall.assert_safe()
 
 
+def test_a_trajectory_that_comes_just_after_the_braking_was_sent_does_not_replace_it(dash):
+    hall = Hall(5)
+    command, job = Command(dash.shifted(hall.plant.time), stamped=True), GoalController(hall.pilot)
+
+    def send_again(seconds):
+        job.play(Playback(hall.pilot, command))
+        hall.complete(job, until=hall.plant.time + seconds)
+
+    send_again(0.5)
+    while hall.pilot.tracker.braking.escape.steps:
+        send_again(0.01)
+    for_a_knot = [0.01] * round(hall.pilot.tracker.dt * 20 + 1)
+    with pytest.raises(GaveUpError, match=r"^the board is heading for an obstacle near \(5\.0, "):
+        list(map(send_again, for_a_knot))
+    hall.assert_safe()
+
+
 @pytest.mark.parametrize(
     ("trajectory", "reason"),
     [

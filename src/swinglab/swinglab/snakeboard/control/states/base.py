@@ -26,6 +26,11 @@ Step = Command | Outcome | None
 
 class ControlState:
     @property
+    def has_given_up(self) -> bool:
+        """Whether it has sent a braking that must stand, and will fail at the next knot."""
+        return False
+
+    @property
     def hindrance(self) -> str:
         """What holds the board back, or empty text."""
         return ""

@@ -168,6 +168,7 @@ class JointCommander:
                 self.lose_planner()
                 self._finish_if_played()
             return
+        require_playable(command.trajectory, self._settings.limits, is_led_in=True)
         played = self._led_in(command)
         if not (move and (move.name, self._arbiter.braking) == (name, braking)):
             start = self._arbiter.halt if braking else self._arbiter.run
@@ -202,6 +203,7 @@ class JointCommander:
         if command is None:
             self._arbiter.pause(self._trajectories, "an empty trajectory came")
             return
+        require_playable(command.trajectory, self._settings.limits)
         played, before = self._led_in(command), self._source
         self._arbiter.hear(self._trajectories)
         if self._source is not before:
@@ -217,7 +219,7 @@ class JointCommander:
             self.lose_joints("time has run backwards")
         gait = self._source and self._source.gait
         if gait and (command := gait.step(*joints, self.odometry)):
-            self._send(self._led_in(command, check=False))
+            self._send(self._led_in(command))
         self._finish_if_played()
 
     def lose_joints(self, reason: str) -> None:
@@ -291,13 +293,11 @@ class JointCommander:
     def _hand_over(self, cause: Result, brake: bool) -> None:
         self.handover = Handover(self.handover.turn + 1, cause, brake)
 
-    def _led_in(self, command: Command, check: bool = True) -> Command:
-        """The command, with a gentler start if it needs one. `check` holds it to the limits."""
+    def _led_in(self, command: Command) -> Command:
+        """The command, with a gentler start if it needs one."""
         if self.joints is None:
             raise UnavailableError("nothing has been heard on joint_states")
         trajectory, limits = command.trajectory, self._settings.limits
-        if check:
-            require_playable(trajectory, limits)
         now, angles, rates = self.joints
         if self._sent and trails(self._sent, now, angles):
             angles, rates = self._sent.sample(now), self._sent.sample(now, 1)

@@ -45,10 +45,13 @@ def lead_in(
     raise InputError("the joints cannot reach its first point within their limits")
 
 
-def require_playable(trajectory: Trajectory, limits: Limits) -> None:
-    """Refuse a trajectory whose angles or rates pass the limits, also between its points."""
-    times = between_knots(trajectory)
-    if excess := limits.excess(trajectory.sample(times), trajectory.sample(times, 1)):
+def require_playable(trajectory: Trajectory, limits: Limits, is_led_in: bool = False) -> None:
+    """Refuse a trajectory whose angles or rates pass the limits, also between its points.
+
+    One that `is_led_in` may have the little more rate that a lead-in is allowed.
+    """
+    times, slack = between_knots(trajectory), (1.0, _SLACK**3 if is_led_in else 1.0)
+    if excess := limits.excess(trajectory.sample(times), trajectory.sample(times, 1), slack=slack):
         raise InputError(excess)
 
 

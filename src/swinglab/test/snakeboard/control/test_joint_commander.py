@@ -248,6 +248,21 @@ def test_the_way_to_the_first_point_keeps_to_the_rate_limit(board, within):
     assert np.abs(played.sample(np.linspace(asked, played.end), 1)).max() <= 3.05
 
 
+def test_only_the_planner_s_command_may_be_as_fast_as_a_lead_in(board):
+    def peaking_at(rate):
+        times = board.now() + np.array([0.1, 0.1 + 1.5 / rate])
+        return Command(Trajectory(times, np.array([[0, 0, 0], [0, 0, 1]]), np.zeros((2, 3))), True)
+
+    turn = board.joints.handover.turn
+    with pytest.raises(InputError, match=r"rate reaches 3\.03"):
+        board.joints.hear_trajectory(peaking_at(3.03))
+    with pytest.raises(InputError, match=r"rate reaches 3\.2"):
+        board.joints.hear_move(turn, "move", False, peaking_at(3.2))
+    board.joints.hear_move(turn, "move", False, peaking_at(3.03))
+    board.run(1)
+    assert board.rotor == pytest.approx(1)
+
+
 def test_a_trajectory_past_the_limits_is_refused_and_the_gait_plays_on(board):
     board.swing()
     with pytest.raises(InputError, match="angle"):

@@ -105,6 +105,8 @@ def test_a_patrol_passes_a_person_who_crosses_and_a_box_that_is_not_on_the_map(c
 
 
 def test_a_goal_takes_over_without_a_stop_and_is_cancelled(client):
+    # The first goal of an action waits for discovery, in which this fast board would ride far.
+    assert through(client).result(PATIENCE).error_code == ErrorCode.INVALID
     odometry, heard = place(client, 8.5, -2, math.pi / 2), []
     goal = NavigateToPose.Goal(pose=at(8, 3, math.pi / 2))
     first = client.send(NavigateToPose, TO_POSE, goal, on_feedback=heard.append)
@@ -121,6 +123,7 @@ def test_a_goal_takes_over_without_a_stop_and_is_cancelled(client):
     assert first.result(PATIENCE).error_code == ErrorCode.REPLACED
     wait_for_status(client, TO_POSE, GoalStatus.STATUS_ABORTED)
     track = np.array([where(each) for each in odometry.messages if stamp(each) > sent])
+    track = track[: np.flatnonzero(track[:, 1] > 4)[0]]  # until it is well past the first goal
     assert np.hypot(*(track[25:] - track[:-25]).T).min() > 0.1  # in each half second
 
     result = second.cancel(PATIENCE)

@@ -115,8 +115,9 @@ class GoalController:
 
     @property
     def planning_until(self) -> float | None:
-        """While a plan is being made, the time by which it is wanted."""
-        return self._client.wanted_by
+        """While a plan is being made, the time of the joint state by which it is wanted."""
+        wanted_by, is_made = self._client.wanted_by, self._client.work.done()
+        return None if wanted_by is None or is_made else wanted_by - self.pilot.tracker.lead
 
     @property
     def goal(self) -> State | None:

@@ -64,6 +64,20 @@ def follower(points):
     return PathFollower(ReferencePath(points), 0.6, Board(), Limits())
 
 
+def test_a_fast_clock_waits_before_a_plan_is_due_and_only_until_it_is_made(loop):
+    controller, tracker = (
+        GoalController(loop.pilot, never_answering(asked := [])),
+        loop.pilot.tracker,
+    )
+    tracker.delay.age = 0.25
+    controller.go_to(State(3))
+    run_until(loop, controller, lambda: asked)
+    assert loop.plant.time < controller.planning_until < 7 * tracker.dt  # The lead adds nothing.
+    ((function, work),) = asked
+    work.set_result(function())
+    assert controller.planning_until is None
+
+
 @pytest.mark.parametrize("end", [GoalController.stop, GoalController.close])
 def test_a_plan_that_is_being_made_is_cancelled(loop, end):
     controller = GoalController(loop.pilot, never_answering(requests := []))

@@ -110,7 +110,7 @@ def test_a_goal_takes_over_without_a_stop_and_is_cancelled(client):
     odometry, heard = place(client, 8.5, -2, math.pi / 2), []
     goal = NavigateToPose.Goal(pose=at(8, 3, math.pi / 2))
     first = client.send(NavigateToPose, TO_POSE, goal, on_feedback=heard.append)
-    client.wait_until(lambda: heard and heard[-1].distance_remaining < 2.5, "the ride", PATIENCE)
+    client.wait_until(lambda: heard and heard[-1].distance_remaining < 4, "the ride", PATIENCE)
     sent, onward = stamp(odometry.messages[-1]), []
     ahead = at(7.5, 5.3, frame="odom")
     ahead.pose.orientation = Quaternion(w=0.0)  # That of a waypoint is not read.

@@ -123,7 +123,6 @@ def test_a_goal_takes_over_without_a_stop_and_is_cancelled(client):
     assert first.result(PATIENCE).error_code == ErrorCode.REPLACED
     wait_for_status(client, TO_POSE, GoalStatus.STATUS_ABORTED)
     track = np.array([where(each) for each in odometry.messages if stamp(each) > sent])
-    track = track[: np.flatnonzero(track[:, 1] > 4)[0]]  # until it is well past the first goal
     assert np.hypot(*(track[25:] - track[:-25]).T).min() > 0.1  # in each half second
 
     result = second.cancel(PATIENCE)

@@ -65,10 +65,8 @@ def follower(points):
 
 
 def test_a_fast_clock_waits_before_a_plan_is_due_and_only_until_it_is_made(loop):
-    controller, tracker = (
-        GoalController(loop.pilot, never_answering(asked := [])),
-        loop.pilot.tracker,
-    )
+    controller = GoalController(loop.pilot, never_answering(asked := []))
+    tracker = loop.pilot.tracker
     tracker.delay.age = 0.25
     controller.go_to(State(3))
     run_until(loop, controller, lambda: asked)

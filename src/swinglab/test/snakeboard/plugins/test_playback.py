@@ -87,16 +87,17 @@ def test_a_trajectory_that_comes_just_after_the_braking_was_sent_does_not_replac
     hall = Hall(5)
     command, job = Command(dash.shifted(hall.plant.time), stamped=True), GoalController(hall.pilot)
 
-    def send_again(seconds):
-        job.play(Playback(hall.pilot, command))
-        hall.complete(job, until=hall.plant.time + seconds)
+    def send_again(seconds, times=1):
+        for _ in range(times):
+            job.play(Playback(hall.pilot, command))
+            hall.complete(job, until=hall.plant.time + seconds)
 
     send_again(0.5)
     while hall.pilot.tracker.braking.escape.steps:
         send_again(0.01)
-    for_a_knot = [0.01] * round(hall.pilot.tracker.dt * 20 + 1)
+    ticks_in_a_knot = round(hall.pilot.tracker.dt * 20)
     with pytest.raises(GaveUpError, match=r"^the board is heading for an obstacle near \(5\.0, "):
-        list(map(send_again, for_a_knot))
+        send_again(0.01, times=ticks_in_a_knot + 1)
     hall.assert_safe()
 
 

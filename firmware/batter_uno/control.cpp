@@ -47,7 +47,7 @@ void watchCurrents() {
 bool swingIsPastStop() {
   for (uint8_t joint = 0; joint < 2; joint++) {
     const uint16_t angle = encoders::angle(joint), stop = started.stopAngles[joint];
-    if (bitRead(started.rising, joint) ? angle >= stop : angle <= stop) return true;
+    if (bitRead(started.flags, joint) ? angle >= stop : angle <= stop) return true;
   }
   return false;
 }
@@ -87,7 +87,8 @@ void watchBall(uint32_t now) {
 // Moves a swing that the rig times through its phases, and says whether the drive lets it run.
 bool advanceSwing(uint32_t now) {
   const bool named = wanted.gate && wanted.shot != 0;
-  if (named && wanted.shot == loaded.shot && loaded.shot != started.shot) {
+  const bool isReady = !loaded.isCorrected() || correction::isComplete(loaded.shot);
+  if (named && wanted.shot == loaded.shot && loaded.shot != started.shot && isReady) {
     started = loaded;
     swingPhase = DROPPING;
     phaseEnds = now + gate::OPENING_US + started.delayUs;
@@ -102,10 +103,20 @@ bool advanceSwing(uint32_t now) {
   if (swingPhase == DROPPING && clocks::reached(now, phaseEnds)) {
     swingPhase = SWINGING;
     phaseEnds = now + started.timeoutMs * 1000UL;
+    correction::begin(now);
   }
   const bool over = swingPhase == SWINGING && (swingIsPastStop() || clocks::reached(now, phaseEnds));
   if (over || (!runs && swingPhase != NONE)) swingPhase = ENDED;
   return runs;
+}
+
+const int16_t *swingMilliamps(uint32_t now) {
+  static int16_t both[2];
+  if (started.isCorrected()) correction::update(now);
+  for (uint8_t joint = 0; joint < 2; joint++) {
+    both[joint] = correction::corrected(joint, started.milliamps[joint]);
+  }
+  return both;
 }
 
 // The computer's swing is over once a joint leaves its stop angles, until the gate closes.
@@ -145,6 +156,7 @@ void disarm() {
 void drive(const Drive &drive, uint32_t now) {
   if (presentMode != ARMED) return;
   wanted = drive;
+  correction::keepOnly(drive.shot);
   wantedUntil = now + COMMAND_TIMEOUT_MS * 1000UL;
 }
 
@@ -153,6 +165,11 @@ void load(const Swing &swing) {
 #if BEAM
   loadedFromBeam = false;
 #endif
+}
+
+void load(const correction::Part &part) {
+  const bool isRunning = swingPhase == DROPPING || swingPhase == SWINGING;
+  if (presentMode == ARMED && !isRunning) correction::load(part);
 }
 
 #if BEAM
@@ -169,12 +186,12 @@ void update(uint32_t now) {
   watchCurrents();
   const Mode danger = hazard();
   if (danger != ARMED) presentMode = danger;
-  if (presentMode != ARMED) loaded.shot = 0;
+  if (presentMode != ARMED) correction::keepOnly(loaded.shot = 0);
   if (presentMode != ARMED || clocks::reached(now, wantedUntil)) wanted = Drive();
 
   const bool rigSwings = advanceSwing(now);
   const int16_t *milliamps = computerSwingIsOver() ? OFF : wanted.milliamps;
-  if (rigSwings && swingPhase != DROPPING) milliamps = swingPhase == ENDED ? OFF : started.milliamps;
+  if (rigSwings && swingPhase != DROPPING) milliamps = swingPhase == ENDED ? OFF : swingMilliamps(now);
   watchTravel(milliamps);
 
   const bool armed = presentMode == ARMED;

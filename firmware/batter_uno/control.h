@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "config.h"
+#include "correction.h"
 
 namespace control {
 
@@ -44,8 +45,9 @@ struct Swing {
   uint32_t delayUs;
   int16_t milliamps[2];
   uint16_t stopAngles[2];
-  uint8_t rising;  // bit n: joint n's encoder counts up toward its stop angle
+  uint8_t flags;  // bit n: joint n's encoder counts up toward its stop angle
   uint16_t timeoutMs;
+  bool isCorrected() const { return flags & 4; }
 };
 
 void begin();
@@ -53,6 +55,7 @@ void arm(const Limits &limits);
 void disarm();
 void drive(const Drive &drive, uint32_t now);
 void load(const Swing &swing);
+void load(const correction::Part &part);
 void update(uint32_t now);
 
 Mode mode();

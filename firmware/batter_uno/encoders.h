@@ -5,6 +5,9 @@
 
 namespace encoders {
 
+// How old an angle is on average: a pulse to send it, one for the median, and half until the next.
+constexpr uint16_t LAG_US = 2500;
+
 void begin();
 void update(uint32_t now);
 

@@ -24,17 +24,18 @@ constexpr uint8_t CRC_BYTES = 2;
 constexpr uint16_t FULL_SCALE[] = FULL_SCALE_MA;
 static_assert(FULL_SCALE[0] <= INT16_MAX && FULL_SCALE[1] <= INT16_MAX, "FULL_SCALE_MA is too large");
 
-// The version is in the high four bits.
+// The high four bits are the version. A state's tells the computer which commands are known.
 enum Kind : uint8_t {
-  STATE = 0x11,
-  DRIVE,
+  DRIVE = 0x12,
   SWING,
   ARM,
   DISARM,
   BEAM_SWING,
-  SCALE_STATE,
-  BEAM_STATE = 0x18,
-  BEAM_SCALE_STATE = 0x1C,
+  CORRECTION = 0x20,
+  STATE,
+  SCALE_STATE = 0x27,
+  BEAM_STATE,
+  BEAM_SCALE_STATE = 0x2C,
 };
 
 struct State {
@@ -52,6 +53,7 @@ struct Command {
     control::Drive drive;
     control::Swing swing;
     control::Limits limits;
+    correction::Part part;
   };
 };
 
@@ -92,6 +94,7 @@ void obey(const Command &command, uint8_t payload, uint32_t now) {
   if (command.kind == DRIVE && payload == sizeof command.drive) control::drive(command.drive, now);
   if (command.kind == SWING && payload == sizeof command.swing) control::load(command.swing);
   if (command.kind == ARM && payload == sizeof command.limits) control::arm(command.limits);
+  if (command.kind == CORRECTION && payload == sizeof command.part) control::load(command.part);
 #if BEAM
   if (command.kind == BEAM_SWING && payload == sizeof command.swing) {
     control::loadFromBeam(command.swing);

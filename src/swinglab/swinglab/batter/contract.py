@@ -18,6 +18,7 @@ import enum
 import math
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from swinglab.batter.model.rig import Pair
 
@@ -31,6 +32,9 @@ BEAM_DEBOUNCE = 0.002
 """How long a rig may take to be sure of a broken beam, and so the least delay that it can keep."""
 BEAM_LONGEST = 0.1
 """What stays in the beam for longer is no ball."""
+ENCODER_PERIOD = 0.001
+CORRECTION_PERIOD = 0.004
+PATH_TERMS = 6
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,43 @@ class Drive:
         return all(map(math.isfinite, self.currents)) and 0 <= self.shot <= MAX_SHOT_ID
 
 
+class Correction(NamedTuple):
+    """Feedback that keeps a swing on its path. `model/swinging.py` has the law, as `correct`.
+
+    Every `CORRECTION_PERIOD` the rig compares its mean angles with the path. `inertia` turns those
+    errors into a lead of each motor, whose acceleration is a current. An observer finds that lead,
+    its rate and the motor's surplus of torque, and the swing's current is changed to undo them.
+
+    Args:
+        duration: For how long the path holds, from the swing's start (s).
+        quiet: For how long the current is left alone at first (s).
+        room: The most by which a current may be changed, as a share of its limit.
+        path: For each joint, the `PATH_TERMS` coefficients of its angle in the share of `duration`
+            that has passed, with the highest power first (rad).
+        inertia: For each motor, the current that accelerates each joint (A per rad/period²).
+        gains: The observer's on the lead, its rate and the surplus; and then the feedback's on the
+            lead and its rate. The unit of time is the period.
+    """
+
+    duration: float
+    quiet: float
+    room: float
+    path: tuple[float, ...]
+    inertia: tuple[float, ...]
+    gains: tuple[float, ...]
+
+    def suits(self, power: float) -> bool:
+        """Whether it is well formed, and can neither reverse a current nor exceed its limit."""
+        numbers = (*self.path, *self.inertia, *self.gains)
+        return (
+            0 <= self.quiet <= self.duration <= MAX_SWING_SECONDS
+            and self.duration >= CORRECTION_PERIOD
+            and 0 <= self.room <= min(power, 1 - power) + 1e-9
+            and (len(self.path), len(self.inertia), len(self.gains)) == (2 * PATH_TERMS, 4, 5)
+            and all(abs(each) < 1e9 for each in numbers)
+        )
+
+
 @dataclass(frozen=True)
 class Swing:
     """A swing that the rig times. Alone it does nothing, so it may come before or after its drive.
@@ -83,6 +124,7 @@ class Swing:
     1. FALLING: the gate opens, and the drives' currents still hold the pose.
     2. SWINGING, from `delay` seconds after the start of the first servo pulse that opens the gate:
        each motor gets `power` of its limit in its direction (+1 or -1), whatever the drives say.
+       A `correction` changes that by up to its `room`.
     3. ENDED, once `direction * (angle - stop_angle) >= 0` for either joint, or `timeout` seconds
        into SWINGING: no current, for as long as the drives name this shot.
 
@@ -101,6 +143,7 @@ class Swing:
     timeout: float
     power: float = 1.0
     from_beam: bool = False
+    correction: Correction | None = None
 
     @property
     def is_valid(self) -> bool:
@@ -110,6 +153,7 @@ class Swing:
             and all(abs(direction) == 1 for direction in self.directions)
             and all(map(math.isfinite, self.stop_angles))
             and 0 < self.power <= 1
+            and (self.correction is None or self.correction.suits(self.power))
         )
 
     def is_past_stop(self, angles: Pair) -> bool:
@@ -135,7 +179,8 @@ class RigStatus:
     started. A rig that cannot time swings, as with the legacy format, is timed by the computer.
     `rehearsal` says that an emulator stands in for the real rig that was asked for.
     `scales_swings` says that it heeds a swing's `power`, `has_beam` that it can time one from the
-    beam, and `loads_itself` that nobody need come near it between shots.
+    beam, and `loads_itself` that nobody need come near it between shots. `corrects_swings` says
+    that it heeds a swing's `power` and `correction`, and that its readings have the currents.
     """
 
     armed: bool = True
@@ -147,6 +192,7 @@ class RigStatus:
     scales_swings: bool = False
     has_beam: bool = False
     loads_itself: bool = False
+    corrects_swings: bool = False
 
 
 def rehearsal_path(path: str) -> str:

@@ -13,7 +13,9 @@ BAUD = 115200
 COUNTS_PER_TURN = 65536
 FRAME_PERIOD = 0.002
 SEQUENCE_NUMBERS = 128
+CORRECTION_PARTS = 6
 
+_CORRECTION, _PART_SIZE = struct.Struct("<2f2h21f"), 16
 _STATE_BODY = struct.Struct("<BBIBB4H")
 _STATE_SIZE = 1 + _STATE_BODY.size + 2
 _CURRENT_OFFSET, _SCALE_OFFSET = 0xC000, 0x8000
@@ -27,7 +29,10 @@ Counts = tuple[int, int]
 
 
 class Kind(enum.IntEnum):
-    """A body's first byte. Its high four bits are the format's version."""
+    """A body's first byte. Its high four bits are the format's version.
+
+    Firmware that takes the commands of version 2 says so in the first byte of every state.
+    """
 
     STATE = 0x11
     DRIVE = 0x12
@@ -41,6 +46,7 @@ class Kind(enum.IntEnum):
     """Plus 1 while the beam is broken, and plus 2 if the last swing saw no ball."""
     BEAM_SCALE_STATE = 0x1C
     """Plus the same."""
+    CORRECTION = 0x20
 
 
 class Mode(enum.IntEnum):
@@ -71,6 +77,7 @@ class CheckedFrame(NamedTuple):
         phase: How far the last swing has come: 0 none, 1 falling, 2 swinging or 3 ended.
         shot: That swing's id.
         full_scale: The currents to which the firmware clamps (mA), or None if it has not said.
+        version: That of the format. From 2 on, the firmware corrects swings.
     """
 
     sequence: int
@@ -82,6 +89,7 @@ class CheckedFrame(NamedTuple):
     phase: int = 0
     shot: int = 0
     full_scale: Counts | None = None
+    version: int = 1
 
 
 class BeamFrame(CheckedFrame):
@@ -92,7 +100,8 @@ class BeamFrame(CheckedFrame):
 
 def encode_state(frame: CheckedFrame) -> bytes:
     status = _MARK | frame.blocked << 6 | frame.phase << 4 | frame.mode
-    head = (Kind.STATE, _MARK | frame.sequence, frame.microseconds, status, _MARK | frame.shot)
+    kind = Kind.STATE + (frame.version - 1 << 4)
+    head = (kind, _MARK | frame.sequence, frame.microseconds, status, _MARK | frame.shot)
     currents = (_CURRENT_OFFSET + each for each in frame.milliamps)
     return _wrap(_STATE_BODY.pack(*head, *frame.angles, *currents))
 
@@ -111,11 +120,25 @@ def encode_swing(
     rising: tuple[bool, bool],
     timeout: float,
     from_beam: bool = False,
+    corrected: bool = False,
 ) -> bytes:
     """Times are in seconds. `rising` says whether each encoder counts up toward its stop angle."""
     head = (Kind.BEAM_SWING if from_beam else Kind.SWING, answers, shot, round(delay * 1e6))
-    tail = (rising[0] | rising[1] << 1, round(timeout * 1e3))
+    tail = (rising[0] | rising[1] << 1 | corrected << 2, round(timeout * 1e3))
     return _wrap(struct.pack("<BBBI2h2HBH", *head, *milliamps, *stop_angles, *tail))
+
+
+def encode_correction(
+    answers: int, shot: int, part: int, periods: tuple[float, float], room: Counts, *numbers: float
+) -> bytes:
+    """One of the `CORRECTION_PARTS`.
+
+    `periods` are the duration and the quiet time. `numbers` are the path (counts), the inertia (mA
+    for a count) and the gains.
+    """
+    plan = _CORRECTION.pack(*periods, *room, *numbers)
+    piece = plan[part * _PART_SIZE : (part + 1) * _PART_SIZE]
+    return _wrap(bytes((Kind.CORRECTION, answers, shot, part)) + piece)
 
 
 def encode_arm(answers: int, travel: tuple[Counts, Counts], stops: tuple[Counts, Counts]) -> bytes:
@@ -188,9 +211,10 @@ def _parse(chunk: bytes, last: CheckedFrame) -> CheckedFrame | None:
         return None
     kind, sequence, microseconds, status, shot, *angles, first, second = _STATE_BODY.unpack(body)
     marked = sequence & status & shot & first >> 8 & second >> 8 & _MARK
+    version, kind = kind >> 4, kind & 0xF | 0x10
     has_beam = kind >= Kind.BEAM_STATE
     family = kind & ~(_BROKEN | _NO_BALL) if has_beam else kind
-    if not marked or status & 0xF >= len(Mode):
+    if not marked or version not in (1, 2) or status & 0xF >= len(Mode):
         return None
     milliamps, full_scale = last.milliamps, last.full_scale
     if family in (Kind.STATE, Kind.BEAM_STATE):
@@ -209,6 +233,7 @@ def _parse(chunk: bytes, last: CheckedFrame) -> CheckedFrame | None:
         phase=_NO_BALL_PHASE if has_beam and kind & _NO_BALL else status >> 4 & 3,
         shot=shot ^ _MARK,
         full_scale=full_scale,
+        version=version,
     )
     if isinstance(frame, BeamFrame):
         frame.beam_broken = bool(kind & _BROKEN)

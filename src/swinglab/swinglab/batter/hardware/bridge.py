@@ -50,7 +50,8 @@ class Bridge:
             self._wiring = overridden(Wiring(), settings)
         self._uno: Checked | Legacy | None = None
         self._owed = 0  # frames that have had no command
-        self._armed = self._gate_allowed = self._sent_swing = False
+        self._armed = self._gate_allowed = False
+        self._turn = 0
         self._arms_itself = settings.emulated
         self._arming_until: float | None = None
         self._fault = ""
@@ -75,6 +76,7 @@ class Bridge:
             scales_swings=times_swings,
             has_beam=uno is not None and uno.beam != "none" and self._wiring.beam,
             loads_itself=self._loads_itself,
+            corrects_swings=uno is not None and uno.corrects_swings,
         )
 
     @property
@@ -152,7 +154,12 @@ class Bridge:
 
     def swing(self, swing: Swing) -> None:
         status = self.status
-        if swing.is_valid and status.times_swings and (status.has_beam or not swing.from_beam):
+        is_possible = (
+            status.times_swings
+            and (status.has_beam or not swing.from_beam)
+            and (status.corrects_swings or not swing.correction)
+        )
+        if swing.is_valid and is_possible:
             self._swing = swing
         else:
             self.dropped += 1
@@ -283,8 +290,8 @@ class Bridge:
         drive, swing = self._present_drive(), self._swing
         # A swing takes turns with the drives until the Uno has started it.
         is_awaited = swing and drive.shot == swing.shot != uno.last_swing[0]
-        self._sent_swing = bool(is_awaited) and not self._sent_swing
-        if self._sent_swing and swing and isinstance(uno, Checked):
-            return uno.swing(swing, self._wiring)
+        self._turn = self._turn + 1 if is_awaited else 0
+        if self._turn % 2 and swing and isinstance(uno, Checked):
+            return uno.swing(swing, self._wiring, self._turn // 2)
         currents = self._wiring.signed(self._settings.rig.clamp(drive.currents))
         return uno.drive(replace(drive, currents=currents), self._stamps.newest - drive.stamp)

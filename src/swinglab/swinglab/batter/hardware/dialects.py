@@ -4,7 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from swinglab.batter.contract import Drive, Swing, SwingPhase
+import numpy as np
+
+from swinglab.batter.contract import CORRECTION_PERIOD, PATH_TERMS, Drive, Swing, SwingPhase
 from swinglab.batter.hardware.jumps import JumpFilter
 from swinglab.batter.hardware.settings import BridgeSettings
 from swinglab.batter.hardware.wiring import Wiring
@@ -66,6 +68,10 @@ class Checked:
         return self._asked_to_arm and self._frame.mode is Mode.ARMED
 
     @property
+    def corrects_swings(self) -> bool:
+        return self._frame.version >= 2
+
+    @property
     def fault(self) -> str:
         return _FAULTS.get(self._frame.mode, "")
 
@@ -98,7 +104,9 @@ class Checked:
         rebooted = frame.mode is Mode.RESTARTED and before.mode is not Mode.RESTARTED
         restarted = before is _NO_FRAME or rebooted or ticks > _CLOCK_TICKS // 2
         angles = frame.angles[0] * _COUNT, frame.angles[1] * _COUNT
-        currents = frame.milliamps[0] / 1000, frame.milliamps[1] / 1000
+        # An angle is about a frame old when it is sent, and so belongs with the last currents.
+        milliamps = (frame if restarted else before).milliamps
+        currents = milliamps[0] / 1000, milliamps[1] / 1000
         return Sample(None if restarted else ticks * 1e-6, angles, currents)
 
     def arm(self, wiring: Wiring) -> bytes:
@@ -122,7 +130,11 @@ class Checked:
         answers = (self._frame.sequence - round(age / FRAME_PERIOD)) % SEQUENCE_NUMBERS
         return uno_checked.encode_drive(answers, _milliamps(drive.currents), drive.gate, drive.shot)
 
-    def swing(self, swing: Swing, wiring: Wiring) -> bytes:
+    def swing(self, swing: Swing, wiring: Wiring, turn: int) -> bytes:
+        """A corrected swing takes several commands, which are sent in turn."""
+        part = turn % (uno_checked.CORRECTION_PARTS + 1)
+        if swing.correction and part < uno_checked.CORRECTION_PARTS:
+            return self._correction(swing, wiring, part)
         shoulder, elbow = (
             a * b > 0 for a, b in zip(swing.directions, wiring.encoder_signs, strict=True)
         )
@@ -135,6 +147,24 @@ class Checked:
             (shoulder, elbow),
             swing.timeout,
             swing.from_beam,
+            swing.correction is not None,
+        )
+
+    def _correction(self, swing: Swing, wiring: Wiring, part: int) -> bytes:
+        correction, signs = swing.correction, wiring.encoder_signs
+        assert correction is not None
+        path = np.reshape(correction.path, (2, PATH_TERMS)) * np.vstack(signs)
+        path[:, -1] += wiring.zeros
+        inertia = np.reshape(correction.inertia, (2, 2)) * np.outer(wiring.motor_signs, signs)
+        return uno_checked.encode_correction(
+            self._frame.sequence,
+            swing.shot,
+            part,
+            (correction.duration / CORRECTION_PERIOD, correction.quiet / CORRECTION_PERIOD),
+            _milliamps(self._rig.full_currents((1, 1), correction.room)),
+            *path.ravel() / _COUNT,
+            *inertia.ravel() * 1000 * _COUNT,
+            *correction.gains,
         )
 
 
@@ -142,7 +172,7 @@ class Legacy:
     """The legacy format, which has no status, no arming and no swings."""
 
     name = "legacy"
-    times_swings = False
+    times_swings = corrects_swings = False
     fault = ""
     blocked = False
     beam: Beam = "none"

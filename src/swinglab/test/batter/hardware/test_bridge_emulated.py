@@ -59,7 +59,7 @@ class Loop:
         self.until(lambda: self.plant.time >= end)
 
     def arm(self):
-        self.until(self.step, seconds=60)
+        self.until(lambda: self.bridge.listener.uno, seconds=60)
         self.bridge.arm(True)
         self.step()
 
@@ -74,7 +74,7 @@ class Loop:
 
     def swing(self):
         self.release()
-        self.until(lambda: self.rig.pins.currents[0] > 3.9)
+        self.until(lambda: self.rig.pins.currents[0] > 3.3)
 
     def has_no_torque(self, after=0.02, during=0.5):
         self.run(after)
@@ -86,7 +86,7 @@ class Loop:
 @pytest.fixture
 def start(tmp_path):
     def start(
-        wire_format="checked", timing="rig", wiring=Wiring(), beam=(0, 0), power=0, **mounting
+        wire_format="checked", timing="rig", wiring=Wiring(), beam=(0, 0), torque=0, **mounting
     ):
         """`beam` is how far below the ball it is stated to be, and how far it is."""
         shared = {"format": wire_format, "lockstep": True}
@@ -95,10 +95,11 @@ def start(tmp_path):
         wiring.save(file)
         rig = EmulatorSettings(emulated_port=port, noisy=False, rig=true, **shared)
         rig = rig.updated({f"mounting.{name}": value for name, value in mounting.items()})
+        rig = rig.updated({"errors.torque": (torque, torque)})
         emulator = stack.enter_context(contextlib.closing(Emulator(rig, patience=60)))
         bridge = Bridge(BridgeSettings(port=port, commission_file=file, rig=stated, **shared))
         stack.callback(bridge.close)
-        loop = Loop(emulator, bridge, BatterParameters(stated, timing=timing, swing_power=power))
+        loop = Loop(emulator, bridge, BatterParameters(stated, timing=timing))
         loop.arm()
         return loop
 
@@ -122,8 +123,27 @@ def test_the_state_machine_lands_balls_within_10_cm(start, wire_format, timing):
     assert loop.bridge.listener.link.status().rejected == 0
 
 
+@pytest.mark.parametrize("torque", [-0.08, 0.08])
+@pytest.mark.parametrize("is_reversed", [False, True])
+def test_the_uno_corrects_the_swing_of_motors_that_are_not_as_believed(start, torque, is_reversed):
+    signs, flags = ((-1, 1), (1, -1)), ((True, False), (False, True))
+    mounting = dict(zip(("reversed_encoders", "reversed_motors"), flags, strict=True))
+    if is_reversed:
+        loop = start(wiring=Wiring((3.5, 2.0), *signs), torque=torque, zeros=(3.5, 2.0), **mounting)
+    else:
+        loop = start(torque=torque)
+    loop.swing()
+    currents = []
+    loop.until(lambda: currents.append(loop.rig.pins.currents[0]) or loop.plant.touched)
+    assert currents[-1] == pytest.approx(0.85 * 4 / (1 + torque), abs=0.2)
+    loop.until(lambda: loop.plant.outcomes)
+    assert loop.plant.outcome.height == pytest.approx(0.95, abs=0.04)
+    loop.until(lambda: loop.batter.state is State.DONE)
+    assert loop.batter.calibration.belief.mean[:2] == pytest.approx((torque, torque), abs=0.03)
+
+
 def test_an_unplugged_beam_is_a_fault_and_once_it_is_back_it_times_a_gentle_swing(start):
-    loop = start(wiring=Wiring(beam=True), beam=(0.1, 0.1), power=0.9)
+    loop = start(wiring=Wiring(beam=True), beam=(0.1, 0.1))
     assert (loop.bridge.status.has_beam, loop.bridge.beam_problem) == (True, "")
     assert not loop.bridge.status.loads_itself  # a rehearsal for a real rig
     loop.rig.trouble = Trouble.BEAM_UNPLUGGED
@@ -137,7 +157,7 @@ def test_an_unplugged_beam_is_a_fault_and_once_it_is_back_it_times_a_gentle_swin
     loop.hold()
     loop.batter.fire()
     loop.until(lambda: loop.bridge.status.phase is SwingPhase.SWINGING)
-    assert loop.rig.pins.currents == pytest.approx((0.9 * 4, 0.9 * 5), abs=0.02)
+    assert loop.rig.pins.currents == pytest.approx((0.85 * 4, 0.85 * 5), abs=0.02)
     loop.until(lambda: loop.plant.outcomes == 2)
     assert loop.plant.outcome.height == pytest.approx(0.95, abs=0.04)
     assert loop.batter.shots[-1].timing == "beam"
@@ -172,7 +192,7 @@ def test_zeros_and_signs_make_any_mounting_the_same_rig(start):
     while not (reading := loop.step()):
         pass
     assert reading.angles == pytest.approx(loop.plant.angles, abs=math.radians(4))
-    assert reading.currents == pytest.approx((4, 5), abs=0.1)
+    assert reading.currents == pytest.approx((0.85 * 4, 0.85 * 5), abs=0.3)
     loop.until(lambda: loop.plant.outcomes)
     assert loop.plant.outcome.height == pytest.approx(0.95, abs=0.1)
 

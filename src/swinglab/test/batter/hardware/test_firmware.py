@@ -80,10 +80,17 @@ class Bench:
     def hold(self, milliseconds=12, **drive):
         return self.run(milliseconds, lambda: self.drive(**drive))
 
-    def load(self, shot, delay=0.05, timeout=0.3, from_beam=False):
-        stops = STOPS[0][1], STOPS[1][0]
-        swing = (shot, delay, (4000, -5000), stops, (True, False), timeout)
-        self.send(checked.encode_swing(self.state.sequence, *swing, from_beam))
+    def load(self, shot, delay=0.05, timeout=0.3, from_beam=False, corrected=False):
+        stops, milliamps = (STOPS[0][1], STOPS[1][0]), (3000, -4000) if corrected else (4000, -5000)
+        swing = (shot, delay, milliamps, stops, (True, False), timeout)
+        self.send(checked.encode_swing(self.state.sequence, *swing, from_beam, corrected))
+
+    def load_correction(self, shot, parts=range(6), room=(500, 500), gain=0.1, lag=10):
+        """One whose path stands still, with the arm `lag` degrees behind it in each joint."""
+        path = [each for sign in (1, -1) for each in (*[0] * 5, (180 + sign * lag) * DEGREE)]
+        plan = (100, 2), room, *path, 100, 0, 0, 100, *[gain] * 5
+        for part in parts:
+            self.send(checked.encode_correction(self.state.sequence, shot, part, *plan))
 
     def light(self, *spells, shot=7):
         """Drive a shot while the beam is clear, blocked, clear and so on for these times."""
@@ -290,6 +297,55 @@ def test_a_swing_is_timed_from_the_releasing_pulse_and_ends_at_a_stop_angle(uno,
     uno.degrees = degrees
     assert uno.is_off(gate=True, shot=7)
     assert uno.state.phase == ENDED
+
+
+@with_or_without_beam
+@pytest.mark.parametrize(
+    ("plan", "currents"),
+    [
+        ({}, (3.5, -4.5)),
+        ({"lag": -10}, (2.5, -3.5)),
+        ({"room": (30000, 30000)}, (4, -5)),  # the full scale
+        ({"room": (30000, 30000), "lag": -10}, (0, 0)),  # never reversed
+        ({"room": (-500, -500)}, (3, -4)),
+        ({"gain": math.nan}, (3, -4)),
+    ],
+)
+def test_a_correction_stays_within_its_room_and_ends_at_a_stop_angle(uno, plan, currents):
+    uno.load_correction(7, **plan)
+    uno.load(7, delay=0.02, corrected=True)
+    assert uno.hold(50, gate=True, shot=7)[-1].currents == pytest.approx(currents, abs=0.03)
+    uno.degrees = 226, 180
+    assert uno.is_off(gate=True, shot=7)
+    assert uno.decoder.rejected == 0
+
+
+@only_checked
+@pytest.mark.parametrize("guard", ["silence", "emergency stop", "encoder", "current", "time-out"])
+def test_every_guard_ends_a_corrected_swing(uno, guard):
+    uno.load_correction(7)
+    uno.load(7, delay=0.02, timeout=0.03 if guard == "time-out" else 0.5, corrected=True)
+    assert uno.hold(50, gate=True, shot=7)[-1].currents == pytest.approx((3.5, -4.5), abs=0.03)
+    troubles = {"emergency stop": Trouble.EMERGENCY_STOP, "encoder": Trouble.ELBOW_ENCODER_SILENT}
+    uno.trouble, uno.monitors = troubles.get(guard, Trouble.NONE), (5.3 * (guard == "current"), 0)
+    if guard == "silence":
+        assert 97 <= driven(uno.run(150)) <= 103
+    else:
+        assert driven(uno.hold(50, gate=True, shot=7)) <= 13
+
+
+@only_checked
+def test_a_swing_waits_for_all_of_its_own_correction_and_a_plain_one_has_none(uno):
+    uno.load_correction(6)
+    uno.load_correction(7, parts=range(1, 6))
+    uno.load(7, delay=0.02, timeout=0.05, corrected=True)
+    assert (swung(uno.hold(60, gate=True, shot=7)), uno.openings()) == (0, [])
+    uno.load_correction(7, parts=[0])
+    assert uno.hold(50, gate=True, shot=7)[-1].currents == pytest.approx((3.5, -4.5), abs=0.03)
+    uno.hold(40)
+    uno.load_correction(8, lag=-10)
+    uno.load(8, delay=0.02)
+    assert uno.hold(50, gate=True, shot=8)[-1].currents == pytest.approx((4, -5), abs=0.03)
 
 
 @only_checked

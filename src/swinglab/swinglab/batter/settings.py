@@ -1,9 +1,9 @@
 """The parameters of the batter's controller, of its simulated rig and of their nodes."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from swinglab.batter.model.rig import JOINTS, Noise, Rig, RigErrors, Tolerances
+from swinglab.batter.model.rig import JOINTS, Belts, Noise, Rig, RigErrors, Tolerances
 from swinglab.errors import InputError, brief
 from swinglab.parameters import Parameters, parameter
 from swinglab.robots import EngineName
@@ -93,6 +93,12 @@ class BatterParameters(Parameters):
     hit_tolerance: float = parameter(
         0.1, "m", "A ball that arrives this near its aim is a hit", above=0, at_most=10
     )
+    swing_method: Literal["corrected", "full_torque"] = parameter(
+        "corrected", "", "Whether a rig that is able to keeps each swing on its path by feedback"
+    )
+    max_spread: float = parameter(
+        0.12, "m", "A calibrated rig refuses a shot that it expects to miss by more", above=0
+    )
 
     def check(self) -> None:
         if self.heights[0] >= self.heights[1]:
@@ -104,9 +110,19 @@ class BatterParameters(Parameters):
             )
 
 
-def best_trigger(parameters: BatterParameters) -> Trigger:
-    """What times the swings of a rig that can do all that its parameters say."""
-    return "beam" if parameters.timing == "rig" and parameters.rig.beam_drop else parameters.timing
+class Ability(NamedTuple):
+    """What times a rig's swings, and whether it corrects them."""
+
+    timing: Trigger
+    corrects: bool = False
+
+    @classmethod
+    def best(cls, parameters: BatterParameters) -> "Ability":
+        """That of a rig which can do all that its parameters say."""
+        if parameters.timing == "computer":
+            return cls("computer")
+        corrects = parameters.swing_method == "corrected" and not parameters.swing_logs
+        return cls("beam" if parameters.rig.beam_drop else "rig", corrects)
 
 
 @dataclass(frozen=True)
@@ -120,6 +136,12 @@ class SimulationParameters(Parameters):
     noisy: bool = parameter(True, "", "Whether to add the noise and the wait for a servo pulse")
     seed: int = parameter(0, "", "Seed of the noise", at_least=0)
     rate: float = parameter(500.0, "Hz", "Joint readings a second", at_least=100, at_most=2000)
+    belts: Belts = Belts()
+
+    def check(self) -> None:
+        super().check()
+        if self.belts != Belts() and self.plant != "mujoco":
+            raise InputError(f"belts that give way need the plant mujoco, not {self.plant}")
 
 
 @dataclass(frozen=True)

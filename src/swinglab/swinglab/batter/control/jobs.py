@@ -9,7 +9,7 @@ from swinglab.arbitration.results import Code, Result, UnavailableError
 from swinglab.batter.control.state_machine import UNPOWERED, State
 from swinglab.batter.control.verdict import Score, Scorer
 from swinglab.batter.model.outcome import Outcome
-from swinglab.batter.planning.table import Plan
+from swinglab.batter.planning.plan import Plan, is_guess
 from swinglab.batter.robot import Batter
 from swinglab.errors import InfeasibleError, SwinglabError
 from swinglab.parameters import checked
@@ -40,15 +40,21 @@ class Preparing:
 
     name = "prepare"
 
-    def __init__(self, batter: Batter, scorer: Scorer, height: float | None = None) -> None:
-        self._batter, self._scorer, self._height = batter, scorer, height
+    def __init__(
+        self,
+        batter: Batter,
+        scorer: Scorer,
+        height: float | None = None,
+        distance: float | None = None,
+    ) -> None:
+        self._batter, self._scorer, self._height, self._distance = batter, scorer, height, distance
         self.score: Score | None = None
         self.report: Callable[[Result], object] = lambda result: None
         self.plan: Plan | None = None
         self.shot = 0
 
     def start(self) -> None:
-        self.plan = self._batter.prepare(self._height)
+        self.plan = self._batter.prepare(self._height, self._distance)
 
     def brake(self, cause: Result) -> Result:
         if cause.code is Code.UNAVAILABLE and self._batter.state not in UNPOWERED:
@@ -202,6 +208,7 @@ class Calibrating(Batting):
         if problem := self._batter.save_error:
             return Result(Code.FAILED, f"{news}, but {problem}")
         if spread <= self._wanted:
+            self._batter.call_calibrated()
             unconfirmed = "" if self.shots else ", which is unconfirmed by any new shot"
             return Result(Code.SUCCESS, news + unconfirmed)
         if self.shots >= self._max_shots:
@@ -213,7 +220,7 @@ class Calibrating(Batting):
         return None
 
     def _shoot(self) -> Plan:
-        plan, self.step = self._batter.prepare(self._height), SHOOTING
+        plan, self.step = self._batter.prepare(self._height, calibrating=True), SHOOTING
         return plan
 
 
@@ -255,15 +262,15 @@ class JobRunner:
     def score(self, shot: int, score: Score) -> None:
         """Take the camera's score of a shot, or why it has none. A person's report stands.
 
-        An outlier is believed only while calibrating, when the rig may be far from its model.
+        A lone outlier is believed only early in a calibration, when the rig is hardly known.
         """
-        reports = [each.outcome for each in self._batter.shots if each.number == shot]
-        if not reports or any(reports):
+        fired = next((each for each in self._batter.shots if each.number == shot), None)
+        if fired is None or fired.outcome:
             return
         score = self.scorer.take(shot, score)
         if isinstance(score, Outcome):
-            calibrating = isinstance(self.running, Calibrating)
-            self._batter.report_hit(score, calibrating, shot, tracked=True)
+            is_early = isinstance(self.running, Calibrating) and is_guess(fired.plan)
+            self._batter.report_hit(score, is_early, shot, tracked=True)
         else:
             self._batter.tell(f"shot {shot} is not scored: {score}")
 

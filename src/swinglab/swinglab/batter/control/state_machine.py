@@ -16,8 +16,8 @@ from swinglab.batter.control.hold import JOINT_FILTER, Gains, HoldController, Jo
 from swinglab.batter.control.setpoints import Approach, FrequencySweep, Profile
 from swinglab.batter.model.constants import Constants
 from swinglab.batter.model.rig import JOINTS, Pair
-from swinglab.batter.planning.table import Plan
-from swinglab.batter.settings import BatterParameters, Trigger, best_trigger
+from swinglab.batter.planning.plan import Plan
+from swinglab.batter.settings import Ability, BatterParameters, Trigger
 from swinglab.errors import InfeasibleError
 
 Command = tuple[Drive, Swing | None]
@@ -97,12 +97,13 @@ class StateMachine:
         """The joints' angles with the noise smoothed away, good while the arm is still."""
         return self._joints.smoothed[0], self._joints.smoothed[1]
 
-    def timing(self, power: float) -> Trigger:
+    def ability(self, power: float) -> Ability:
         """The best that the rig can do for a swing of this power."""
-        status = self.rig_status
-        if not status.times_swings or (power < 1 and not status.scales_swings):
-            return "computer"
-        return best_trigger(self._parameters) if status.has_beam else self._parameters.timing
+        status, best = self.rig_status, Ability.best(self._parameters)
+        if not (status.times_swings and (power == 1 or status.scales_swings)):
+            return Ability("computer")
+        timing = best.timing if status.has_beam else self._parameters.timing
+        return Ability(timing, best.corrects and status.corrects_swings and status.scales_swings)
 
     def prepare(self, plan: Plan) -> None:
         """Go to the plan's pose."""
@@ -283,17 +284,24 @@ class StateMachine:
         shot = self._swing.shot % MAX_SHOT_ID + 1
         if shot == self.rig_status.shot:  # the rig would take it for a repeat
             shot = shot % MAX_SHOT_ID + 1
-        directions = self.plan.stroke.directions
-        stops = self._parameters.rig.stop_angles(directions)
-        plan, timeout = self.plan, self._parameters.timeouts.swing
+        plan, stroke = self.plan, self.plan.stroke
+        ends = self._parameters.rig.stop_angles(stroke.directions), self._parameters.timeouts.swing
         self._swing = Swing(
-            shot, plan.delay, directions, stops, timeout, plan.stroke.power, plan.from_beam
+            shot,
+            plan.delay,
+            stroke.directions,
+            *ends,
+            stroke.power,
+            plan.from_beam,
+            stroke.correction,
         )
-        self.swing_timing = self.timing(plan.stroke.power)
-        if plan.from_beam == (self.swing_timing == "beam"):
-            self._enter(State.BATTING)
-        else:
+        self.swing_timing, corrects = self.ability(stroke.power)
+        if plan.from_beam != (self.swing_timing == "beam"):
             self.fail("the rig's beam came or went after the shot was planned")
+        elif stroke.correction and not corrects:
+            self.fail("the shot was planned for a rig that corrects its swing, unlike this one")
+        else:
+            self._enter(State.BATTING)
 
     def _bat(self, reading: Reading, dt: float) -> Command:
         assert self._move is not None

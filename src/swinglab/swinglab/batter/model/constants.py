@@ -61,7 +61,6 @@ def build_constants(rig: Rig, errors: ArrayLike = 0.0) -> Constants:
         "shoulder_y": rig.shoulder_height,
         "drop_x": rig.drop_point[0] + error["drop_point"][0],
         "drop_y": rig.drop_point[1] + error["drop_point"][1],
-        "plane_x": rig.target_distance,
         "lag": np.maximum(rig.current_lag + error["current_lag"][0], _LEAST_LAG),
         "release_delay": rig.release_delay + error["release_delay"][0],
         "beam_time": np.sqrt(2 * np.maximum(to_beam, 0) / GRAVITY),

@@ -7,7 +7,6 @@ angles.
 
 import math
 
-import numpy as np
 from numba import njit
 
 from swinglab.arrays import Array
@@ -137,13 +136,13 @@ def collide(
 
 
 @compiled
-def step_ball(m: Constants, ball: BallState, dt: float) -> BallState:
+def step_ball(drag: float, ball: BallState, dt: float) -> BallState:
     """One midpoint step of flight, with drag that grows with the square of the speed."""
     x, y, vx, vy, spin = ball
-    drag = m.drag * math.sqrt(vx * vx + vy * vy)
-    ux, uy = vx - dt / 2 * drag * vx, vy - dt / 2 * (drag * vy + GRAVITY)
-    drag = m.drag * math.sqrt(ux * ux + uy * uy)
-    return x + dt * ux, y + dt * uy, vx - dt * drag * ux, vy - dt * (drag * uy + GRAVITY), spin
+    loss = drag * math.sqrt(vx * vx + vy * vy)
+    ux, uy = vx - dt / 2 * loss * vx, vy - dt / 2 * (loss * vy + GRAVITY)
+    loss = drag * math.sqrt(ux * ux + uy * uy)
+    return x + dt * ux, y + dt * uy, vx - dt * loss * ux, vy - dt * (loss * uy + GRAVITY), spin
 
 
 @compiled
@@ -156,37 +155,12 @@ def advance(
     for _ in range(steps):
         arm = step_arm(m, arm, u1, u2, seconds / steps)
         if free:
-            ball = step_ball(m, ball, seconds / steps)
+            ball = step_ball(m.drag, ball, seconds / steps)
             for link in range(1, 3):
                 if _nearest(m, link, arm[0], arm[1], ball[0], ball[1])[0] < 0:
                     arm, ball = collide(m, link, arm, ball, m.contact_time / 2)
                     touched = True
     return arm, ball, touched
-
-
-@compiled
-def swing_motion(m: Constants, pose: Pair, directions: Pair, stops: Pair, motion: Array) -> float:
-    """Fill `motion` with encoder angles and rates, from a held pose through a swing and its coast.
-
-    `directions` are the signed shares of the motors' limits. Returns the time at which the power
-    ends, or infinity if no stop angle is reached.
-    """
-    q1, q2 = pose[0] + m.zero1, pose[1] + m.zero2
-    hold1, hold2 = bias_torques(m, q1, q2, 0.0, 0.0)
-    arm = q1, q2, 0.0, 0.0, hold1 / m.gain1, hold2 / m.gain2
-    end = math.inf
-    for row in range(len(motion)):
-        q1, q2, w1, w2 = arm[0] - m.zero1, arm[1] - m.zero2, arm[2], arm[3]
-        motion[row, 0], motion[row, 1], motion[row, 2], motion[row, 3] = q1, q2, w1, w2
-        for joint in range(2):
-            left = directions[joint] * (stops[joint] - motion[row, joint])
-            rate = directions[joint] * motion[row, 2 + joint]
-            if rate > 0 and 0 <= left < rate * MOTION_STEP * 1.5:
-                end = min(end, row * MOTION_STEP + left / rate)
-        power = min(max(end / MOTION_STEP - row, 0.0), 1.0)
-        u1, u2 = power * directions[0] * m.limit1, power * directions[1] * m.limit2
-        arm = step_arm(m, arm, u1, u2, MOTION_STEP)
-    return end
 
 
 @compiled
@@ -232,24 +206,13 @@ def strike(m: Constants, motion: Array, drop_time: float) -> tuple[float, BallSt
 
 
 @compiled
-def arrival_height(m: Constants, ball: BallState) -> float:
-    """The height at the target plane as if there were no floor, or -inf if it never gets there."""
+def arrival_height(drag: float, ball: BallState, distance: float) -> float:
+    """The height at x = `distance` as if there were no floor, or -inf if it never gets there."""
     for _ in range(200):
         if ball[2] < LEAST_FORWARD_SPEED:
             break
-        left = (m.plane_x - ball[0]) / ball[2]
+        left = (distance - ball[0]) / ball[2]
         if abs(left) < 1e-4:
             return ball[1] + left * ball[3]
-        ball = step_ball(m, ball, min(left, 0.025))
+        ball = step_ball(drag, ball, min(left, 0.025))
     return -math.inf
-
-
-@compiled
-def shoot(m: Constants, motion: Array, drop_times: Array) -> Array:
-    """A row of arrival height and place on the bat for each drop time; both NaN for no contact."""
-    result = np.empty((len(drop_times), 2))
-    for index in range(len(drop_times)):
-        along, ball = strike(m, motion, drop_times[index])
-        result[index, 0] = along if math.isnan(along) else arrival_height(m, ball)
-        result[index, 1] = along
-    return result

@@ -12,11 +12,12 @@ from numpy.typing import ArrayLike
 
 from swinglab.arrays import Array
 from swinglab.errors import InputError, brief
-from swinglab.parameters import Parameters, parameter
+from swinglab.parameters import Parameters, checked, parameter
 
 Pair = tuple[float, float]
 
 JOINTS = ("shoulder", "elbow")
+MAX_DISTANCE = 20.0
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,9 @@ class Rig(Parameters):
     drop_point: tuple[float, float] = parameter(
         (0.35, 1.30), "m", "x and height of the waiting ball's centre", above=-5, below=10
     )
-    target_distance: float = parameter(2.0, "m", "x of the target plane", above=0, at_most=20)
+    target_distance: float = parameter(
+        2.0, "m", "x of a target whose distance is not given or seen", above=0, at_most=MAX_DISTANCE
+    )
     air_density: float = parameter(1.2, "kg/m³", "Density of the air", at_least=0, at_most=2)
     current_lag: float = parameter(
         0.002, "s", "Time constant of the motor drivers", at_least=0, at_most=0.05
@@ -133,6 +136,10 @@ class Rig(Parameters):
         0.0, "m", "How far the ball falls until it breaks the beam; 0 for no beam", at_least=0,
         at_most=0.5,
     )  # fmt: skip
+    target_range: tuple[float, float] = parameter(
+        (0.75, 1.5), "", "Nearest and furthest target, as shares of target_distance", above=0,
+        at_most=10,
+    )  # fmt: skip
 
     def check(self) -> None:
         if (reach := self.shoulder.length + self.elbow.length) >= self.shoulder_height:
@@ -140,11 +147,41 @@ class Rig(Parameters):
                 f"rig.shoulder_height is {self.shoulder_height:g} m, but must exceed the arm's "
                 f"length of {reach:g} m"
             )
-        if self.target_distance <= max(reach, self.drop_point[0]):
+        self.checked_distance(self.target_distance, "rig.target_distance")
+        if not self.target_range[0] <= 1 <= self.target_range[1]:
+            raise InputError(f"rig.target_range is {brief(self.target_range)}, but must hold 1")
+
+    def checked_distance(self, distance: float | None, name: str = "distance") -> float:
+        """Check how far away a target is.
+
+        Args:
+            distance: Its x (m), or None for `target_distance`.
+            name: What an error calls it.
+
+        Returns:
+            That x (m).
+
+        Raises:
+            InputError: If it is within the arm's reach, or before the drop point.
+        """
+        if distance is None:
+            return self.target_distance
+        distance = checked(name, distance, "m", above=0, at_most=MAX_DISTANCE)
+        if distance <= self._nearest:
             raise InputError(
-                f"rig.target_distance is {self.target_distance:g} m, but must lie beyond the "
-                "arm's reach and the drop point"
+                f"{name} is {distance:g} m, but must lie beyond the arm's reach and the drop point"
             )
+        return distance
+
+    @property
+    def _nearest(self) -> float:
+        return max(self.shoulder.length + self.elbow.length, self.drop_point[0])
+
+    @property
+    def distances(self) -> Pair:
+        """The x of the nearest and the furthest target that is looked and planned for, in m."""
+        near, far = (share * self.target_distance for share in self.target_range)
+        return max(near, (self._nearest + self.target_distance) / 2), min(far, MAX_DISTANCE)
 
     @property
     def links(self) -> tuple[Link, Link]:
@@ -263,6 +300,14 @@ class Noise(Parameters):
     release_delay: float = parameter(0.002, "s", "σ of the release", at_least=0, at_most=0.05)
     usb_delay: float = parameter(0.001, "s", "σ of each command's delay", at_least=0, at_most=0.02)
     encoder: float = parameter(0.01309, "rad", "σ of each angle reading", at_least=0, at_most=0.1)
+
+
+@dataclass(frozen=True)
+class Belts(Parameters):
+    """How the belts of a simulated rig give way, which no controller knows. They need MuJoCo."""
+
+    stretch: float = parameter(0.0, "rad", "Twist at full torque", at_least=0, at_most=0.2)
+    play: float = parameter(0.0, "rad", "Angle from flank to flank", at_least=0, at_most=0.2)
 
 
 NO_NOISE = Noise(**dict.fromkeys(Noise.specs(), 0.0))

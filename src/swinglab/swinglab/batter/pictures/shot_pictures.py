@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Circle
 
 from swinglab.arrays import Array
-from swinglab.batter.model.rig import JOINTS, Rig
+from swinglab.batter.model.rig import JOINTS, Pair, Rig
 from swinglab.batter.simulation.recording import ShotRecording
 from swinglab.files import FilePath
 from swinglab.pictures import Panels, finished, new_figure, panels, save_film
@@ -89,7 +89,7 @@ def draw_moment(axes: Axes, rig: Rig, height: float, angles: Array, ball: Array)
     """The rig and its target, in a view that does not depend on the moment."""
     reach = sum(link.length for link in rig.links)
     corner = -reach, max(rig.shoulder_height + reach, rig.drop_point[1])
-    _furnish(axes, rig, height, np.array([corner]), rig.drop_point)
+    _furnish(axes, rig, (rig.target_distance, height), np.array([corner]), rig.drop_point)
     _place(_arm(axes), rig.places(angles))
     _ball(axes, rig).center = tuple(ball)
 
@@ -99,21 +99,22 @@ def _verdict(shot: ShotRecording) -> str:
 
 
 def _stage(axes: Axes, shot: ShotRecording) -> None:
-    _furnish(axes, shot.rig, shot.plan.height, np.vstack((*shot.joints, shot.ball)), shot.ball[0])
+    target = shot.plan.distance, shot.plan.height
+    _furnish(axes, shot.rig, target, np.vstack((*shot.joints, shot.ball)), shot.ball[0])
 
 
-def _furnish(axes: Axes, rig: Rig, height: float, seen: Array, drop_point: Any) -> None:
+def _furnish(axes: Axes, rig: Rig, target: Pair, seen: Array, drop_point: Any) -> None:
     """The floor, the post, the gate and the target, in a view that also holds the points `seen`."""
-    points = np.vstack((seen, (rig.target_distance, height)))
+    points = np.vstack((seen, target))
     (left, _), (right, top) = points.min(axis=0), points.max(axis=0)
     axes.set(xlim=(left - 0.2, right + 0.2), ylim=(0, top + 0.25), aspect="equal")
     axes.set(xlabel="distance (m)", ylabel="height (m)")
     axes.plot([0, 0], [0, rig.shoulder_height], color="lightgrey", linewidth=8, zorder=1)
-    axes.axvline(rig.target_distance, color="lightgrey", linewidth=1, zorder=1)
+    axes.axvline(target[0], color="lightgrey", linewidth=1, zorder=1)
     x, y = drop_point
     axes.plot([x - 0.07, x + 0.07], [y + 1.5 * rig.ball.radius] * 2, color="grey", linewidth=3)
     for radius, colour in ((0.1, _TARGET), (0.075, "white"), (0.05, _TARGET)):
-        axes.add_patch(Circle((rig.target_distance, height), radius, color=colour, zorder=2))
+        axes.add_patch(Circle(target, radius, color=colour, zorder=2))
 
 
 def _arm(axes: Axes, alpha: float = 1.0) -> list[Line2D]:

@@ -15,8 +15,8 @@ from swinglab.errors import InputError
 
 MAX_LOGS = 1000
 
-_FULL = 0.7
-"""A joint is swinging while its current is above this share of a swing's."""
+_UNSTEADY = 0.1
+"""The RMS by which a swing's currents may differ from the stated ones, as a share."""
 _LEAST_READINGS = 15
 _ROUGHNESS = np.radians(0.15)
 _SAME_POSE = np.radians(2)
@@ -58,7 +58,7 @@ def _alike(one: _LoggedSwing, other: _LoggedSwing) -> bool:
 
 def _read_swing(path: Path, parameters: BatterParameters) -> _LoggedSwing:
     log, rig = JointLog.load(path, parameters.rig), parameters.rig
-    times = np.maximum(log.times - _start(log, rig, parameters.swing_power or 1.0), 0)
+    times = np.maximum(log.times - _start(path, log, rig, parameters.swing_power or 1.0), 0)
     # The power ends at a stop angle; an arm that started beyond one swings toward the other.
     reached = np.abs(log.angles) >= rig.stop_angles((1, 1))
     ended = (reached & ~np.logical_and.accumulate(reached)).any(axis=1) & (times > 0)
@@ -78,17 +78,25 @@ def _read_swing(path: Path, parameters: BatterParameters) -> _LoggedSwing:
     return _LoggedSwing(terms[0], (shoulder, elbow), times, angles - terms[0])
 
 
-def _start(log: JointLog, rig: Rig, power: float) -> float:
-    """When full current was commanded. A log without currents starts at that moment."""
+def _start(path: Path, log: JointLog, rig: Rig, power: float) -> float:
+    """When the swing's current was commanded. A log without currents starts at that moment."""
     if log.currents is None:
         return 0.0
-    shares = np.abs(log.currents / rig.full_currents((1, 1), power)).min(axis=1)
-    if shares.max() <= _FULL:
+    sizes, full = (
+        JointLog(log.times, log.angles, abs(log.currents)),
+        rig.full_currents((1, 1), power),
+    )
+    start = sizes.swing_start(np.array(full), rig.current_lag)
+    if start is None:
         return float(log.times[-1])
-    first = int(np.argmax(shares > _FULL))
-    rise = slice(max(first - 1, 0), first + 1)
-    crossing = np.interp(_FULL, shares[rise], log.times[rise])
-    return max(float(crossing + rig.current_lag * np.log(1 - _FULL)), 0.0)
+    shares = abs(log.currents)[log.times > start + 5 * rig.current_lag] / full
+    powered = shares[np.logical_and.accumulate(shares.min(axis=1) > 0.5)][:-2]
+    if len(powered) and np.sqrt(np.mean((powered - 1) ** 2)) > _UNSTEADY:
+        raise InputError(
+            f"{path} is no swing at a steady {power:.0%} of the current limits: log swings with "
+            "swing_method set to full_torque, and set swing_power to their power"
+        )
+    return start
 
 
 def _fit(times: Array, angles: Array) -> Array:

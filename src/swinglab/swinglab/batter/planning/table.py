@@ -1,18 +1,20 @@
-"""The lookup table from target heights to plans."""
+"""The lookup table from targets to plans."""
 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from swinglab.arrays import Array
 from swinglab.batter.contract import BEAM_DEBOUNCE
 from swinglab.batter.estimation.belief import SIGMA_POINTS, Belief, shot_deviations
-from swinglab.batter.model import physics
+from swinglab.batter.model import physics, swinging
 from swinglab.batter.model.constants import GRAVITY, Constants, build_constants
-from swinglab.batter.planning.stroke import Stroke, release_time
-from swinglab.batter.settings import BatterParameters, Trigger
+from swinglab.batter.planning.plan import Plan
+from swinglab.batter.planning.stroke import JITTERS, Stroke, release_time
+from swinglab.batter.settings import Ability, BatterParameters
 from swinglab.errors import InfeasibleError
 from swinglab.parameters import checked
 
@@ -29,102 +31,89 @@ _OVERSHOOT = 0.05
 _TRAVEL_MARGIN = 0.09
 _SHORTEST_SWING = 0.2
 _CLEARANCE = 0.02
+_CRAMPED, _UNCORRECTED = 1.25, 1.5
+"""Factors on the spread of a stroke that would not serve a target which is seen a little off, and
+of one that the rig cannot correct."""
+_UNLEARNED = 0.02
+"""The share of the variance from what is unknown that calibration is expected to leave."""
+_HEIGHTS = 21
+_SHORT = "the ball does not reach the target plane"
 
 
-@dataclass(frozen=True)
-class Plan:
-    """How to hit one target.
+class _Launches(NamedTuple):
+    """A stroke's launches, by rig and delay. The rigs are those of `Table._models`."""
 
-    Args:
-        height: The target's height (m).
-        stroke: The start `pose` (rad), the `directions` of the swing, and its `power`.
-        drop_time: The time from the ball's release to the swing (s).
-        delay: The time from the gate servo's pulse, or from the beam, to the swing (s).
-        spread: The miss that is expected, as an RMS (m).
-        from_beam: Whether the delay counts from the beam.
-    """
-
-    height: float
     stroke: Stroke
-    drop_time: float
-    delay: float
-    spread: float
-    from_beam: bool = False
-
-    @property
-    def shoulder_angle(self) -> float:
-        """The shoulder's angle at the start (rad)."""
-        return self.stroke.pose[0]
-
-    @property
-    def elbow_angle(self) -> float:
-        """The elbow's angle at the start (rad)."""
-        return self.stroke.pose[1]
-
-    @property
-    def shoulder_direction(self) -> int:
-        """The way that the shoulder swings: 1 is toward the target, and -1 away."""
-        return self.stroke.directions[0]
-
-    @property
-    def elbow_direction(self) -> int:
-        """The way that the elbow swings: 1 is toward the target, and -1 away."""
-        return self.stroke.directions[1]
-
-    def values(self) -> dict[str, float]:
-        """List the plan's numbers.
-
-        Returns:
-            The height, drop time, start angles, directions and spread, by name.
-        """
-        names = "shoulder_angle", "elbow_angle", "shoulder_direction", "elbow_direction", "spread"
-        return {name: getattr(self, name) for name in ("height", "drop_time", *names)}
+    delays: Array
+    launches: Array
 
 
 @dataclass(frozen=True, eq=False)
 class Row:
-    """One stroke's falling branch, in order of rising height."""
+    """One stroke's falling branch at one distance, in order of rising height."""
 
     stroke: Stroke
     heights: Array
     delays: Array
     spreads: Array
+    scatters: Array
 
-    def spread_at(self, heights: Array | float) -> Array:
-        """Infinite out of reach."""
-        return np.asarray(np.interp(heights, self.heights, self.spreads, math.inf, math.inf))
+    def at(self, values: Array, heights: Array | float) -> Array:
+        """One of its columns at some heights. That is infinite out of reach."""
+        return np.asarray(np.interp(heights, self.heights, values, math.inf, math.inf))
 
 
 class Table:
-    """A row for each of `strokes` that is safe and reaches the target plane."""
+    """How each of `strokes` that is safe launches the ball, and so what it reaches.
+
+    A `distance` of None stands for the rig's `target_distance`, for which `rows` are kept.
+    `roughness` is the factor by which reports have shown the scatter to exceed the model's.
+    """
 
     def __init__(
         self,
         parameters: BatterParameters,
         belief: Belief,
         strokes: Iterable[Stroke],
-        timing: Trigger,
+        ability: Ability,
+        roughness: float = 1.0,
     ) -> None:
-        self._parameters, self._belief = parameters, belief
-        self._model = build_constants(parameters.rig, belief.mean)
-        self.timing = timing
-        self._from_beam = timing == "beam"
-        self._release = release_time(self._model, self._from_beam)
-        self._likely = belief.widened(shot_deviations(parameters, timing)).at(SIGMA_POINTS)
-        self.rows: list[Row] = []
+        self._parameters, self.belief, self.ability = parameters, belief, ability
+        self._roughness = max(roughness, 1.0)
+        self._from_beam = ability.timing == "beam"
+        # The rigs are the believed one, those that it may really be, and it from shot to shot.
+        noise = shot_deviations(parameters, ability.timing)
+        errors = belief.mean, belief.at(SIGMA_POINTS), belief.mean + noise * SIGMA_POINTS
+        self._models = build_constants(parameters.rig, np.vstack(errors))
+        self._jitters = np.zeros((len(self._models), JITTERS))
+        self._jitters[-len(SIGMA_POINTS) :] = SIGMA_POINTS[:, noise == 0][:, :JITTERS]
+        self._model = self._models[0]
+        self._release = float(release_time(self._model, self._from_beam))
+        self._launches: list[_Launches] = []
         self.refusals: dict[Stroke, str] = {}
         for stroke in strokes:
             try:
                 _check_safety(parameters, self._model, stroke)
-                self.rows.append(self._row(stroke))
+                self._launches.append(self._launch(stroke.corrected(parameters, self._model)))
             except InfeasibleError as refusal:
                 self.refusals[stroke] = str(refusal)
+        self.rows = self.rows_at(parameters.rig.target_distance)
+        for stroke in {each.stroke for each in self._launches} - {row.stroke for row in self.rows}:
+            self.refusals[stroke] = _SHORT
 
-    @property
-    def ranges(self) -> list[tuple[float, float]]:
+    def has(self, stroke: Stroke) -> bool:
+        return any(each.stroke == stroke for each in self._launches)
+
+    def rows_at(self, distance: float, stroke: Stroke | None = None) -> list[Row]:
+        """The rows of all the strokes that get so far, or only that of `stroke`."""
+        chosen = (each for each in self._launches if stroke in (None, each.stroke))
+        return [row for each in chosen if (row := self._row(each, distance))]
+
+    def ranges(self, distance: float | None = None) -> list[tuple[float, float]]:
         """The heights in reach, as separate ranges from the lowest up."""
+        rows = self.rows if distance is None else self.rows_at(distance)
         merged: list[tuple[float, float]] = []
-        for low, high in sorted((float(r.heights[0]), float(r.heights[-1])) for r in self.rows):
+        for low, high in sorted((float(r.heights[0]), float(r.heights[-1])) for r in rows):
             if merged and low <= merged[-1][1]:
                 merged[-1] = merged[-1][0], max(merged[-1][1], high)
             else:
@@ -135,52 +124,111 @@ class Table:
     def coverage(self) -> float:
         """How much of the wanted range of heights is in reach, in m."""
         bottom, top = self._parameters.heights
-        return sum(max(min(high, top) - max(low, bottom), 0) for low, high in self.ranges)
+        return sum(max(min(high, top) - max(low, bottom), 0) for low, high in self.ranges())
 
-    def describe_reach(self) -> str:
+    @property
+    def scatter(self) -> float:
+        """The mean over the wanted heights of what would be left if the rig were known (m)."""
+        heights = np.linspace(*self._parameters.heights, _HEIGHTS)
+        each = [row.at(row.scatters, heights) * self._handicap(row) for row in self.rows]
+        return float(np.min([np.full(_HEIGHTS, LOST_BALL), *each], axis=0).mean())
+
+    @property
+    def favourites(self) -> tuple[Stroke, ...]:
+        """The strokes that have the least spread at one of the wanted heights."""
+        heights = np.linspace(*self._parameters.heights, _HEIGHTS)
+        each = [row.at(row.spreads, heights) * self._handicap(row) for row in self.rows]
+        best = np.argmin([np.full(_HEIGHTS, LOST_BALL), *each], axis=0)
+        return tuple(row.stroke for place, row in enumerate(self.rows, 1) if place in best)
+
+    def describe_reach(self, distance: float | None = None) -> str:
         spans = (
             f"{math.ceil(low * 100) / 100:.2f} to {math.floor(high * 100) / 100:.2f} m"
-            for low, high in self.ranges
+            for low, high in self.ranges(distance)
         )
         return " and ".join(spans) or "no height"
 
-    def plan(self, height: float, stroke: Stroke | None = None) -> Plan:
-        """The plan with the least spread, or the one that uses `stroke`.
+    def plan(
+        self,
+        height: float,
+        distance: float | None = None,
+        stroke: Stroke | None = None,
+        learning: bool = False,
+    ) -> Plan:
+        """The plan with about the least spread, or the one that uses `stroke`.
 
-        A stroke is preferred that still serves if the target is seen a little off at `fire`.
+        While `learning`, it is the one that will be best once the rig is known. Otherwise reports
+        would teach only the strokes that happen to suit an unknown rig.
         """
-        height = checked("height", height, "m", above=0)
-        rows = [row for row in self.rows if stroke in (None, row.stroke)]
+        rig, height = self._parameters.rig, checked("height", height, "m", above=0)
+        distance = rig.checked_distance(distance)
+        is_usual = distance == rig.target_distance
+        rows = self.rows if is_usual and not stroke else self.rows_at(distance, stroke)
         nearby = height + np.array([-1, 1]) * self._parameters.target.steady_range
-        roomy = [row for row in rows if np.isfinite(row.spread_at(nearby)).all()]
-        row = min(roomy or rows, key=lambda row: float(row.spread_at(height)), default=None)
-        if row is None or math.isinf(spread := float(row.spread_at(height))):
+
+        def rank(row: Row) -> float:
+            is_cramped = np.isinf(row.at(row.spreads, nearby)).any()
+            spreads = row.spreads
+            if learning:
+                spreads = np.sqrt((1 - _UNLEARNED) * row.scatters**2 + _UNLEARNED * spreads**2)
+            return float(row.at(spreads, height) * self._handicap(row) * _CRAMPED**is_cramped)
+
+        row = min(rows, key=rank, default=None)
+        if row is None or math.isinf(rank(row)):
             if stroke:
                 raise InfeasibleError(f"this pose cannot reach {height:.2f} m: prepare again")
-            raise InfeasibleError(f"no plan for {height:g} m: in reach is {self.describe_reach()}")
-        delay = float(np.interp(height, row.heights, row.delays))
-        return Plan(height, row.stroke, delay - self._release, delay, spread, self._from_beam)
+            target = f"{height:g} m" + f" at a distance of {distance:.2f} m" * (not is_usual)
+            reach = self.describe_reach(distance)
+            raise InfeasibleError(f"no plan for {target}: in reach is {reach}")
+        delay, spread, scatter = (
+            float(row.at(each, height)) for each in (row.delays, row.spreads, row.scatters)
+        )
+        timing, rough = (delay - self._release, delay), scatter * self._roughness
+        spread = math.sqrt(spread**2 - scatter**2 + rough**2)
+        return Plan(height, row.stroke, *timing, spread, self._from_beam, distance, rough)
 
     def flight(self, plan: Plan) -> Array:
         """The ball's expected path, as rows of x and y."""
-        return plan.stroke.flight(self._parameters, self._belief.mean, plan.drop_time)
+        return plan.stroke.flight(self._parameters, self.belief.mean, plan.drop_time, plan.distance)
 
-    def _row(self, stroke: Stroke) -> Row:
-        rig = self._parameters.rig
+    def _handicap(self, row: Row) -> float:
+        return _UNCORRECTED if self.ability.corrects and not row.stroke.room else 1.0
+
+    def _launch(self, stroke: Stroke) -> _Launches:
+        parameters, rig, from_beam = self._parameters, self._parameters.rig, self._from_beam
         fall = math.sqrt(2 * max(rig.drop_point[1], 0) / GRAVITY)
-        earliest = BEAM_DEBOUNCE if self._from_beam else max(self._release, 0)
+        earliest = BEAM_DEBOUNCE if from_beam else max(self._release, 0)
         delays = earliest + np.arange(0, fall + _DELAY_STEP, _DELAY_STEP)
-        expected = stroke.predict(self._parameters, self._belief.mean, delays, self._from_beam)
-        heights, places = expected[0].T
-        near, far = np.multiply(_USABLE_BAT, rig.elbow.length)
+        expected = stroke.launches(parameters, self._models[:1], delays, from_beam)
+        branches = np.hstack([self._branch(expected, each)[0] for each in self._distances])
+        if not branches.size:
+            raise InfeasibleError(_SHORT)
+        delays = delays[branches.min() : branches.max() + 1]
+        launches = stroke.launches(parameters, self._models, delays, from_beam, self._jitters)
+        return _Launches(stroke, delays, launches)
+
+    @property
+    def _distances(self) -> tuple[float, ...]:
+        return self._parameters.rig.target_distance, *self._parameters.rig.distances
+
+    def _branch(self, launches: Array, distance: float) -> tuple[np.ndarray, Array]:
+        """The indices of the delays that the first rig can steer by, and their heights."""
+        rig, places = self._parameters.rig, launches[0, :, 0]
+        heights = swinging.arrivals(self._model.drag, launches[:1], distance)[0]
+        near, far = (share * rig.elbow.length for share in _USABLE_BAT)
         usable = (heights > 2 * rig.ball.radius) & (places > near) & (places < far)
         branch = _falling_branch(np.where(usable, heights, np.nan))[::-1]
+        return branch, heights[branch]
+
+    def _row(self, known: _Launches, distance: float) -> Row | None:
+        branch, heights = self._branch(known.launches, distance)
         if not branch.size:
-            raise InfeasibleError("the ball does not reach the target plane")
-        likely = stroke.predict(self._parameters, self._likely, delays[branch], self._from_beam)
-        errors = likely[..., 0] - heights[branch]
-        spreads = np.sqrt(np.mean(np.fmin(np.abs(errors), LOST_BALL) ** 2, axis=0))
-        return Row(stroke, heights[branch], delays[branch], spreads)
+            return None
+        likely = swinging.arrivals(self._model.drag, known.launches[1:], distance)[:, branch]
+        misses = np.fmin(abs(likely - heights), LOST_BALL).reshape(2, len(SIGMA_POINTS), -1)
+        doubts, scatters = np.sqrt(np.mean(misses**2, axis=1))
+        spreads = np.hypot(doubts, scatters)
+        return Row(known.stroke, heights, known.delays[branch], spreads, scatters)
 
 
 def _falling_branch(heights: Array) -> np.ndarray:

@@ -40,11 +40,11 @@ class SimulatedCameraSettings(RigPlacement, Stream):
 
 
 def side_view(rig: Rig) -> tuple[float, ...]:
-    """A pose to the right of the flight, looking down on it, that shows the arm and the target."""
-    middle, height = rig.target_distance / 2, rig.drop_point[1]
-    distance = max(rig.target_distance, 1.5 * height)
-    pitch, yaw = math.atan2(0.45 * height, distance), math.atan2(distance, 0.25 * middle)
-    return 0.75 * middle, -distance, 1.25 * height, 0.0, pitch, yaw
+    """A pose to the right of the flight, looking down on it, that shows the arm and any target."""
+    middle, height = rig.distances[1] / 2, rig.drop_point[1]
+    distance = max(1.55 * middle, 1.5 * height)
+    pitch, yaw = math.atan2(0.45 * height, distance), math.atan2(distance, 0.2 * middle)
+    return 0.8 * middle, -distance, 1.25 * height, 0.0, pitch, yaw
 
 
 def placed(settings: _Placed) -> _Placed:

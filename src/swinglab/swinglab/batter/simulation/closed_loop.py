@@ -1,5 +1,6 @@
 """The controller and a simulated rig in one loop, in simulated time."""
 
+import time
 from collections.abc import Callable
 
 from swinglab.batter.control.state_machine import UNPOWERED, State
@@ -35,7 +36,8 @@ class Simulation:
         calibration: Calibration | None = None,
     ) -> None:
         controller = controller.updated({"calibration_file": "", "log_folder": ""})
-        self.batter, self.rig = Batter(controller, calibration=calibration), SimulatedRig(rig)
+        self.rig, start = SimulatedRig(rig), (calibration and calibration.time) or time.time()
+        self.batter = Batter(controller, None, calibration, lambda: start + self.rig.plant.time)
         self.watch: Callable[[], None] = lambda: None
         self._status = self.rig.status
         self.batter.see_rig(self._status)
@@ -67,19 +69,30 @@ class Simulation:
                 raise InfeasibleError(self.batter.message or "the batter was stopped")
             self.step()
 
-    def shoot(self, height: float) -> Outcome:
+    def shoot(
+        self,
+        height: float,
+        distance: float | None = None,
+        *,
+        calibrating: bool = False,
+        true_distance: float | None = None,
+    ) -> Outcome:
         """Prepare, fire as soon as that is allowed, and wait for the ball to land.
 
         Args:
             height: The target's height (m).
+            distance: Its x (m), or None for the rig's `target_distance`.
+            calibrating: Whether the shot is for learning, so that any spread will do.
+            true_distance: The x at which the ball is caught (m), if that is not the one aimed at.
 
         Returns:
             What became of the ball.
 
         Raises:
-            InfeasibleError: If the target is out of reach, or the controller faults.
+            InfeasibleError: If the target is out of reach or refused, or the controller faults.
         """
-        self.batter.prepare(height)
+        plan = self.batter.prepare(height, distance, calibrating)
+        self.rig.plant.distance = true_distance or plan.distance
         self.run_until(State.WAITING_FOR_DROP)
         self.batter.fire()
         self.run_until(State.DONE)

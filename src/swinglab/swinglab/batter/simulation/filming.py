@@ -1,6 +1,8 @@
 """A simulation that is watched by a camera, and known only through its pixels."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 from swinglab.batter.control.state_machine import State
 from swinglab.batter.model.outcome import Outcome
@@ -31,27 +33,30 @@ class FilmedSimulation:
     ) -> None:
         self._simulation, self._tracker = simulation, tracker
         self._camera, self._period = SimulatedCamera(camera), camera.period
-        self._view = CameraView(
-            simulated_lens(camera), tracker.camera_pose, tracker.rig.target_distance
-        )
+        rig, lens = tracker.rig, simulated_lens(camera)
+        self._view = CameraView(lens, tracker.camera_pose, rig.target_distance, rig.distances)
         self._lookout, self._detector = Lookout(), DetectorSettings()
         self._next_frame = 0.0
         self.frames: list[Frame] = []
         self._look_until(lambda seen: seen.sight is not Sight.SETTLING)
 
-    def place_target(self, height: float | None, diameter: float) -> float | None:
+    def place_target(
+        self, height: float | None, diameter: float, distance: float | None = None
+    ) -> float | None:
         """Move the target, or take it away. Returns the steady height that is then seen, if any."""
         batter = self._simulation.batter
         batter.see_target(None)
         if height is None:
             self._camera.remove_target()
         else:
-            self._camera.place_target(height, diameter)
+            self._camera.place_target(height, diameter, distance)
         self._look_until(lambda _: batter.target is not None)
         return batter.target
 
-    def shoot(self, height: float) -> tuple[Outcome, Verdict]:
-        """What truly became of the ball, and what the camera made of it."""
+    def shoot(
+        self, height: float, distance: float | None = None, **options: Any
+    ) -> tuple[Outcome, Verdict]:
+        """Take `Simulation.shoot`'s arguments. Give the truth, and what the camera made of it."""
         simulation, self.frames = self._simulation, []
 
         def film() -> None:
@@ -60,12 +65,13 @@ class FilmedSimulation:
 
         watch, simulation.watch = simulation.watch, film
         try:
-            truth = simulation.shoot(height)
+            truth = simulation.shoot(height, distance, **options)
         finally:
             simulation.watch = watch
         tracker = self._tracker
         sightings = find_sightings(self.frames)
-        return truth, score_shot(sightings, self._view, tracker.rig, tracker.max_uncertainty)
+        view = replace(self._view, target_distance=simulation.batter.shots[-1].plan.distance)
+        return truth, score_shot(sightings, view, tracker.rig, tracker.max_uncertainty)
 
     def _due(self) -> list[tuple[float, Image]]:
         """The frame that is due now, if there is one."""
@@ -80,6 +86,8 @@ class FilmedSimulation:
             while not (due := self._due()):
                 self._simulation.step()
             seen = self._lookout.look(due[0][1], self._detector, self._view)
-            self._simulation.batter.see_target(seen.height, seen.diameter or 0.0)
+            self._simulation.batter.see_target(
+                seen.height, seen.diameter or 0.0, distance=seen.distance
+            )
             if enough(seen):
                 return

@@ -7,7 +7,7 @@ from html import escape
 from scipy.optimize import brentq
 
 from swinglab.batter.model.constants import GRAVITY, Constants, build_constants, error_vector
-from swinglab.batter.model.rig import JOINTS, Pair
+from swinglab.batter.model.rig import JOINTS, Belts, Pair
 from swinglab.batter.settings import SimulatorSettings
 from swinglab.batter.simulation.random_rig import with_seeded_errors
 
@@ -17,6 +17,9 @@ _STEPS_PER_CONTACT = 200
 """With ten, where a step happens to fall in the contact moves the ball's arrival by centimetres."""
 _THIN_AIR = 1e-6
 """MuJoCo's air also lifts a ball that spins. At this density only a huge drag counts."""
+_BELT_DAMPING, _LEAST_STRETCH, _LEAST_ROTOR = 0.1, 0.002, 0.01
+"""A rotor's damping ratio on its belt; and the least stretch (rad) and rotor, as a share of its
+link's inertia, that are stable."""
 
 
 def contact_step(m: Constants) -> float:
@@ -36,11 +39,15 @@ def exported_mjcf(settings: SimulatorSettings) -> str:
     return rig_mjcf(build_constants(settings.rig, errors), names, air=True)
 
 
-def rig_mjcf(m: Constants, names: Sequence[str] = JOINTS, air: bool = False) -> str:
+def rig_mjcf(
+    m: Constants, names: Sequence[str] = JOINTS, air: bool = False, belts: Belts = Belts()
+) -> str:
     """The joints are the arm's, and the ball's x, height and spin. The motors take currents.
 
-    Without `air`, the ball's drag is the caller's to apply.
+    Without `air`, the ball's drag is the caller's to apply. With `belts` that give way, each rotor
+    has a joint of its own after those, and pulls its link by a spring with a dead band.
     """
+    gives = belts != Belts()
     blunt = m.drag * m.ball_mass / (math.pi * m.ball_radius**2) / _THIN_AIR
     spared = 'fluidshape="ellipsoid" fluidcoef="0 0 0 0 0"' * air
     spin = m.ball_inertia_ratio * m.ball_mass * m.ball_radius**2
@@ -51,15 +58,28 @@ def rig_mjcf(m: Constants, names: Sequence[str] = JOINTS, air: bool = False) -> 
     def link(n: int) -> str:
         inertia = m[f"inertia{n}"]
         return f"""
-          <joint name="{names[n - 1]}" axis="0 -1 0" armature="{m[f"rotor{n}"]}"
+          <joint name="{names[n - 1]}" axis="0 -1 0" armature="{m[f"rotor{n}"] * (not gives)}"
                  damping="{m[f"viscous{n}"]}" frictionloss="{m[f"dry{n}"]}"/>
           <inertial pos="0 0 {-m[f"centre{n}"]}" mass="{m[f"mass{n}"]}"
                     diaginertia="{inertia} {inertia} {inertia}"/>
           <geom type="capsule" fromto="0 0 0 0 0 {-m[f"length{n}"]}" size="{m[f"radius{n}"]}"/>"""
 
     def motor(n: int) -> str:
-        return f"""<general name="{names[n - 1]}" joint="{names[n - 1]}" gainprm="{m[f"gain{n}"]}"
+        joint = f"rotor{n}" if gives else names[n - 1]
+        return f"""<general name="{names[n - 1]}" joint="{joint}" gainprm="{m[f"gain{n}"]}"
           ctrlrange="{-m[f"limit{n}"]} {m[f"limit{n}"]}"/>"""
+
+    def rotor(n: int) -> str:
+        inertia = max(m[f"rotor{n}"], _LEAST_ROTOR * m[f"inertia{n}"])
+        return f"""<body><joint name="rotor{n}"/>
+          <inertial pos="0 0 0" mass="1" diaginertia="{inertia} {inertia} {inertia}"/></body>"""
+
+    def belt(n: int) -> str:
+        spring = m[f"gain{n}"] * m[f"limit{n}"] / max(belts.stretch, _LEAST_STRETCH)
+        damper = 2 * _BELT_DAMPING * math.sqrt(spring * m[f"rotor{n}"])
+        return f"""<fixed stiffness="{spring}" damping="{damper}"
+                          springlength="{-belts.play / 2} {belts.play / 2}">
+          <joint joint="rotor{n}" coef="1"/><joint joint="{names[n - 1]}" coef="-1"/></fixed>"""
 
     stiffness, damping = contact_spring(m)
     return f"""<mujoco model="batter">
@@ -77,8 +97,8 @@ def rig_mjcf(m: Constants, names: Sequence[str] = JOINTS, air: bool = False) -> 
         <body pos="{m.drop_x} 0 {m.drop_y}">
           <joint name="ball_x" type="slide" axis="1 0 0" ref="{m.drop_x}"/>
           <joint name="ball_height" type="slide" axis="0 0 1" ref="{m.drop_y}"/>{ball}
-        </body>
-      </worldbody>
+        </body>{(rotor(1) + rotor(2)) * gives}
+      </worldbody>{f"<tendon>{belt(1)}{belt(2)}</tendon>" * gives}
       <actuator>{motor(1)}{motor(2)}</actuator>
     </mujoco>"""
 

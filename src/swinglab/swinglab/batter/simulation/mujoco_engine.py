@@ -4,12 +4,14 @@ import math
 
 from swinglab.batter.model.constants import Constants
 from swinglab.batter.model.physics import Arm, BallState
+from swinglab.batter.model.rig import Belts
 from swinglab.batter.simulation.mjcf import NEAR_STEP, contact_spring, contact_step, rig_mjcf
 from swinglab.errors import import_optional
 
 _FLIGHT_STEP, _HOLD_STEP = 5e-4, 2e-3
 """The longest steps with the ball beyond the arm's reach, and out of play."""
-_LINK_GEOMS, _BALL_GEOM = (0, 1), 2
+_BELT_STEP = 2.5e-4
+_LINK_GEOMS, _BALL_GEOM, _ROTORS = (0, 1), 2, 5
 
 
 class MujocoEngine:
@@ -18,11 +20,12 @@ class MujocoEngine:
     The ball grips as MuJoCo's contact makes it, whatever the model's `grip`.
     """
 
-    def __init__(self, m: Constants) -> None:
+    def __init__(self, m: Constants, belts: Belts = Belts()) -> None:
         self._mujoco = import_optional("mujoco", "the mujoco plant")
-        self._world = self._mujoco.MjModel.from_xml_string(rig_mjcf(m))
+        self._world = self._mujoco.MjModel.from_xml_string(rig_mjcf(m, belts=belts))
         self._data = self._mujoco.MjData(self._world)
         self._tuned_for: Constants = None
+        self._longest_step = _HOLD_STEP if belts == Belts() else _BELT_STEP
 
     def __call__(
         self,
@@ -38,8 +41,11 @@ class MujocoEngine:
             self._tune(m)
         data = self._data
         x, y, vx, vy, spin = ball if free else (-self._reach - 1, 0.0, 0.0, 0.0, 0.0)
-        data.qpos[:] = arm[0], arm[1], x, y, 0.0
-        data.qvel[:] = arm[2], arm[3], vx, vy, spin
+        if self._world.nq > _ROTORS:  # The belts keep their twist wherever the arm is put.
+            data.qpos[_ROTORS:] += arm[:2] - data.qpos[:2]
+            data.qvel[_ROTORS:] += arm[2:4] - data.qvel[:2]
+        data.qpos[:_ROTORS] = arm[0], arm[1], x, y, 0.0
+        data.qvel[:_ROTORS] = arm[2], arm[3], vx, vy, spin
         data.act[:], data.ctrl[:] = arm[4:], (u1, u2)
         drag = self._drag * math.hypot(vx, vy)
         data.qfrc_applied[:4] = m.push1, m.push2, -drag * vx, -drag * vy
@@ -47,7 +53,7 @@ class MujocoEngine:
         step = NEAR_STEP if near else _FLIGHT_STEP if free else _HOLD_STEP
         if near and self._may_touch(seconds):
             step = contact_step(m)
-        steps = max(math.ceil(seconds / step - 1e-6), 1)
+        steps = max(math.ceil(seconds / min(step, self._longest_step) - 1e-6), 1)
         self._world.opt.timestep = seconds / steps
         self._mujoco.mj_step(self._world, data, steps)
         q, v, currents = data.qpos.tolist(), data.qvel.tolist(), data.act.tolist()
@@ -77,4 +83,6 @@ class MujocoEngine:
         self._reach = float(m.length1 + m.length2 + m.ball_radius)
         self._drag, self._shoulder_y = float(m.drag * m.ball_mass), float(m.shoulder_y)
         self._world.actuator_gainprm[:, 0] = m.gain1, m.gain2
+        self._world.dof_damping[:2] = m.viscous1, m.viscous2
+        self._world.dof_frictionloss[:2] = m.dry1, m.dry2
         self._world.geom_solref[:] = contact_spring(m)

@@ -32,11 +32,12 @@ class Plant:
     Each opening of the gate drops a new ball, which `drops` counts. `outcome` is that of the last
     ball dropped, and None while it flies. `landed` is that of the last ball that came down, and
     `outcomes` counts those. `touched` says whether the arm has met the present ball.
+    A ball is caught at x = `distance`. A change of `errors` holds from the next ball on.
     """
 
     def __init__(self, parameters: SimulationParameters) -> None:
         self._rig = parameters.rig
-        self._errors = error_vector(parameters.errors)
+        self.errors, self.distance = error_vector(parameters.errors), self._rig.target_distance
         self._noise = parameters.noise if parameters.noisy else NO_NOISE
         # Two streams, so that a shot's draw does not depend on how many readings came before it.
         self._shots, self._encoders = np.random.default_rng(parameters.seed).spawn(2)
@@ -44,7 +45,7 @@ class Plant:
         if parameters.plant == "mujoco":
             from swinglab.batter.simulation.mujoco_engine import MujocoEngine
 
-            self._engine = MujocoEngine(build_constants(self._rig, self._errors))
+            self._engine = MujocoEngine(build_constants(self._rig, self.errors), parameters.belts)
         self.time = 0.0
         self.outcomes = self.drops = 0
         self.landed: Outcome | None = None
@@ -131,8 +132,8 @@ class Plant:
             self._move(self._release if self.time < self._release < until else until, u1, u2)
 
     def _load(self) -> None:
-        draw = deviations(self._noise) * self._shots.standard_normal(len(self._errors))
-        self._model = m = build_constants(self._rig, self._errors + draw)
+        draw = deviations(self._noise) * self._shots.standard_normal(len(self.errors))
+        self._model = m = build_constants(self._rig, self.errors + draw)
         self._zeros = float(m.zero1), float(m.zero2)
         self._ball: BallState = (float(m.drop_x), float(m.drop_y), 0.0, 0.0, 0.0)
         self._release = math.inf
@@ -156,20 +157,20 @@ class Plant:
             self._watch_ball()
 
     def _watch_ball(self) -> None:
-        outcome = landing(self._rig, self._ball, self.touched)
+        outcome = landing(self._rig, self._ball, self.touched, self.distance)
         if outcome is None and self.time - self._release > _LONGEST_FLIGHT:
             outcome = Outcome(contact=self.touched)
         if outcome is None:
             return
         if outcome.height is not None:
-            self._ball = (self._rig.target_distance, outcome.height, 0.0, 0.0, 0.0)
+            self._ball = (self.distance, outcome.height, 0.0, 0.0, 0.0)
         self._landed, self.outcome, self.landed = True, outcome, outcome
         self.outcomes += 1
 
 
-def landing(rig: Rig, ball: Sequence[float], touched: bool) -> Outcome | None:
-    """What became of a ball that has just passed the target's plane or met the floor."""
+def landing(rig: Rig, ball: Sequence[float], touched: bool, distance: float) -> Outcome | None:
+    """What became of a ball that has just passed x = `distance` or met the floor."""
     x, y, vx, vy, _ = ball
-    if x >= rig.target_distance:
-        return Outcome(height=max(y - (x - rig.target_distance) * vy / vx, 0.0))
+    if x >= distance:
+        return Outcome(height=max(y - (x - distance) * vy / vx, 0.0))
     return Outcome(contact=touched) if y <= rig.ball.radius else None

@@ -1,13 +1,15 @@
 """Simulated rigs that differ at random from what was stated."""
 
 import dataclasses
+import math
 
 import numpy as np
 from numpy.random import Generator
 
+from swinglab.arrays import Array
 from swinglab.batter.model.constants import ERROR_NAMES, deviations, error_vector, errors_by_name
-from swinglab.batter.model.rig import JOINTS, Rig, RigErrors, Tolerances
-from swinglab.batter.settings import SimulatorSettings
+from swinglab.batter.model.rig import JOINTS, Belts, Rig, RigErrors, Tolerances
+from swinglab.batter.settings import SimulationParameters, SimulatorSettings
 
 _LEAST_ERROR = -0.95
 """No torque or friction is drawn with less than a twentieth of its stated value."""
@@ -16,6 +18,10 @@ _MASS_ERROR, _LENGTH_ERROR, _FRICTION_ERROR = 0.05, 0.01, 0.3
 """σ, as shares."""
 _LAG_ERROR = 0.001
 """σ, in s."""
+_WORN_BELTS, _WORN_BALLS = Belts(math.radians(1), math.radians(1)), 0.02
+"""The second is the σ of the restitution from ball to ball."""
+_DRIFTS = {"torque": 0.1, "damping": 0.3, "dry_friction": 0.3}
+"""The largest change over a lesson, as a share."""
 
 
 def random_errors(
@@ -40,6 +46,18 @@ def with_seeded_errors(settings: SimulatorSettings) -> SimulatorSettings:
         return settings
     rng = np.random.default_rng(settings.error_seed)
     return dataclasses.replace(settings, errors=random_errors(settings.errors, Tolerances(), rng))
+
+
+def worn(rig: SimulationParameters) -> SimulationParameters:
+    """With belts that give way, and balls that differ."""
+    noise = dataclasses.replace(rig.noise, restitution=_WORN_BALLS)
+    return dataclasses.replace(rig, belts=_WORN_BELTS, noise=noise)
+
+
+def random_drift(errors: Array, rng: Generator) -> Array:
+    """What a lesson adds to an error vector, as each motor warms or its friction changes."""
+    most = np.array([_DRIFTS.get(name, 0.0) for name in ERROR_NAMES])
+    return np.asarray((1 + errors) * most * rng.uniform(-1, 1, len(errors)))
 
 
 def misbuilt(rig: Rig, rng: Generator, scale: float = 1.0) -> Rig:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from swinglab.arrays import Array
+from swinglab.batter.estimation.calibration import Calibration
 from swinglab.batter.model.constants import errors_by_name
 from swinglab.batter.model.outcome import Outcome
 from swinglab.batter.model.rig import JOINTS, Rig, RigErrors
-from swinglab.batter.planning.plan_cache import PlanCache
-from swinglab.batter.planning.table import Plan
+from swinglab.batter.planning.plan import Plan
 from swinglab.batter.settings import BatterParameters, SimulationParameters
 from swinglab.batter.simulation.closed_loop import Simulation
 
@@ -26,12 +26,14 @@ class ShotRecording:
     ball: Array
 
     @classmethod
-    def of(cls, cache: PlanCache, plan: Plan) -> "ShotRecording":
-        """Play a plan made from `cache`, without noise, on the rig that it describes."""
-        rig, calibration = cache.parameters.rig, cache.calibration
+    def of(
+        cls, parameters: BatterParameters, height: float, distance: float | None = None
+    ) -> "ShotRecording":
+        """Play a shot without noise, on the rig that the parameters' calibration describes."""
+        rig, calibration = parameters.rig, Calibration.of(parameters)
         errors = RigErrors(**errors_by_name(calibration.belief.mean))
         believed = SimulationParameters(rig, errors=errors, noisy=False)
-        simulation = Simulation(cache.parameters, believed, calibration)
+        simulation = Simulation(parameters, believed, calibration)
         plant, rows = simulation.rig.plant, []
 
         def watch() -> None:
@@ -39,7 +41,8 @@ class ShotRecording:
                 rows.append((plant.time, *plant.angles, *plant.ball))
 
         simulation.watch = watch
-        outcome = simulation.shoot(plan.height)
+        outcome = simulation.shoot(height, distance, calibrating=True)
+        plan = simulation.batter.shots[-1].plan
         table = np.array(rows)
         release = table[np.argmax(table[:, 4] < table[0, 4]) - 1, 0]
         return cls(rig, plan, outcome, table[:, 0] - release, table[:, 1:3], table[:, 3:])
@@ -63,12 +66,15 @@ class ShotRecording:
         return np.searchsorted(self.times, times).clip(0, len(self.times) - 1).tolist()
 
 
-def record_shot(height: float, parameters: BatterParameters = BatterParameters()) -> ShotRecording:
+def record_shot(
+    height: float, parameters: BatterParameters = BatterParameters(), distance: float | None = None
+) -> ShotRecording:
     """Plan a shot, and play it without noise on the rig that the controller believes in.
 
     Args:
         height: The target's height (m).
         parameters: The controller's model, with its `calibration_file` if it has one.
+        distance: The target's x (m), or None for the rig's `target_distance`.
 
     Returns:
         The `plan` and its `outcome`, and the `times` (s), `angles` (rad) and `ball` (m), which its
@@ -77,5 +83,4 @@ def record_shot(height: float, parameters: BatterParameters = BatterParameters()
     Raises:
         InfeasibleError: If the target is out of reach.
     """
-    cache = PlanCache(parameters)
-    return ShotRecording.of(cache, cache.table.plan(height))
+    return ShotRecording.of(parameters, height, distance)

@@ -28,10 +28,11 @@ class SimulatedCamera:
         store = self._rng.normal(0, settings.pixel_noise, 2 * self._empty.size)
         self._noise = store.round().astype(np.int16)
 
-    def place_target(self, height: float, diameter: float) -> None:
+    def place_target(self, height: float, diameter: float, distance: float | None = None) -> None:
+        """Only a posed camera shows a `distance` other than the rig's."""
         self._scene = self._empty.copy()
         if self._room:
-            point = np.array([self._settings.rig.target_distance, 0, height])
+            point = np.array([distance or self._settings.rig.target_distance, 0, height])
             self._room.cast_shadow(self._scene, point[None], diameter / 2)
             self._target = self._room.disc(point, diameter / 2)
         else:

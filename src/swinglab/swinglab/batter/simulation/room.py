@@ -45,7 +45,7 @@ class Room:
         pose = tuple(np.add(settings.camera_pose, settings.pose_error))
         self._view = CameraView(simulated_lens(settings), pose, size)
         away = -math.copysign(1, pose[1])
-        self._walls = np.array([1.4 * size, away * size / 5, 0.0])
+        self._walls = np.array([self._rig.distances[1] + size / 4, away * size / 5, 0.0])
         self._light = np.array([0.25, away * 0.8, -0.5])
         self.empty = self._paint_walls()
         stand = self._view.pixels([(-0.05, 0, 0), (-0.05, 0, self._rig.shoulder_height)])

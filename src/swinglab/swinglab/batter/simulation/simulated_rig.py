@@ -10,20 +10,23 @@ from swinglab.batter.contract import (
     BEAM_DEBOUNCE,
     BEAM_TIMEOUT,
     COMMAND_TIMEOUT,
+    CORRECTION_PERIOD,
+    ENCODER_PERIOD,
     Drive,
     Reading,
     RigStatus,
     Swing,
     SwingPhase,
 )
+from swinglab.batter.model import swinging
 from swinglab.batter.model.rig import Pair
 from swinglab.batter.settings import SimulationParameters
 from swinglab.batter.simulation.plant import Plant
 
-_ENCODER_PERIOD = 0.001
 _TICK = 0.0002
 """The firmware looks at the beam this often."""
 _MAX_COMMANDS_UNDER_WAY = 64
+_LOOKS = round(CORRECTION_PERIOD / ENCODER_PERIOD)
 _OFF = Drive()
 _RUNNING = (SwingPhase.FALLING, SwingPhase.SWINGING)
 
@@ -37,7 +40,9 @@ class SimulatedRig:
     def __init__(self, parameters: SimulationParameters) -> None:
         self.plant = Plant(parameters)
         has_beam = parameters.rig.beam_drop > 0
-        self.status = RigStatus(scales_swings=True, has_beam=has_beam, loads_itself=True)
+        self.status = RigStatus(
+            scales_swings=True, has_beam=has_beam, loads_itself=True, corrects_swings=True
+        )
         self._parameters = parameters
         self._rig = parameters.rig
         self._usb, self._servo = np.random.default_rng([parameters.seed, 1]).spawn(2)
@@ -49,6 +54,9 @@ class SimulatedRig:
         self._pulse = math.inf
         """When the servo pulse that opens the gate starts."""
         self._beam_lag = 0.0
+        self._seen: list[Pair] = []
+        """What the encoders have read in the present swing, once each `ENCODER_PERIOD`."""
+        self._estimates = np.zeros((2, 4))
 
     def drive(self, drive: Drive) -> None:
         if drive.is_valid:
@@ -132,22 +140,40 @@ class SimulatedRig:
         if self.status.phase is SwingPhase.FALLING:
             if self._is_due(start):
                 self._report(phase=SwingPhase.SWINGING)
+                self._seen, self._estimates[:] = [], 0.0
             elif start == math.inf and self._is_due(self._pulse + BEAM_TIMEOUT):
                 self._report(phase=SwingPhase.NO_BALL)
-        elif self._is_due(start + swing.timeout) or swing.is_past_stop(self.plant.read().angles):
+        elif self._is_due(start + swing.timeout):
             self._report(phase=SwingPhase.ENDED)
+        elif self._is_due(self._next_look(start)):
+            self._look(swing)
+
+    def _next_look(self, start: float) -> float:
+        return start + (len(self._seen) + 0.5) * ENCODER_PERIOD
+
+    def _look(self, swing: Swing) -> None:
+        self._seen.append(angles := self.plant.read().angles)
+        periods, within = divmod(len(self._seen), _LOOKS)
+        if swing.is_past_stop(angles):
+            self._report(phase=SwingPhase.ENDED)
+        elif swing.correction and not within:
+            mean = tuple(np.mean(self._seen[-_LOOKS:], axis=0).tolist())
+            time, limits = periods * CORRECTION_PERIOD, self._rig.full_currents((1, 1))
+            swinging.correct(swing.correction, time, mean, limits, self._estimates)
 
     def _next_event(self, end: float) -> float:
         times = [self._watchdog, self._pulse]
         if self._under_way:
             times.append(self._under_way[0][0])
         if self._started:
-            times += [self._swing_start(self._started), self.plant.time + _ENCODER_PERIOD]
+            start = self._swing_start(self._started)
+            times += [start, self._next_look(start), self.plant.time + ENCODER_PERIOD]
         return min([end, *(time for time in times if not self._is_due(time))])
 
     def _currents(self) -> Pair:
         if self._started and self.status.phase is SwingPhase.SWINGING:
-            return self._rig.full_currents(self._started.directions, self._started.power)
+            first, second = self._rig.full_currents(self._started.directions, self._started.power)
+            return first + self._estimates[0, 3], second + self._estimates[1, 3]
         if self.status.phase >= SwingPhase.ENDED and self._drive.shot == self.status.shot:
             return 0.0, 0.0
         return self._drive.currents

@@ -16,6 +16,7 @@ from swinglab.batter import (
     State,
 )
 from swinglab.batter.contract import BEAM_DEBOUNCE
+from swinglab.batter.estimation.belief import Belief
 from swinglab.batter.logs.joint_log import JointLog
 from swinglab.batter.planning.plan_cache import PlanCache
 
@@ -36,6 +37,10 @@ STRONG = {
     "rig.ball.contact_time": 0.001, "rig.ball.inertia_ratio": 0.4,
     "rig.ball.drag_coefficient": 0.35,
 }  # fmt: skip
+
+
+def table_of(parameters):
+    return PlanCache(parameters, Belief.of_new_rig(parameters.tolerances)).table()
 
 
 @pytest.mark.parametrize("timing", ["rig", "computer"])
@@ -69,11 +74,10 @@ def test_another_rig_gets_its_own_poses():
 
 
 def test_a_pose_serves_a_target_that_is_seen_a_little_off():
-    parameters = BatterParameters()
-    table = PlanCache(parameters).tables["rig"]
+    table = table_of(BatterParameters())
     for height in np.arange(0.5, 1.5, 0.002):
         stroke = table.plan(height).stroke
-        assert table.plan(height + 0.01, stroke).drop_time < table.plan(height, stroke).drop_time
+        assert table.plan(height + 0.01, stroke=stroke).drop_time < table.plan(height).drop_time
 
 
 def test_a_swing_that_would_coast_out_of_the_travel_is_refused():
@@ -81,13 +85,14 @@ def test_a_swing_that_would_coast_out_of_the_travel_is_refused():
     with pytest.raises(InfeasibleError, match="coast would leave the joints' travel"):
         Batter(BatterParameters(swing_power=1.0).updated(short))
     free = BatterParameters().updated(short)
-    assert PlanCache(free).strokes[0].power < 1
+    assert table_of(free).rows[0].stroke.power < 1
 
 
 @pytest.mark.parametrize("scales_swings", [True, False])
 def test_a_rig_too_strong_for_its_travel_hits_with_gentler_swings(scales_swings):
     simulation = Simulation(
-        BatterParameters(heights=(0.7, 1.7)).updated(STRONG), QUIET.updated(STRONG)
+        BatterParameters(heights=(0.7, 1.7), swing_method="full_torque").updated(STRONG),
+        QUIET.updated(STRONG),
     )
     simulation.rig.status = replace(simulation.rig.status, scales_swings=scales_swings)
     currents = []
@@ -114,8 +119,8 @@ def test_a_beam_makes_a_late_gate_harmless():
 
 def test_no_plan_asks_for_a_swing_before_the_beam_is_debounced():
     low = BatterParameters().updated({"rig.beam_drop": 0.2})
-    table = PlanCache(low).table
-    assert table.plan(table.ranges[-1][1]).delay == pytest.approx(BEAM_DEBOUNCE)
+    table = table_of(low)
+    assert table.plan(table.ranges()[-1][1]).delay == pytest.approx(BEAM_DEBOUNCE)
 
 
 def test_a_ball_that_misses_the_beams_time_gets_no_swing():
@@ -135,7 +140,7 @@ def test_a_ball_that_misses_the_beams_time_gets_no_swing():
 
 def test_logged_swings_plan_for_motors_that_are_not_as_stated(tmp_path):
     strong = QUIET.updated({"errors.torque": (0.3, 0.3)})
-    controller = BatterParameters(start_poses=(0.0, math.radians(15)))
+    controller = BatterParameters(start_poses=(0.0, math.radians(15)), swing_method="full_torque")
     empty = Simulation(controller, strong.updated({"rig.drop_point": (1.5, 1.3)}))
     readings, step = [], empty.batter.step
 

@@ -5,7 +5,7 @@ from .model.outcome import Outcome as Outcome
 from .model.rig import Rig as Rig
 from .pictures.bode_plot import plot_bode as plot_bode
 from .pictures.shot_pictures import film_shot as film_shot, plot_shot as plot_shot
-from .planning.table import Plan as Plan
+from .planning.plan import Plan as Plan
 from .robot import Batter as Batter
 from .settings import (
     BatterParameters as BatterParameters,

@@ -1,5 +1,7 @@
 """The batter's whole controller behind one object, for a ROS node or a plain loop."""
 
+import math
+import time
 from collections.abc import Callable
 
 import numpy as np
@@ -7,6 +9,7 @@ import numpy as np
 from swinglab.arbitration.results import Result
 from swinglab.arrays import Array
 from swinglab.batter.contract import Reading, RigStatus
+from swinglab.batter.control.aiming import Aim
 from swinglab.batter.control.state_machine import Command, State, StateMachine
 from swinglab.batter.control.verdict import Score, judge
 from swinglab.batter.estimation.calibration import Calibration
@@ -21,7 +24,8 @@ from swinglab.batter.logs.logbook import Logbook
 from swinglab.batter.logs.saver import Saver, Work
 from swinglab.batter.logs.shots import Shot
 from swinglab.batter.model.outcome import Outcome
-from swinglab.batter.planning.table import Plan, Table
+from swinglab.batter.planning.plan import Plan
+from swinglab.batter.planning.table import Table
 from swinglab.batter.settings import BatterParameters
 from swinglab.errors import InfeasibleError
 from swinglab.files import check_writable
@@ -38,6 +42,7 @@ class Batter:
         submit: Takes slow work (learning, tables, fitting, files) as functions, which it must run
             one at a time and in order. None runs each at once.
         calibration: What is known of the rig, or None for that in the parameters' file.
+        clock: Gives the time by which what is known grows old, in seconds since 1970.
 
     Attributes:
         sweep_log: The readings of the last identification sweep, or None.
@@ -53,25 +58,24 @@ class Batter:
         parameters: BatterParameters,
         submit: Callable[[Work], object] | None = None,
         calibration: Calibration | None = None,
+        clock: Callable[[], float] = time.time,
     ) -> None:
         if parameters.calibration_file:
             check_writable(parameters.calibration_file)
         self._parameters, self._ledger = parameters, Ledger()
         self._saver = Saver(submit or (lambda work: work()), self._save_calibration, self.tell)
         self._logbook = Logbook(parameters.log_folder, self._saver)
-        self._learner = Learner(parameters, calibration)
-        known = self._learner.cache
-        self._machine = StateMachine(parameters, known.model, known.calibration.gains)
+        self._learner = Learner(parameters, calibration, clock)
+        self._machine = StateMachine(parameters, self._learner.cache.model, self.calibration.gains)
         self._watch = TargetFilter(parameters.target)
-        self._given_height: float | None = None
+        self._aim = Aim()
         self._trace: list[Reading] = []
-        self._news = ""
+        self._news, self._change_seen = "", (0, "")
         self._inline, self._rehearsal = submit is None, False
         self._sweeps = 0
         self.sweep_log: JointLog | None = None
         self.identification: Identification | None = None
-        self._prepared_from = self._table
-        self._planned_by = known.calibration
+        self._planned_from = self._table
         self._table.flight(self._table.plan(self.reach[0]))  # compile now, not in the control loop
 
     @property
@@ -112,20 +116,29 @@ class Batter:
     @property
     def calibration(self) -> Calibration:
         """What has been learned about the rig."""
-        return self._learner.cache.calibration
+        return self._learner.calibration
 
     @property
     def target(self) -> float | None:
         """The height of the steady target that the camera sees (m), or None."""
+        return self._seen[0]
+
+    @property
+    def target_distance(self) -> float:
+        """That target's x if the camera tells it, or else the rig's `target_distance` (m)."""
+        return self._seen[1] or self._parameters.rig.target_distance
+
+    @property
+    def _seen(self) -> tuple[float | None, float | None]:
         try:
-            return self._watch.height(self._machine.now)
+            return self._watch.place(self._machine.now)
         except InfeasibleError:
-            return None
+            return None, None
 
     @property
     def reach(self) -> tuple[float, float]:
-        """The lowest and the highest target that it can hit (m)."""
-        ranges = self._table.ranges or [(0.0, 0.0)]
+        """The lowest and the highest target that it can hit at the rig's `target_distance` (m)."""
+        ranges = self._table.ranges() or [(0.0, 0.0)]
         return ranges[0][0], ranges[-1][1]
 
     def next_calibration_shot(self) -> tuple[float, float]:
@@ -135,12 +148,17 @@ class Batter:
             The height to aim it at (m), and the RMS miss over those heights that is due to what is
             not yet known of the rig (m).
         """
-        return most_informative(self._parameters, self.calibration.belief, self._table)
+        self._learner.age()
+        return most_informative(self._parameters, self._table)
+
+    def call_calibrated(self) -> None:
+        """Hold every later shot to `max_spread`, as the tenth report does by itself."""
+        self._saver.run(self._learner.call_calibrated)
 
     @property
     def _table(self) -> Table:
         cache = self._learner.cache
-        return cache.tables[self._machine.timing(cache.strokes[0].power)]
+        return cache.table(self._machine.ability(cache.plain_power))
 
     def predicted_flight(self) -> Array:
         """Predict the ball's path under the present plan.
@@ -151,7 +169,12 @@ class Batter:
         return self._table.flight(self.plan) if self.plan else np.empty((0, 2))
 
     def see_target(
-        self, height: float | None, size: float = 0.0, age: float = 0.0, problem: str = ""
+        self,
+        height: float | None,
+        size: float = 0.0,
+        age: float = 0.0,
+        problem: str = "",
+        distance: float | None = None,
     ) -> None:
         """Take what the detector found in one camera frame.
 
@@ -160,8 +183,9 @@ class Batter:
             size: Its diameter (m).
             age: How long ago the frame was taken (s).
             problem: Why there is no height, if there is more to say than "no target".
+            distance: The target's x (m), or None if the camera cannot tell.
         """
-        self._watch.see(self._machine.now, height, size, age, problem)
+        self._watch.see(self._machine.now, height, size, age, problem, distance)
 
     def see_rig(self, status: RigStatus) -> None:
         """Take the rig's report of itself.
@@ -170,6 +194,7 @@ class Batter:
             status: Whether it is armed, its fault, and how far its swing has come.
         """
         self._change(lambda: self._machine.see_rig(status))
+        self._learner.ability = self._machine.ability(self._learner.cache.plain_power)
         if status.rehearsal != self._rehearsal:
             self._rehearsal = status.rehearsal
             self._ledger.make_reports_final()
@@ -201,22 +226,31 @@ class Batter:
             self._record(Reading(reading.stamp, reading.angles, command[0].currents))
         return command
 
-    def prepare(self, height: float | None = None) -> Plan:
+    def prepare(
+        self, height: float | None = None, distance: float | None = None, calibrating: bool = False
+    ) -> Plan:
         """Move the arm to its start pose for a target.
 
         Args:
             height: The target's height (m), or None for the one that the camera sees.
+            distance: Its x (m). None takes the camera's with the camera's height, and otherwise
+                the rig's `target_distance`.
+            calibrating: Whether the shot is for learning, so that any spread will do.
 
         Returns:
             The plan.
 
         Raises:
-            InfeasibleError: If there is no target in reach, or the arm may not move now.
+            InfeasibleError: If there is no target in reach, if a calibrated rig expects to miss it
+                by over `max_spread`, or if the arm may not move now.
         """
-        table = self._table
-        plan = table.plan(self._aim(height))
+        if self._inline:
+            self._learner.age()
+        is_held = self.calibration.is_calibrated and not calibrating
+        aim = Aim(height, distance, self._parameters.max_spread if is_held else math.inf)
+        plan = aim.plan(table := self._table, self._watch, self._machine.now)
         self._machine.prepare(plan)
-        self._given_height, self._prepared_from = height, table
+        self._aim, self._planned_from = aim, table
         return plan
 
     def fire(self) -> Plan:
@@ -230,13 +264,12 @@ class Batter:
         """
         self._machine.require("fire", State.WAITING_FOR_DROP)
         assert self.plan is not None
-        height, stroke = self._aim(self._given_height), self.plan.stroke
-        try:
-            plan = self._table.plan(height, stroke)
-        except InfeasibleError:  # what was learned meanwhile may have dropped this pose
-            plan = self._prepared_from.plan(height, stroke)
+        table, stroke = self._table, self.plan.stroke
+        if not table.has(stroke):  # What was learned meanwhile has dropped this pose.
+            table = self._planned_from
+        plan = self._aim.plan(table, self._watch, self._machine.now, stroke)
         self._machine.fire(plan)
-        self._planned_by = self.calibration
+        self._planned_from = table
         return plan
 
     def verdict(self, score: Score | None = None) -> Result:
@@ -255,7 +288,7 @@ class Batter:
         if not (self.shots and self.shots[-1].log):
             raise InfeasibleError("there is no full swing to judge")
         shot = self.shots[-1]
-        swing = check_swing(self._parameters, self._planned_by, shot)
+        swing = check_swing(self._parameters, self._planned_from.belief, shot)
         return judge(shot, swing, score, self._parameters.hit_tolerance)
 
     def sweep(self) -> None:
@@ -309,17 +342,19 @@ class Batter:
             InfeasibleError: If there is no full swing to report on, or for an unconfirmed outlier.
                 Without `submit`, also if it was learned but could not be saved.
         """
-        reported, replaces = self._ledger.report(outcome, confirm, shot, tracked)
+        (*doubted, reported), replaces = self._ledger.report(outcome, confirm, shot, tracked)
 
         def learn() -> None:
             if replaces:
                 self._learner.forget(reported.number)
-            self._learner.learn(reported)
-            if (lesson := self.lesson(reported.number, news)) != news:
-                self.tell(lesson)
+            changes = [self._learner.learn_report(each) for each in (*doubted, reported)]
+            self._change_seen = reported.number, max(changes)
+            self.tell(self.lesson(reported.number, news))
 
         source = ", by the camera" if tracked else ", in place of the camera's" if replaces else ""
         news = f"shot {reported.number}: {outcome}{source}"
+        for each in doubted:
+            self._logbook.save_shots(self.shots, each.number)
         self._record_report(reported, news, learn)
         return self.lesson(reported.number, news) if self._inline else news
 
@@ -331,11 +366,23 @@ class Batter:
             news: What `report_hit` returned.
 
         Returns:
-            That news, to which is added that nothing was learned, if so.
+            That news, to which is added that nothing was learned or that the rig has changed.
         """
-        if self._learner.learned_from(shot):
-            return news
-        return f"{news}, but no error of the rig explains that, so nothing was learned"
+        if not self.learned_from(shot):
+            return f"{news}, but no error of the rig explains that, so nothing was learned"
+        number, change = self._change_seen
+        return f"{news}; {change}" if change and number == shot else news
+
+    def learned_from(self, shot: int) -> bool:
+        """Say whether a report has changed what is known. Call this as `lesson` is.
+
+        Args:
+            shot: The number of the shot that was reported on.
+
+        Returns:
+            False if no error of the rig explains it.
+        """
+        return self._learner.learned_from(shot)
 
     def undo(self) -> str:
         """Take back the latest report that still stands.
@@ -361,8 +408,8 @@ class Batter:
     def save(self) -> None:
         """Bring the files up to date, as slow work. Call this now and then.
 
-        It writes again what could not be written, and takes over a calibration that another
-        program has saved in the file.
+        It writes again what could not be written, takes over a calibration that another
+        program has saved in the file, and lets the spread grow during a pause.
         """
         self._saver.retry()
 
@@ -373,9 +420,6 @@ class Batter:
         if self._inline and self.save_error:
             raise InfeasibleError(f"{news}, but {self.save_error}")
         return news
-
-    def _aim(self, height: float | None) -> float:
-        return self._watch.height(self._machine.now) if height is None else height
 
     def _record(self, reading: Reading) -> None:
         if not self._trace or reading.stamp > self._trace[-1].stamp:
@@ -401,6 +445,7 @@ class Batter:
             self._logbook.save_shots(self.shots, shot.number)
             if log:
                 self._logbook.save_trace(f"swing-{shot.number:04d}", trace)
+                self._saver.run(lambda: self._learn_swing(shot))
         elif before is State.SWEEPING and machine.state is State.DONE:
             self._sweeps += 1
             self._ledger.make_reports_final()
@@ -408,6 +453,10 @@ class Batter:
             self._saver.run(lambda: self._identify(trace))
 
     # What follows runs in the worker.
+
+    def _learn_swing(self, shot: Shot) -> None:
+        if change := self._learner.learn_swing(shot):
+            self.tell(f"shot {shot.number}: {change}")
 
     def _identify(self, trace: list[Reading]) -> None:
         self.sweep_log = JointLog.of(trace)
@@ -423,5 +472,6 @@ class Batter:
         try:
             self._learner.save()
         finally:
-            cache = self._learner.cache
-            self._machine.model, self._machine.gains = cache.model, cache.calibration.gains
+            self._learner.age()
+            self._machine.model = self._learner.cache.model
+            self._machine.gains = self.calibration.gains

@@ -80,9 +80,8 @@ class Belief:
 
 def shot_deviations(parameters: BatterParameters, timing: Trigger) -> Array:
     """What changes from shot to shot, as standard deviations of the error vector."""
-    noise, hold = parameters.noise, parameters.hold
+    noise = parameters.noise
     sigmas = deviations(noise)
-    sigmas[ERROR_NAMES == "zeros"] = (hold.settle_angle if hold.settle_time else hold.gate) / 3
     if timing == "computer":
         servo_wait = parameters.rig.servo_frame / math.sqrt(12)
         delays = noise.release_delay, servo_wait, noise.usb_delay, noise.usb_delay

@@ -16,7 +16,7 @@ from swinglab.batter.model.constants import (
     error_vector,
     errors_by_name,
 )
-from swinglab.batter.model.rig import Pair, Rig, RigErrors, Tolerances
+from swinglab.batter.model.rig import Rig, RigErrors, Tolerances
 from swinglab.batter.settings import BatterParameters
 from swinglab.errors import InputError, unknown_name
 from swinglab.files import (
@@ -28,8 +28,16 @@ from swinglab.files import (
 )
 from swinglab.parameters import checked
 
-_KIND, _VERSION = "batter calibration", 2
-_FREE_TO_CHANGE = ("travel", "stop_angle", "current_limit", "target_distance", "beam_drop")
+_KIND, _VERSION = "batter calibration", 3
+_FREE_TO_CHANGE = (
+    "travel",
+    "stop_angle",
+    "current_limit",
+    "target_distance",
+    "target_range",
+    "beam_drop",
+)
+_ENOUGH_REPORTS = 10
 _ROWS_OF_VERSION_1 = [
     *(
         f"{name}[{index}]"
@@ -45,15 +53,24 @@ class Calibration:
     """The estimate of the rig's errors, the hold gains, and how many reports went into them.
 
     `fit` records what the last identification found for each joint. It has gone into the rest.
-    `swing_torques` are what the encoders showed in the reported swings since then, as shares of
-    the stated torques.
+    `time` is when the belief was last learned from, in seconds since 1970. `surprises` are the
+    misses of the latest reports, in spreads, while those are to one side. `concluded` says that
+    `calibrate` has succeeded. `roughness` is the scatter of the reports over that of the model.
     """
 
     belief: Belief
     gains: Gains
     reports: int = 0
     fit: dict[str, dict[str, float]] = field(default_factory=dict)
-    swing_torques: Pair | None = None
+    time: float | None = None
+    surprises: tuple[float, ...] = ()
+    concluded: bool = False
+    roughness: float = 1.0
+
+    @property
+    def is_calibrated(self) -> bool:
+        """Whether the rig should be known by now, so that a wide spread is a reason not to fire."""
+        return self.concluded or self.reports >= _ENOUGH_REPORTS
 
     @classmethod
     def of(cls, parameters: BatterParameters) -> "Calibration":
@@ -91,14 +108,17 @@ class Calibration:
                 }
                 for joint in group_in(document, "fit")
             }
-            return cls(belief, gains, reports, fit, _swing_torques(document))
+            return cls(belief, gains, reports, fit, **_history(document))
 
     def save(self, path: FilePath, rig: Rig) -> None:
         content = {
             "reports": self.reports,
             "errors": errors_by_name(self.belief.mean),
             "fit": self.fit,
-            "swing_torques": self.swing_torques,
+            "time": self.time,
+            "surprises": self.surprises,
+            "concluded": self.concluded,
+            "roughness": self.roughness,
             "gains": self.gains.flat(),
             "rig": rig.flat(),
             "covariance_rows": ERROR_ROWS,
@@ -126,14 +146,18 @@ def _covariance(document: dict[str, Any]) -> Array:
     return covariance
 
 
-def _swing_torques(document: dict[str, Any]) -> Pair | None:
-    if document.get("swing_torques") is None:
-        return None
-    torques = numbers_in(document, "swing_torques")
-    if torques.shape != (2,):
-        raise InputError("swing_torques must be two numbers")
-    shoulder, elbow = (checked("swing_torques", each, above=0) for each in torques.tolist())
-    return shoulder, elbow
+def _history(document: dict[str, Any]) -> dict[str, Any]:
+    """The fields of a `Calibration` that versions 1 and 2 do not have."""
+    if document["version"] < 3:
+        return {}
+    if not isinstance(concluded := document["concluded"], bool):
+        raise InputError("concluded must be true or false")
+    return {
+        "time": None if document["time"] is None else checked("time", document["time"], "s"),
+        "surprises": tuple(numbers_in(document, "surprises").ravel().tolist()),
+        "concluded": concluded,
+        "roughness": checked("roughness", document["roughness"], above=0),
+    }
 
 
 def _stated(rig: Rig) -> dict[str, Any]:

@@ -156,9 +156,8 @@ def identify(
     before = known or Calibration(Belief.of_new_rig(parameters.tolerances), Gains())
     belief = _belief(rig, before, motors, _mean_delay(found))
     m = build_constants(rig, belief.mean)
-    calibration = Calibration(
-        belief, design_gains(m, rig.usb_delay + m.lag), before.reports, record
-    )
+    gains = design_gains(m, rig.usb_delay + m.lag)
+    calibration = dataclasses.replace(before, belief=belief, gains=gains, fit=record)
     return Identification((shoulder, elbow), calibration, found, model, logs)
 
 

@@ -1,68 +1,108 @@
 """What the batter has learned, kept in step with its calibration file."""
 
 import contextlib
+import dataclasses
 from collections import deque
+from collections.abc import Callable
 from pathlib import Path
+
+import numpy as np
 
 from swinglab.batter.contract import rehearsal_path
 from swinglab.batter.estimation.calibration import Calibration
+from swinglab.batter.estimation.lessons import Lesson, aged, taught
+from swinglab.batter.estimation.swing_fit import SwingFit
+from swinglab.batter.logs.logbook import SHOTS_PER_FILE
 from swinglab.batter.logs.shots import Shot
 from swinglab.batter.planning.plan_cache import PlanCache
-from swinglab.batter.settings import BatterParameters
+from swinglab.batter.settings import Ability, BatterParameters
 from swinglab.errors import InputError
 from swinglab.files import back_up, read_bytes
 
 UNDO_DEPTH = 100
 
+_STALE = 1.1
+"""The tables are made anew once time has raised a deviation of the belief by this factor."""
+
 
 class Learner:
-    """Its methods are slow, and run one at a time. `cache` may be read from any thread.
+    """Its methods are slow, and run one at a time. Its attributes may be read from any thread.
 
     Another program may save a calibration in the file meanwhile. That one then takes over, and the
-    reports that have not been saved are learned again on top of it.
+    lessons that have not been saved are learned again on top of it.
+
+    Attributes:
+        calibration: All that has been learned.
+        cache: The plans that follow from it, at its present age by the `clock`.
+        ability: The rig's, for which the cache is kept ready. Set it when that changes.
     """
 
-    def __init__(self, parameters: BatterParameters, calibration: Calibration | None) -> None:
-        self._parameters = parameters
+    def __init__(
+        self,
+        parameters: BatterParameters,
+        calibration: Calibration | None,
+        clock: Callable[[], float],
+    ) -> None:
+        self._parameters, self._clock = parameters, clock
         self._path = parameters.calibration_file
         self._known = self._on_disk()
-        self._earlier: deque[tuple[Shot, PlanCache]] = deque(maxlen=UNDO_DEPTH)
-        """Each reported shot, and what was known before it."""
-        self._unsaved_shots: list[Shot] = []
-        self._changed = False
-        self.cache = PlanCache(parameters, calibration)
+        self._earlier: deque[tuple[Lesson, Calibration]] = deque(maxlen=2 * SHOTS_PER_FILE)
+        """Each lesson, and what was known before it."""
+        self._unsaved: list[Lesson] = []
+        self.ability = Ability.best(parameters)
+        self.cache: PlanCache
+        self.calibration: Calibration
+        self._start_from(calibration or Calibration.of(parameters))
 
     def learned_from(self, number: int) -> bool:
         """Whether the report on that shot has changed what is known."""
-        caches = [*(cache for _, cache in self._earlier), self.cache]
-        steps = zip(self._earlier, caches[1:], strict=True)
-        return any(shot.number == number and after is not before for (shot, before), after in steps)
+        known = [*(each for _, each in self._earlier), self.calibration]
+        steps = zip(self._earlier, known[1:], strict=True)
+        return any(
+            lesson.is_report_on(number) and after.reports > before.reports
+            for (lesson, before), after in steps
+        )
 
-    def learn(self, shot: Shot) -> None:
-        self._earlier.append((shot, self.cache))
-        self._unsaved_shots.append(shot)
-        self.cache, self._changed = self.cache.after(shot), True
+    def learn_swing(self, shot: Shot) -> str:
+        """Returns how the rig has changed, in words, or empty text. So does `learn_report`."""
+        fit = SwingFit(self._parameters, self.calibration.belief, shot)
+        return self._learn([Lesson(shot, self._clock(), fit)]) if fit.teaches else ""
+
+    def learn_report(self, shot: Shot) -> str:
+        return self._learn([Lesson(shot, self._clock())])
+
+    def call_calibrated(self) -> None:
+        if not self.calibration.is_calibrated:
+            self.calibration = dataclasses.replace(self.calibration, concluded=True)
+            self._changed = True
 
     def forget(self, number: int) -> None:
-        """Go back to before a shot's report, and learn the later ones again.
+        """Go back to before a shot's report, and learn the later lessons again.
 
         A report from before the calibration was last replaced is in it no longer.
         """
-        unsaved = [shot for shot in self._unsaved_shots if shot.number != number]
-        if any(shot.number == number for shot, _ in self._earlier):
-            later: list[Shot] = []
-            while self._earlier[-1][0].number != number:
+        unsaved = [lesson for lesson in self._unsaved if not lesson.is_report_on(number)]
+        if any(lesson.is_report_on(number) for lesson, _ in self._earlier):
+            later: list[Lesson] = []
+            while not self._earlier[-1][0].is_report_on(number):
                 later.insert(0, self._earlier.pop()[0])
-            self.cache, self._changed = self._earlier.pop()[1], True
-            for shot in later:
-                self.learn(shot)
-        self._unsaved_shots = unsaved
+            concluded = self.calibration.concluded
+            self.calibration = dataclasses.replace(self._earlier.pop()[1], concluded=concluded)
+            self._learn(later)
+        self._unsaved = unsaved
+
+    def age(self) -> None:
+        """Let the plans' spread grow with the time since the last lesson."""
+        belief = aged(self._parameters, self.calibration, self._clock())
+        if np.any(belief.deviations > _STALE * self.cache.belief.deviations):
+            self.cache = self.cache.knowing(belief, self.calibration.roughness, self.ability)
 
     def newest(self) -> Calibration:
-        """All that is known, with what another program has saved, if that can be read."""
+        """All that is known by now, with what another program has saved, if that can be read."""
         with contextlib.suppress(InputError):
             self.save()
-        return self.cache.calibration
+        belief = aged(self._parameters, self.calibration, now := self._clock())
+        return dataclasses.replace(self.calibration, belief=belief, time=now)
 
     def replace(self, calibration: Calibration) -> Path | None:
         """Go on from a fit of our own. Returns the backup of the file, if there was one."""
@@ -82,20 +122,34 @@ class Learner:
     def save(self) -> None:
         """Take over a calibration that is new in the file, and then write what it lacks."""
         while (found := self._on_disk()) not in (None, self._known):
-            shots = self._unsaved_shots
+            lessons = self._unsaved
             self._start_from(Calibration.load(self._path, self._parameters.rig))
             self._known = found
-            for shot in shots:
-                self.learn(shot)
+            if lessons:
+                self._learn(lessons)
         if self._changed and self._path:
-            self.cache.calibration.save(self._path, self._parameters.rig)
+            self.calibration.save(self._path, self._parameters.rig)
             self._known = self._on_disk()
-        self._changed, self._unsaved_shots = False, []
+        self._changed, self._unsaved = False, []
+
+    def _learn(self, lessons: list[Lesson]) -> str:
+        news, known = "", self.calibration
+        for lesson in lessons:
+            self._earlier.append((lesson, known))
+            known, news = taught(self._parameters, known, lesson)
+        self._unsaved += lessons
+        belief = aged(self._parameters, known, self._clock())
+        self.cache = self.cache.knowing(belief, known.roughness, self.ability)
+        self.calibration, self._changed = known, True
+        return news
 
     def _start_from(self, calibration: Calibration) -> None:
-        self.cache = PlanCache(self._parameters, calibration)
+        belief = aged(self._parameters, calibration, self._clock())
+        cache = PlanCache(self._parameters, belief, calibration.roughness)
+        cache.table(self.ability)
+        self.cache, self.calibration = cache, calibration
         self._earlier.clear()
-        self._changed, self._unsaved_shots = False, []
+        self._changed, self._unsaved = False, []
 
     def _on_disk(self) -> bytes | None:
         exists = self._path and Path(self._path).expanduser().is_file()

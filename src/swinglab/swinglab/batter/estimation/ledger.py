@@ -1,16 +1,17 @@
 """The shots that were fired, and the reports of where their balls went."""
 
+import math
 from collections import deque
 from dataclasses import replace
 
 from swinglab.batter.estimation.learner import UNDO_DEPTH
-from swinglab.batter.estimation.shot_filter import question
+from swinglab.batter.estimation.shot_filter import QuestionedError, question
 from swinglab.batter.logs.joint_log import JointLog
 from swinglab.batter.logs.logbook import SHOTS_PER_FILE
 from swinglab.batter.logs.shots import Shot
 from swinglab.batter.model.outcome import Outcome
 from swinglab.batter.model.rig import Pair
-from swinglab.batter.planning.table import Plan
+from swinglab.batter.planning.plan import Plan
 from swinglab.batter.settings import Trigger
 from swinglab.errors import InfeasibleError
 
@@ -24,6 +25,8 @@ class Ledger:
     def __init__(self) -> None:
         self.shots: list[Shot] = []
         self._undoable: deque[int] = deque(maxlen=UNDO_DEPTH)
+        self._doubted: Shot | None = None
+        """The shot of the camera's last score, with that score, if it was questioned."""
 
     def begin(self, stamp: float, plan: Plan, timing: Trigger, pose: Pair) -> None:
         """Add a shot whose gate has just opened."""
@@ -40,8 +43,12 @@ class Ledger:
         confirm: bool = False,
         number: int | None = None,
         tracked: bool = False,
-    ) -> tuple[Shot, bool]:
-        """Take `Batter.report_hit`'s arguments. Return the shot, and whether it had a report."""
+    ) -> tuple[list[Shot], bool]:
+        """Take `Batter.report_hit`'s arguments, and return the shots to learn from.
+
+        Two scores in a row that are questioned, and are wide on the same side, confirm each other.
+        The shot that was named comes last. Also returns whether that had a report.
+        """
         if not self.shots:
             raise InfeasibleError("there is no shot to report on")
         last = self.shots[-1].number
@@ -56,12 +63,28 @@ class Ledger:
         replaces = shot.tracked and not tracked and number in self._undoable
         if shot.outcome is not None and not replaces:
             raise InfeasibleError(f"shot {number} is reported already: undo that first")
-        if not confirm:
-            question(shot, outcome)
+        reported, doubted = [replace(shot, outcome=outcome, tracked=tracked)], self._doubted
+        self._doubted = None
+        try:
+            if not confirm:
+                question(shot, outcome)
+        except QuestionedError:
+            if not (tracked and doubted and self._agree(doubted, reported[0])):
+                self._doubted = reported[0] if tracked else doubted
+                raise
+            reported.insert(0, doubted)
         if replaces:
             self._undoable.remove(number)
-        self._undoable.append(number)
-        return self._store(replace(shot, outcome=outcome, tracked=tracked)), replaces
+        self._undoable.extend(each.number for each in reported)
+        return list(map(self._store, reported)), replaces
+
+    def _agree(self, earlier: Shot, later: Shot) -> bool:
+        """Whether both are wide on the same side, and the first may still be reported on."""
+        is_open = 0 < later.number - earlier.number < UNDO_DEPTH and not self._find(earlier).outcome
+        return is_open and (0 < earlier.miss < math.inf) == (0 < later.miss < math.inf)
+
+    def _find(self, shot: Shot) -> Shot:
+        return self.shots[max(shot.number - self.shots[0].number, 0)]
 
     def undo(self) -> Shot:
         """Take back the latest report that still stands, and return its shot."""

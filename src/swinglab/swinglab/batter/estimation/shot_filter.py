@@ -1,15 +1,16 @@
 """Learn a rig's errors from where its balls arrive: an iterated extended Kalman filter."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from swinglab.arrays import Array
-from swinglab.batter.estimation.belief import Belief, shot_deviations
+from swinglab.batter.estimation.belief import Belief
 from swinglab.batter.logs.shots import Shot
 from swinglab.batter.model.constants import ERROR_NAMES, deviations
 from swinglab.batter.model.outcome import Outcome
+from swinglab.batter.planning.plan import arrivals
 from swinglab.batter.settings import BatterParameters
 from swinglab.errors import InfeasibleError
 
@@ -70,14 +71,12 @@ class _Experiment:
     def __init__(self, parameters: BatterParameters, shot: Shot) -> None:
         assert shot.outcome is not None
         self._parameters, self._shot, self._outcome = parameters, shot, shot.outcome
-        self._stroke = replace(shot.plan.stroke, pose=shot.pose)
-        self._noise = shot_deviations(parameters, shot.timing)
 
     def filter(self, prior: Belief, start: Array) -> Belief | None:
         """The Kalman update, linearised from `start` on. None if the outcome does not fit it."""
         if self._outcome.height is None:
             return None
-        steps = np.maximum(TUNING.difference_step * np.hypot(prior.deviations, self._noise), 1e-9)
+        steps = np.maximum(TUNING.difference_step * prior.deviations, 1e-7)
         mean = start
         for _ in range(TUNING.iterations):
             heights = self._heights(mean + np.vstack((0 * steps, np.diag(steps))))
@@ -86,7 +85,7 @@ class _Experiment:
             jacobian = (heights[1:] - heights[0]) / steps
             innovation = self._outcome.height - heights[0] - jacobian @ (prior.mean - mean)
             cross_covariance = prior.covariance @ jacobian
-            variance = jacobian @ cross_covariance + np.sum((jacobian * self._noise) ** 2)
+            variance = jacobian @ cross_covariance + self._shot.plan.scatter**2
             variance += TUNING.report_sigma**2 + self._outcome.uncertainty**2
             mean = prior.mean + cross_covariance * innovation / variance
         if abs(innovation) > TUNING.outlier * math.sqrt(variance):
@@ -112,5 +111,4 @@ class _Experiment:
         return prior.at(fitting[side if side.mean() > 0.5 else ~side].mean(axis=0))
 
     def _heights(self, errors: Array) -> Array:
-        plan = self._shot.plan
-        return self._stroke.predict(self._parameters, errors, plan.delay, plan.from_beam)[:, 0, 0]
+        return arrivals(self._parameters, self._shot.as_swung, errors)

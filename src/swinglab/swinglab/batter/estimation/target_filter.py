@@ -4,6 +4,7 @@ from collections import deque
 from statistics import fmean
 
 from swinglab.batter.model.outcome import MAX_HEIGHT
+from swinglab.batter.model.rig import MAX_DISTANCE
 from swinglab.batter.settings import TargetRules
 from swinglab.errors import InfeasibleError
 
@@ -16,11 +17,17 @@ class TargetFilter:
 
     def __init__(self, rules: TargetRules) -> None:
         self._rules = rules
-        self._run: deque[tuple[float, float]] = deque(maxlen=_MAX_SIGHTINGS)
+        self._run: deque[tuple[float, float, float | None]] = deque(maxlen=_MAX_SIGHTINGS)
         self._reason = "the camera has reported no target"
 
     def see(
-        self, time: float, height: float | None, size: float, age: float = 0.0, problem: str = ""
+        self,
+        time: float,
+        height: float | None,
+        size: float,
+        age: float = 0.0,
+        problem: str = "",
+        distance: float | None = None,
     ) -> None:
         rules, run = self._rules, self._run
         least, greatest = rules.size
@@ -28,6 +35,8 @@ class TargetFilter:
             self._forget(problem or "the camera sees no target")
         elif not abs(height) <= MAX_HEIGHT:
             self._forget(f"the target's height is {height:g} m, which cannot be true")
+        elif distance is not None and not 0 < distance <= MAX_DISTANCE:
+            self._forget(f"the target's distance is {distance:g} m, which cannot be true")
         elif not abs(age) <= rules.max_age:
             side = "old" if age > 0 else "in the future"
             self._forget(f"the target's stamp is {abs(age):.1f} s {side}, past target.max_age")
@@ -36,14 +45,15 @@ class TargetFilter:
         else:
             if run and not 0 <= time - run[-1][0] <= rules.max_age:
                 run.clear()
-            if any(abs(height - earlier) > rules.steady_range for _, earlier in run):
+            moves = (max(abs(height - y), abs((distance or 0) - (x or 0))) for _, y, x in run)
+            if any(move > rules.steady_range for move in moves):
                 run.clear()
-            run.append((time, height))
+            run.append((time, height, distance))
             while len(run) > 1 and time - run[1][0] >= rules.steady_time:
                 run.popleft()
 
-    def height(self, now: float) -> float:
-        """The steady target's height, or an InfeasibleError that says why there is none."""
+    def place(self, now: float) -> tuple[float, float | None]:
+        """The steady target's height and any distance, or an InfeasibleError that says why not."""
         if not self._run:
             raise InfeasibleError(self._reason)
         first, last = self._run[0][0], self._run[-1][0]
@@ -51,7 +61,8 @@ class TargetFilter:
             raise InfeasibleError(f"the target was last seen over {self._rules.max_age:g} s ago")
         if last - first < self._rules.steady_time:
             raise InfeasibleError("the target is not steady yet")
-        return fmean(height for _, height in self._run)
+        _, heights, distances = zip(*self._run, strict=True)
+        return fmean(heights), None if None in distances else fmean(distances)
 
     def _forget(self, reason: str) -> None:
         self._run.clear()

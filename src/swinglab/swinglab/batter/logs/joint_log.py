@@ -14,6 +14,8 @@ from swinglab.tables import read_table, write_table
 
 _CURRENTS = tuple(f"{joint}_current" for joint in JOINTS)
 _EFFORTS = tuple(f"{joint}_effort" for joint in JOINTS)
+_RISEN, _SHORTEST_SWING = 0.6, 0.03
+"""A swing has begun once both currents stay above this share of its own for so many seconds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +53,22 @@ class JointLog:
         if len(currents) == 1:
             raise InputError(f"{path} needs both of {' and '.join(_CURRENTS)}, or neither")
         return cls(times - times[0], angles, np.transpose(currents) if currents else None)
+
+    def swing_start(self, full: Array, lag: float) -> float | None:
+        """When the signed currents `full` were asked of drivers with this lag, if it shows."""
+        if self.currents is None:
+            return None
+        shares = (self.currents / full).min(axis=1)
+        lows = np.append(self.times[shares <= _RISEN], np.inf)
+        spells = np.flatnonzero(np.diff(lows) > _SHORTEST_SWING)
+        if shares[0] > _RISEN:
+            return 0.0
+        last = int(np.searchsorted(self.times, lows[spells[0]]))
+        if last == len(shares) - 1:
+            return None
+        rise = slice(last, last + 2)
+        crossing = np.interp(_RISEN, shares[rise], self.times[rise])
+        return max(float(crossing + lag * np.log(1 - _RISEN)), 0.0)
 
     def columns(self) -> dict[str, Array]:
         parts = (part for part in (self.times, self.angles, self.currents) if part is not None)

@@ -1,12 +1,12 @@
 """The record of the shots fired."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from swinglab.batter.logs.joint_log import JointLog
 from swinglab.batter.model.outcome import Outcome
 from swinglab.batter.model.rig import Pair
-from swinglab.batter.planning.table import Plan
+from swinglab.batter.planning.plan import Plan
 from swinglab.batter.settings import Trigger
 
 
@@ -31,6 +31,11 @@ class Shot:
     @property
     def is_complete(self) -> bool:
         return self.ending == "DONE"
+
+    @property
+    def as_swung(self) -> Plan:
+        """The plan, from the pose that was measured."""
+        return replace(self.plan, stroke=replace(self.plan.stroke, pose=self.pose))
 
     @property
     def miss(self) -> float:

@@ -14,7 +14,8 @@ from swinglab.batter.estimation.calibration import Calibration
 from swinglab.batter.model.constants import ERROR_NAMES
 from swinglab.batter.planning.plan_cache import PlanCache
 from swinglab.batter.simulation.plant import Plant
-from swinglab.batter.studies.trial import Score, Trial, run_trial
+from swinglab.batter.studies.score import Score
+from swinglab.batter.studies.trial import Trial, run_trial
 
 QUIET = SimulationParameters(noisy=False)
 
@@ -52,11 +53,13 @@ def test_an_outlier_is_questioned_a_report_undone_and_all_is_kept(tmp_path):
     simulation.shoot(1.0)
     with pytest.raises(InfeasibleError, match="report it with confirm"):
         batter.report_hit(Outcome(height=9.5))
-    assert not file.exists()
+    swung = Batter(parameters).calibration
+    assert swung.reports == 0
 
     batter.report_hit(Outcome(height=1.1))
     learned = Batter(parameters).calibration
-    assert (learned.reports, learned.belief.mean.any()) == (1, True)
+    assert learned.reports == 1
+    assert (learned.belief.mean != swung.belief.mean).any()
     assert (learned.belief.mean == batter.calibration.belief.mean).all()
     (log,) = tmp_path.glob("*/shots-0001.csv")
     (row,) = csv.DictReader(log.read_text().splitlines())
@@ -66,7 +69,7 @@ def test_an_outlier_is_questioned_a_report_undone_and_all_is_kept(tmp_path):
 
     batter.undo()
     undone = Batter(parameters).calibration
-    assert (undone.reports, undone.belief.mean.any()) == (0, False)
+    assert (undone.reports, undone.belief.mean.tolist()) == (0, swung.belief.mean.tolist())
 
 
 def test_a_calibration_of_format_1_opens_for_its_own_rig_only():
@@ -89,7 +92,7 @@ def test_format_1_migrates_to_named_rows_which_may_come_in_any_order(migrated):
     file, new = migrated
     old = json.loads(Path(__file__).with_name("calibration_1.json").read_text())
     rows, covariance = new["covariance_rows"], np.array(new["covariance"])
-    assert (old["version"], new["version"]) == (1, 2)
+    assert (old["version"], new["version"]) == (1, 3)
     assert (rows[0], rows[12], rows[14]) == ("torque[0]", "release_delay", "beam_drop")
     assert covariance[:14, :14].tolist() == old["covariance"]
     assert covariance[14].tolist() == [0] * 14 + [0.005**2]
@@ -164,11 +167,11 @@ def test_a_lost_ball_is_a_miss():
 
 
 def test_a_trial_outlives_a_lesson_that_is_refused(monkeypatch):
-    def refuse(cache, shot):
+    def refuse(*_):
         raise InfeasibleError("no stroke can be used")
 
     trial, known = Trial(3, 1, 2), (BatterParameters(), SimulationParameters())
-    monkeypatch.setattr(PlanCache, "after", refuse)
+    monkeypatch.setattr(PlanCache, "knowing", refuse)
     assert len(run_trial(trial, *known).misses) == 3
 
 

@@ -21,3 +21,4 @@ float64 highest_height  # m
 bool has_plan
 BattingPlan plan
 Shot[<=20] shots        # the latest, oldest first
+float64 target_distance # m, the x of the camera's target

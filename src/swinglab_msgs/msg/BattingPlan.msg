@@ -7,3 +7,4 @@ float64 elbow_angle
 int8 shoulder_direction  # +1 or -1
 int8 elbow_direction
 float64 spread           # m, the expected standard deviation of the hit
+float64 distance         # m, the x of the target

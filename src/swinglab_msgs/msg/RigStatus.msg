@@ -15,3 +15,4 @@ bool rehearsal     # whether an emulator stands in for the real rig that was ask
 bool scales_swings # whether it heeds a Swing's power
 bool has_beam      # whether it can time a Swing from the beam
 bool loads_itself  # whether nobody need come near it between shots, as in a simulation
+bool corrects_swings  # whether it heeds a Swing's correction, and gives its currents as efforts

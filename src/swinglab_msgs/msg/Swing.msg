@@ -10,3 +10,4 @@ float64 elbow_stop_angle
 float64 timeout              # s of full current, at most
 float64 power 1.0            # the share of each motor's limit, if the rig scales_swings
 bool from_beam               # count the delay from the broken beam instead, if the rig has_beam
+SwingCorrection correction   # only if the rig corrects_swings

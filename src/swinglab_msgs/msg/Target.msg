@@ -17,3 +17,4 @@ float64 height    # m
 float64 diameter  # m, of a disc with the target's area
 float64 u         # column of its centre
 float64 v         # row of its centre
+float64 distance  # m, its x; 0 unless a calibrated camera sees it from the side

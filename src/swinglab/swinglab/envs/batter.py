@@ -41,11 +41,11 @@ class Batter(Episodes):
     def advance(self, actions: Array) -> Progress:
         states = self.stepper.step(actions * (*self._rig.full_currents((1, 1)), 1))
         rewards, ended = np.zeros(len(states)), np.zeros(len(states), bool)
-        misses = np.full(len(states), np.inf)
+        misses, distance = np.full(len(states), np.inf), self._rig.target_distance
         for row, state in enumerate(states.tolist()):
             if self._rig.travel_violation(state[:2]):
                 rewards[row], ended[row] = _FAULT, True
-            elif outcome := landing(self._rig, state[BALL], touched=any(state[BALL][2::2])):
+            elif outcome := landing(self._rig, state[BALL], any(state[BALL][2::2]), distance):
                 rewards[row], ended[row] = _CONTACT * outcome.contact, True
                 if outcome.height is not None:
                     misses[row] = abs(outcome.height - self.goals[row, 0])

@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import cv2
 from sensor_msgs.msg import Image
@@ -37,6 +37,7 @@ _SHORTEST_PERIOD = 1 / 70
 @dataclass
 class _Recording:
     shot: int
+    distance: float
     frames: list[Frame] = field(default_factory=list)
     shape: tuple[int, ...] = ()
     grew_at: float = field(default_factory=time.monotonic)
@@ -75,7 +76,8 @@ class BallTracker(RobotNode[TrackerSettings]):
         was_batting, self._batting = self._batting, state.state == state.BATTING
         if self._batting and not was_batting and state.shots:
             self._conclude()
-            self._recording = _Recording(state.shots[-1].number)
+            shot, usual = state.shots[-1], self.settings.rig.target_distance
+            self._recording = _Recording(shot.number, shot.plan.distance or usual)
             while self._recent:
                 self._record(self._recent.popleft())
 
@@ -119,7 +121,8 @@ class BallTracker(RobotNode[TrackerSettings]):
         def score() -> Verdict:
             assert view is not None
             sightings = find_sightings(recording.frames)
-            return score_shot(sightings, view, settings.rig, settings.max_uncertainty)
+            aimed = replace(view, target_distance=recording.distance)
+            return score_shot(sightings, aimed, settings.rig, settings.max_uncertainty)
 
         self._worker.submit(score, lambda done: self._publish(recording, done.result()))
 

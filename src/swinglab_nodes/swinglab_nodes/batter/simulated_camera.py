@@ -44,7 +44,9 @@ class SimulatedCameraNode(RobotNode[SimulatedCameraSettings]):
     def _on_scene(self, scene: BatterScene) -> None:
         check_scene(scene)
         if scene.has_target:
-            self._camera.place_target(scene.target_height, scene.target_diameter)
+            self._camera.place_target(
+                scene.target_height, scene.target_diameter, scene.target_distance or None
+            )
         else:
             self._camera.remove_target()
 

@@ -28,7 +28,7 @@ class Stage:
         self._ball: Pair = self._rig.drop_point
         self._outcomes = self._drops = self._shot = self._firing = 0
         self._next_frame = self._next_motion = self._origin = 0.0
-        self._now = node.now
+        self._now, self._distance = node.now, self._rig.target_distance
         self._motions = node.create_publisher(BatterMotion, "motion", EVERY)
         self._markers = MarkerPublisher(node)
         self._scene_publisher = node.create_publisher(BatterScene, "scene", LATCHED)
@@ -39,7 +39,8 @@ class Stage:
         node.every(_REDRAW_PERIOD, self._draw)
 
     def show(self, plant: Plant) -> None:
-        """Call this after each step."""
+        """Call this after each step. A ball is caught at the distance that it was aimed at."""
+        plant.distance = self._distance
         if plant.outcomes != self._outcomes and plant.landed is not None:
             self._outcomes = plant.outcomes
             self._outcome_publisher.publish(outcome_message(plant.landed, self._shot))
@@ -69,6 +70,8 @@ class Stage:
     def _on_state(self, state: BatterState) -> None:
         """Note the shot that is being fired, so that its ball's outcome can name it."""
         self._firing = state.shots[-1].number if state.state == state.BATTING and state.shots else 0
+        if state.has_plan and state.state in (state.WAITING_FOR_POS, state.BATTING):
+            self._distance = state.plan.distance or self._rig.target_distance
 
     def _set_scene(self, request: Any, _: Any) -> str:
         check_scene(request.scene)

@@ -136,7 +136,8 @@ class StateMachineNode(RobotNode[StateMachineSettings]):
         stamp, now = to_seconds(message.header.stamp), self.now()
         age = now - stamp if stamp and now else 0.0
         problem = "" if message.status == Target.NO_TARGET else message.message
-        self._batter.see_target(message.height if found else None, message.diameter, age, problem)
+        height, distance = message.height if found else None, message.distance or None
+        self._batter.see_target(height, message.diameter, age, problem, distance)
         fault = (problem or "the camera is faulty") if message.status in _CAMERA_FAULTS else ""
         self._actions.see_view(fault, message.status == Target.CAMERA_MOVED)
 
@@ -171,9 +172,8 @@ class StateMachineNode(RobotNode[StateMachineSettings]):
         self._disarmer.check()
 
     def _prepare(self, request: Any, response: Any) -> str:
-        self._arbiter.run(
-            preparing := Preparing(self._batter, self._actions.scorer, request.height or None)
-        )
+        target = request.height or None, request.distance or None
+        self._arbiter.run(preparing := Preparing(self._batter, self._actions.scorer, *target))
         assert preparing.plan is not None
         response.plan = plan_message(preparing.plan)
         self._announce()
@@ -195,7 +195,7 @@ class StateMachineNode(RobotNode[StateMachineSettings]):
 
         def conclude() -> str:
             lesson = self._batter.lesson(shot, self._if_saved(news))
-            response.learned = lesson == news
+            response.learned = self._batter.learned_from(shot)
             return lesson
 
         return self._worker.submit(conclude)

@@ -75,6 +75,7 @@ class TargetDetector(RobotNode[TargetDetectorSettings]):
         if seen.pixel is not None:
             target.u, target.v = seen.pixel
             target.height, target.diameter = seen.height, seen.diameter
+            target.distance = seen.distance or 0.0
         self._targets.publish(target)
 
 

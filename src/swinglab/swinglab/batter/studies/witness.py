@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from swinglab.batter.control.state_machine import State
-from swinglab.batter.model import physics
+from swinglab.batter.model import physics, swinging
 from swinglab.batter.model.constants import build_constants
 from swinglab.batter.settings import BatterParameters
 from swinglab.batter.simulation.closed_loop import Simulation
@@ -45,7 +45,8 @@ class Witness:
         pull = (free[-1, 3:5] - free[-2, 3:5]) / (free[-1, 0] - free[-2, 0])
         motion[:, :2] += beyond * (free[-1, 3:5] + pull * beyond / 2)
         motion[:, 2:] += beyond * pull
-        return float(physics.shoot(model, motion, np.array([plan.drop_time]))[0, 0])
+        launch = swinging.launches(np.atleast_1d(model), motion[None], np.array([[plan.drop_time]]))
+        return float(swinging.arrivals(model.drag, launch, plan.distance)[0, 0])
 
     def _note(self) -> None:
         batter, plant = self._simulation.batter, self._simulation.rig.plant

@@ -45,6 +45,7 @@ class Detection:
         diameter: That of a disc with the target's area (m).
         outline: The target's convex contour, as rows of column and row (px).
         candidates: Everything that could have been the target, the likeliest first.
+        distance: The x of the target's centre (m), if a calibrated camera sees it from the side.
     """
 
     sight: Sight
@@ -54,6 +55,7 @@ class Detection:
     diameter: float | None = None
     outline: NDArray[np.float64] | None = field(default=None, repr=False, compare=False)
     candidates: tuple["Candidate", ...] = field(default=(), repr=False, compare=False)
+    distance: float | None = None
 
     @property
     def found(self) -> bool:
@@ -71,6 +73,7 @@ class Candidate:
         diameter: That of a disc with its area (m).
         outline: Its convex contour, as rows of column and row (px).
         doubt: Why it may be no target, or nothing.
+        distance: The x of its centre (m), or None if that is not seen.
     """
 
     pixel: tuple[float, float]
@@ -78,6 +81,7 @@ class Candidate:
     diameter: float
     outline: NDArray[np.float64]
     doubt: str = ""
+    distance: float | None = None
 
     def is_at(self, other: "Candidate") -> bool:
         """Whether their centres are within a tenth of its width of each other."""

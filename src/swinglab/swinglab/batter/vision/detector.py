@@ -148,9 +148,10 @@ def verdict(seen: Sequence[Candidate]) -> Detection:
         )
         return Detection(Sight.AMBIGUOUS, message, candidates=ranked)
     message = f"target at {best.height:.3f} m"
-    return Detection(
-        Sight.FOUND, message, best.pixel, best.height, best.diameter, best.outline, ranked
-    )
+    if best.distance is not None:
+        message += f", {best.distance:.3f} m away"
+    measures = best.pixel, best.height, best.diameter, best.outline
+    return Detection(Sight.FOUND, message, *measures, ranked, best.distance)
 
 
 def check_image(image: Image) -> None:

@@ -49,6 +49,8 @@ class Field:
     ) -> None:
         rows, columns = shape
         self._settings = settings
+        self._side: tuple[float, float] | None = None
+        """The camera's x and its distance from the ball's plane, if it sees a target's x."""
         step = self._step = _step(shape)
         left, top, right, bottom = settings.region_in(rows, columns)
         self.watched: Image = np.zeros((rows // step, columns // step), np.uint8)
@@ -56,8 +58,9 @@ class Field:
         v, u = self._full_size(np.indices(self.watched.shape))
         if view:
             view = dataclasses.replace(view, lens=view.lens.sized(columns, rows))
-            places = view.at_target(np.column_stack((u.ravel(), v.ravel()))).reshape(*u.shape, 2)
-            self.watched[~(np.abs(places[..., 0]) <= settings.max_offset)] = 0
+            places, offsets = self._seen_by(view, np.column_stack((u.ravel(), v.ravel())))
+            places = places.reshape(*u.shape, 2)
+            self.watched[~(offsets.reshape(u.shape) <= settings.max_offset)] = 0
         else:
             scale = settings.height_map
             heights = [scale.height(row, rows) for row in v[:, :1]]
@@ -68,6 +71,17 @@ class Field:
                 f"nothing in the region is within max_offset, {settings.max_offset:g} m, of the "
                 "target's line: check the camera's pose and the region"
             )
+
+    def _seen_by(self, view: CameraView, pixels: Array) -> tuple[Array, Array]:
+        """Each pixel's place across the view and height, and its offset from any target (m)."""
+        if not (view.distances and view.sees_distance):
+            places = view.at_target(pixels)
+            return places, abs(places[:, 0])
+        x, heights = view.in_plane(pixels).T
+        start, side = self._side = view.pose[0], abs(view.pose[1])
+        # This undoes the foreshortening, so that a target has its true width at any x.
+        across = side * np.arcsinh((x - start) / side)
+        return np.column_stack((across, heights)), abs(x - np.clip(x, *view.distances))
 
     def holds(self, blob: Blob) -> bool:
         """Whether a blob is large enough to count, and mostly watched."""
@@ -88,8 +102,10 @@ class Field:
     def candidate(self, hull: np.ndarray, doubt: str = "") -> Candidate:
         """Measure a convex outline in the shrunk image."""
         outline = self._full_size(hull)
-        pixel, (_, height) = _centroid(outline), _centroid(self._metres(hull))
-        return Candidate(pixel, height, self._diameter(hull), outline, doubt)
+        pixel, (across, height) = _centroid(outline), _centroid(self._metres(hull))
+        side = self._side
+        distance = side[0] + side[1] * math.sinh(across / side[1]) if side else None
+        return Candidate(pixel, height, self._diameter(hull), outline, doubt, distance)
 
     def _diameter(self, hull: np.ndarray) -> float:
         """An outline runs through the centres of pixels, and a pixel within a blurred edge."""

@@ -48,7 +48,7 @@ def detect(
         ),
     ] = None,
 ) -> None:
-    """Find the target in a photo, and give its height."""
+    """Find the target in a photo, and give its height and any distance."""
     from swinglab.batter.vision.detector import Detector  # OpenCV is slow to load
     from swinglab.batter.vision.overlay import annotated
     from swinglab.batter.vision.photos import read_photo, write_photo
@@ -66,6 +66,7 @@ def detect(
         "found": seen.found,
         "pixel": seen.pixel,
         "height": seen.height,
+        "distance": seen.distance,
         "diameter": seen.diameter,
         "status": seen.sight.name.lower(),
         "message": seen.message,
@@ -137,7 +138,8 @@ def _view(
     if not (path := camera_info or CONFIG.load(CameraSettings, config).camera_info_file):
         raise InputError(f"{config} sets camera_pose, so give the calibration with --camera-info")
     lens = read_lens(path).sized(image_shape[1], image_shape[0])
-    return CameraView(lens, settings.camera_pose, settings.rig.target_distance)
+    rig = settings.rig
+    return CameraView(lens, settings.camera_pose, rig.target_distance, rig.distances)
 
 
 def _parameter_file(base: Path | None, fitted: HeightMap) -> str:

@@ -1,6 +1,7 @@
 """`swinglab batter plan`."""
 
 import math
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,15 +14,18 @@ from swinglab.errors import InputError
 from swinglab.parameters import checked
 
 if TYPE_CHECKING:
-    from swinglab.batter.planning.plan_cache import PlanCache
-    from swinglab.batter.planning.table import Plan
+    from swinglab.batter.planning.plan import Plan
+    from swinglab.batter.settings import BatterParameters
 
-_HEADER = "height  drop time  shoulder  elbow  directions  spread"
+_HEADER = "height  drop time  shoulder  elbow  directions  spread  power"
 
 
 def plan(
     height: Annotated[
         float | None, typer.Option(help="Target height in m. Without it, the table is shown.")
+    ] = None,
+    distance: Annotated[
+        float | None, typer.Option(help="Target's distance in m; by default the config's.")
     ] = None,
     pose: Annotated[
         str | None,
@@ -37,6 +41,8 @@ def plan(
     as_json: Json = False,
 ) -> None:
     """Find the start pose, directions and drop time that hit a target."""
+    from swinglab.batter.estimation.calibration import Calibration
+    from swinglab.batter.estimation.lessons import aged
     from swinglab.batter.planning.plan_cache import PlanCache
 
     if height is not None:
@@ -48,19 +54,23 @@ def plan(
         parameters = parameters.updated({"start_poses": numbers("--pose", pose, 2)})
     if swings:
         parameters = parameters.updated({"swing_logs": str(swings)})
-    cache = PlanCache(parameters)
-    table = cache.table
+    distance = parameters.rig.checked_distance(distance, "--distance")
+    known = Calibration.of(parameters)
+    table = PlanCache(parameters, aged(parameters, known, time.time()), known.roughness).table()
+    reach = table.ranges(distance)
     if height is None:
-        tenths = (range(math.ceil(10 * a), math.floor(10 * b) + 1) for a, b in table.ranges)
-        plans = [table.plan(tenth / 10) for span in tenths for tenth in span]
+        tenths = (range(math.ceil(10 * a), math.floor(10 * b) + 1) for a, b in reach)
+        plans = [table.plan(tenth / 10, distance) for span in tenths for tenth in span]
     else:
-        plans = [table.plan(height)]
-        _draw(cache, plans[0], plot, film)
+        plans = [table.plan(height, distance)]
+        _draw(parameters, plans[0], plot, film)
     result = {"plans": [each.values() for each in plans]} if height is None else plans[0].values()
-    lines = [_HEADER, *map(_line, plans), f"In reach: {table.describe_reach()}"]
-    if (power := cache.strokes[0].power) < 1:
-        lines.append(f"The swings take {power:.0%} of the motors' current.")
-    report({**result, "reach": table.ranges, "power": power}, "\n".join(lines), as_json)
+    lines = [_HEADER, *map(_line, plans), f"In reach: {table.describe_reach(distance)}"]
+    stroke = plans[len(plans) // 2].stroke if plans else table.rows[0].stroke
+    if (power := stroke.power) < 1:
+        spare = f", and a correction may change that by {stroke.room:.0%}" * bool(stroke.room)
+        lines.append(f"The swings take {power:.0%} of the motors' current{spare}.")
+    report({**result, "reach": reach, "power": power}, "\n".join(lines), as_json)
 
 
 def _line(plan: "Plan") -> str:
@@ -68,16 +78,19 @@ def _line(plan: "Plan") -> str:
     return (
         f"{plan.height:4.2f} m   {plan.drop_time * 1e3:5.1f} ms  {shoulder:7.0f}°  {elbow:4.0f}°  "
         f"{plan.shoulder_direction:+7d} {plan.elbow_direction:+d}  {plan.spread * 100:3.0f} cm"
+        f"  {plan.stroke.power:5.0%}"
     )
 
 
-def _draw(cache: "PlanCache", plan: "Plan", plot: Path | None, film: Path | None) -> None:
+def _draw(
+    parameters: "BatterParameters", plan: "Plan", plot: Path | None, film: Path | None
+) -> None:
     if not (plot or film):
         return
     from swinglab.batter.pictures import shot_pictures
     from swinglab.batter.simulation.recording import ShotRecording
 
-    shot = ShotRecording.of(cache, plan)
+    shot = ShotRecording.of(parameters, plan.height, plan.distance)
     if plot:
         shot_pictures.plot_shot(shot, plot)
     if film:

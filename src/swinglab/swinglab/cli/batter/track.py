@@ -29,6 +29,9 @@ def track(
     slowed: Annotated[
         float, typer.Option(metavar="FACTOR", help="How many times slower than life it plays.")
     ] = 1.0,
+    distance: Annotated[
+        float | None, typer.Option(help="Where to score it, in m; by default the config's.")
+    ] = None,
     config: Config = None,
     as_json: Json = False,
 ) -> None:
@@ -50,7 +53,8 @@ def track(
     if camera_info:
         rows, columns = next(read_frames(video))[1].shape[:2]
         lens = read_lens(camera_info).sized(columns, rows)
-        view = CameraView(lens, settings.camera_pose, settings.rig.target_distance)
+        distance = settings.rig.checked_distance(distance, "--distance")
+        view = CameraView(lens, settings.camera_pose, distance)
         verdict = score_shot(
             video_sightings(video, slowed), view, settings.rig, settings.max_uncertainty
         )

@@ -14,7 +14,7 @@ from swinglab.cli.batter.loading import (
 from swinglab.cli.console import progress, report
 from swinglab.cli.options import Config, ErrorScale, Impossible, Json, Scheduler, Seed
 
-Method = Literal["swinglab", "source"]
+Method = Literal["swinglab", "full_torque", "source"]
 Scoring = Literal["exact", "camera"]
 
 
@@ -30,7 +30,8 @@ def trial(
     method: Annotated[
         Method,
         typer.Option(
-            help="source is the Berkeley robot's: no settling, and timed by the computer."
+            help="full_torque does not correct the swing. source is the Berkeley robot's: also "
+            "no settling, and timed by the computer."
         ),
     ] = "swinglab",
     scoring: Annotated[
@@ -47,6 +48,17 @@ def trial(
             help="Also make masses, lengths, dry friction, lag and the camera's pose wrong.",
         ),
     ] = False,
+    worn: Annotated[
+        bool,
+        typer.Option(
+            "--worn",
+            help="Also let the motors drift after the calibration, the balls differ and the belts "
+            "give way. It needs --plant mujoco.",
+        ),
+    ] = False,
+    any_distance: Annotated[
+        bool, typer.Option("--any-distance", help="Put each target anywhere in rig.target_range.")
+    ] = False,
     error_scale: ErrorScale = 1.0,
     impossible: Impossible = 0.0,
     plant: PlantOption = None,
@@ -58,6 +70,7 @@ def trial(
 ) -> None:
     """Score the controller on simulated rigs with random errors, at random targets."""
     from swinglab.batter.estimation.calibration import Calibration
+    from swinglab.batter.studies.score import WILD
     from swinglab.batter.studies.trial import Trial, run_trial
 
     job = Trial(
@@ -72,6 +85,8 @@ def trial(
         unmodelled,
         error_scale,
         impossible,
+        worn,
+        any_distance,
     )
     controller = controller_parameters(config, calibration)
     rig = simulator_parameters(config, plant)
@@ -84,9 +99,14 @@ def trial(
     text = (
         f"{score['within_10cm']:.1%} of {shots - score['impossible']} shots within 10 cm, "
         f"{score['within_5cm']:.1%} within 5 cm; {score['lost']} never arrived"
+        f", {score['refused']} of them refused"
     )
     if score["rms"] is not None:
-        text += f"; RMS {score['rms'] * 100:.1f} cm"
+        text += (
+            f"; RMS {score['rms'] * 100:.1f} cm, where {score['expected_rms'] * 100:.1f} cm was "
+            f"expected\nThe worst ball that arrived missed by {score['worst'] * 100:.1f} cm, and "
+            f"{score['wild']} fired shots by over {WILD * 100:.0f} cm"
+        )
     if score["impossible"]:
         text += f"; {score['impossible']} more targets were missing or out of reach"
     text += (

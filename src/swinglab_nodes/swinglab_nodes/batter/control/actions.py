@@ -37,12 +37,11 @@ class Actions(JobRunner):
             )
             self._run(job, commander)
 
-        JobServer(
-            node,
-            Bat,
-            "bat",
-            lambda job: self._run(job, Batting(batter, scorer, job.request.height or None)),
-        )
+        def bat(job: Job) -> None:
+            goal = job.request
+            self._run(job, Batting(batter, scorer, goal.height or None, goal.distance or None))
+
+        JobServer(node, Bat, "bat", bat)
         JobServer(
             node, Identify, "identify", lambda job: self._run(job, Identifying(batter, scorer))
         )

@@ -5,7 +5,7 @@ from typing import Any
 
 from swinglab.batter.control.state_machine import State
 from swinglab.batter.logs.shots import Shot
-from swinglab.batter.planning.table import Plan
+from swinglab.batter.planning.plan import Plan
 from swinglab.batter.robot import Batter
 from swinglab_msgs import msg
 from swinglab_nodes.base.conversions import to_stamp
@@ -45,6 +45,7 @@ class StatePublisher:
             "busy": batter.busy,
             "has_target": target is not None,
             "target_height": round(target or 0.0, _TARGET_DIGITS),
+            "target_distance": round(batter.target_distance, _TARGET_DIGITS),
             "lowest_height": float(lowest),
             "highest_height": float(highest),
             "has_plan": batter.plan is not None,

@@ -100,7 +100,8 @@ class ViewFeed:
                 f"camera_pose is set, but {self._topic} is of no use: {error}; "
                 "check the camera's calibration file"
             ) from None
-        return CameraView(lens, settings.camera_pose, settings.rig.target_distance)
+        rig = settings.rig
+        return CameraView(lens, settings.camera_pose, rig.target_distance, rig.distances)
 
     def _match(self) -> None:
         """Also hear a publisher that latched its only message. Asking any other for it warns."""

@@ -45,7 +45,10 @@ def scene_markers(rig: Rig, scene: BatterScene) -> list[Marker]:
     rings = []
     for index, colour in enumerate((_RED, _WHITE, _RED)):
         size = scene.target_diameter * (1 - index / 3)
-        place = rig.target_distance + rig.ball.radius, scene.target_height
+        place = (
+            (scene.target_distance or rig.target_distance) + rig.ball.radius,
+            scene.target_height,
+        )
         ring = _marker("target", Marker.CYLINDER, colour, (size, size, 0.01 + 0.002 * index), place)
         ring.pose.orientation.w = ring.pose.orientation.y = math.sqrt(0.5)
         ring.id, ring.action = index, _action(scene.has_target)
@@ -60,14 +63,14 @@ def state_markers(rig: Rig, state: BatterState, flight: Sequence[Sequence[float]
     size = 0.03, 0.0, 0.08  # rviz takes x for the width of a space, and z for a capital's height
     label = _marker("state", Marker.TEXT_VIEW_FACING, colour, size, (0.0, top))
     label.text = state.state if state.armed else f"{state.state} (disarmed)"
-    place = rig.target_distance, state.target_height
+    place = state.target_distance, state.target_height
     seen = _marker("seen_target", Marker.CUBE, _GREEN, (0.01, 0.5, 0.01), place)
     seen.action = _action(state.has_target)
     path = _marker("predicted_flight", Marker.LINE_STRIP, _BLUE, (0.008, 0.0, 0.0))
     _set_points(path, [*flight[: -1 : len(flight) // _FLIGHT_POINTS + 1], *flight[-1:]])
     hits = _marker("hits", Marker.SPHERE_LIST, _ORANGE, (0.025,) * 3)
-    outcomes = [shot.outcome for shot in state.shots if shot.reported]
-    _set_points(hits, [(rig.target_distance, o.height) for o in outcomes if o.result == o.ARRIVED])
+    known = [(shot.plan.distance, shot.outcome) for shot in state.shots if shot.reported]
+    _set_points(hits, [(x, each.height) for x, each in known if each.result == each.ARRIVED])
     return [label, seen, path, hits]
 
 

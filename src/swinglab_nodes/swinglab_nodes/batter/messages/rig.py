@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from builtin_interfaces.msg import Time
 from sensor_msgs.msg import JointState
 
-from swinglab.batter.contract import Drive, Reading, RigStatus, Swing, SwingPhase
+from swinglab.batter.contract import Correction, Drive, Reading, RigStatus, Swing, SwingPhase
 from swinglab.batter.model.rig import Rig
 from swinglab_msgs import msg
-from swinglab_nodes.base.conversions import joint_order, to_seconds
+from swinglab_nodes.base.conversions import floats, joint_order, to_seconds
 
 
 def joint_state_message(
@@ -66,6 +66,7 @@ def swing_message(swing: Swing) -> msg.Swing:
         timeout=float(swing.timeout),
         power=float(swing.power),
         from_beam=bool(swing.from_beam),
+        correction=msg.SwingCorrection(**(swing.correction._asdict() if swing.correction else {})),
     )
 
 
@@ -80,7 +81,13 @@ def swing_from(message: msg.Swing) -> Swing:
         timeout=message.timeout,
         power=message.power,
         from_beam=message.from_beam,
+        correction=_correction_from(message.correction) if message.correction.duration else None,
     )
+
+
+def _correction_from(message: msg.SwingCorrection) -> Correction:
+    lists = (tuple(floats(each)) for each in (message.path, message.inertia, message.gains))
+    return Correction(message.duration, message.quiet, message.room, *lists)
 
 
 def status_message(status: RigStatus) -> msg.RigStatus:
@@ -94,6 +101,7 @@ def status_message(status: RigStatus) -> msg.RigStatus:
         scales_swings=status.scales_swings,
         has_beam=status.has_beam,
         loads_itself=status.loads_itself,
+        corrects_swings=status.corrects_swings,
     )
 
 
@@ -110,4 +118,5 @@ def status_from(message: msg.RigStatus) -> RigStatus:
         scales_swings=message.scales_swings,
         has_beam=message.has_beam,
         loads_itself=message.loads_itself,
+        corrects_swings=message.corrects_swings,
     )

@@ -11,7 +11,7 @@ from swinglab_msgs import msg
 
 if TYPE_CHECKING:  # these load Numba and OpenCV
     from swinglab.batter.logs.shots import Shot
-    from swinglab.batter.planning.table import Plan
+    from swinglab.batter.planning.plan import Plan
     from swinglab.batter.vision.ball.scoring import Verdict
 
 

@@ -71,7 +71,8 @@ class CameraPanel:
 
     def _on_target(self, target: Target) -> None:
         self._seen_at = time.monotonic()
-        found = f"Target at {target.height:.2f} m, {100 * target.diameter:.0f} cm across."
+        found = f"Target at {target.height:.2f} m, {100 * target.diameter:.0f} cm across"
+        found += f", {target.distance:.2f} m away." if target.distance else "."
         self._sighting.show(found if target.status == Target.FOUND else target.message)
         if self._reference and target.status == Target.SETTLING:
             self._reference = "settling"
@@ -84,6 +85,7 @@ class CameraPanel:
             has_target=present,
             target_height=float(self._height.value),
             target_diameter=self._staged.target_diameter,
+            target_distance=self._staged.target_distance,
         )
         self._page.remote.call("set_scene", self._page.tell, scene=scene)
 

@@ -23,6 +23,11 @@ app = typer.Typer(help="Operate a running batter.")
 _OWN = "batter"
 _MISSES = {"short": ShotOutcome.FELL_SHORT, "missed": ShotOutcome.NO_CONTACT}
 _SETTLING_TIME = 5.0
+_NEAR = 0.03
+
+Distance = Annotated[
+    float | None, typer.Option(help="The target's distance from the shoulder, in m.")
+]
 
 
 @app.command()
@@ -89,12 +94,13 @@ def bat(
     height: Annotated[
         float | None, typer.Option(help="Metres to aim at, in place of the camera's target.")
     ] = None,
+    distance: Distance = None,
     namespace: Namespace = _OWN,
     as_json: Json = False,
 ) -> None:
     """Drop a ball, hit it, and say what the sensors show of that. Ctrl-C stops the arm."""
     aim = 0.0 if height is None else checked("--height", height, "m", above=0)
-    _pursue(namespace, Bat, "bat", Bat.Goal(height=aim), as_json)
+    _pursue(namespace, Bat, "bat", Bat.Goal(height=aim, distance=_distance(distance)), as_json)
 
 
 @app.command()
@@ -133,23 +139,39 @@ def report(
 @app.command()
 def place(
     height: Annotated[float, typer.Argument(help="In m; 0 takes the target away.")],
+    distance: Distance = None,
     namespace: Namespace = _OWN,
     as_json: Json = False,
 ) -> None:
     """Put a target before the simulated camera, and wait until it is seen."""
-    check_scene(scene := BatterScene(has_target=bool(height), target_height=height))
+    scene = BatterScene(has_target=bool(height), target_height=height)
+    scene.target_distance = _distance(distance)
+    check_scene(scene)
     with connected(namespace) as client:
         states = client.watch(BatterState, "state", LATCHED)
-        client.get_parameter("simulated_camera", "use_sim_time")
+        is_posed = client.get_parameter("simulated_camera", "side_view")
+        if distance and not (is_posed or client.get_parameter("simulated_camera", "camera_pose")):
+            raise InputError("only a camera at the side shows a distance: use scoring:=camera")
         if session.runs(client, "simulator", "emulator"):
             client.call(SetBatterScene, "set_scene", SetBatterScene.Request(scene=scene))
         else:  # a rehearsal, where no node keeps the scene
             client.node.create_publisher(BatterScene, "scene", LATCHED).publish(scene)
-        seen = states.wait(
-            lambda s: s.has_target == scene.has_target and abs(s.target_height - height) < 0.03
-        )
+        seen = states.wait(lambda state: _shows(state, scene))
         text = f"the camera sees it at {seen.target_height:.3f} m" if height else "no target"
-        print_result({"success": True, "target_height": seen.target_height}, text, as_json)
+        text += f", {seen.target_distance:.3f} m away" * bool(height and distance)
+        place = {"target_height": seen.target_height, "target_distance": seen.target_distance}
+        print_result({"success": True, **place}, text, as_json)
+
+
+def _shows(state: BatterState, scene: BatterScene) -> bool:
+    is_there = abs(state.target_height - scene.target_height) < _NEAR
+    if scene.has_target and scene.target_distance:
+        is_there &= abs(state.target_distance - scene.target_distance) < 2 * _NEAR
+    return bool(is_there and state.has_target == scene.has_target)
+
+
+def _distance(option: float | None) -> float:
+    return 0.0 if option is None else checked("--distance", option, "m", above=0)
 
 
 def _call(namespace: str, service: Any, name: str, request: Any, as_json: bool) -> None:

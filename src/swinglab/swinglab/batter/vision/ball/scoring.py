@@ -46,8 +46,8 @@ class _Track:
 def score_shot(
     frames: Sequence[Sequence[Sighting]], view: CameraView, rig: Rig, max_uncertainty: float
 ) -> Verdict:
-    """Judge one shot from the sightings in each of its frames."""
-    middle = np.array([rig.target_distance / 2, 0, rig.shoulder_height]) - view.position
+    """Judge one shot from the sightings in each of its frames, at the view's `target_distance`."""
+    middle = np.array([view.target_distance / 2, 0, rig.shoulder_height]) - view.position
     if abs(middle[1]) < TUNING.least_slant * np.linalg.norm(middle):
         return Verdict(None, "the camera sees the flight end-on: stand it further to the side")
     judge = _Judge(frames, view, rig)
@@ -82,7 +82,7 @@ class _Judge:
     """Knows the rig, and the place in the ball's plane of each sighting of a plausible size."""
 
     def __init__(self, frames: Sequence[Sequence[Sighting]], view: CameraView, rig: Rig) -> None:
-        self._rig, self._radius = rig, rig.ball.radius
+        self._rig, self._radius, self._distance = rig, rig.ball.radius, view.target_distance
         self._drag = float(build_constants(rig).drag)
         self._reach = rig.shoulder.length + rig.elbow.length + self._radius
         self.places: dict[Sighting, Array] = {}
@@ -102,7 +102,7 @@ class _Judge:
         places = np.array(list(self.places.values()))
         path = self._fit(arc).flight.at(times)
         misses = np.linalg.norm(path[:, :2] - places, axis=1)
-        in_play = (path[:, 0] < self._rig.target_distance) & (path[:, 1] > self._radius)
+        in_play = (path[:, 0] < self._distance) & (path[:, 1] > self._radius)
         near = np.flatnonzero(in_play & (misses < self._radius + 0.004 * abs(path[:, 2:]).max(1)))
         nearest = {times[n]: everything[n] for n in sorted(near, key=lambda n: -misses[n])}
         if len(nearest) < TUNING.least_sightings:
@@ -150,7 +150,7 @@ class _Judge:
         return bool((under_gate & in_reach).any()) and not self._is_drop(track)
 
     def arrival(self, track: _Track, max_uncertainty: float) -> Verdict:
-        crossing = track.flight.crossing(self._rig.target_distance)
+        crossing = track.flight.crossing(self._distance)
         if crossing is None or crossing[0] + 3 * crossing[1] < self._radius:
             if track.flight.at(np.array([track.sightings[-1].time]))[0, 3] < 0:
                 return self.verdict(track, Outcome(contact=True))
@@ -166,7 +166,7 @@ class _Judge:
     def verdict(self, track: _Track, outcome: Outcome | None, doubt: str = "") -> Verdict:
         times = track.flight.times
         path = track.flight.at(times[times >= track.flight.start][::3])[:, :2]
-        path = path[(path[:, 0] <= self._rig.target_distance) & (path[:, 1] >= self._radius)]
+        path = path[(path[:, 0] <= self._distance) & (path[:, 1] >= self._radius)]
         return Verdict(outcome, doubt or str(outcome), track.sightings, track.places, path)
 
     def _fit(self, arc: Arc) -> _Track:

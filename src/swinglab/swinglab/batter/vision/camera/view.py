@@ -1,7 +1,7 @@
 """What a calibrated camera sees from where it stands.
 
 Points are in base_link: x points at the target, y to the left and z up from the floor. The ball
-flies in the plane y = 0, and the target's centre is on the vertical line at x = `target_distance`.
+flies in the plane y = 0, and the target's centre is in that plane too.
 """
 
 import functools
@@ -17,6 +17,8 @@ from swinglab.batter.vision.camera.lens import Lens
 
 OPTICAL_AXES = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])
 """The optical frame's axes as columns, in a frame whose x looks forward and whose z is up."""
+_LEAST_SLANT = 0.7
+"""The tangent of 35°, the least angle between a target's ray and the ball's plane that gives x."""
 
 
 def optical_axes(pose: Sequence[float]) -> Array:
@@ -40,11 +42,19 @@ class CameraView:
         pose: Its x, y and z (m), and roll, pitch and yaw (rad). With no turn it looks along x, and
             a positive pitch looks down.
         target_distance: The x of the target (m).
+        distances: The least and the greatest x at which it may stand instead (m), or None.
     """
 
     lens: Lens
     pose: tuple[float, ...]
     target_distance: float
+    distances: tuple[float, float] | None = None
+
+    @property
+    def sees_distance(self) -> bool:
+        """Whether it stands far enough to the side to tell where among `distances` a target is."""
+        x, y = self.pose[:2]
+        return bool(self.distances and abs(y) >= _LEAST_SLANT * abs(self.target_distance - x) and y)
 
     @functools.cached_property
     def position(self) -> Array:
@@ -77,6 +87,19 @@ class CameraView:
             Rows of x, y and z, each of unit length along the optical axis.
         """
         return self.lens.rays(pixels) @ self.axes.T
+
+    def in_plane(self, pixels: ArrayLike) -> Array:
+        """Place pixels in the ball's plane.
+
+        Args:
+            pixels: Rows of column and row (px).
+
+        Returns:
+            Rows of x and the height (m). Both are NaN for a pixel that looks away from the plane.
+        """
+        rays, side = self.rays(pixels), self.position[1]
+        reach = -side / np.where(rays[:, 1] * side < 0, rays[:, 1], np.nan)
+        return np.asarray((self.position + reach[:, None] * rays)[:, ::2])
 
     def at_target(self, pixels: ArrayLike) -> Array:
         """Place pixels on the upright plane through the target that faces the camera.

@@ -8,15 +8,17 @@ import numpy as np
 
 from swinglab.batter.estimation.belief import Belief
 from swinglab.batter.estimation.calibration import Calibration
-from swinglab.batter.estimation.shot_filter import learn
+from swinglab.batter.estimation.shot_filter import is_outlier, learn
 from swinglab.batter.estimation.swing_check import in_words, torque_in_words
 from swinglab.batter.estimation.swing_fit import TORQUES, SwingFit
 from swinglab.batter.logs.shots import Shot
 from swinglab.batter.model.constants import ERROR_NAMES, deviations
+from swinglab.batter.model.rig import JOINTS
 from swinglab.batter.planning.plan import Plan
 from swinglab.batter.settings import BatterParameters
 
-_MOTORS = TORQUES | (ERROR_NAMES == "damping")
+_FRICTIONS = ERROR_NAMES == "damping"
+_MOTORS = TORQUES | _FRICTIONS
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class DriftTuning:
     """How a rig is expected to change. Shares are of its `tolerances`."""
 
     per_swing: float = 0.25  # Each swing may change the motors by this share.
+    named_torque: float = 0.04  # A sudden change is named as friction if no torque changes so much.
     warming: float = 1200.0  # In about this time they may change by all of it (s).
     settling: float = 86400.0  # In about this time the rest of the rig may change (s).
     settled: float = 0.25  # It then does so by this share.
@@ -69,23 +72,31 @@ def taught(
     belief, tolerances = aged(parameters, known, time), deviations(parameters.tolerances)
     if fit := lesson.fit:
         seen, has_changed = fit.update(belief, parameters.noise.torque)
-        news = f"the motors have changed: {torque_in_words(belief, seen)}" * has_changed
+        news = f"the motors have changed: {_change_in_words(belief, seen)}" * has_changed
         drifted = seen.widened(TUNING.per_swing * tolerances * _MOTORS)
         return replace(known, belief=drifted, time=time), news
     shot, news = lesson.shot, ""
     assert shot.outcome is not None
     miss = (shot.outcome.height or 0.0) - shot.plan.height
     run = _run((*known.surprises, miss / max(shot.plan.spread, 1e-3)))
-    if known.is_calibrated and _disagrees(run):
+    if known.is_calibrated and (_disagrees(run) or is_outlier(shot.plan, shot.outcome)):
         belief, run = belief.widened(TUNING.change * tolerances * ~_MOTORS), ()
         news = (
-            f"the rig has changed: the last balls all arrived to one side, this one "
+            f"the rig has changed, since the scores disagree with it and this ball was "
             f"{in_words(miss)}; that has been learned, and `calibrate` restores the accuracy"
         )
     if (learned := learn(parameters, belief, shot)) is belief:
         return known, ""
     known = replace(known, roughness=_roughness(known, shot.plan, miss), surprises=run)
     return replace(known, belief=learned, time=time, reports=known.reports + 1), news
+
+
+def _change_in_words(before: Belief, after: Belief) -> str:
+    ratios = (1 + after.mean) / np.maximum(1 + before.mean, 0.01)
+    if abs(ratios[TORQUES] - 1).max() > TUNING.named_torque:
+        return torque_in_words(before, after)
+    joint = int(abs(ratios[_FRICTIONS] - 1).argmax())
+    return f"the {JOINTS[joint]} has {ratios[_FRICTIONS][joint]:.0%} of the friction that it had"
 
 
 def _roughness(known: Calibration, plan: Plan, miss: float) -> float:

@@ -10,7 +10,7 @@ from swinglab.batter.estimation.belief import Belief
 from swinglab.batter.logs.shots import Shot
 from swinglab.batter.model.constants import ERROR_NAMES, deviations
 from swinglab.batter.model.outcome import Outcome
-from swinglab.batter.planning.plan import arrivals
+from swinglab.batter.planning.plan import Plan, arrivals, is_guess
 from swinglab.batter.settings import BatterParameters
 from swinglab.errors import InfeasibleError
 
@@ -38,11 +38,15 @@ class QuestionedError(InfeasibleError):
     """A report is too far from what was expected to be believed without confirmation."""
 
 
-def question(shot: Shot, outcome: Outcome) -> None:
-    """Raise a QuestionedError for an outlier. A ball that never arrived counts as at the floor."""
-    plan = shot.plan
+def is_outlier(plan: Plan, outcome: Outcome) -> bool:
+    """A ball that never arrived counts as at the floor."""
     miss = abs((outcome.height or 0.0) - plan.height)
-    if miss > max(TUNING.outlier * plan.spread, TUNING.least_outlier):
+    return miss > max(TUNING.outlier * plan.spread, TUNING.least_outlier)
+
+
+def question(shot: Shot, outcome: Outcome) -> None:
+    """Raise a QuestionedError for an outlier."""
+    if is_outlier(plan := shot.plan, outcome):
         raise QuestionedError(
             f"'{outcome}' is far from the {plan.height:.2f} ± {plan.spread:.2f} m expected of "
             f"shot {shot.number}, so it was not used; if it is right, report it with confirm"
@@ -56,12 +60,13 @@ def learn(parameters: BatterParameters, belief: Belief, shot: Shot) -> Belief:
     drifted = belief.widened(TUNING.drift * tolerances)
     if learned := experiment.filter(drifted, drifted.mean):
         return learned
-    # The rig is not what was thought: inflate the covariance, the timing's most of all.
+    # If the belief cannot explain it, the rig is not what was thought: inflate the covariance, the
+    # timing's most of all. A beam's timing is in m, as the ball passes it at about 1 m/s.
     timing = "beam_drop" if shot.plan.from_beam else "release_delay"
-    for sigma in TUNING.inflations:  # A beam's are in m, as the ball passes it at about 1 m/s.
-        inflated = belief.widened(np.where(timing == ERROR_NAMES, sigma, tolerances))
-        if (guess := experiment.explain(inflated)) is not None:
-            return experiment.filter(inflated, guess) or Belief(guess, inflated.covariance)
+    inflations = (np.where(timing == ERROR_NAMES, each, tolerances) for each in TUNING.inflations)
+    for prior in (*[drifted] * is_guess(shot.plan), *map(belief.widened, inflations)):
+        if (guess := experiment.explain(prior)) is not None:
+            return experiment.filter(prior, guess) or Belief(guess, prior.covariance)
     return belief
 
 

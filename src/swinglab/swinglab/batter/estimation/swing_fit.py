@@ -101,12 +101,10 @@ class SwingFit:
         sizes = 1 + belief.mean[_MOTORS]
         self._errors = sizes * (1 + fit.x[1:]) - 1
         self._covariance = covariance[1:, 1:] * np.outer(sizes, sizes)
-        self._covariance[(0, 1), (0, 1)] += TUNING.model_error**2
-        loads = np.abs(physics.bias_torques(model, *shot.pose, 0.0, 0.0))
-        flaws = TUNING.load_error * loads + TUNING.friction_error * np.array(
-            (model.dry1, model.dry2)
+        self._torque_flaws, friction_flaws = _flaws(
+            model, shot, full, planned[: math.ceil(span / physics.MOTION_STEP) + 2]
         )
-        self._flaws = np.append(flaws / (full * (model.gain1, model.gain2)), (0.0, 0.0))
+        self._covariance += np.diag(np.square([*[TUNING.model_error] * 2, *friction_flaws]))
         moving = fit.fun[:-5].reshape(-1, 2)[times > 0]
         self.misfit = sigma * math.sqrt((moving**2).sum(axis=0).max() / max(self.readings, 1))
         is_smooth = self.misfit <= 1.5 * sigma + TUNING.roughness
@@ -120,7 +118,7 @@ class SwingFit:
         """
         error = self._covariance + np.diag(noise**2 * TORQUES[_MOTORS])
         surprise, block = self._errors - belief.mean[_MOTORS], np.ix_(_MOTORS, _MOTORS)
-        usual = belief.covariance[block] + error + np.diag(self._flaws**2)
+        usual = belief.covariance[block] + error + np.diag(np.square([*self._torque_flaws, 0, 0]))
         odds = surprise @ np.linalg.solve(usual, surprise)
         if has_changed := bool(odds > TUNING.outlier**2):
             changes = np.zeros(len(ERROR_NAMES))
@@ -134,6 +132,14 @@ class SwingFit:
 
 
 _FITTED = "gain1", "gain2", "viscous1", "viscous2"
+
+
+def _flaws(m: Constants, shot: Shot, full: Array, motion: Array) -> tuple[Array, Array]:
+    """The errors of the torques and the frictions that a wrong weight or dry friction passes for."""
+    loads = np.abs(physics.bias_torques(m, *shot.pose, 0.0, 0.0))
+    flaws = TUNING.load_error * loads + TUNING.friction_error * np.array((m.dry1, m.dry2))
+    drags = np.abs(motion[:, 2:]).mean(axis=0) * (m.viscous1, m.viscous2)
+    return flaws / (full * (m.gain1, m.gain2)), flaws / np.maximum(drags, flaws + 1e-9)
 
 
 def _logged_currents(

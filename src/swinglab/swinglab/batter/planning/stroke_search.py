@@ -32,6 +32,8 @@ _DOUBTS = {"grip": 1.0, "restitution": 0.7, "torque": 0.3, "damping": 0.3}
 them is marked down. Heights reveal the grip slowly, balls differ, and motors drift."""
 _WORTH_LEARNING = 0.97
 """Another stroke is added if it leaves less than this share of the spread. Each needs reports."""
+_PATIENCE = 4
+"""While heights are out of reach, so many gentler powers in a row may bring no gain."""
 _STEADIER = 0.92
 """A gentler swing is taken if it leaves less than this share of the scatter."""
 
@@ -94,19 +96,22 @@ def _best_table(parameters: BatterParameters, errors: Array, corrects: bool) -> 
         _table(parameters, errors, _candidates(parameters, power * (1 - reserve), power * reserve))
         for power in ((parameters.swing_power,) if parameters.swing_power else ladder)
     )
-    best, enough = next(tables), 0.99 * np.ptp(parameters.heights)
-    while not (
-        best.rows and (parameters.start_poses or (best.coverage >= enough and not corrects))
-    ):
-        if not (gentler := next(tables, None)):
-            break
-        gain = gentler.coverage - best.coverage
+    best, enough, in_vain = next(tables), 0.99 * np.ptp(parameters.heights), 0
+    while True:
+        if not best.rows:
+            patience = len(ladder)
+        elif parameters.start_poses:
+            patience = 0
+        else:
+            patience = int(corrects) if best.coverage >= enough else _PATIENCE
+        if in_vain >= patience or not (gentler := next(tables, None)):
+            return best
+        reaches_more = gentler.coverage > best.coverage + _HEIGHT_STEP
         is_steadier = corrects and gentler.scatter < _STEADIER * best.scatter
-        if gain > _HEIGHT_STEP or is_steadier or (gentler.rows and not best.rows):
-            best = gentler
-        elif best.coverage >= enough or (gentler.rows and gain < -_HEIGHT_STEP):
-            break
-    return best
+        if reaches_more or is_steadier or (gentler.rows and not best.rows):
+            best, in_vain = gentler, 0
+        else:
+            in_vain += 1
 
 
 def _candidates(parameters: BatterParameters, power: float, room: float) -> list[Stroke]:

@@ -21,7 +21,7 @@ QUIET = SimulationParameters(noisy=False)
 
 
 def test_reports_cure_a_rigs_errors():
-    errors = {"errors.torque": (-0.08, 0.05), "errors.release_delay": -0.016}
+    errors = {"errors.torque": (-0.08, 0.05), "errors.release_delay": -0.02}
     simulation, misses = Simulation(BatterParameters(), QUIET.updated(errors)), []
     for height in (1.0, 1.2, 0.8, 1.1):
         outcome = simulation.shoot(height)

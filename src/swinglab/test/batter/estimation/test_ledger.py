@@ -26,7 +26,7 @@ def after(*endings):
 
 def test_reports_go_to_the_last_shot_or_a_named_one_and_are_undone_latest_first():
     ledger = after("DONE", "stop", "DONE")
-    assert ledger.report(HIT) == (ledger.shots[2], False)
+    assert ledger.report(HIT) == ([ledger.shots[2]], False)
     ledger.report(HIGHER, number=1)
     outcomes = [(shot.number, shot.outcome) for shot in ledger.shots]
     assert outcomes == [(1, HIGHER), (2, None), (3, HIT)]
@@ -60,7 +60,7 @@ def test_an_outlier_must_be_confirmed():
     ledger, wild = after("DONE"), Outcome(height=1.5)
     with pytest.raises(QuestionedError):
         ledger.report(wild)
-    assert ledger.report(wild, confirm=True)[0].outcome == wild
+    assert ledger.report(wild, confirm=True)[0][0].outcome == wild
 
 
 def test_only_a_persons_report_replaces_one_and_only_the_cameras():
@@ -68,7 +68,7 @@ def test_only_a_persons_report_replaces_one_and_only_the_cameras():
     ledger.report(HIT, tracked=True)
     with pytest.raises(InfeasibleError, match="reported already"):
         ledger.report(HIGHER, tracked=True)
-    shot, replaces = ledger.report(HIGHER)
+    (shot,), replaces = ledger.report(HIGHER)
     assert (shot.outcome, shot.tracked, replaces) == (HIGHER, False, True)
     with pytest.raises(InfeasibleError, match="reported already"):
         ledger.report(HIT)

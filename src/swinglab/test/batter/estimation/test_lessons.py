@@ -1,6 +1,7 @@
 """A rig that changes: what swings teach, what time takes away, and when no shot is fired."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -66,6 +67,23 @@ def test_motors_that_change_at_once_are_named(known):
     assert simulation.shoot(1.0).height == pytest.approx(1.0, abs=0.04)
 
 
+def test_a_friction_that_changes_at_once_is_named(known):
+    simulation = Simulation(BatterParameters(), QUIET.updated({"errors.damping": (0, 0.5)}), known)
+    simulation.shoot(0.6)
+    assert re.search(r"changed: the elbow has 1[345]\d% of the friction", simulation.batter.message)
+
+
+def test_balls_that_differ_more_than_was_stated_widen_the_spread(known):
+    def spread_after_reports(restitution):
+        rig = SimulationParameters(seed=1).updated({"noise.restitution": restitution})
+        simulation = Simulation(BatterParameters(), rig, known)
+        for height in HEIGHTS * 3:
+            simulation.batter.report_hit(simulation.shoot(height, calibrating=True), confirm=True)
+        return simulation.batter.prepare(1.0).spread
+
+    assert spread_after_reports(0.08) > 1.25 * spread_after_reports(0.01)
+
+
 def spread_after(known, seconds, method="full_torque"):
     batter = Batter(
         BatterParameters(swing_method=method), None, known, lambda: known.time + seconds
@@ -112,8 +130,9 @@ def test_a_calibrated_rig_refuses_a_wide_shot_and_says_what_to_do(known):
 
 
 def test_scores_that_keep_disagreeing_are_learned_and_said(known):
-    simulation = Simulation(BatterParameters(), QUIET, known)
-    simulation.rig.plant.errors[ERROR_NAMES == "release_delay"] += 0.015
+    simulation = Simulation(
+        BatterParameters(), QUIET.updated({"errors.release_delay": 0.01}), known
+    )
     batter, news, misses = simulation.batter, [], []
     for height in HEIGHTS:
         outcome = simulation.shoot(height, calibrating=True)
@@ -144,26 +163,34 @@ def test_one_wild_score_of_the_camera_is_not_believed_but_two_are(known):
 
 
 def test_strokes_are_searched_again_when_they_scatter_more():
-    parameters = BatterParameters()
+    parameters = BatterParameters().updated({"rig.beam_drop": 0.1})
     new, ability = Belief.of_new_rig(parameters.tolerances), Ability.best(parameters)
-    found = Belief(np.where(ERROR_NAMES == "zeros", 0.12, 0.0), new.covariance / 100)
+    found = Belief(np.where(TORQUES, -0.15, 0.0), new.covariance / 100)
     cache = PlanCache(parameters, new)
-    kept = PlanCache(parameters, found, cache._strokes).table().scatter
-    assert cache.knowing(found, ability).table().scatter < 0.9 * kept
+    kept = PlanCache(parameters, found, strokes=cache._strokes).table().scatter
+    assert cache.knowing(found, 1.0, ability).table().scatter < 0.95 * kept
 
 
 def test_format_2_opens_whole_and_is_saved_as_3(known, tmp_path):
     known.save(file := tmp_path / "rig.json", Rig())
     new = json.loads(file.read_text())
-    old = {name: new[name] for name in new.keys() - {"time", "surprises", "concluded"}}
+    old = {name: new[name] for name in new.keys() - {"time", "surprises", "concluded", "roughness"}}
     old["rig"] = {name: value for name, value in old["rig"].items() if name != "target_range"}
     file.write_text(json.dumps(old | {"version": 2}))
     Calibration.load(file, Rig()).save(file, Rig())
-    assert json.loads(file.read_text()) == new | {"time": None, "surprises": [], "concluded": False}
+    blank = {"time": None, "surprises": [], "concluded": False, "roughness": 1.0}
+    assert json.loads(file.read_text()) == new | blank
 
 
 @pytest.mark.parametrize(
-    "spoiled", [{"time": "noon"}, {"concluded": 1}, {"surprises": [None]}, {"surprises": "high"}]
+    "spoiled",
+    [
+        {"time": "noon"},
+        {"concluded": 1},
+        {"surprises": [None]},
+        {"surprises": "high"},
+        {"roughness": 0},
+    ],
 )
 def test_a_bad_history_is_refused(known, tmp_path, spoiled):
     known.save(file := tmp_path / "rig.json", Rig())

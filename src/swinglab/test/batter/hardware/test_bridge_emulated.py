@@ -135,7 +135,7 @@ def test_the_uno_corrects_the_swing_of_motors_that_are_not_as_believed(start, to
     loop.swing()
     currents = []
     loop.until(lambda: currents.append(loop.rig.pins.currents[0]) or loop.plant.touched)
-    assert currents[-1] == pytest.approx(0.85 * 4 / (1 + torque), abs=0.2)
+    assert currents[-1] == pytest.approx(0.9 * 4 / (1 + torque), abs=0.2)
     loop.until(lambda: loop.plant.outcomes)
     assert loop.plant.outcome.height == pytest.approx(0.95, abs=0.04)
     loop.until(lambda: loop.batter.state is State.DONE)
@@ -157,7 +157,7 @@ def test_an_unplugged_beam_is_a_fault_and_once_it_is_back_it_times_a_gentle_swin
     loop.hold()
     loop.batter.fire()
     loop.until(lambda: loop.bridge.status.phase is SwingPhase.SWINGING)
-    assert loop.rig.pins.currents == pytest.approx((0.85 * 4, 0.85 * 5), abs=0.02)
+    assert loop.rig.pins.currents == pytest.approx((0.9 * 4, 0.9 * 5), abs=0.02)
     loop.until(lambda: loop.plant.outcomes == 2)
     assert loop.plant.outcome.height == pytest.approx(0.95, abs=0.04)
     assert loop.batter.shots[-1].timing == "beam"
@@ -192,7 +192,7 @@ def test_zeros_and_signs_make_any_mounting_the_same_rig(start):
     while not (reading := loop.step()):
         pass
     assert reading.angles == pytest.approx(loop.plant.angles, abs=math.radians(4))
-    assert reading.currents == pytest.approx((0.85 * 4, 0.85 * 5), abs=0.3)
+    assert reading.currents == pytest.approx((0.9 * 4, 0.9 * 5), abs=0.3)
     loop.until(lambda: loop.plant.outcomes)
     assert loop.plant.outcome.height == pytest.approx(0.95, abs=0.1)
 

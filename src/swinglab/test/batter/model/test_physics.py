@@ -89,10 +89,10 @@ def test_the_flight_has_quadratic_drag():
 
     expected = solve_ivp(slopes, (0.35, 2.0), (0.6, 4.0, 4.0), rtol=1e-10).y[0, -1]
     m = build_constants(Rig())
-    assert physics.arrival_height(m, (0.35, 0.6, 4.0, 4.0, 0.0)) == pytest.approx(
+    assert physics.arrival_height(m.drag, (0.35, 0.6, 4.0, 4.0, 0.0), 2.0) == pytest.approx(
         expected, abs=1e-3
     )
-    assert physics.arrival_height(m, (0.35, 0.6, -1.0, 4.0, 0.0)) == -math.inf
+    assert physics.arrival_height(m.drag, (0.35, 0.6, -1.0, 4.0, 0.0), 2.0) == -math.inf
 
 
 def test_an_unpowered_arm_coasts_as_far_as_its_travel_allows_for():

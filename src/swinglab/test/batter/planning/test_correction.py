@@ -20,18 +20,16 @@ def first_miss(method, errors, plant="builtin"):
 
 
 @pytest.mark.parametrize("plant", ["builtin", "mujoco"])
-@pytest.mark.parametrize(
-    "errors", [{"torque": (-0.08, -0.08)}, {"torque": (0.08, 0.08)}, {"torque": (-0.08, 0.04)}]
-)
-def test_a_correction_undoes_most_of_what_unknown_motors_do(plant, errors):
-    corrected, plain = (
-        abs(first_miss(method, errors, plant) - first_miss(method, {}, plant))
-        for method in ("corrected", "full_torque")
-    )
-    assert corrected < min(0.035, plain / 3)
+def test_a_correction_undoes_most_of_what_unknown_motors_do(plant):
+    def worst(method):
+        torques = [(0.0, 0.0), (-0.08, -0.08), (0.08, 0.08), (-0.08, 0.04)]
+        usual, *misses = (first_miss(method, {"torque": each}, plant) for each in torques)
+        return max(abs(miss - usual) for miss in misses)
+
+    assert worst("corrected") < min(0.035, worst("full_torque") / 3)
 
 
-@pytest.mark.parametrize("torque", [-0.5, 0.5])
+@pytest.mark.parametrize("torque", [-0.25, 0.25])
 def test_the_current_stays_within_its_reserve(torque):
     rig = SimulationParameters().updated({"errors.torque": (torque, torque)})
     simulation, currents = Simulation(BatterParameters(), rig), []
@@ -41,8 +39,12 @@ def test_the_current_stays_within_its_reserve(torque):
     simulation.batter.fire()
     while simulation.batter.state not in (State.DONE, State.FAULT):
         simulation.step()
-    assert np.max(currents) == pytest.approx(1.0 if torque < 0 else 0.85, abs=0.02)
-    assert np.max(currents) <= 1 + 1e-9
+    shares = np.array(currents)
+    swing = shares[np.argmax(shares.min(axis=1) > 0.89) :][:100]
+    assert (swing.max() if torque < 0 else swing.min()) == pytest.approx(
+        0.9 - 0.4 * torque, abs=0.01
+    )
+    assert 0.8 - 1e-9 <= swing.min() <= shares.max() <= 1 + 1e-9
 
 
 def test_a_rig_that_cannot_correct_gets_the_full_torque_swing():

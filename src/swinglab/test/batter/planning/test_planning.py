@@ -107,7 +107,7 @@ def test_a_rig_too_strong_for_its_travel_hits_with_gentler_swings(scales_swings)
 
 
 def test_a_beam_makes_a_late_gate_harmless():
-    late = QUIET.updated(BEAM | {"errors.release_delay": 0.03})
+    late = QUIET.updated(BEAM | {"errors.release_delay": 0.04})
     simulation = Simulation(BatterParameters().updated(BEAM), late)
     for height in (0.5, 1.0, 1.5):
         assert simulation.shoot(height).height == pytest.approx(height, abs=0.03)

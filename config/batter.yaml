@@ -37,7 +37,7 @@
       # x and height of the waiting ball's centre [m]: a list of 2, each a finite number > -5 and <
       # 10.
       drop_point: [0.35, 1.3]
-      # x of the target plane [m]: a finite number > 0 and <= 20.
+      # x of a target whose distance is not given or seen [m]: a finite number > 0 and <= 20.
       target_distance: 2.0
       # Density of the air [kg/m³]: a finite number >= 0 and <= 2.
       air_density: 1.2
@@ -52,6 +52,9 @@
       # How far the ball falls until it breaks the beam; 0 for no beam [m]: a finite number >= 0 and
       # <= 0.5.
       beam_drop: 0.0
+      # Nearest and furthest target, as shares of target_distance: a list of 2, each a finite number
+      # > 0 and <= 10.
+      target_range: [0.75, 1.5]
       shoulder:
         # Length from the joint [m]: a finite number >= 0.05 and <= 2.
         length: 0.3
@@ -172,6 +175,11 @@
       current_lag: 0.0
       # Added to the fall to the beam [m]: a finite number > -0.5 and < 0.5.
       beam_drop: 0.0
+    belts:
+      # Twist at full torque [rad]: a finite number >= 0 and <= 0.2.
+      stretch: 0.0
+      # Angle from flank to flank [rad]: a finite number >= 0 and <= 0.2.
+      play: 0.0
 
 /**/state_machine:
   ros__parameters:
@@ -194,6 +202,11 @@
     swing_power: 0.0
     # A ball that arrives this near its aim is a hit [m]: a finite number > 0 and <= 10.
     hit_tolerance: 0.1
+    # Whether a rig that is able to keeps each swing on its path by feedback: one of corrected,
+    # full_torque.
+    swing_method: "corrected"
+    # A calibrated rig refuses a shot that it expects to miss by more [m]: a finite number > 0.
+    max_spread: 0.12
     # As lockstep, but only while the rig says that it is a rehearsal: true or false.
     rehearsal_lockstep: false
     # Whether an empty calibration_file stands for one in ~/.config/swinglab, named after the

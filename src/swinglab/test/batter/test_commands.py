@@ -4,12 +4,23 @@ from PIL import Image
 
 @pytest.mark.slow
 def test_a_plan_has_five_values_and_is_drawn(command, tmp_path):
-    status, plan, _ = command("batter plan --height 1.3 --pose 0,0.2618 --plot a.svg --film a.gif")
+    (tmp_path / "plain.yaml").write_text("/**: {ros__parameters: {swing_method: full_torque}}")
+    line = "batter plan --config plain.yaml --height 1.3 --pose 0,0.2618 --plot a.svg --film a.gif"
+    status, plan, _ = command(line)
     names = ("shoulder_angle", "elbow_angle", "shoulder_direction", "elbow_direction")
     assert (status, [plan[name] for name in names]) == (0, [0, 0.2618, 1, 1])
     assert plan["drop_time"] == pytest.approx(0.192, abs=0.006)
     assert "height (m)" in (tmp_path / "a.svg").read_text()
     assert Image.open(tmp_path / "a.gif").n_frames > 20
+
+
+def test_a_further_target_takes_an_earlier_swing(command):
+    near, far = (
+        command(f"batter plan --height 1 --pose 0,0 --distance {distance}")[1]
+        for distance in (1.5, 2.5)
+    )
+    assert (near["distance"], far["distance"]) == (1.5, 2.5)
+    assert far["drop_time"] < near["drop_time"] - 0.005
 
 
 def test_without_a_height_the_table_is_shown(command):

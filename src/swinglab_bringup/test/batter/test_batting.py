@@ -140,6 +140,20 @@ def test_it_moves_only_when_asked_and_hits_by_the_action_and_by_the_services(pla
     assert len(log.read_text().splitlines()) == 3
 
 
+def test_it_bats_at_the_distance_that_it_sees_or_is_told(place):
+    assert (
+        place.client.send(Bat, "bat", Bat.Goal(height=1.0, distance=-2.0)).result(LONG).error_code
+    )
+    place.place_target(1.1, 2.7)
+    outcome, _ = place.shoot()
+    assert (outcome.height, place.verdict.scored) == (pytest.approx(1.1, abs=0.08), True)
+    assert place.verdict.miss == pytest.approx(outcome.height - 1.1, abs=0.03)
+    assert scored(place, outcome.shot).shots[-1].plan.distance == pytest.approx(2.7, abs=0.03)
+    verdict = place.client.send(Bat, "bat", Bat.Goal(height=0.8, distance=1.6)).result(LONG)
+    assert (verdict.error_code, verdict.scored) == (ErrorCode.SUCCESS, True), verdict.message
+    assert scored(place, verdict.shot).shots[-1].plan.distance == 1.6
+
+
 def test_a_calibration_waits_for_a_real_rigs_ball_but_not_for_a_frozen_tracker(
     place, launch, frozen
 ):

@@ -42,10 +42,11 @@ class Range:
         sign = self.client.peers.sign("state_machine")
         return sign is not None and not sign.recovering
 
-    def place_target(self, height: float) -> float:
+    def place_target(self, height: float, distance: float = 0.0) -> float:
         """Returns the height at which the camera finds it, once it is steady."""
         self._show(BatterScene())
-        return float(self._show(BatterScene(has_target=True, target_height=height)).target_height)
+        scene = BatterScene(has_target=True, target_height=height, target_distance=distance)
+        return float(self._show(scene).target_height)
 
     def _show(self, scene: BatterScene) -> BatterState:
         self.client.call(SetBatterScene, "set_scene", SetBatterScene.Request(scene=scene))

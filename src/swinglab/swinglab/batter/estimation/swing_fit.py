@@ -135,7 +135,7 @@ _FITTED = "gain1", "gain2", "viscous1", "viscous2"
 
 
 def _flaws(m: Constants, shot: Shot, full: Array, motion: Array) -> tuple[Array, Array]:
-    """The errors of the torques and the frictions that a wrong weight or dry friction passes for."""
+    """The errors of torque and of friction that a wrong weight or dry friction passes for."""
     loads = np.abs(physics.bias_torques(m, *shot.pose, 0.0, 0.0))
     flaws = TUNING.load_error * loads + TUNING.friction_error * np.array((m.dry1, m.dry2))
     drags = np.abs(motion[:, 2:]).mean(axis=0) * (m.viscous1, m.viscous2)

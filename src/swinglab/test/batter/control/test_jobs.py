@@ -463,9 +463,11 @@ def test_the_encoders_fail_a_swing_that_has_grown_weak_but_not_one_that_was_lear
     assert Bench(RIG.updated(weak), calibration_file=file).shoot()[1].height == pytest.approx(
         1.0, abs=0.1
     )
-    bench = Bench(RIG.updated(weak | {"errors.torque": (-0.1, -0.45)}), calibration_file=file)
+    bench = Bench(RIG.updated(weak | {"errors.torque": (-0.1, -0.4)}), calibration_file=file)
     code, message = bench.result(bench.start("bat"))
-    assert (code, "by the encoders, the elbow swung with" in message) == (Code.FAILED, True)
+    assert (code, "by the encoders, the elbow swung with" in message) == (Code.FAILED, True), (
+        message
+    )
     assert (bench.landing().height or 0) < 0.7
 
 

@@ -207,6 +207,18 @@ def test_a_misbuilt_rig_learns_from_pixels_alone(full_size):
     assert full_size or score["false_successes"] == 0
 
 
+@pytest.mark.slow
+def test_a_worn_rig_hits_at_any_distance_from_pixels_alone(full_size):
+    pytest.importorskip("mujoco")
+    size = (200, 20) if full_size else (8, 1)
+    flaws = {"unmodelled": True, "worn": True, "any_distance": True}
+    trial = Trial(*size, 10, scoring="camera", release_sensor=True, **flaws)
+    score = run_trial(trial, BatterParameters(), SimulationParameters(plant="mujoco")).values()
+    assert score["within_10cm"] >= 0.75
+    assert score["wild"] == score["targets_unseen"] == 0
+    assert score["rms"] < 2 * score["expected_rms"]
+
+
 def test_chosen_shots_teach_more_than_the_same_one_again():
     def spread_after(choose):
         simulation = Simulation(BatterParameters(), SimulationParameters(seed=1))
@@ -287,9 +299,10 @@ def test_identify_keeps_what_shots_have_taught_and_every_earlier_file(command, t
     simulation, batter = keeping(file := tmp_path / "rig.json", QUIET.updated(late))
     for height in (1.0, 1.3, 0.7, 1.2):
         batter.report_hit(simulation.shoot(height), confirm=True)
-    taught, before = file.read_bytes(), simulation.shoot(1.3).height
+    before, taught = simulation.shoot(1.3).height, file.read_bytes()
     simulation.sweep().save(tmp_path / "sweep.csv")
     assert "rig.backup-1.json" in batter.message
+    swept = batter.calibration.belief.mean
     assert simulation.shoot(1.3).height == pytest.approx(before, abs=0.03)
 
     fitted = file.read_bytes()
@@ -298,7 +311,7 @@ def test_identify_keeps_what_shots_have_taught_and_every_earlier_file(command, t
     assert backups == [taught, fitted]
     again = Calibration.load(file, Rig())
     assert (again.reports, bool(again.fit)) == (4, True)
-    assert again.belief.mean == pytest.approx(batter.calibration.belief.mean, abs=1e-3)
+    assert again.belief.mean == pytest.approx(swept, abs=1e-3)
 
     file.write_text("half an edit")
     assert "starts afresh" in command("batter identify --log sweep.csv --out rig.json")[2]

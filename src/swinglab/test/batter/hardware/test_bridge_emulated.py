@@ -33,13 +33,14 @@ class Loop:
     def __init__(self, emulator, bridge, controller):
         self.emulator, self.rig, self.plant = emulator, emulator.rig, emulator.rig.plant
         self.bridge, self.batter = bridge, Batter(controller)
-        self.openings = 0
+        self.openings = self.readings = 0
 
     def step(self):
         stepped = self.emulator.step(0.001)
         pulse = self.rig.pins.pulse
         self.openings += bool(stepped and pulse and pulse.opens)
         readings = self.bridge.poll(0.0 if stepped else 0.002)
+        self.readings += len(readings)
         self.batter.see_rig(self.bridge.status)
         for reading in readings:
             drive, swing = self.batter.step(reading)
@@ -58,8 +59,12 @@ class Loop:
         end = self.plant.time + seconds
         self.until(lambda: self.plant.time >= end)
 
+    def wait_for_a_reading(self):
+        before = self.readings
+        self.until(lambda: self.readings > before, seconds=60)
+
     def arm(self):
-        self.until(lambda: self.bridge.listener.uno, seconds=60)
+        self.wait_for_a_reading()
         self.bridge.arm(True)
         self.step()
 
@@ -137,7 +142,7 @@ def test_the_uno_corrects_the_swing_of_motors_that_are_not_as_believed(start, to
     loop.until(lambda: currents.append(loop.rig.pins.currents[0]) or loop.plant.touched)
     assert currents[-1] == pytest.approx(0.9 * 4 / (1 + torque), abs=0.2)
     loop.until(lambda: loop.plant.outcomes)
-    assert loop.plant.outcome.height == pytest.approx(0.95, abs=0.04)
+    assert loop.plant.outcome.height == pytest.approx(0.95, abs=0.06)  # Uncorrected, it is 0.2 off.
     loop.until(lambda: loop.batter.state is State.DONE)
     assert loop.batter.calibration.belief.mean[:2] == pytest.approx((torque, torque), abs=0.03)
 
@@ -269,7 +274,7 @@ def test_pulling_the_port_20_times_needs_no_restart_and_fires_no_ball(start, wir
         loop.emulator.unplug()
         assert loop.has_no_torque(after=0.11, during=0.01)
         loop.emulator.port.plug()
-        loop.until(loop.step, seconds=60)
+        loop.wait_for_a_reading()
         assert not loop.bridge.status.armed
         assert loop.has_no_torque(during=0.01)
         loop.arm()

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from swinglab import InfeasibleError
+from swinglab import InfeasibleError, InputError
 from swinglab.batter import (
     Batter,
     BatterParameters,
@@ -138,10 +138,8 @@ def test_a_ball_that_misses_the_beams_time_gets_no_swing():
         simulation.batter.report_hit(Outcome(height=1.0))
 
 
-def test_logged_swings_plan_for_motors_that_are_not_as_stated(tmp_path):
-    strong = QUIET.updated({"errors.torque": (0.3, 0.3)})
-    controller = BatterParameters(start_poses=(0.0, math.radians(15)), swing_method="full_torque")
-    empty = Simulation(controller, strong.updated({"rig.drop_point": (1.5, 1.3)}))
+def log_a_swing(controller, rig, folder):
+    empty = Simulation(controller, rig.updated({"rig.drop_point": (1.5, 1.3)}))
     readings, step = [], empty.batter.step
 
     def record(reading):
@@ -151,8 +149,19 @@ def test_logged_swings_plan_for_motors_that_are_not_as_stated(tmp_path):
 
     empty.batter.step = record
     assert not empty.shoot(1.3).contact
-    JointLog.of(readings).save(tmp_path / "swing-1.csv")
+    JointLog.of(readings).save(folder / "swing-1.csv")
 
+
+def test_the_log_of_a_corrected_swing_is_refused(tmp_path):
+    log_a_swing(BatterParameters(), QUIET, tmp_path)
+    with pytest.raises(InputError, match="log swings with swing_method set to full_torque"):
+        Simulation(BatterParameters(swing_logs=str(tmp_path)), QUIET)
+
+
+def test_logged_swings_plan_for_motors_that_are_not_as_stated(tmp_path):
+    strong = QUIET.updated({"errors.torque": (0.3, 0.3)})
+    controller = BatterParameters(start_poses=(0.0, math.radians(15)), swing_method="full_torque")
+    log_a_swing(controller, strong, tmp_path)
     from_logs = Simulation(BatterParameters(swing_logs=str(tmp_path)), strong)
     assert from_logs.shoot(1.3).height == pytest.approx(1.3, abs=0.06)
     assert Simulation(controller, strong).shoot(1.3).height != pytest.approx(1.3, abs=0.15)

@@ -155,6 +155,22 @@ def test_the_fall_from_the_gate_shows_a_knocked_camera_without_any_reference(vel
     assert "away from rig.drop_point" in verdict.message
 
 
+@pytest.mark.parametrize(("height", "distance"), [(0.5, 1.5), (1.4, 2.2), (0.9, 3.0)])
+def test_a_camera_at_the_side_sees_a_targets_distance(height, distance):
+    settings = SimulatedCameraSettings(POSE)
+    camera, lookout = SimulatedCamera(settings), Lookout()
+    view = CameraView(simulated_lens(settings), POSE, RIG.target_distance, RIG.distances)
+
+    def look():
+        return [lookout.look(camera.frame(), DetectorSettings(), view) for _ in range(20)][-1]
+
+    assert look().sight is Sight.NO_TARGET
+    camera.place_target(height, 0.2, distance)
+    seen = look()
+    expected = height, distance, 0.2
+    assert (seen.height, seen.distance, seen.diameter) == pytest.approx(expected, abs=0.02)
+
+
 def test_a_new_reference_clears_new_light_but_not_a_posed_cameras_knock():
     settings = SimulatedCameraSettings(camera_pose=POSE)
     view, lookout = CameraView(simulated_lens(settings), POSE, 2.0), Lookout()

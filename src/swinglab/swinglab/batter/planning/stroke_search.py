@@ -27,9 +27,9 @@ _OUTSIDE_WEIGHT, _ASIDE_WEIGHT = 0.1, 0.2
 """Those of the heights that are not wanted, and of the nearest and the furthest distance."""
 _POWERS = (1.0, 0.7, 0.5, 0.35, 0.25, 0.18, 0.12, 0.08)
 _FINE_POWERS = tuple(round(0.8**step, 2) for step in range(12))
-_DOUBTS = {"grip": 1.0, "restitution": 0.7, "torque": 0.3, "damping": 0.3}
+_DOUBTS = {"grip": 1.0, "torque": 0.3, "damping": 0.3}
 """The shares of their tolerances by which errors stay unknown, so that a stroke which depends on
-them is marked down. Heights reveal the grip slowly, balls differ, and motors drift."""
+them is marked down. Heights reveal the grip slowly, and motors drift."""
 _WORTH_LEARNING = 0.97
 """Another stroke is added if it leaves less than this share of the spread. Each needs reports."""
 _PATIENCE = 4
@@ -70,7 +70,7 @@ def _search(
     places = {stroke: place for place, stroke in enumerate(strokes)}
     for column, found in enumerate((rows, *map(table.rows_at, rig.distances))):
         for row in (row for row in found if row.stroke in places):
-            spreads[places[row.stroke], column] = row.at(row.spreads, heights)
+            spreads[places[row.stroke], column] = row.at(row.costs(), heights)
     weights = np.outer((1, _ASIDE_WEIGHT, _ASIDE_WEIGHT), wanted)
     best = np.full(weights.shape, LOST_BALL)
     chosen: list[Stroke] = []

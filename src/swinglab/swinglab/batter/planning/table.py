@@ -11,7 +11,7 @@ from swinglab.arrays import Array
 from swinglab.batter.contract import BEAM_DEBOUNCE
 from swinglab.batter.estimation.belief import SIGMA_POINTS, Belief, shot_deviations
 from swinglab.batter.model import physics, swinging
-from swinglab.batter.model.constants import GRAVITY, Constants, build_constants
+from swinglab.batter.model.constants import ERROR_NAMES, GRAVITY, Constants, build_constants
 from swinglab.batter.planning.plan import Plan
 from swinglab.batter.planning.stroke import JITTERS, Stroke, release_time
 from swinglab.batter.settings import Ability, BatterParameters
@@ -34,8 +34,10 @@ _CLEARANCE = 0.02
 _CRAMPED, _UNCORRECTED = 1.25, 1.5
 """Factors on the spread of a stroke that would not serve a target which is seen a little off, and
 of one that the rig cannot correct."""
-_UNLEARNED = 0.02
-"""The share of the variance from what is unknown that calibration is expected to leave."""
+_REPORTS_TO_COME = 1.0
+"""While a rig is learned, strokes are compared as if each had had so many more reports."""
+_OTHER_BALL = 0.7
+"""Balls wear and are exchanged, which changes the restitution by this share of its tolerance."""
 _HEIGHTS = 21
 _SHORT = "the ball does not reach the target plane"
 
@@ -50,17 +52,27 @@ class _Launches(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Row:
-    """One stroke's falling branch at one distance, in order of rising height."""
+    """One stroke's falling branch at one distance, in order of rising height.
+
+    `ball_errors` are the misses of a ball that bounces less than the others.
+    """
 
     stroke: Stroke
     heights: Array
     delays: Array
     spreads: Array
     scatters: Array
+    ball_errors: Array
 
     def at(self, values: Array, heights: Array | float) -> Array:
         """One of its columns at some heights. That is infinite out of reach."""
         return np.asarray(np.interp(heights, self.heights, values, math.inf, math.inf))
+
+    def costs(self, reports: float = 0.0) -> Array:
+        """What strokes are compared by: the spreads with another ball, after more `reports`."""
+        noise, doubt = self.scatters**2, self.spreads**2 - self.scatters**2
+        left = doubt * (noise + 1e-12) / (noise + reports * doubt + 1e-12)
+        return np.asarray(np.sqrt(noise + left + self.ball_errors**2))
 
 
 class Table:
@@ -81,9 +93,12 @@ class Table:
         self._parameters, self.belief, self.ability = parameters, belief, ability
         self._roughness = max(roughness, 1.0)
         self._from_beam = ability.timing == "beam"
-        # The rigs are the believed one, those that it may really be, and it from shot to shot.
+        # The rigs are the believed one, it with another ball, those that it may really be, and it
+        # from shot to shot.
         noise = shot_deviations(parameters, ability.timing)
-        errors = belief.mean, belief.at(SIGMA_POINTS), belief.mean + noise * SIGMA_POINTS
+        duller = _OTHER_BALL * parameters.tolerances.restitution * (ERROR_NAMES == "restitution")
+        known = belief.mean, belief.mean - duller
+        errors = *known, belief.at(SIGMA_POINTS), belief.mean + noise * SIGMA_POINTS
         self._models = build_constants(parameters.rig, np.vstack(errors))
         self._jitters = np.zeros((len(self._models), JITTERS))
         self._jitters[-len(SIGMA_POINTS) :] = SIGMA_POINTS[:, noise == 0][:, :JITTERS]
@@ -135,9 +150,9 @@ class Table:
 
     @property
     def favourites(self) -> tuple[Stroke, ...]:
-        """The strokes that have the least spread at one of the wanted heights."""
+        """The strokes that are the best at one of the wanted heights."""
         heights = np.linspace(*self._parameters.heights, _HEIGHTS)
-        each = [row.at(row.spreads, heights) * self._handicap(row) for row in self.rows]
+        each = [row.at(row.costs(), heights) * self._handicap(row) for row in self.rows]
         best = np.argmin([np.full(_HEIGHTS, LOST_BALL), *each], axis=0)
         return tuple(row.stroke for place, row in enumerate(self.rows, 1) if place in best)
 
@@ -157,8 +172,8 @@ class Table:
     ) -> Plan:
         """The plan with about the least spread, or the one that uses `stroke`.
 
-        While `learning`, it is the one that will be best once the rig is known. Otherwise reports
-        would teach only the strokes that happen to suit an unknown rig.
+        While `learning`, it is the one that will be best after its report. That favours a stroke
+        which scatters little, and then keeps to it, so that few strokes share the reports.
         """
         rig, height = self._parameters.rig, checked("height", height, "m", above=0)
         distance = rig.checked_distance(distance)
@@ -168,10 +183,8 @@ class Table:
 
         def rank(row: Row) -> float:
             is_cramped = np.isinf(row.at(row.spreads, nearby)).any()
-            spreads = row.spreads
-            if learning:
-                spreads = np.sqrt((1 - _UNLEARNED) * row.scatters**2 + _UNLEARNED * spreads**2)
-            return float(row.at(spreads, height) * self._handicap(row) * _CRAMPED**is_cramped)
+            cost = row.at(row.costs(_REPORTS_TO_COME * learning), height)
+            return float(cost * self._handicap(row) * _CRAMPED**is_cramped)
 
         row = min(rows, key=rank, default=None)
         if row is None or math.isinf(rank(row)):
@@ -225,10 +238,10 @@ class Table:
         if not branch.size:
             return None
         likely = swinging.arrivals(self._model.drag, known.launches[1:], distance)[:, branch]
-        misses = np.fmin(abs(likely - heights), LOST_BALL).reshape(2, len(SIGMA_POINTS), -1)
-        doubts, scatters = np.sqrt(np.mean(misses**2, axis=1))
+        misses = np.fmin(abs(likely - heights), LOST_BALL)
+        doubts, scatters = np.sqrt(np.mean(np.split(misses[1:] ** 2, 2), axis=1))
         spreads = np.hypot(doubts, scatters)
-        return Row(known.stroke, heights, known.delays[branch], spreads, scatters)
+        return Row(known.stroke, heights, known.delays[branch], spreads, scatters, misses[0])
 
 
 def _falling_branch(heights: Array) -> np.ndarray:

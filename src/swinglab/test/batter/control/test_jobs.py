@@ -16,7 +16,7 @@ from swinglab.batter import Batter, BatterParameters, Outcome, SimulationParamet
 from swinglab.batter.control import jobs
 from swinglab.batter.control.state_machine import UNPOWERED
 from swinglab.batter.control.verdict import SCORE_PATIENCE, Scorer
-from swinglab.batter.estimation.shot_filter import QuestionedError
+from swinglab.batter.estimation.shot_filter import QuestionedError, is_outlier
 from swinglab.batter.simulation.simulated_rig import SimulatedRig
 
 RIG = SimulationParameters(noisy=False, rate=200)
@@ -355,11 +355,26 @@ def test_on_a_real_rig_the_arm_hangs_unpowered_until_each_shot_is_asked_for(benc
     assert "calibrating with a shot" in bench.runner.fire()
     with pytest.raises(InfeasibleError, match="the calibration is shooting"):
         bench.runner.fire()
-    shot, outcome = bench.await_score(job)
-    bench.runner.score(shot, Outcome(height=outcome.height + 1))  # an outlier counts now
+    bench.runner.score(*bench.await_score(job))
     code, message = bench.result(job)
     assert (code, job.shots, "not by 0.001 m" in message) == (Code.FAILED, 1, True)
     assert bench.batter.shots[-1].tracked
+
+
+def test_a_calibration_believes_a_lone_outlier_only_while_the_rig_is_unknown():
+    bench = Bench(RIG.updated({"errors.release_delay": 0.06}))
+    job = bench.start("calibrate", max_shots=7)
+    shot, outcome = bench.await_score(job)
+    assert is_outlier(bench.batter.plan, outcome)
+    bench.runner.score(shot, outcome)
+    for _ in range(5):
+        bench.until(lambda: job.step != jobs.SCORING)
+        bench.runner.score(*bench.await_score(job))
+    bench.until(lambda: job.step != jobs.SCORING)
+    shot, outcome = bench.await_score(job)
+    with pytest.raises(QuestionedError):
+        bench.runner.score(shot, Outcome(height=outcome.height + 1))
+    assert (bench.result(job).code, bench.batter.calibration.reports) == (Code.FAILED, 6)
 
 
 def test_three_unscored_shots_in_a_row_fail_a_calibration(bench):

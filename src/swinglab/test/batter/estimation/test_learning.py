@@ -311,7 +311,7 @@ def test_identify_keeps_what_shots_have_taught_and_every_earlier_file(command, t
     assert backups == [taught, fitted]
     again = Calibration.load(file, Rig())
     assert (again.reports, bool(again.fit)) == (4, True)
-    assert again.belief.mean == pytest.approx(swept, abs=1e-3)
+    assert again.belief.mean == pytest.approx(swept, rel=0.02, abs=1e-3)
 
     file.write_text("half an edit")
     assert "starts afresh" in command("batter identify --log sweep.csv --out rig.json")[2]

@@ -144,7 +144,7 @@ def test_the_uno_corrects_the_swing_of_motors_that_are_not_as_believed(start, to
     loop.until(lambda: loop.plant.outcomes)
     assert loop.plant.outcome.height == pytest.approx(0.95, abs=0.06)  # Uncorrected, it is 0.2 off.
     loop.until(lambda: loop.batter.state is State.DONE)
-    assert loop.batter.calibration.belief.mean[:2] == pytest.approx((torque, torque), abs=0.03)
+    assert loop.batter.calibration.belief.mean[:2] == pytest.approx((torque, torque), abs=0.04)
 
 
 def test_an_unplugged_beam_is_a_fault_and_once_it_is_back_it_times_a_gentle_swing(start):

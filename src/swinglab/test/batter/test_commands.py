@@ -1,6 +1,8 @@
 import pytest
 from PIL import Image
 
+from swinglab.batter import record_shot
+
 
 @pytest.mark.slow
 def test_a_plan_has_five_values_and_is_drawn(command, tmp_path):
@@ -12,6 +14,13 @@ def test_a_plan_has_five_values_and_is_drawn(command, tmp_path):
     assert plan["drop_time"] == pytest.approx(0.192, abs=0.006)
     assert "height (m)" in (tmp_path / "a.svg").read_text()
     assert Image.open(tmp_path / "a.gif").n_frames > 20
+
+
+@pytest.mark.slow
+def test_the_shot_that_is_drawn_is_the_plan_that_is_printed(command):
+    printed = command("batter plan --height 1.3 --distance 2.5")[1]
+    drawn = record_shot(1.3, distance=2.5).plan.values()
+    assert drawn == pytest.approx({name: printed[name] for name in drawn}, abs=1e-4)
 
 
 def test_a_further_target_takes_an_earlier_swing(command):

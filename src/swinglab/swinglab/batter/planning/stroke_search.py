@@ -32,6 +32,9 @@ _DOUBTS = {"grip": 1.0, "torque": 0.3, "damping": 0.3}
 them is marked down. Heights reveal the grip slowly, and motors drift."""
 _WORTH_LEARNING = 0.97
 """Another stroke is added if it leaves less than this share of the spread. Each needs reports."""
+_LEEWAY = 0.07
+"""A corrected stroke has this much travel to spare (rad). Otherwise it would be given up, with its
+reports, as soon as a swing suggests a little less friction."""
 _PATIENCE = 4
 """While heights are out of reach, so many gentler powers in a row may bring no gain."""
 _STEADIER = 0.92
@@ -124,10 +127,12 @@ def _candidates(parameters: BatterParameters, power: float, room: float) -> list
 
 
 def _table(parameters: BatterParameters, errors: Array, strokes: list[Stroke]) -> Table:
-    shares = _DOUBTS if any(stroke.room for stroke in strokes) else {"grip": _DOUBTS["grip"]}
+    corrects = any(stroke.room for stroke in strokes)
+    shares = _DOUBTS if corrects else {"grip": _DOUBTS["grip"]}
     doubts = deviations(parameters.tolerances) * [shares.get(name, 0.0) for name in ERROR_NAMES]
     belief = Belief(errors, np.diag(doubts**2))
-    return Table(parameters, belief, strokes, Ability(Ability.best(parameters).timing))
+    ability = Ability(Ability.best(parameters).timing)
+    return Table(parameters, belief, strokes, ability, leeway=_LEEWAY * corrects)
 
 
 def _usable_rows(table: Table) -> list[Row]:

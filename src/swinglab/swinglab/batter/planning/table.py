@@ -80,6 +80,7 @@ class Table:
 
     A `distance` of None stands for the rig's `target_distance`, for which `rows` are kept.
     `roughness` is the factor by which reports have shown the scatter to exceed the model's.
+    `leeway` is an angle that swings must keep from the ends of the travel, beyond the usual (rad).
     """
 
     def __init__(
@@ -89,6 +90,7 @@ class Table:
         strokes: Iterable[Stroke],
         ability: Ability,
         roughness: float = 1.0,
+        leeway: float = 0.0,
     ) -> None:
         self._parameters, self.belief, self.ability = parameters, belief, ability
         self._roughness = max(roughness, 1.0)
@@ -108,7 +110,7 @@ class Table:
         self.refusals: dict[Stroke, str] = {}
         for stroke in strokes:
             try:
-                _check_safety(parameters, self._model, stroke)
+                _check_safety(parameters, self._model, stroke, _TRAVEL_MARGIN + leeway)
                 self._launches.append(self._launch(stroke.corrected(parameters, self._model)))
             except InfeasibleError as refusal:
                 self.refusals[stroke] = str(refusal)
@@ -254,7 +256,9 @@ def _falling_branch(heights: Array) -> np.ndarray:
     return np.arange(run[0], run[-1] + 2)
 
 
-def _check_safety(parameters: BatterParameters, m: Constants, stroke: Stroke) -> None:
+def _check_safety(
+    parameters: BatterParameters, m: Constants, stroke: Stroke, margin: float
+) -> None:
     rig, (q1, q2) = parameters.rig, stroke.pose
     if rig.travel_violation(stroke.pose):
         raise InfeasibleError("the pose is outside the joints' travel")
@@ -275,6 +279,6 @@ def _check_safety(parameters: BatterParameters, m: Constants, stroke: Stroke) ->
     if end > 0.8 * longest:
         raise InfeasibleError("the swing does not reach a stop angle within timeouts.swing")
     angles = motion[:, :2]
-    for extreme in (angles.min(axis=0) - _TRAVEL_MARGIN, angles.max(axis=0) + _TRAVEL_MARGIN):
+    for extreme in (angles.min(axis=0) - margin, angles.max(axis=0) + margin):
         if rig.travel_violation(extreme):
             raise InfeasibleError("the swing or its coast would leave the joints' travel")

@@ -1,13 +1,15 @@
 """The record of one simulated shot."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from swinglab.arrays import Array
 from swinglab.batter.estimation.calibration import Calibration
+from swinglab.batter.estimation.lessons import aged
 from swinglab.batter.model.constants import errors_by_name
-from swinglab.batter.model.outcome import Outcome
+from swinglab.batter.model.outcome import MAX_HEIGHT, Outcome
 from swinglab.batter.model.rig import JOINTS, Rig, RigErrors
 from swinglab.batter.planning.plan import Plan
 from swinglab.batter.settings import BatterParameters, SimulationParameters
@@ -33,7 +35,9 @@ class ShotRecording:
         rig, calibration = parameters.rig, Calibration.of(parameters)
         errors = RigErrors(**errors_by_name(calibration.belief.mean))
         believed = SimulationParameters(rig, errors=errors, noisy=False)
-        simulation = Simulation(parameters, believed, calibration)
+        belief = aged(parameters, calibration, now := time.time())
+        daring = parameters.updated({"max_spread": MAX_HEIGHT})
+        simulation = Simulation(daring, believed, replace(calibration, belief=belief, time=now))
         plant, rows = simulation.rig.plant, []
 
         def watch() -> None:
@@ -41,7 +45,7 @@ class ShotRecording:
                 rows.append((plant.time, *plant.angles, *plant.ball))
 
         simulation.watch = watch
-        outcome = simulation.shoot(height, distance, calibrating=True)
+        outcome = simulation.shoot(height, distance)
         plan = simulation.batter.shots[-1].plan
         table = np.array(rows)
         release = table[np.argmax(table[:, 4] < table[0, 4]) - 1, 0]

@@ -1,5 +1,6 @@
 """`swinglab batter plan`."""
 
+import functools
 import math
 import time
 from pathlib import Path
@@ -58,11 +59,12 @@ def plan(
     known = Calibration.of(parameters)
     table = PlanCache(parameters, aged(parameters, known, time.time()), known.roughness).table()
     reach = table.ranges(distance)
+    aim = functools.partial(table.plan, distance=distance, learning=not known.is_calibrated)
     if height is None:
         tenths = (range(math.ceil(10 * a), math.floor(10 * b) + 1) for a, b in reach)
-        plans = [table.plan(tenth / 10, distance) for span in tenths for tenth in span]
+        plans = [aim(tenth / 10) for span in tenths for tenth in span]
     else:
-        plans = [table.plan(height, distance)]
+        plans = [aim(height)]
         _draw(parameters, plans[0], plot, film)
     result = {"plans": [each.values() for each in plans]} if height is None else plans[0].values()
     lines = [_HEADER, *map(_line, plans), f"In reach: {table.describe_reach(distance)}"]

@@ -107,7 +107,8 @@ def test_a_searched_wrap_succeeds_where_hanging_does_not():
 
 
 def test_the_batters_own_plan_scores_and_a_wild_swing_faults():
-    plan, rig = batter.record_shot(1.0).plan, batter.Rig()
+    uncorrected = batter.BatterParameters(swing_method="full_torque")
+    plan, rig = batter.record_shot(1.0, uncorrected).plan, batter.Rig()
     start = 3 + (rig.release_delay + plan.drop_time) / 0.01 + 250
 
     def swing(seen, step):

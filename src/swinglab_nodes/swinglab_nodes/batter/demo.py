@@ -16,7 +16,7 @@ from swinglab_nodes.batter.messages.images import image_from
 from swinglab_nodes.batter.messages.shots import outcome_from
 from swinglab_nodes.client import LATCHED, Client
 
-ARGUMENTS = {"use_sim_time": True, "lockstep": True, "scoring": "camera", "error_seed": 1}
+ARGUMENTS = {"use_sim_time": True, "lockstep": True, "scoring": "camera", "error_seed": 3}
 
 _HEIGHTS = (0.95, 1.3)
 _TOLERANCE = 0.1

@@ -10,15 +10,12 @@ from swinglab.batter.estimation.belief import Belief
 from swinglab.batter.estimation.calibration import Calibration
 from swinglab.batter.estimation.shot_filter import is_outlier, learn
 from swinglab.batter.estimation.swing_check import in_words, torque_in_words
-from swinglab.batter.estimation.swing_fit import TORQUES, SwingFit
+from swinglab.batter.estimation.swing_fit import FRICTIONS, MOTORS, TORQUES, SwingFit
 from swinglab.batter.logs.shots import Shot
-from swinglab.batter.model.constants import ERROR_NAMES, deviations
+from swinglab.batter.model.constants import deviations
 from swinglab.batter.model.rig import JOINTS
 from swinglab.batter.planning.plan import Plan
 from swinglab.batter.settings import BatterParameters
-
-_FRICTIONS = ERROR_NAMES == "damping"
-_MOTORS = TORQUES | _FRICTIONS
 
 
 @dataclass(frozen=True)
@@ -27,16 +24,13 @@ class DriftTuning:
 
     per_swing: float = 0.25  # Each swing may change the motors by this share.
     named_torque: float = 0.04  # A sudden change is named as friction if no torque changes so much.
-    warming: float = 1200.0  # In about this time they may change by all of it (s).
+    warming: float = 1200.0  # In about this time the motors may change by all of it (s).
     settling: float = 86400.0  # In about this time the rest of the rig may change (s).
     settled: float = 0.25  # It then does so by this share.
     run: int = 4  # Up to so many reports in a row are compared with their plans.
     disagreement: float = 3.5  # A run whose mean miss is larger shows a change (deviations).
     change: float = 0.5  # The rig is then taken to have changed by this share.
-    memory: tuple[int, int] = (
-        2,
-        20,
-    )  # The roughness averages at least and at most so many reports.
+    memory: tuple[int, int] = (2, 20)  # The roughness averages between so many reports.
 
 
 TUNING = DriftTuning()
@@ -56,8 +50,8 @@ class Lesson(NamedTuple):
 def aged(parameters: BatterParameters, known: Calibration, now: float) -> Belief:
     """The belief, with what may have changed since it was last learned from."""
     seconds = 0.0 if known.time is None else abs(now - known.time)  # A clock may have been set.
-    times = np.where(_MOTORS, TUNING.warming, TUNING.settling)
-    most = deviations(parameters.tolerances) * np.where(_MOTORS, 1.0, TUNING.settled)
+    times = np.where(MOTORS, TUNING.warming, TUNING.settling)
+    most = deviations(parameters.tolerances) * np.where(MOTORS, 1.0, TUNING.settled)
     return known.belief.widened(most * np.sqrt(-np.expm1(-seconds / times)))
 
 
@@ -73,14 +67,14 @@ def taught(
     if fit := lesson.fit:
         seen, has_changed = fit.update(belief, parameters.noise.torque)
         news = f"the motors have changed: {_change_in_words(belief, seen)}" * has_changed
-        drifted = seen.widened(TUNING.per_swing * tolerances * _MOTORS)
+        drifted = seen.widened(TUNING.per_swing * tolerances * MOTORS)
         return replace(known, belief=drifted, time=time), news
     shot, news = lesson.shot, ""
     assert shot.outcome is not None
     miss = (shot.outcome.height or 0.0) - shot.plan.height
     run = _run((*known.surprises, miss / max(shot.plan.spread, 1e-3)))
     if known.is_calibrated and (_disagrees(run) or is_outlier(shot.plan, shot.outcome)):
-        belief, run = belief.widened(TUNING.change * tolerances * ~_MOTORS), ()
+        belief, run = belief.widened(TUNING.change * tolerances * ~MOTORS), ()
         news = (
             f"the rig has changed, since the scores disagree with it and this ball was "
             f"{in_words(miss)}; that has been learned, and `calibrate` restores the accuracy"
@@ -95,8 +89,8 @@ def _change_in_words(before: Belief, after: Belief) -> str:
     ratios = (1 + after.mean) / np.maximum(1 + before.mean, 0.01)
     if abs(ratios[TORQUES] - 1).max() > TUNING.named_torque:
         return torque_in_words(before, after)
-    joint = int(abs(ratios[_FRICTIONS] - 1).argmax())
-    return f"the {JOINTS[joint]} has {ratios[_FRICTIONS][joint]:.0%} of the friction that it had"
+    joint = int(abs(ratios[FRICTIONS] - 1).argmax())
+    return f"the {JOINTS[joint]} has {ratios[FRICTIONS][joint]:.0%} of the friction that it had"
 
 
 def _roughness(known: Calibration, plan: Plan, miss: float) -> float:

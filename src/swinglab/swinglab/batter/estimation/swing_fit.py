@@ -16,8 +16,8 @@ from swinglab.batter.model.constants import ERROR_NAMES, GRAVITY, Constants, bui
 from swinglab.batter.model.rig import Rig
 from swinglab.batter.settings import BatterParameters
 
-TORQUES = ERROR_NAMES == "torque"
-_MOTORS = TORQUES | (ERROR_NAMES == "damping")
+TORQUES, FRICTIONS = ERROR_NAMES == "torque", ERROR_NAMES == "damping"
+MOTORS = TORQUES | FRICTIONS
 _WEAKEST = -0.99
 
 
@@ -98,7 +98,7 @@ class SwingFit:
         fit = least_squares(residuals, np.zeros(5), bounds=bounds, x_scale=(1, 0.1, 0.1, 1, 1))
         covariance = np.linalg.pinv(fit.jac.T @ fit.jac)
         self.start, self.start_sigma = start + skew * fit.x[0], skew * math.sqrt(covariance[0, 0])
-        sizes = 1 + belief.mean[_MOTORS]
+        sizes = 1 + belief.mean[MOTORS]
         self._errors = sizes * (1 + fit.x[1:]) - 1
         self._covariance = covariance[1:, 1:] * np.outer(sizes, sizes)
         self._torque_flaws, friction_flaws = _flaws(
@@ -116,15 +116,15 @@ class SwingFit:
 
         Also returns whether the motors are so unlike the belief that they must have changed.
         """
-        error = self._covariance + np.diag(noise**2 * TORQUES[_MOTORS])
-        surprise, block = self._errors - belief.mean[_MOTORS], np.ix_(_MOTORS, _MOTORS)
+        error = self._covariance + np.diag(noise**2 * TORQUES[MOTORS])
+        surprise, block = self._errors - belief.mean[MOTORS], np.ix_(MOTORS, MOTORS)
         usual = belief.covariance[block] + error + np.diag(np.square([*self._torque_flaws, 0, 0]))
         odds = surprise @ np.linalg.solve(usual, surprise)
         if has_changed := bool(odds > TUNING.outlier**2):
             changes = np.zeros(len(ERROR_NAMES))
-            changes[_MOTORS] = abs(surprise) * np.where(TORQUES[_MOTORS], 1, 0.5)
+            changes[MOTORS] = abs(surprise) * np.where(TORQUES[MOTORS], 1, 0.5)
             belief = belief.widened(changes)
-        cross = belief.covariance[:, _MOTORS]
+        cross = belief.covariance[:, MOTORS]
         gain = cross @ np.linalg.inv(belief.covariance[block] + error)
         return Belief(
             belief.mean + gain @ surprise, belief.covariance - gain @ cross.T

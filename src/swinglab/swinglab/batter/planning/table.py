@@ -1,7 +1,7 @@
 """The lookup table from targets to plans."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -146,16 +146,12 @@ class Table:
     @property
     def scatter(self) -> float:
         """The mean over the wanted heights of what would be left if the rig were known (m)."""
-        heights = np.linspace(*self._parameters.heights, _HEIGHTS)
-        each = [row.at(row.scatters, heights) * self._handicap(row) for row in self.rows]
-        return float(np.min([np.full(_HEIGHTS, LOST_BALL), *each], axis=0).mean())
+        return float(self._compared(lambda row: row.scatters).min(axis=0).mean())
 
     @property
     def favourites(self) -> tuple[Stroke, ...]:
         """The strokes that are the best at one of the wanted heights."""
-        heights = np.linspace(*self._parameters.heights, _HEIGHTS)
-        each = [row.at(row.costs(), heights) * self._handicap(row) for row in self.rows]
-        best = np.argmin([np.full(_HEIGHTS, LOST_BALL), *each], axis=0)
+        best = self._compared(Row.costs).argmin(axis=0)
         return tuple(row.stroke for place, row in enumerate(self.rows, 1) if place in best)
 
     def describe_reach(self, distance: float | None = None) -> str:
@@ -205,6 +201,12 @@ class Table:
     def flight(self, plan: Plan) -> Array:
         """The ball's expected path, as rows of x and y."""
         return plan.stroke.flight(self._parameters, self.belief.mean, plan.drop_time, plan.distance)
+
+    def _compared(self, column: Callable[[Row], Array]) -> Array:
+        """A lost ball, and then each row's column with its handicap, at the wanted heights."""
+        heights = np.linspace(*self._parameters.heights, _HEIGHTS)
+        each = [row.at(column(row), heights) * self._handicap(row) for row in self.rows]
+        return np.array([np.full(_HEIGHTS, LOST_BALL), *each])
 
     def _handicap(self, row: Row) -> float:
         return _UNCORRECTED if self.ability.corrects and not row.stroke.room else 1.0

@@ -24,6 +24,7 @@ from swinglab.batter.logs.logbook import Logbook
 from swinglab.batter.logs.saver import Saver, Work
 from swinglab.batter.logs.shots import Shot
 from swinglab.batter.model.outcome import Outcome
+from swinglab.batter.model.swinging import replay
 from swinglab.batter.planning.plan import Plan
 from swinglab.batter.planning.table import Table
 from swinglab.batter.settings import BatterParameters
@@ -76,7 +77,9 @@ class Batter:
         self.sweep_log: JointLog | None = None
         self.identification: Identification | None = None
         self._planned_from = self._table
-        self._table.flight(self._table.plan(self.reach[0]))  # compile now, not in the control loop
+        # Compile now: in the control loop that would stall the first shot and its verdict.
+        self._table.flight(self._table.plan(self.reach[0]))
+        replay(self._learner.cache.model, (0.0, 0.0), np.zeros((1, 2)))
 
     @property
     def state(self) -> State:

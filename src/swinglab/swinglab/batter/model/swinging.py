@@ -21,6 +21,7 @@ from swinglab.batter.model.physics import (
 )
 from swinglab.batter.model.rig import Pair
 
+UNCORRECTED = Correction(1.0, 0.0, 0.0, (0.0,) * 2 * PATH_TERMS, (0.0,) * 4, (0.0,) * 5)
 _ROWS_PER_PERIOD = round(CORRECTION_PERIOD / MOTION_STEP)
 
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.fft import idct
 
 from swinglab.arrays import Array
-from swinglab.batter.contract import CORRECTION_PERIOD, ENCODER_PERIOD, PATH_TERMS, Correction
+from swinglab.batter.contract import CORRECTION_PERIOD, ENCODER_PERIOD, Correction
 from swinglab.batter.model import physics, swinging
 from swinglab.batter.model.constants import Constants, build_constants
 from swinglab.batter.model.rig import Pair, Rig
@@ -21,7 +21,6 @@ JITTERS = 8
 _FOLLOW_THROUGH = 0.04
 _FLIGHT_STEP = 0.01
 _LONGEST_FLIGHT = 3.0
-_UNCORRECTED = Correction(1.0, 0.0, 0.0, (0.0,) * 2 * PATH_TERMS, (0.0,) * 4, (0.0,) * 5)
 
 
 def release_time(m: Constants, from_beam: bool) -> Array:
@@ -129,5 +128,8 @@ class Stroke:
         first, second = rig.stop_angles(self.directions)
         stops = first + signs[0] * overshoot, second + signs[1] * overshoot
         shares = self.power * signs[0], self.power * signs[1]
-        rows, law = round(seconds / physics.MOTION_STEP) + 1, self.correction or _UNCORRECTED
+        rows, law = (
+            round(seconds / physics.MOTION_STEP) + 1,
+            self.correction or swinging.UNCORRECTED,
+        )
         return swinging.swings(models, poses, shares, stops, law, noise, rows)

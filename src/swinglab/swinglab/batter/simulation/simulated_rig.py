@@ -57,6 +57,8 @@ class SimulatedRig:
         self._seen: list[Pair] = []
         """What the encoders have read in the present swing, once each `ENCODER_PERIOD`."""
         self._estimates = np.zeros((2, 4))
+        still = 0.0, 0.0
+        swinging.correct(swinging.UNCORRECTED, 0.0, still, still, self._estimates)  # compile now
 
     def drive(self, drive: Drive) -> None:
         if drive.is_valid:

@@ -169,7 +169,8 @@ def test_each_nodes_death(shared_graph, planar, start, screen, kill, frozen):
     client.publish("joint_trajectory", trajectory_message(long, joints.wait().name))
     joints.wait(lambda state: max(state.velocity) > 0.1, WAIT)
     with frozen(launch.pids["tail_controller_search"]):
-        screen.misses("controller_search")
+        # The bar tells of a silence sooner than the node would take it for a stall.
+        expect(screen.problems).to_contain_text("controller_search is dead or frozen")
         screen.shows_state("unknown")
     screen.does("controller_search was stalled", good=False)
     kill(launch.pids["tail_controller_search"])

@@ -6,6 +6,7 @@ from collections import deque
 import numpy as np
 import pytest
 
+from swinglab.arbitration.results import Code, Result
 from swinglab.errors import InfeasibleError
 from swinglab.snakeboard import (
     Board,
@@ -278,8 +279,9 @@ def test_after_a_jump_the_board_brakes_clear_of_the_real_walls(yard):
             loop.odometry = lambda poses: [o._replace(pose=o.pose + np.eye(3)[1]) for o in poses]
 
     loop = Loop(UNKNOWN, yard, change=jump)
-    with pytest.raises(GaveUpError, match=r"^the odometry jumped by [^,]*$"):
+    with pytest.raises(GaveUpError, match=r"^the odometry jumped by [^,]*$") as caught:
         loop.go_to(FAR_CORNER)
+    assert Result.of(caught.value.__context__).code is Code.UNAVAILABLE
     assert loop.ride.speed[-1] < 0.01
     assert room(yard, loop.ride).min() >= RADIUS
 

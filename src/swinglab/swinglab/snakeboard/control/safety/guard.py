@@ -84,7 +84,7 @@ class Guard:
         self._waited += self.waiting * max(estimator.estimate.time - self._checked_at, 0.0)
         self.waiting, self._checked_at = False, estimator.estimate.time
         if estimator.jump and estimator.jump is not self._jump:
-            raise InfeasibleError(estimator.jump.reason)
+            raise UnavailableError(estimator.jump.reason)
         if self._pilot.blind:
             silence = estimator.estimate.time - estimator.located_at
             raise UnavailableError(f"the newest odometry is {silence:.1f} s old")

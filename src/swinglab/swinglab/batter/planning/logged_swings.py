@@ -82,10 +82,8 @@ def _start(path: Path, log: JointLog, rig: Rig, power: float) -> float:
     """When the swing's current was commanded. A log without currents starts at that moment."""
     if log.currents is None:
         return 0.0
-    sizes, full = (
-        JointLog(log.times, log.angles, abs(log.currents)),
-        rig.full_currents((1, 1), power),
-    )
+    sizes = JointLog(log.times, log.angles, abs(log.currents))
+    full = rig.full_currents((1, 1), power)
     start = sizes.swing_start(np.array(full), rig.current_lag)
     if start is None:
         return float(log.times[-1])

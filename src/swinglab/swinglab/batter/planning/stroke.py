@@ -128,8 +128,6 @@ class Stroke:
         first, second = rig.stop_angles(self.directions)
         stops = first + signs[0] * overshoot, second + signs[1] * overshoot
         shares = self.power * signs[0], self.power * signs[1]
-        rows, law = (
-            round(seconds / physics.MOTION_STEP) + 1,
-            self.correction or swinging.UNCORRECTED,
-        )
+        rows = round(seconds / physics.MOTION_STEP) + 1
+        law = self.correction or swinging.UNCORRECTED
         return swinging.swings(models, poses, shares, stops, law, noise, rows)

@@ -27,30 +27,6 @@ class ShotRecording:
     angles: Array
     ball: Array
 
-    @classmethod
-    def of(
-        cls, parameters: BatterParameters, height: float, distance: float | None = None
-    ) -> "ShotRecording":
-        """Play a shot without noise, on the rig that the parameters' calibration describes."""
-        rig, calibration = parameters.rig, Calibration.of(parameters)
-        errors = RigErrors(**errors_by_name(calibration.belief.mean))
-        believed = SimulationParameters(rig, errors=errors, noisy=False)
-        belief = aged(parameters, calibration, now := time.time())
-        daring = parameters.updated({"max_spread": MAX_HEIGHT})
-        simulation = Simulation(daring, believed, replace(calibration, belief=belief, time=now))
-        plant, rows = simulation.rig.plant, []
-
-        def watch() -> None:
-            if simulation.batter.shots:
-                rows.append((plant.time, *plant.angles, *plant.ball))
-
-        simulation.watch = watch
-        outcome = simulation.shoot(height, distance)
-        plan = simulation.batter.shots[-1].plan
-        table = np.array(rows)
-        release = table[np.argmax(table[:, 4] < table[0, 4]) - 1, 0]
-        return cls(rig, plan, outcome, table[:, 0] - release, table[:, 1:3], table[:, 3:])
-
     @property
     def joints(self) -> Array:
         """x and y of the shoulder, the elbow and the bat's tip, for each time."""
@@ -87,4 +63,21 @@ def record_shot(
     Raises:
         InfeasibleError: If the target is out of reach.
     """
-    return ShotRecording.of(parameters, height, distance)
+    rig, calibration = parameters.rig, Calibration.of(parameters)
+    errors = RigErrors(**errors_by_name(calibration.belief.mean))
+    believed = SimulationParameters(rig, errors=errors, noisy=False)
+    belief = aged(parameters, calibration, now := time.time())
+    daring = parameters.updated({"max_spread": MAX_HEIGHT})
+    simulation = Simulation(daring, believed, replace(calibration, belief=belief, time=now))
+    plant, rows = simulation.rig.plant, []
+
+    def watch() -> None:
+        if simulation.batter.shots:
+            rows.append((plant.time, *plant.angles, *plant.ball))
+
+    simulation.watch = watch
+    outcome = simulation.shoot(height, distance)
+    plan = simulation.batter.shots[-1].plan
+    table = np.array(rows)
+    release = table[np.argmax(table[:, 4] < table[0, 4]) - 1, 0]
+    return ShotRecording(rig, plan, outcome, table[:, 0] - release, table[:, 1:3], table[:, 3:])

@@ -90,9 +90,9 @@ def _draw(
     if not (plot or film):
         return
     from swinglab.batter.pictures import shot_pictures
-    from swinglab.batter.simulation.recording import ShotRecording
+    from swinglab.batter.simulation.recording import record_shot
 
-    shot = ShotRecording.of(parameters, plan.height, plan.distance)
+    shot = record_shot(plan.height, parameters, plan.distance)
     if plot:
         shot_pictures.plot_shot(shot, plot)
     if film:

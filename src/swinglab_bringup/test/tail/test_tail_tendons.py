@@ -63,7 +63,7 @@ def test_it_reaches_wraps_and_lets_go_and_a_real_ones_links_are_estimated(graph,
     after(0.5)
     do("wrap", x=0.1, y=-0.2)
     after(1.0)
-    do("release", tolerance=0.01)
+    do("release", tolerance=0.03)  # The camera's noise alone has moved the branch by up to 1 cm.
 
     client.call(Trigger, "reset")
     now = to_seconds(after(0.5).header.stamp) + 1.0

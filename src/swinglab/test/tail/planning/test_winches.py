@@ -12,7 +12,9 @@ from swinglab import InfeasibleError
 from swinglab.tail import Controller, Pose, Reach, Release, Wrap, replay, scaled, search
 from swinglab.tail.config import CONFIG
 from swinglab.tail.model.scene import link_gaps
+from swinglab.tail.planning.winches import search as winch_search
 from swinglab.tail.planning.winches.statics import statics_of
+from swinglab.tail.planning.winches.tuning import TUNING
 from swinglab.tail.settings import ControllerSearchParameters
 from swinglab.tail.simulation.playback import aftermath
 
@@ -67,3 +69,18 @@ def test_winches_wrap_a_branch_and_let_it_go():
     motion, verdict = replay(release.controller, "mujoco")
     assert link_gaps(branch, TAIL, motion.angles[-1]).min() > 0.015
     assert verdict.values["branch_shift"] < 0.01  # Other contacts drag it a little further.
+
+
+@pytest.mark.slow
+def test_a_release_is_robust_only_with_clearance_to_spare(monkeypatch):
+    def released():
+        return search(scaled(Release(), TAIL), TAIL, after=wrapped(), workers=1, max_evaluations=12)
+
+    first = released()
+    spare = first.verdict.values["clearance"] / first.controller.task.clearance
+    assert first.robust
+    assert spare > TUNING.clearance_factor
+    monkeypatch.setattr(winch_search, "TUNING", replace(TUNING, clearance_factor=2 * spare))
+    second = released()
+    assert second.success
+    assert not second.robust

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import partial
 
 import numpy as np
@@ -70,5 +70,12 @@ def _scored(course: Course, problem: Problem, candidates: Array) -> tuple[Drive,
     drive = course.drives(candidates)
     scores = problem.score(problem.run(drive, cases=1), cases=1)
     if scores.passed.any():
-        scores = problem.score(problem.run(drive, CASES), CASES)
+        motion = problem.run(drive, CASES)
+        scores = problem.score(motion, CASES)
+        if isinstance(task := problem.task, Release):
+            # No feedback helps a release, so one that ends barely clear is not robust.
+            wider = replace(task, clearance=TUNING.clearance_factor * task.clearance)
+            scores = scores._replace(
+                robust=replace(problem, task=wider).score(motion, CASES).robust
+            )
     return drive, scores

@@ -25,6 +25,7 @@ class WinchTuning:
         control_points: How many efforts of each motor shape a motion, with the last one.
         points_per_span: The drive's points from one control point to the next.
         release_points: As `control_points`, for a release.
+        clearance_factor: The clearance of a robust release, over that which it must have.
         spare_winding: How much further than a grip asks its guess winds (rad).
         winding_error: The error of winding that a fit counts as a residual of 1 (rad).
         continuity: The weight that keeps each rest around a branch near the one before.
@@ -51,6 +52,7 @@ class WinchTuning:
     control_points: int = 4
     points_per_span: int = 4
     release_points: int = 8
+    clearance_factor: float = 1.4
     spare_winding: float = 0.8
     winding_error: float = 0.2
     continuity: float = 0.2

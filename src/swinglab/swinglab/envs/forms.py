@@ -1,11 +1,13 @@
 """Any task as one Gymnasium environment, or as a vector of them that steps as one batch."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
 import numpy as np
 from gymnasium.envs.registration import load_env_creator
 from gymnasium.spaces import Box
+from gymnasium.utils.seeding import np_random
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
@@ -98,13 +100,30 @@ class BatchEnv(_Form, VectorEnv[Observation, Any, Any]):
         self._steps, self._over = np.full(num_envs, -1), np.zeros(num_envs, bool)
 
     def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
     ) -> tuple[Observation, dict[str, Any]]:
-        super().reset(seed=seed)
+        """With a seed for each, a robot's first episode is that of a lone one with its seed."""
         rows = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs)), bool)
-        self.episodes.begin(self.np_random, rows, _goal_in(options, "reset_mask"))
+        goal = _goal_in(options, "reset_mask")
+        if seed is None or isinstance(seed, int):
+            super().reset(seed=seed)
+            self.episodes.begin(self.np_random, rows, goal)
+        else:
+            self._begin_each(list(seed), rows, goal)
         self._steps[rows], self._over[rows] = 0, False
         return self.episodes.observe().astype(np.float32), {}
+
+    def _begin_each(self, seeds: list[int | None], rows: NDArray[np.bool_], goal: Any) -> None:
+        if len(seeds) != self.num_envs:
+            raise InputError(f"there are {len(seeds)} seeds for {self.num_envs} environments")
+        own = {row: np_random(int(s))[0] for row, s in enumerate(seeds) if s is not None}
+        if own:  # The later episodes are drawn together.
+            self.np_random = np.random.default_rng([int(s) for s in seeds if s is not None])
+        for row in np.flatnonzero(rows).tolist():
+            self.episodes.begin(own.get(row, self.np_random), np.arange(len(rows)) == row, goal)
 
     def step(self, actions: Any) -> tuple[Observation, Any, Any, Any, dict[str, Any]]:
         if self._steps.min() < 0:

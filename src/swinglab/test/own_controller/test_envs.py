@@ -144,3 +144,12 @@ def test_misuse_is_refused(misuse, error, cause):
     env.reset()
     with pytest.raises(error, match=cause):
         misuse(env)
+
+
+def test_a_vector_takes_a_seed_for_each_environment():
+    envs, lone = gym.make_vec("swinglab/TailReach-v0", 3), gym.make("swinglab/TailReach-v0")
+    first, _ = envs.reset(seed=[7, None, 5])
+    assert first[[0, 2]] == pytest.approx(np.array([lone.reset(seed=each)[0] for each in (7, 5)]))
+    assert not np.array_equal(first[0], first[2])
+    with pytest.raises(InputError, match="2 seeds for 3"):
+        envs.reset(seed=[1, 2])

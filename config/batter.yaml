@@ -25,6 +25,9 @@
     # Whether an empty camera_pose stands for a view of the whole flight; scoring:=camera sets it
     # for the simulated camera: true or false.
     side_view: false
+    # Which images to take; auto is the compressed ones only if there are no raw ones: one of auto,
+    # raw, compressed.
+    image_transport: "auto"
     # Image width and height [px]: a list of 2, each a whole number >= 32 and <= 4096.
     resolution: [640, 480]
     # Images published a second [Hz]: a finite number >= 1 and <= 120.

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
-from sensor_msgs.msg import CameraInfo, Image, RegionOfInterest
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, RegionOfInterest
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
@@ -147,3 +147,30 @@ def test_a_calibrated_camera_describes_itself_and_its_pose_gives_the_heights(gra
     assert [*right, *ahead, *place] == pytest.approx(
         [1, 0, 0, 0, np.cos(0.3), -np.sin(0.3), 3, -2, 1.5]
     )
+
+
+@pytest.mark.parametrize(
+    ("topic", "transport"),
+    [
+        ("cam/image/compressed", "auto"),
+        ("cam/image", "auto"),
+        ("cam/image/compressed", "compressed"),
+    ],
+)
+def test_a_camera_that_sends_compressed_images(graph, topic, transport):
+    graph.node("batter_target_detector", "-r", "image_raw:=cam/image", image_transport=transport)
+    client, camera = graph.client("batter"), SimulatedCamera(SMALL)
+    if transport == "compressed":  # image_transport offers raw images too.
+        client.node.create_publisher(Image, "cam/image", SENSOR)
+    publisher = client.node.create_publisher(CompressedImage, topic, SENSOR)
+
+    def send():
+        data = cv2.imencode(".jpg", camera.frame())[1].tobytes()
+        publisher.publish(CompressedImage(format="rgb8; jpeg compressed bgr8", data=data))
+
+    client.node.create_timer(0.03, send)
+    targets = client.watch(Target, "target", RELIABLE)
+    targets.wait(lambda target: target.status == Target.NO_TARGET, 90)
+    camera.place_target(0.8, 0.2)
+    seen = targets.wait(lambda target: target.status == Target.FOUND, 90)
+    assert seen.height == pytest.approx(0.8, abs=0.01)

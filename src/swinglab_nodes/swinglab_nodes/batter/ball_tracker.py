@@ -5,7 +5,6 @@ from collections import deque
 from dataclasses import dataclass, field, replace
 
 import cv2
-from sensor_msgs.msg import Image
 
 from swinglab.batter.config import CONFIG
 from swinglab.batter.simulation.camera_settings import placed
@@ -20,7 +19,7 @@ from swinglab_nodes.base.qos import RELIABLE
 from swinglab_nodes.base.spinning import run_node
 from swinglab_nodes.base.worker import Worker
 from swinglab_nodes.batter.messages.camera import ViewFeed
-from swinglab_nodes.batter.messages.image_feed import ImageFeed
+from swinglab_nodes.batter.messages.image_feed import AnyImage, ImageFeed
 from swinglab_nodes.batter.messages.images import image_from
 from swinglab_nodes.batter.messages.markers import MarkerPublisher, flight_markers
 from swinglab_nodes.batter.messages.shots import flight_message
@@ -42,7 +41,7 @@ class _Recording:
     shape: tuple[int, ...] = ()
     grew_at: float = field(default_factory=time.monotonic)
 
-    def add(self, message: Image) -> None:
+    def add(self, message: AnyImage) -> None:
         stamp = to_seconds(message.header.stamp)
         if self.frames and stamp < self.frames[-1].time + _SHORTEST_PERIOD:
             return
@@ -61,7 +60,7 @@ class BallTracker(RobotNode[TrackerSettings]):
             raise InputError("scoring by camera needs camera_pose: find it with `batter locate`")
         cv2.setNumThreads(1)
         self._worker = Worker(self)
-        self._recent: deque[Image] = deque(maxlen=_LEAD_IN)
+        self._recent: deque[AnyImage] = deque(maxlen=_LEAD_IN)
         self._recording: _Recording | None = None
         self._batting = False
         self._flights = self.create_publisher(Flight, "flight", RELIABLE)
@@ -81,14 +80,14 @@ class BallTracker(RobotNode[TrackerSettings]):
             while self._recent:
                 self._record(self._recent.popleft())
 
-    def _on_image(self, message: Image) -> None:
+    def _on_image(self, message: AnyImage) -> None:
         self._images.heard()
         if self._recording:
             self._record(message)
         else:
             self._recent.append(message)
 
-    def _record(self, message: Image) -> None:
+    def _record(self, message: AnyImage) -> None:
         if not (recording := self._recording):
             return
         try:

@@ -18,7 +18,7 @@ from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.base.qos import NEWEST, RELIABLE
 from swinglab_nodes.base.spinning import run_node
 from swinglab_nodes.batter.messages.camera import ViewFeed
-from swinglab_nodes.batter.messages.image_feed import ImageFeed
+from swinglab_nodes.batter.messages.image_feed import AnyImage, ImageFeed
 from swinglab_nodes.batter.messages.images import image_from, image_message
 from swinglab_nodes.health.silence import SilenceWatch
 
@@ -45,7 +45,7 @@ class TargetDetector(RobotNode[TargetDetectorSettings]):
         self._lookout.take_reference()
         return "the next steady frames become the reference; keep the target out of view"
 
-    def _on_image(self, message: msg.Image) -> None:
+    def _on_image(self, message: AnyImage) -> None:
         self._images.heard()
         try:
             image = image_from(message)

@@ -1,8 +1,9 @@
 """Image conversion, against bytes in each encoding's own order."""
 
+import cv2
 import numpy as np
 import pytest
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
 from swinglab import InputError
@@ -91,3 +92,18 @@ def test_a_malformed_image_is_refused(fields, cause):
     good = {"height": 2, "width": 2, "encoding": "bgr8", "step": 6, "data": bytes(12)}
     with pytest.raises(InputError, match=cause):
         image_from(Image(**good | fields))
+
+
+@pytest.mark.parametrize(
+    ("form", "suffix"), [("jpeg", ".jpg"), ("rgb8; jpeg compressed bgr8", ".jpg"), ("png", ".png")]
+)
+def test_a_compressed_image_gives_bgr_whatever_it_was_made_from(form, suffix):
+    orange = np.full((48, 64, 3), ORANGE["bgr8"][:3], np.uint8)
+    data = cv2.imencode(suffix, orange)[1].tobytes()
+    image = image_from(CompressedImage(format=form, data=data))
+    assert np.abs(image - orange.astype(int)).max() <= 2
+    for bad, words in ((b"", "not an image"), (data[:40], "cut short")):
+        with pytest.raises(InputError, match=words):
+            image_from(CompressedImage(format=form, data=bad))
+    with pytest.raises(InputError, match="has depths"):
+        image_from(CompressedImage(format="16UC1; compressedDepth png", data=data))

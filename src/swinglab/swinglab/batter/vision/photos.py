@@ -25,7 +25,11 @@ def read_photo(path: FilePath) -> Image:
 
     A JPEG that is too large for the detector is halved or quartered.
     """
-    data = read_bytes(path)
+    return decoded(read_bytes(path), path)
+
+
+def decoded(data: bytes, path: FilePath) -> Image:
+    """As `read_photo`, from a file's bytes. `path` is what an error calls it."""
     flags = _SHRINKING[_divisor(data, path)] | cv2.IMREAD_ANYDEPTH
     try:
         image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)

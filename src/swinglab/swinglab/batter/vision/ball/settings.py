@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from swinglab.batter.vision.camera.settings import RigPlacement
+from swinglab.batter.vision.camera.settings import Viewer
 from swinglab.parameters import parameter
 
 
 @dataclass(frozen=True)
-class TrackerSettings(RigPlacement):
+class TrackerSettings(Viewer):
     """The `ball_tracker` node."""
 
     watch_time: float = parameter(

@@ -30,10 +30,11 @@ def _bag_frames(path: Path) -> Iterator[tuple[float, Image]]:
     with open_bag(path) as bag:
         start, last = None, -np.inf
         for stamp, message in bag.messages(image_topic(bag)):
-            raw = hasattr(message, "encoding")
-            image = image_from(message) if raw else cv2.imdecode(message.data, cv2.IMREAD_COLOR)
-            if image is None:
-                raise InputError(f"{path}: the image at {stamp:.3f} s cannot be decoded")
+            try:
+                image = image_from(message)
+            except InputError as error:
+                cause = f"the image at {stamp:.3f} s cannot be decoded: {error}"
+                raise InputError(f"{path}: {cause}") from None
             if stamp > last:
                 start, last = start or stamp, stamp
                 colour = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image

@@ -1,4 +1,4 @@
-"""The pixels of a `sensor_msgs/Image`, from a topic or a bag."""
+"""The pixels of a `sensor_msgs/Image` or `CompressedImage`, from a topic or a bag."""
 
 from typing import Any, NamedTuple
 
@@ -7,7 +7,8 @@ import numpy as np
 
 from swinglab.batter.vision.depth import eight_bit
 from swinglab.batter.vision.detection import Image
-from swinglab.errors import InputError
+from swinglab.batter.vision.photos import decoded
+from swinglab.errors import InputError, brief
 
 
 class _Layout(NamedTuple):
@@ -57,6 +58,8 @@ _ENCODINGS = {  # Not 16UC1 or 32FC1, which are depth images.
 
 def image_from(message: Any) -> Image:
     """An 8-bit BGR image, or a grey one from an encoding without colour."""
+    if not hasattr(message, "encoding"):
+        return _decompressed(message)
     if message.encoding not in _ENCODINGS:
         raise InputError(
             f"the image's encoding is '{message.encoding}', but must be one of "
@@ -69,6 +72,17 @@ def image_from(message: Any) -> Image:
     if layout.conversion is None:
         return pixels
     return np.asarray(cv2.cvtColor(pixels, layout.conversion))
+
+
+def _decompressed(message: Any) -> Image:
+    """image_transport compresses colour as BGR, whatever encoding the format begins with."""
+    name = f"a compressed image of format {brief(message.format)}"
+    if "compressedDepth" in message.format or message.format.startswith(("16UC1", "32FC1")):
+        raise InputError(f"{name} has depths, and not colours")
+    image, source = decoded(bytes(message.data), name), message.format.partition(";")[0]
+    if source.startswith("bayer_") and source in _ENCODINGS:  # Its mosaic is sent as grey.
+        return np.asarray(cv2.cvtColor(image[..., 0].copy(), _ENCODINGS[source].conversion))
+    return image
 
 
 def _samples(message: Any, layout: _Layout) -> Image:

@@ -1,6 +1,7 @@
 """The parameters of a camera."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from swinglab.batter.model.rig import Rig
 from swinglab.batter.vision.settings import MAX_SIDE, MIN_SIDE, DetectorSettings
@@ -46,7 +47,18 @@ class RigPlacement(Placement):
 
 
 @dataclass(frozen=True)
-class TargetDetectorSettings(RigPlacement, DetectorSettings):
+class Viewer(RigPlacement):
+    """Base of the nodes that take images."""
+
+    image_transport: Literal["auto", "raw", "compressed"] = parameter(
+        "auto",
+        "",
+        "Which images to take; auto is the compressed ones only if there are no raw ones",
+    )
+
+
+@dataclass(frozen=True)
+class TargetDetectorSettings(Viewer, DetectorSettings):
     """The `target_detector` node, and `batter detect`."""
 
 

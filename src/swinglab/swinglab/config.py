@@ -32,8 +32,9 @@ class LaunchSettings(Parameters):
     params_file: str = parameter("", "", "Parameter file to read")
     frame_prefix: str = parameter("", "", "Put before every TF frame's name, as in 'left/'")
     hardware: str = parameter(
-        "external", "", "What is driven: sim, external, or ros2_control and its plugin's options"
+        "external", "", "What is driven: sim, gazebo, external, or ros2_control and its options"
     )
+    model_file: str = parameter("", "", "A xacro model of your own, of which the robot is a part")
     publish_tf: bool = parameter(True, "", "Whether to publish transforms")
     speed: float = parameter(
         1.0, "", "Simulated seconds per second, with use_sim_time", above=0, at_most=1000
@@ -57,6 +58,11 @@ class Section:
         """The namespace that it names, or None if a wildcard leaves that open."""
         before = self.pattern.rpartition("/")[0]
         return None if "*" in (before or self.node) else before or "/"
+
+    @property
+    def robot(self) -> str:
+        """The last part of the namespace that it names, which by default is a robot's name."""
+        return self.pattern.rpartition("/")[0].rpartition("/")[2].strip("*")
 
     def matches(self, node: str, namespace: str | None) -> bool:
         """Whether this applies to `node`; a namespace of None stands for any."""
@@ -97,6 +103,7 @@ class RobotConfig:
         """
         values: dict[str, Any] = {}
         if path:
+            namespace = namespace or self.namespace_in(path, self.robot)
             node, own = self.node_name(cls), cls.specs()
             for section in self._checked_sections(Path(path), namespace):
                 if section.matches(node, namespace):
@@ -113,9 +120,51 @@ class RobotConfig:
         fitting = [each for each in named if each and each.endswith(f"/{name.strip('/')}")]
         return fitting[0] if len(fitting) == 1 else None
 
+    def is_in(self, path: FilePath) -> bool:
+        """Whether a file has anything that is for this robot and for no other."""
+        return any(self._claims(each) for each in read_sections(path))
+
+    def sharing(self, path: FilePath) -> list["RobotConfig"]:
+        """The other robots that a file has a part for."""
+        sections = read_sections(path)
+        is_shared = self._without_other_robots(sections) != sections
+        return [each for each in self._others() if each.is_in(path)] if is_shared else []
+
+    def _claims(self, section: Section) -> bool:
+        """Whether a section has this robot's namespace, or a node or key that no other has."""
+        others = self._others()
+        if section.robot in (self.robot, *(each.robot for each in others)):
+            return section.robot == self.robot
+        if section.node in self.nodes and not any(section.node in each.nodes for each in others):
+            return True
+        theirs = {name for each in others for name in each.specs()}
+        return bool(section.values.keys() & self.specs().keys() - theirs)
+
+    def _others(self) -> list["RobotConfig"]:
+        from swinglab.robots import ROBOTS, robot_config  # That module needs this one.
+
+        return [robot_config(each) for each in ROBOTS if each != self.robot]
+
+    def _without_other_robots(self, sections: list[Section]) -> list[Section]:
+        """Leave out their parts of a shared file. One with no part for this robot is left whole,
+        so that it is refused.
+        """
+        strange = {name for each in sections for name in each.values} - self.specs().keys()
+        is_plain = not strange and all(each.robot in ("", self.robot) for each in sections)
+        if is_plain or not any(map(self._claims, sections)):  # Most files need no other's import.
+            return sections
+        others = self._others()
+        theirs = strange & {name for each in others for name in each.specs()}
+        return [
+            Section(each.pattern, {k: v for k, v in each.values.items() if k not in theirs})
+            for each in sections
+            if each.robot not in (other.robot for other in others)
+            and not (each.values and each.values.keys() <= theirs)
+        ]
+
     def _own_sections(self, path: FilePath) -> list[Section]:
         """All but those for other nodes. A name that is nearly one of ours is taken for a slip."""
-        sections = read_sections(path)
+        sections = self._without_other_robots(read_sections(path))
         own = [each for each in sections if any(each.matches(node, None) for node in self.nodes)]
         for section in sections:
             near = difflib.get_close_matches(section.node.lower(), self.nodes, cutoff=_NEAR_MISS)

@@ -20,7 +20,7 @@ def test_the_model_has_the_parameters_sizes_and_inertias(tmp_path):
     assert list(places.values()) == [0.4, -0.4, 0]
     centres = {name: complex(x) for name, x in places.items()}
     for joint in model.findall("joint[@type='fixed'][origin]"):
-        x, y, _ = map(float, joint.find("origin").get("xyz").split())
+        x, y, _ = map(float, joint.find("origin").get("xyz", "0 0 0").split())
         parent, child = (joint.find(end).get("link") for end in ("parent", "child"))
         centres[child] = centres.get(parent, 0) + complex(x, y)
     mass = inertia = 0

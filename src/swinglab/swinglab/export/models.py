@@ -12,6 +12,8 @@ from swinglab.errors import InputError
 from swinglab.files import FilePath
 from swinglab.robots import robot_config
 
+_WITH_MACROS = ("snakeboard", "tail")
+
 
 def urdf_document(
     robot: str,
@@ -23,20 +25,36 @@ def urdf_document(
     """Expand the robot's xacro, or `model`, into a `minidom` document.
 
     Each parameter is an argument: a number is `$(arg board.mass)`, and a list `${$(arg joints)}`.
+    `model` also gets those of the other robot that has a macro, if the file has any.
     """
-    config = robot_config(robot)
     values: dict[str, object] = {"rolling_wheels": rolling_wheels}
+    for other in _WITH_MACROS if model else ():
+        if other != robot:
+            values |= _arguments(other, part_for(other, params_file), None)
+    values |= _arguments(robot, params_file, namespace)
+    arguments = {k: str(list(v) if isinstance(v, tuple) else v) for k, v in values.items()}
+    model = model or Path(__file__).with_name("urdf") / f"{robot}.urdf.xacro"
+    try:
+        return xacro.process_file(str(model.expanduser()), mappings=arguments)
+    except (xacro.XacroException, ExpatError, OSError) as error:
+        raise InputError(f"{model}: {error}") from None
+
+
+def part_for(robot: str, params_file: FilePath | None) -> FilePath | None:
+    """Another robot's parameter file, if it also has a part for this robot."""
+    return params_file if params_file and robot_config(robot).is_in(params_file) else None
+
+
+def _arguments(robot: str, params_file: FilePath | None, namespace: str | None) -> dict[str, Any]:
+    config, values = robot_config(robot), dict[str, Any]()
     for parameters in reversed(list(config.nodes.values())):
         settings = config.load(parameters, params_file, namespace=namespace)
         values |= settings.flat()
         if tail := getattr(settings, "tail", None):
             values |= _set_by_servo(tail) | _winch_travel(tail)
-    arguments = {k: str(list(v) if isinstance(v, tuple) else v) for k, v in values.items()}
-    model = model or Path(__file__).with_name("urdf") / f"{robot}.urdf.xacro"
-    try:
-        return xacro.process_file(str(model), mappings=arguments)
-    except (xacro.XacroException, ExpatError) as error:
-        raise InputError(f"{model}: {error}") from None
+    if robot in _WITH_MACROS:  # Both have the parameter `joints`.
+        values[f"{robot}_joints"] = values["joints"]
+    return values
 
 
 def _set_by_servo(tail: Any) -> dict[str, object]:

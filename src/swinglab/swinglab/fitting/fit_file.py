@@ -113,10 +113,12 @@ class FitFile:
     def save(self, path: FilePath, fit: FittedValues) -> Path | None:
         """Write the file. If there was one, return the name under which it has been set aside."""
         shared = self._stated_model() | dict(fit.values)
-        sections = {"/**": shared}
+        sections, others = {"/**": shared}, self._other_robots()
+        # Another robot of the same file has a simulator too.
+        home = (self.namespace or f"/{self.config.robot}").rstrip("/") if others else "/**"
         for node in self.config.nodes:
             dropped = self.hidden if node == _SIMULATOR else ()
-            sections[f"/**/{node}"] = {
+            sections[f"{home}/{node}"] = {
                 name: value
                 for name, value in self._given_to(node).items()
                 if not (name in shared or name in self._model_names() or name.startswith(dropped))
@@ -168,15 +170,20 @@ class FitFile:
         cls = self.config.nodes[node]
         return _changed(self.config.load(cls, self.source, namespace=self.namespace))
 
+    def _other_robots(self) -> list[RobotConfig]:
+        return self.config.sharing(self.source) if self.source else []
+
     def _foreign(self) -> dict[str, dict[str, Any]]:
-        """What the user's file has for nodes that are not this robot's, and for ROS itself."""
-        found = {}
+        """What the user's file has for other nodes and other robots, and for ROS itself."""
+        found, others = {}, self._other_robots()
+        theirs = {name for each in others for name in each.specs()} - self.config.specs().keys()
         for section in read_sections(self.source) if self.source else ():
             is_ours = any(section.matches(node, None) for node in self.config.nodes)
+            is_ours &= section.robot not in (each.robot for each in others)
             found[section.pattern] = {
                 name: _typed(value)
                 for name, (value, _) in section.values.items()
-                if not is_ours or is_ros_parameter(name)
+                if not is_ours or name in theirs or is_ros_parameter(name)
             }
         return found
 

@@ -25,9 +25,17 @@ _REPEAT_PERIOD = 5.0
 
 
 class RobotNode(Node, Generic[P]):
-    """A node whose parameters are the dataclass `settings`; `config` gives its name."""
+    """A node whose parameters are the dataclass `settings`; `config` gives its name.
 
-    def __init__(self, config: RobotConfig, parameters: type[P]) -> None:
+    `complete(settings, launch_settings, namespace)` may change them before they are declared.
+    """
+
+    def __init__(
+        self,
+        config: RobotConfig,
+        parameters: type[P],
+        complete: Callable[[P, LaunchSettings, str], P] = lambda settings, *_: settings,
+    ) -> None:
         super().__init__(
             config.node_name(parameters),
             namespace=config.robot,
@@ -35,12 +43,9 @@ class RobotNode(Node, Generic[P]):
         )
         launch, overrides = take_overrides(self, config, parameters)
         self.launch_settings: LaunchSettings = LaunchSettings().updated(launch)
-        self.settings: P = config.load(
-            parameters,
-            self.launch_settings.params_file,
-            namespace=self.get_namespace(),
-            overrides=overrides,
-        )
+        file, namespace = self.launch_settings.params_file, self.get_namespace()
+        stated = config.load(parameters, file, namespace=namespace, overrides=overrides)
+        self.settings: P = complete(stated, self.launch_settings, namespace)
         declare(self, self.launch_settings)
         declare(self, self.settings)
         self.add_on_set_parameters_callback(self._on_set_parameters)

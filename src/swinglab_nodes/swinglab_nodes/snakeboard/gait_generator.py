@@ -24,6 +24,7 @@ from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.base.qos import LATCHED, RELIABLE, SENSOR
 from swinglab_nodes.base.spinning import run_node
 from swinglab_nodes.health.silence import SilenceWatch
+from swinglab_nodes.own_model import with_cargo
 from swinglab_nodes.snakeboard.identifying.sharing import followed_fit
 from swinglab_nodes.snakeboard.poses import read_pose
 from swinglab_nodes.trajectories import read_trajectory, trajectory_message
@@ -37,7 +38,7 @@ class GaitGenerator(RobotNode[GeneratorParameters]):
     """The times of its `JointCommander` count from the first joint state's stamp."""
 
     def __init__(self) -> None:
-        super().__init__(CONFIG, GeneratorParameters)
+        super().__init__(CONFIG, GeneratorParameters, with_cargo)
         keeper = followed_fit(self)
         warm_up()
         settings = self.settings

@@ -21,6 +21,7 @@ from swinglab_nodes.base.pacing import Pacer
 from swinglab_nodes.base.qos import LATCHED_EVERY, RELIABLE
 from swinglab_nodes.base.spinning import run_node
 from swinglab_nodes.base.worker import Worker
+from swinglab_nodes.own_model import with_cargo
 from swinglab_nodes.snakeboard.goals.desk import GoalDesk
 from swinglab_nodes.snakeboard.goals.orders import (
     BRAKE,
@@ -47,7 +48,7 @@ class MotionPlanner(RobotNode[PlannerParameters]):
     """Its arbiter chooses among its goals and streams. `gait_generator` has the last word."""
 
     def __init__(self) -> None:
-        super().__init__(CONFIG, PlannerParameters)
+        super().__init__(CONFIG, PlannerParameters, with_cargo)
         self._keeper = announced_fit(self)
         self._keeper.listeners.append(self._use_fit)
         warm_up()

@@ -32,7 +32,7 @@
   <xacro:arg name="tail.tendons.tension_limits" default="[]"/>
   <xacro:arg name="tail.tendons.spool_radius" default="0.01"/>
   <xacro:arg name="winch_travel" default="[]"/>
-  <xacro:arg name="joints" default="[]"/>
+  <xacro:arg name="tail_joints" default="[]"/>
   <xacro:arg name="free_base" default="False"/>
 
   <xacro:macro name="swinglab_tail_colour" params="name rgb">
@@ -178,7 +178,7 @@
     <xacro:property name="lower_limits" value="${$(arg tail.lower_limits)}"/>
     <xacro:property name="upper_limits" value="${$(arg tail.upper_limits)}"/>
     <xacro:property name="frictions" value="${$(arg tail.dry_frictions)}"/>
-    <xacro:property name="joints" value="${$(arg joints)}"/>
+    <xacro:property name="joints" value="${$(arg tail_joints)}"/>
 
     <joint name="${prefix}mount_joint" type="fixed">
       <parent link="${parent}"/>

@@ -215,6 +215,9 @@
     # Whether riding needs scans; auto is once the topic scan has a publisher: one of auto, always,
     # never.
     use_scan: "auto"
+    # How long one key press of teleop_twist_keyboard drives, unless another comes [s]: a finite
+    # number >= 0 and <= 600. Can change while running.
+    key_timeout: 5.0
     feedback:
       # How near is arrived [m]: a finite number > 0. Can change while running.
       position_tolerance: 0.03

@@ -250,7 +250,7 @@ class Arbiter:
             if gap > FREEZE:
                 self.fault(cause)
         stream = self._driving
-        if stream and stream.brakes_on_silence and self._uptime > stream.heard_at + stream.timeout:
+        if stream and stream.brakes_on_silence and stream.has_fallen_silent(self._uptime):
             self._handle(Event.CANCEL, Result(Code.SUCCESS, f"{stream.name} has fallen silent"))
             stream.must_pause = False
 

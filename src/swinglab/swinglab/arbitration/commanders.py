@@ -9,6 +9,8 @@ from swinglab.arbitration.results import Result
 
 _SLOWEST_PERIOD = 1.5
 """Messages that are more seconds apart than this are separate commands, and not one stream."""
+_QUICK_PRESSES = 3
+"""This many commands in quick succession are still key presses."""
 
 
 class Commander(Protocol):
@@ -37,6 +39,8 @@ class Stream:
         priority: It cannot take over from a stream of higher priority.
         brakes_on_silence: False if each command ends at rest, and is to be played to that end.
         must_pause: Whether it is refused until it has paused.
+        key_timeout: How long a command holds if it is a key press (s). Commands that follow one
+            another within `timeout`, as those of a key that is held down do, are not.
     """
 
     name: str
@@ -45,8 +49,15 @@ class Stream:
     priority: int = 0
     brakes_on_silence: bool = True
     must_pause: bool = False
+    key_timeout: float = 0.0
     heard_at: float = -math.inf
     _period: float = 0.0
+    _in_a_row: int = 0
+
+    def has_fallen_silent(self, now: float) -> bool:
+        """Whether its last command has run out."""
+        is_key_press = self._in_a_row <= _QUICK_PRESSES
+        return now - self.heard_at > max(self.timeout, self.key_timeout * is_key_press)
 
     def is_flowing(self, now: float) -> bool:
         """A slow stream has not paused merely because its next message is not yet due."""
@@ -56,6 +67,7 @@ class Stream:
         self.must_pause &= self.is_flowing(now)
         gap, self.heard_at = now - self.heard_at, now
         self._period = gap if gap <= _SLOWEST_PERIOD else 0.0
+        self._in_a_row = self._in_a_row + 1 if gap <= self.timeout else 1
 
     def pause(self) -> None:
         self.heard_at = -math.inf

@@ -247,6 +247,14 @@ class PlannerParameters(ControlParameters):
     use_scan: Literal["auto", "always", "never"] = parameter(
         "auto", "", "Whether riding needs scans; auto is once the topic scan has a publisher"
     )
+    key_timeout: float = parameter(
+        5.0,
+        "s",
+        "How long one key press of teleop_twist_keyboard drives, unless another comes",
+        at_least=0,
+        at_most=600,
+        live=True,
+    )
 
     def check(self) -> None:
         """Check the joints' names, and that only one planner is chosen.

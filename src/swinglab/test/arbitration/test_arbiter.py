@@ -403,3 +403,18 @@ def test_a_stop_outranks_a_resume_at_the_same_time_and_an_old_message_changes_no
     rig.resume()
     rig.merge(first, "first")
     assert not rig.stopped
+
+
+@pytest.mark.parametrize(("presses", "lasts"), [(1, 5.0), (3, 5.0), (10, 0.5)])
+def test_a_key_press_holds_for_longer_than_a_key_that_was_held_down(presses, lasts):
+    times, driver = [0.0], Commander("cmd_vel")
+    arbiter = Arbiter("node", lambda: times[-1])
+    stream = Stream("cmd_vel", 0.5, lambda: driver, key_timeout=5.0)
+    for _ in range(presses):
+        times.append(times[-1] + TICK)
+        arbiter.hear(stream)
+    released = times[-1]
+    while not driver.braking and times[-1] < 60:
+        times.append(times[-1] + TICK)
+        arbiter.tick()
+    assert times[-1] - released == pytest.approx(lasts, abs=1.01 * TICK)

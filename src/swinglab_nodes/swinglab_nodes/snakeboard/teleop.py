@@ -17,12 +17,15 @@ from swinglab.snakeboard.control.references import Velocity
 from swinglab.snakeboard.settings import PlannerParameters
 from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.base.qos import SENSOR
+from swinglab_nodes.health.rivals import converter, publishers
 from swinglab_nodes.snakeboard.goals.orders import Order
 from swinglab_nodes.snakeboard.second_type import SecondType
 
 _UNUSED = ("linear.y", "linear.z", "angular.x", "angular.y")
 _PUSHED = 0.5
 """A stick that is further from its centre than this has been pushed on purpose."""
+_KEYBOARD = "teleop_twist_keyboard"
+"""This node sends one message for each key press, and none in between."""
 
 
 class Teleop:
@@ -74,6 +77,8 @@ class Teleop:
 
     def _drive(self, speed: float, turning: float) -> None:
         self._velocity.speed, self._velocity.turning, self._unstopped = speed, turning, None
+        is_typed = _KEYBOARD in publishers(self._node, "cmd_vel")
+        self._cmd_vel.key_timeout = self._node.settings.key_timeout if is_typed else 0.0
         try:
             self._arbiter.hear(self._cmd_vel)
         except InfeasibleError as error:
@@ -95,6 +100,11 @@ class Teleop:
         return f"a zero on cmd_vel does not end {commander.name}: the service stop does"
 
     def _on_joy(self, message: Joy) -> None:
+        """Beside a node such as teleop_twist_joy, the same stick must not also turn the joints."""
+        if other := converter(self._node, "joy", "cmd_vel"):
+            text = f"joy is left to {other}, which turns it into cmd_vel"
+            self._node.diagnostics.report("joy", text, warning=False)
+            return
         settings = self._node.settings
         axes, button = settings.joy.axes, settings.joy.dead_man
         if len(message.axes) <= max(axes) or len(message.buttons) <= button:

@@ -8,7 +8,7 @@ from typing import Any
 from geometry_msgs.msg import PoseStamped
 
 from swinglab.arbitration.arbiter import Arbiter
-from swinglab.arbitration.results import Result
+from swinglab.arbitration.results import Result, UnavailableError
 from swinglab.errors import SwinglabError
 from swinglab.snakeboard.control.pilot import Pilot
 from swinglab.snakeboard.model.board import State
@@ -20,8 +20,15 @@ from swinglab_nodes.base.jobs import Job, JobServer
 from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.base.slow_services import SlowServices
 from swinglab_nodes.base.worker import Worker
+from swinglab_nodes.health.rivals import other_server
 from swinglab_nodes.identifying.keeper import FitKeeper
-from swinglab_nodes.snakeboard.goals.navigation import NavigationRunner, NavigationServers
+from swinglab_nodes.snakeboard.goals.navigation import (
+    TO_POSE,
+    NavigationRunner,
+    SharedServers,
+    navigation_actions,
+    route_of,
+)
 from swinglab_nodes.snakeboard.goals.orders import (
     BRAKE,
     EMPTY_GOAL,
@@ -65,10 +72,15 @@ class GoalDesk:
         self._read_pending: Reader | None = None
         node.subscribe(PoseStamped, "goal_pose", self._on_goal_pose)
         SlowServices(node).serve(PlanMove, "plan", self._plan)
-        for action, name in ((Move, "move"), (FollowPath, "follow_path")):
-            JobServer(node, action, name, lambda job: self._take(job.name, job.request, job))
+        JobServer(node, Move, "move", self._take_job)
         JobServer(node, IdentifyRobot, "identify", self._identify)
-        NavigationServers(node, self._navigate)
+        shared = SharedServers(node)
+        shared.offer(FollowPath, "follow_path", self._take_job)
+        try:
+            for name, action in navigation_actions().items():
+                shared.offer(action, name, self._navigate)
+        except UnavailableError as error:
+            node.get_logger().warning(str(error))
 
     def check_pending(self) -> None:
         """Check the pending goal in the worker, once the other nodes have been heard from."""
@@ -100,8 +112,16 @@ class GoalDesk:
         self.check_pending()
 
     def _on_goal_pose(self, message: PoseStamped) -> None:
+        """Nav2's navigator takes this topic too, and one click must not start two planners."""
+        if navigator := other_server(self._node, TO_POSE):
+            text = f"goal_pose is left to {navigator}, which serves {TO_POSE}"
+            self._node.diagnostics.report("goal_pose", text, warning=False)
+            return
         message.header.frame_id = message.header.frame_id or self._sensing.frames.odom
         self._take("goal_pose", Move.Goal(pose=message), None)
+
+    def _take_job(self, job: Job) -> None:
+        self._take(job.name, job.request, job)
 
     def _take(self, name: str, goal: Any, job: Job | None) -> None:
         if is_empty(goal):
@@ -112,7 +132,8 @@ class GoalDesk:
             job.on_cancel = partial(self._arbiter.cancel, runner)
         self._propose(runner, partial(self._read, goal))
 
-    def _navigate(self, job: Job, poses: list[PoseStamped]) -> None:
+    def _navigate(self, job: Job) -> None:
+        poses = route_of(job)
         runner = NavigationRunner(job, self._helm, self._sensing, self._node.now())
         job.on_cancel = partial(self._arbiter.cancel, runner)
         self._propose(runner, lambda: read_poses(poses, self._situation, self._sensing.frames))

@@ -12,13 +12,13 @@ from swinglab.snakeboard.control.progress import Journey
 from swinglab_nodes.base.conversions import header, to_stamp
 from swinglab_nodes.base.jobs import Job, JobServer
 from swinglab_nodes.base.node import RobotNode
+from swinglab_nodes.health.rivals import other_server
 from swinglab_nodes.snakeboard.goals.runner import Helm, MoveRunner
 from swinglab_nodes.snakeboard.poses import stamped_pose
 from swinglab_nodes.snakeboard.sensing import Sensing
 
 TO_POSE, THROUGH_POSES = "navigate_to_pose", "navigate_through_poses"
 _SEARCH_PERIOD = 0.5
-_UNKNOWN_NODE = "_NODE_NAME_UNKNOWN_"
 _MOST_RECOVERIES = 2**15 - 1
 
 
@@ -34,55 +34,51 @@ def navigation_actions() -> dict[str, Any]:
     return {TO_POSE: NavigateToPose, THROUGH_POSES: NavigateThroughPoses}
 
 
+def route_of(job: Job) -> list[PoseStamped]:
+    """The poses of a goal of either action."""
+    goal = job.request
+    if goal.behavior_tree:
+        raise InputError(
+            f"behavior_tree is {brief(goal.behavior_tree)}, but must be empty: "
+            "motion_planner runs no behaviour trees"
+        )
+    return [goal.pose] if job.name == TO_POSE else list(poses_of(goal))
+
+
 def poses_of(goal: Any) -> list[PoseStamped]:
     """The list of a NavigateThroughPoses goal. After Jazzy it is wrapped in a `nav_msgs/Goals`."""
     poses: list[PoseStamped] = getattr(goal.poses, "goals", goal.poses)
     return poses
 
 
-class NavigationServers:
-    """Serves each action for as long as no other node does.
+class SharedServers:
+    """Serves actions whose names Nav2 uses too, each for as long as no other node does.
 
-    A goal goes to every server of its name. Beside Nav2's own navigator, which drives the board by
-    `cmd_vel`, a second server would answer its clients and compete for the board.
+    A goal goes to every server of its name, and so does a cancel, whatever the action's type.
+    Beside Nav2, which drives the board by `cmd_vel`, a second server would answer its clients and
+    compete for the board.
     """
 
-    def __init__(self, node: RobotNode[Any], start: Callable[[Job, list[PoseStamped]], None]):
-        self._node, self._start = node, start
+    def __init__(self, node: RobotNode[Any]) -> None:
+        self._node = node
+        self._offers: dict[str, tuple[Any, Callable[[Job], None]]] = {}
         self._servers: dict[str, JobServer] = {}
-        try:
-            self._actions = navigation_actions()
-        except UnavailableError as error:
-            node.get_logger().warning(str(error))
-            return
-        self._make_way()
         node.every(_SEARCH_PERIOD, self._make_way)
+
+    def offer(self, action: Any, name: str, start: Callable[[Job], None]) -> None:
+        self._offers[name] = action, start
+        self._make_way()
 
     def _make_way(self) -> None:
         node, servers = self._node, self._servers
-        for name, action in self._actions.items():
-            if rival := self._rival(name):
+        for name, (action, start) in self._offers.items():
+            if rival := other_server(node, name):
                 text = f"{name} is left to {rival}, which serves it too"
                 node.diagnostics.report(name, text, warning=False)
                 if name in servers and servers[name].withdraw():
                     del servers[name]
             elif name not in servers:
-                servers[name] = JobServer(node, action, name, self._take)
-
-    def _rival(self, name: str) -> str:
-        node = self._node
-        ends = node.get_publishers_info_by_topic(node.resolve_topic_name(f"{name}/_action/status"))
-        others = {each.node_name for each in ends} - {node.get_name(), _UNKNOWN_NODE}
-        return min(others, default="")
-
-    def _take(self, job: Job) -> None:
-        goal = job.request
-        if goal.behavior_tree:
-            raise InputError(
-                f"behavior_tree is {brief(goal.behavior_tree)}, but must be empty: "
-                "motion_planner runs no behaviour trees"
-            )
-        self._start(job, [goal.pose] if job.name == TO_POSE else list(poses_of(goal)))
+                servers[name] = JobServer(node, action, name, start)
 
 
 class NavigationRunner(MoveRunner):

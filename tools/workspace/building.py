@@ -8,7 +8,7 @@ from workspace.layout import BUILD, INSTALL, PYTHON, ROOT, ROS_INSTALLED, STATE,
 from workspace.steps import call, fingerprint, refresh, say
 
 _SOURCE = ROOT / "src"
-_DECLARED = [] if ROS_INSTALLED else [TOOLS / "interfaces" / f"{n}_msgs" for n in ("nav2", "tf2")]
+_DECLARED = [] if ROS_INSTALLED else sorted((TOOLS / "interfaces").iterdir())
 _INTERFACES = [_SOURCE / "swinglab_msgs", *_DECLARED]
 _LINKED = [_SOURCE / f"swinglab{name}" for name in ("", "_nodes", "_description", "_bringup")]
 _BUILD_FILES = ("package.xml", "CMakeLists.txt", "setup.py", "setup.cfg")

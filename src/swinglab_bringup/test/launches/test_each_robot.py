@@ -1,15 +1,18 @@
 """Each robot's own launch: rviz can show it, every node reports, and no message kills one."""
 
+import contextlib
 import copy
 import math
 
 import pytest
+from control_msgs.action import FollowJointTrajectory
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped, Twist
 from nav_msgs.msg import MapMetaData, OccupancyGrid, Odometry, Path
 from sensor_msgs.msg import Imu, JointState, Joy
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
+from swinglab import InputError
 from swinglab_msgs import action, msg, srv
 from swinglab_nodes.base.conversions import to_stamp
 from swinglab_nodes.client import RELIABLE
@@ -46,6 +49,11 @@ def joint_messages(names):
     return state, JointTrajectory(joint_names=names, points=[point])
 
 
+def following(trajectory):
+    goal = FollowJointTrajectory.Goal(trajectory=trajectory)
+    return FollowJointTrajectory, "follow_joint_trajectory", goal
+
+
 def inputs(robot):
     """A good message for each of a robot's topics, and a good request for each server."""
     if robot == "snakeboard":
@@ -63,6 +71,7 @@ def inputs(robot):
         return topics, [
             (srv.PlanMove, "plan", srv.PlanMove.Request(distance=1.0, duration=20.0)),
             (action.FollowPath, "follow_path", action.FollowPath.Goal(path=path, speed=0.5)),
+            following(trajectory),
         ]
     if robot == "tail":
         state, trajectory = joint_messages([f"joint_{i}" for i in range(1, 7)])
@@ -70,6 +79,7 @@ def inputs(robot):
         return {"joint_states": state, "joint_trajectory": trajectory}, [
             (srv.SetTailScene, "set_scene", srv.SetTailScene.Request(scene=task)),
             (action.SearchTail, "search", action.SearchTail.Goal(task=task, max_evaluations=9)),
+            following(trajectory),
         ]
     scene = msg.BatterScene(has_target=True, target_height=1.0)
     topics = {"joint_states": joint_messages(["shoulder", "elbow"])[0]}
@@ -117,7 +127,8 @@ def test_its_view_fits_and_each_node_reports_and_outlives_absurd_numbers(
     for kind, name, good in servers:
         for request in spoiled(good):
             if hasattr(kind, "Goal"):
-                client.send(kind, name, request)
+                with contextlib.suppress(InputError):  # The standard action rejects some.
+                    client.send(kind, name, request)
             else:
                 client.call(kind, name, request, LONG)
     for topic, good in topics.items():

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from rclpy.action import ActionServer, CancelResponse
+from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
 
 from swinglab.arbitration.results import Code, Result
@@ -22,7 +22,7 @@ class Job:
     """
 
     def __init__(self, name: str, action: Any, handle: Any, on_end: Callable[[], None]) -> None:
-        self.name, self.active = name, True
+        self.name, self.active, self.is_cancelled = name, True, False
         self.request = handle.request
         self.result = action.Result()
         self.on_cancel: Callable[[], object] = lambda: None
@@ -34,9 +34,19 @@ class Job:
 
     def finish(self, result: Result) -> None:
         if self.active:
-            self.active = False
             fill_result(self.result, result)
+            self.end()
+
+    def end(self) -> None:
+        """Finish with `result` as it is."""
+        if self.active:
+            self.active = False
             self._on_end()
+
+    def end_as_cancelled(self) -> None:
+        """The same, for an action whose `error_code` is 0 after a cancel."""
+        self.is_cancelled = True
+        self.end()
 
 
 class _DeferringServer(ActionServer):
@@ -56,12 +66,19 @@ class JobServer:
     """Serves an action whose result has `error_code`, and `message` or `error_msg`.
 
     Every goal is accepted, so that a refusal can carry its reason: a SwinglabError from `start`
-    fails the job. `start` returns at once, and the job is finished later.
+    fails the job. `start` returns at once, and the job is finished later. For an action whose
+    clients expect it, a SwinglabError from `check` rejects the goal instead.
     """
 
     def __init__(
-        self, node: RobotNode[Any], action: Any, name: str, start: Callable[[Job], None]
+        self,
+        node: RobotNode[Any],
+        action: Any,
+        name: str,
+        start: Callable[[Job], None],
+        check: Callable[[Any], None] = lambda goal: None,
     ) -> None:
+        self._check = check
         self._node, self._action, self._name, self._start = node, action, name, start
         self._jobs: dict[bytes, Job] = {}
         self._closed = False
@@ -70,6 +87,7 @@ class JobServer:
             action,
             name,
             self._conclude,
+            goal_callback=self._consider,
             handle_accepted_callback=self._accept,
             cancel_callback=self._on_cancel,
             callback_group=ReentrantCallbackGroup(),
@@ -84,6 +102,14 @@ class JobServer:
             self._server.destroy()
         return not self._jobs
 
+    def _consider(self, goal: Any) -> GoalResponse:
+        try:
+            self._check(goal)
+        except SwinglabError as error:
+            self._node.get_logger().error(f"rejecting a goal of {self._name}: {error}")
+            return GoalResponse.REJECT
+        return GoalResponse.ACCEPT
+
     def _accept(self, handle: Any) -> None:
         job = Job(
             self._name, self._action, handle, functools.partial(self._server.conclude, handle)
@@ -96,14 +122,14 @@ class JobServer:
             job.finish(Result.of(error))
 
     def _conclude(self, handle: Any) -> Any:
-        result = self._jobs.pop(bytes(handle.goal_id.uuid)).result
-        if result.error_code == Code.SUCCESS:
+        job = self._jobs.pop(bytes(handle.goal_id.uuid))
+        if job.result.error_code == Code.SUCCESS and not job.is_cancelled:
             handle.succeed()
         elif handle.is_cancel_requested:
             handle.canceled()
         else:
             handle.abort()
-        return result
+        return job.result
 
     def _on_cancel(self, handle: Any) -> CancelResponse:
         if job := self._jobs.get(bytes(handle.goal_id.uuid)):

@@ -14,7 +14,8 @@ from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 from trajectory_msgs.msg import JointTrajectory
 
-from swinglab.errors import InfeasibleError
+from swinglab.errors import InfeasibleError, InputError
+from swinglab.simulation.trajectory_goal import clamped
 from swinglab.snakeboard.config import CONFIG
 from swinglab.snakeboard.contract import Command, Gyro, Odometry
 from swinglab.snakeboard.estimation.covariance import UNMEASURED
@@ -22,6 +23,7 @@ from swinglab.snakeboard.model.board import State
 from swinglab.snakeboard.settings import SimulatorParameters
 from swinglab.snakeboard.simulation.covariance import OdometrySpread
 from swinglab.snakeboard.simulation.plant import Plant
+from swinglab.trajectory import Trajectory
 from swinglab_nodes.base.arbitration import ResetAnnouncer
 from swinglab_nodes.base.clock import SimulatorClock
 from swinglab_nodes.base.conversions import header, joint_state_message, to_seconds, without_rates
@@ -31,11 +33,14 @@ from swinglab_nodes.base.qos import EVERY, LATCHED, RELIABLE
 from swinglab_nodes.base.spinning import run_node
 from swinglab_nodes.base.transforms import TransformTree
 from swinglab_nodes.health.diagnostics import Report
+from swinglab_nodes.health.rivals import converter
+from swinglab_nodes.own_model import with_cargo
 from swinglab_nodes.snakeboard import poses
 from swinglab_nodes.snakeboard.frames import Frames
 from swinglab_nodes.snakeboard.lidar.simulated import WorldPublisher
 from swinglab_nodes.snakeboard.map_feed import read_logged
 from swinglab_nodes.trajectories import read_waypoints
+from swinglab_nodes.trajectory_action import TrajectoryAction
 
 _TRAIL_PERIOD = 0.5
 _STEP = 0.1
@@ -44,7 +49,7 @@ _STEP = 0.1
 
 class Simulator(RobotNode[SimulatorParameters]):
     def __init__(self) -> None:
-        super().__init__(CONFIG, SimulatorParameters)
+        super().__init__(CONFIG, SimulatorParameters, with_cargo)
         settings = self.settings
         has_world = settings.lidar.enabled or settings.people.count or settings.people.walkers
         floor = read_logged(self, settings.map) if settings.map and has_world else None
@@ -72,6 +77,7 @@ class Simulator(RobotNode[SimulatorParameters]):
 
         self.subscribe(PoseWithCovarianceStamped, "initialpose", self._on_initial_pose)
         self.subscribe(JointTrajectory, "joint_trajectory", self._on_trajectory)
+        self._action = TrajectoryAction(self, self, settings.joints, np.zeros(3))
         self.serve(Trigger, "reset", self._reset)
         self._resets = ResetAnnouncer(self, "gait_generator", "picaxe_bridge")
         self.every(_TRAIL_PERIOD, self._publish_trail)
@@ -84,11 +90,25 @@ class Simulator(RobotNode[SimulatorParameters]):
         self._hold.note_command(to_seconds(message.header.stamp))
         if self._resets.is_unheard:
             return
-        clock = self._ticker
-        clock.catch_up()
+        self.present()
+        self._action.overridden(message, lambda: self._command(message))
+
+    def present(self) -> tuple[float, Trajectory]:
+        self._ticker.catch_up()
+        self._advance(self._ticker.time)
+        return self._ticker.time, self._plant.playing.shifted(-self._plant.time)
+
+    def play(self, message: JointTrajectory, desired: Trajectory) -> None:
+        """The controller manager clamps a goal that is past the limits, and does not refuse it."""
+        try:
+            self._command(message)
+        except InputError:
+            limits = self.settings.limits
+            self._plant.command(Command(clamped(desired, np.array(limits.angles), limits.rate)))
+
+    def _command(self, message: JointTrajectory) -> None:
+        clock, plant = self._ticker, self._plant
         points = read_waypoints(message, self.settings.joints, clock.time, clock.origin)
-        self._advance(clock.time)
-        plant = self._plant
         points = points.led_in(plant.time, plant.playing, self.settings.limits.rate)
         step = plant.command(Command(points.trajectory(), stamped=True))
         if step > _STEP:
@@ -101,10 +121,15 @@ class Simulator(RobotNode[SimulatorParameters]):
         return "the board is back at its initial state, with the joints centred"
 
     def _on_initial_pose(self, message: PoseWithCovarianceStamped) -> None:
+        """A localiser takes this topic for a hint, which moving the board would make untrue."""
+        if localiser := converter(self, "initialpose", "/tf"):
+            self.get_logger().info(f"initialpose is left to {localiser}, so the board stays put")
+            return
         pose, frame = self._frames.locate(message.pose.pose, message.header.frame_id, "its")
         self._place(frame().then(pose))
 
     def _place(self, state: State | None) -> None:
+        self._action.abandon()
         self._plant.reset(state)
         self._spread = OdometrySpread(self.settings.noise)
         self._world.start_again()
@@ -128,6 +153,7 @@ class Simulator(RobotNode[SimulatorParameters]):
         _, angles, rates = reading.joints
         state = joint_state_message(now, self.settings.joints, angles, rates, torques)
         self._joint_states.publish(without_rates(state) if self.settings.positions_only else state)
+        self._action.watch(now, angles)
         if self.settings.imu:
             self._imu.publish(self._imu_message(now, reading.gyro))
         for odometry in reading.odometry:

@@ -50,6 +50,7 @@ from swinglab_nodes.tail.messages import (
     xyz,
 )
 from swinglab_nodes.trajectories import read_waypoints
+from swinglab_nodes.trajectory_action import TrajectoryAction
 
 _SIGHTING_LIFETIME = 1.0
 _LONGEST_GAP = 10.0
@@ -83,6 +84,9 @@ class Simulator(RobotNode[SimulatorParameters]):
         self.subscribe(PointStamped, "target", self._on_target, SENSOR)
         self.serve(PushTail, "push", self._push)
         self.subscribe(JointTrajectory, "joint_trajectory", self._on_trajectory)
+        continuous = np.zeros(tail.inputs)
+        continuous[: tail.dof] = np.isinf(tail.joints.lower) & np.isinf(tail.joints.upper)
+        self._action = TrajectoryAction(self, self, self._joints, continuous[tail.driven])
         self.serve(Trigger, "reset", self._reset)
         self.serve(SetTailScene, "set_scene", self._set_scene)
         self.serve(SetTailScene, "set_task", self._set_task)
@@ -103,6 +107,7 @@ class Simulator(RobotNode[SimulatorParameters]):
         claimed = stamp + self.settings.errors.stamp_offset
         message = joint_state_message(claimed, self._names, *state)
         self._states.publish(without_rates(message) if self.settings.positions_only else message)
+        self._action.watch(now, np.array(message.position[: len(self._joints)]))
         if self._tips:
             for age, place in plant.sightings():
                 seen = header(max(now - age, 0.0), self._plane)
@@ -151,8 +156,16 @@ class Simulator(RobotNode[SimulatorParameters]):
         self._hold.note_command(to_seconds(message.header.stamp))
         if self._resets.is_unheard:
             return
+        self.present()
+        self._action.overridden(message, lambda: self.play(message))
+
+    def present(self) -> tuple[float, Trajectory]:
         self._ticker.catch_up()
-        self._advance(now := self._ticker.time)
+        self._advance(self._ticker.time)
+        return self._ticker.time, self._plant.playing
+
+    def play(self, message: JointTrajectory, desired: Trajectory | None = None) -> None:
+        now = self._ticker.time
         command: Trajectory | Torques
         if has_only_efforts(message):
             command, lead = Torques(*read_efforts(message, self._joints, now)), 0.0
@@ -182,6 +195,7 @@ class Simulator(RobotNode[SimulatorParameters]):
 
     def _reset(self, *_: Any) -> str:
         had_obstacles = bool(self._plant.scene.obstacles)
+        self._action.abandon()
         self._plant.reset()
         self._resets.announce(self._ticker.time)
         if had_obstacles and not self._plant.scene.obstacles:

@@ -15,6 +15,7 @@
   <exec_depend>swinglab_description</exec_depend>
   <exec_depend>swinglab_msgs</exec_depend>
   <exec_depend>swinglab_nodes</exec_depend>
+  <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>trajectory_msgs</exec_depend>
 
   <export>

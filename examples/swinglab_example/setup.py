@@ -1,6 +1,13 @@
+from pathlib import Path
+
 from setuptools import setup
 
 PACKAGE = "swinglab_example"
+
+
+def files(folder: str) -> list[str]:
+    return sorted(map(str, Path(folder).iterdir()))
+
 
 setup(
     name=PACKAGE,
@@ -9,13 +16,14 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
         (f"share/{PACKAGE}", ["package.xml"]),
-        (f"share/{PACKAGE}/config", ["config/snakeboard.yaml", "config/tail.yaml"]),
-        (f"share/{PACKAGE}/launch", ["launch/playground.launch.xml"]),
-        (f"share/{PACKAGE}/urdf", ["urdf/monkey.urdf.xacro"]),
+        (f"share/{PACKAGE}/config", files("config")),
+        (f"share/{PACKAGE}/launch", files("launch")),
+        (f"share/{PACKAGE}/urdf", files("urdf")),
     ],
     entry_points={
         "console_scripts": [
-            f"{name} = {PACKAGE}.{name}:main" for name in ("board", "play", "policy")
+            f"{name} = {PACKAGE}.{name}:main"
+            for name in ("board", "deliver", "origin", "play", "policy")
         ]
     },
 )

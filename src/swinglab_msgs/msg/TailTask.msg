@@ -34,3 +34,6 @@ TailObstacle[] obstacles  # what else stands around the tail
 geometry_msgs/Point place  # m, where the object's centre is to end
 float64 object_mass        # kg; 0 means the task's default
 float64 rim                # m, the radius of the discs on which the object stands; likewise
+
+# For a search: the TF frame of x, y, z, axis and place, such as map. Empty means `plane`.
+string frame

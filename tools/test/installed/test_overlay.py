@@ -1,5 +1,6 @@
 """A clone and the example package, built in a workspace of the user's and run without sources."""
 
+import math
 import re
 import shutil
 import subprocess
@@ -7,8 +8,13 @@ import sys
 from xml.etree import ElementTree
 
 import pytest
+from nav_msgs.msg import Odometry
+from sensor_msgs.msg import JointState
 
+from swinglab.snakeboard import State
+from swinglab.tail import Tail
 from swinglab_nodes.launching.graph import Graph
+from swinglab_nodes.snakeboard.poses import read_pose
 from workspace.layout import INSTALL, ROS_INSTALLED, environment
 
 
@@ -19,7 +25,10 @@ def install(tmp_path, clone):
     shutil.copytree(swinglab / "examples/swinglab_example", sources / "swinglab_example")
     if not ROS_INSTALLED:
         shutil.copytree(swinglab / "tools/interfaces", sources / "interfaces")
-    compiled = ["swinglab_msgs", *([] if ROS_INSTALLED else ["nav2_msgs", "tf2_msgs"])]
+    compiled = [
+        "swinglab_msgs",
+        *([] if ROS_INSTALLED else ["control_msgs", "nav2_msgs", "tf2_msgs"]),
+    ]
     for package in compiled:
         copy_installed(package, tmp_path / "install" / package)
     skip = ["--packages-skip", *compiled]
@@ -89,3 +98,24 @@ def test_the_example_runs_from_a_read_only_install(install, read_only, tmp_path)
         assert model.find("joint[@name='tail_mount_joint']/parent").get("link") == "hips"
         assert model.find("link[@name='tail_tip']/inertial/mass").get("value") == "0.01"
         assert not launch.deaths, launch.output
+        assert launch.stop() == 0
+        check_the_courier(graph, sourced, example)
+
+
+def check_the_courier(graph, sourced, example):
+    """The tip's place on the map is worked out from the simulators' own topics."""
+    launch = graph.start(*sourced, *graph.launcher, "swinglab_example", "courier.launch.xml")
+    deliver = graph.start(*sourced, example / "lib/swinglab_example/deliver")
+    assert deliver.wait(timeout=600) == 0, deliver.output + launch.output
+    client = graph.client("/")
+    for node in ("simulator", "gait_generator", "motion_planner"):
+        mass = client.get_parameter(f"snakeboard/{node}", "board.mass")
+        assert mass == pytest.approx(60 + 3 + 0.3 * 0.8)
+
+    board = read_pose(client.watch(Odometry, "snakeboard/odom").wait().pose.pose, "the")
+    angles = client.watch(JointState, "tail/joint_states").wait().position
+    tail = Tail(axes=2, lengths=(0.3, 0.3, 0.2), torque_limits=(2.0, 1.5, 1.0))
+    ahead, up, right = tail.places(angles)[-1]
+    tip = State(2.0, 1.0, 0.5).then(board).then(State(0.25 + ahead, -right))
+    assert math.dist((tip.x, tip.y, 1.27 + up), (4.75, 2.7, 0.9)) < 0.02
+    assert not launch.deaths, launch.output

@@ -16,6 +16,12 @@ class Pacer:
     def __init__(self, node: RobotNode[Any]) -> None:
         self._publisher = node.create_publisher(Pace, "pace", RELIABLE)
         self._in_use, self._until, self._after = node.sim_time, 0.0, 0.0
+        self._peers = node.peers
+
+    @property
+    def is_heeded(self) -> bool:
+        """Whether the clock waits when it is told to. Neither the wall's nor Gazebo's does."""
+        return self._in_use and "simulator" in self._peers.names
 
     def note_command(self, stamp: float) -> None:
         """Give the stamp of a command that the simulator must have before it goes on."""

@@ -87,7 +87,7 @@ class TransformTree:
         timeout: float = math.inf,
     ) -> None:
         self._edges: dict[str, _Edge] = {}
-        self._node, self._on_transform, self._timeout = node, on_transform, timeout
+        self._node, self._on_transform, self.timeout = node, on_transform, timeout
         node.subscribe(TFMessage, "/tf_static", partial(self._hear, static=True), _STATIC)
         node.subscribe(TFMessage, "/tf", partial(self._hear, static=False), _MOVING)
 
@@ -139,15 +139,24 @@ class TransformTree:
 
     def require_fresh(self, frame: str, other: str) -> None:
         """Raise an UnavailableError if a transform between the two frames has stopped."""
+        if child := self._stopped(frame, other):
+            raise UnavailableError(
+                f"the transform from '{self._edges[child].parent}' to '{child}' has stopped: "
+                f"/tf has had no newer one for over {self.timeout:g} s"
+            )
+
+    def is_fresh(self, frame: str, other: str) -> bool:
+        return not self._stopped(frame, other)
+
+    def _stopped(self, frame: str, other: str) -> str:
+        """The child of the first transform between the two that has stopped, or empty text."""
         up, down = self.between(frame, other) or ([], [])
         for child in (*up[:-1], *down[:-1]):
             edge = self._edges[child]
             ages = self._node.now() - edge.ros_time, time.monotonic() - edge.steady_time
-            if min(ages) > self._timeout:
-                raise UnavailableError(
-                    f"the transform from '{edge.parent}' to '{child}' has stopped: /tf has had no "
-                    f"newer one for over {self._timeout:g} s"
-                )
+            if min(ages) > self.timeout:
+                return child
+        return ""
 
     def stamp(self, frame: str, other: str) -> float | None:
         """The time that `frame` was last placed for, on the branch that leads to it from `other`.

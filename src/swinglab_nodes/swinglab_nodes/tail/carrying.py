@@ -43,6 +43,7 @@ class Carrying(Performance):
             raise InputError(f"the task's kind is '{kind}', but must be carry, or empty")
         require_targets(settings, "a carry", "to feel what the tail holds")
         wanted.kind = kind
+        wanted, self._anchor = link.base.placed(wanted)
         self._request, self._worker = read_request(wanted, settings.tail), worker
         self._proposed_at, self._told_at = time.monotonic(), -math.inf
         self._searches, self._is_searching, self._waits_since = 0, False, 0.0
@@ -57,6 +58,7 @@ class Carrying(Performance):
         task, _ = staged(task, tail, angles, things)
         task.require_possible(tail, angles)
         self._memory.require_may_move(task, angles)
+        self._require_fit_base(task)
         if running := self._arbiter.commander:
             running.brake(Result(Code.REPLACED, "carry took over"))
         else:

@@ -29,13 +29,14 @@ from swinglab_nodes.health.silence import SilenceWatch
 from swinglab_nodes.identifying.keeper import FitKeeper
 from swinglab_nodes.tail.carrying import Carrying
 from swinglab_nodes.tail.identifying import TailIdentification
-from swinglab_nodes.tail.link_estimates import LinkEstimates
 from swinglab_nodes.tail.performance import Performance
 from swinglab_nodes.tail.players import Chase, Player, player_for
 from swinglab_nodes.tail.search_runner import SearchRunner
+from swinglab_nodes.tail.sensing.base_watch import Anchor
+from swinglab_nodes.tail.sensing.link_estimates import LinkEstimates
+from swinglab_nodes.tail.sensing.target_feed import TargetFeed
 from swinglab_nodes.tail.servo_link import ServoLink
 from swinglab_nodes.tail.surroundings import Surroundings
-from swinglab_nodes.tail.target_feed import TargetFeed
 
 _MAX_RATE = 500.0
 """In rad/s: a radian in each of the default tail's steps."""
@@ -56,7 +57,7 @@ class ControllerSearch(RobotNode[ControllerSearchParameters]):
         self._memory = memory = self._surroundings.memory
         self._link, self._worker = ServoLink(self, memory), Worker(self)
         self._searches = SearchRunner(self._link, memory)
-        self._targets = TargetFeed(self)
+        self._targets = TargetFeed(self, self._link.base)
         self._watch = SilenceWatch(
             self, "joint_states", self.settings.state_timeout, self._on_silence
         )
@@ -68,7 +69,7 @@ class ControllerSearch(RobotNode[ControllerSearchParameters]):
         self._estimates: LinkEstimates | None = None
         if self.settings.tail.tendons.count:
             self._estimates = LinkEstimates(self)
-            TargetFeed(self, "tip", self._on_tip)
+            TargetFeed(self, self._link.base, "tip", self._on_tip)
         JobServer(self, SearchTail, "search", self._search)
         JobServer(self, PerformTail, "perform", self._perform)
         JobServer(self, TrackTail, "track", self._track)
@@ -95,7 +96,9 @@ class ControllerSearch(RobotNode[ControllerSearchParameters]):
         if not (text := job.request.controller or self._searches.found):
             raise InputError(f"there is no controller: {self._searches.lack}")
         self._propose(
-            job, lambda: player_for(Controller.from_json(text), settings, job.request.live)
+            job,
+            lambda: player_for(Controller.from_json(text), settings, job.request.live),
+            self._searches.anchor_of(text),
         )
 
     def _carry(self, job: Job) -> None:
@@ -129,8 +132,10 @@ class ControllerSearch(RobotNode[ControllerSearchParameters]):
         if pending := self._arbiter.pending:
             self._arbiter.cancel(pending, cause)
 
-    def _propose(self, job: Job, prepare: Callable[[], Player]) -> None:
-        goal = Performance(job, self._arbiter, self._link, self._memory)
+    def _propose(
+        self, job: Job, prepare: Callable[[], Player], anchor: Anchor | None = None
+    ) -> None:
+        goal = Performance(job, self._arbiter, self._link, self._memory, anchor)
 
         def conclude(player: Future[Player]) -> None:
             if error := player.exception():

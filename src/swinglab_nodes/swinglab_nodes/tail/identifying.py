@@ -87,6 +87,7 @@ class TailIdentification(IdentifyGoal):
 
     def start(self) -> None:
         link, node = self._link, self._link.node
+        link.base.require_steady()
         self._excitation.require_rest(link.joints.angles, link.joints.rates, node.settings)
         lead = _LEAD * node.launch_settings.speed
         self.origin = max(link.joints.stamp, node.now()) + lead

@@ -7,7 +7,7 @@ import numpy as np
 from trajectory_msgs.msg import JointTrajectory
 
 from swinglab.arrays import Array
-from swinglab.errors import InputError, unknown_name
+from swinglab.errors import InputError, brief, unknown_name
 from swinglab.tail.model.scene import Obstacle, obstacle_class
 from swinglab.tail.model.tail import Tail
 from swinglab.tail.planning.catalogue import make_task
@@ -51,6 +51,10 @@ def read_request(message: TailTask, tail: Tail, method: str = "spline") -> Reque
 def read_task(message: TailTask, tail: Tail, method: str = "spline") -> Task:
     if message.kind not in KINDS:
         raise InputError(unknown_name("task", message.kind, KINDS))
+    if message.frame:
+        raise InputError(
+            f"its frame is {brief(message.frame)}, but only a goal's task may have one"
+        )
     values = _values(message)
     if message.kind == "pose":
         return pose_task(
@@ -79,7 +83,7 @@ def _place(vector: Any) -> tuple[float, ...]:
     return xyz(vector)[: 3 if vector.z else 2]
 
 
-def _fill(vector: Any, values: Sequence[float]) -> None:
+def fill(vector: Any, values: Sequence[float] | Array) -> None:
     """Set x, y and z, of which those that are left out are 0."""
     vector.x, vector.y, vector.z = map(float, (*values, 0, 0, 0)[:3])
 
@@ -102,7 +106,7 @@ def task_message(controller: Controller) -> TailTask:
         (message.place, "destination"),
         (message.axis, "axis"),
     ):
-        _fill(vector, values.get(name, ()))
+        fill(vector, values.get(name, ()))
 
     def differences(scaled: bool) -> int:
         message.scaled = scaled
@@ -120,7 +124,7 @@ def obstacle_message(obstacle: Obstacle) -> TailObstacle:
         float(values.get(name, 0)) for name in ("radius", "mass", "rim")
     )
     for name in ("position", "axis", "size"):
-        _fill(getattr(message, name), values.get(name, ()))
+        fill(getattr(message, name), values.get(name, ()))
     return message
 
 

@@ -13,8 +13,11 @@ from swinglab.errors import SwinglabError
 from swinglab.tail.control.execution import StrayedError
 from swinglab.tail.control.handling.memory import SceneMemory
 from swinglab.tail.control.judging import Finding, Judge, TrackJudge
+from swinglab.tail.mounting import with_shift
+from swinglab.tail.planning.tasks import Task
 from swinglab_nodes.base.jobs import Job
 from swinglab_nodes.tail.players import Player
+from swinglab_nodes.tail.sensing.base_watch import Anchor
 from swinglab_nodes.tail.servo_link import ServoLink
 
 _START_TIMEOUT = 5.0
@@ -25,13 +28,20 @@ _FRESH = 0.3
 
 class Performance:
     """Its player is made on a worker. It then waits for the next joint state, is watched,
-    and is judged.
+    and is judged. `anchor` is what its task is fixed to, if that is not the base.
     """
 
     _player: Player
 
-    def __init__(self, job: Job, arbiter: Arbiter, link: ServoLink, memory: SceneMemory) -> None:
-        self._memory = memory
+    def __init__(
+        self,
+        job: Job,
+        arbiter: Arbiter,
+        link: ServoLink,
+        memory: SceneMemory,
+        anchor: Anchor | None = None,
+    ) -> None:
+        self._memory, self._anchor, self._shift = memory, anchor, 0.0
         self.name, self._job, self._arbiter, self._link = job.name, job, arbiter, link
         self._prepared_at: float | None = None
         self._reported = -math.inf
@@ -62,6 +72,8 @@ class Performance:
         link, forecast, lead_in = self._link, self._player.forecast, 0.0
         joints = link.joints
         self._memory.require_may_move(self._player.task, joints.angles)
+        if task := self._player.task:
+            self._require_fit_base(task)
         if execution := self._player.execution:
             lead_in = execution.lead_in(joints.angles, link.rates, link.targets(joints.stamp))
         if forecast:
@@ -71,6 +83,12 @@ class Performance:
         self.is_playing = True
         if execution:
             link.note_scene(execution.scene, self._player.origin)
+
+    def _require_fit_base(self, task: Task) -> None:
+        base = self._link.base
+        self._anchor = base.anchor(task, self._anchor)
+        base.require_in_reach(task, self._anchor)
+        base.require_steady(task)
 
     def sight(self, stamp: float, tip: Array) -> None:
         """Call this with each sighting of the tip while it is in charge."""
@@ -86,6 +104,7 @@ class Performance:
         judge.observe(elapsed, self._link.measured)
         try:
             error = player.step(elapsed, self._link.measured)
+            self._shift = self._link.base.shift(player.task, self._anchor)
         except SwinglabError as fault:
             if isinstance(fault, StrayedError):
                 job.result.tracking_error = max(job.result.tracking_error, fault.error)
@@ -130,6 +149,7 @@ class Performance:
             self._arbiter.finish(self, Result.of(error) if error else self._take(future.result()))
 
     def _take(self, finding: Finding) -> Result:
+        finding = with_shift(finding, self._shift)
         result, values = self._job.result, finding.values
         result.miss, result.names, result.values = finding.miss, [*values], [*values.values()]
         return Result(finding.result.code, f"{finding.result.message}; {self._player.summary}")

@@ -23,8 +23,8 @@ from swinglab.tail.planning.controller import Controller
 from swinglab.tail.planning.tasks import Task
 from swinglab.tail.settings import ControllerSearchParameters
 from swinglab_nodes.base.joint_feed import Joints
+from swinglab_nodes.tail.sensing.target_feed import TargetFeed
 from swinglab_nodes.tail.servo_link import ServoLink
-from swinglab_nodes.tail.target_feed import TargetFeed
 
 _TOO_LATE = 0.05
 """Seconds after its start at which a command is dropped, since the targets would jump."""
@@ -137,8 +137,8 @@ class Feedback(Player):
 
     @property
     def _allowance(self) -> float:
-        """How far ahead a replan starts. A simulated clock waits for it instead."""
-        if self._link.node.sim_time:
+        """How far ahead a replan starts. Our simulator's clock waits for it instead."""
+        if self._link.pacer.is_heeded:
             return LATENCY
         return min(max(1.2 * max(self._latencies), LATENCY), LONGEST_LATENCY)
 

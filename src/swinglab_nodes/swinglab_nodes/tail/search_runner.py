@@ -1,6 +1,7 @@
 """The `search` action: searches run on a worker, from the next measured state."""
 
 import functools
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -15,9 +16,11 @@ from swinglab_nodes.base.jobs import Job
 from swinglab_nodes.base.qos import LATCHED
 from swinglab_nodes.base.worker import Worker
 from swinglab_nodes.tail.messages import Request, read_request
+from swinglab_nodes.tail.sensing.base_watch import Anchor
 from swinglab_nodes.tail.servo_link import ServoLink
 
 _FEEDBACK_PERIOD = 0.05
+_KEPT_ANCHORS = 100
 _CANCELLED = Result(Code.CANCELLED, "cancelled")
 
 
@@ -47,7 +50,9 @@ def search_from_here(
 @dataclass
 class _Search:
     job: Job
+    task: TailTask
     request: Request
+    anchor: Anchor | None
     started: bool = False
     news: SearchResult | None = None  # written by the worker
     stopped_by: Result | None = None  # read by the worker
@@ -65,6 +70,7 @@ class SearchRunner:
         self._worker = Worker(node)
         self._current: _Search | None = None
         self._wanted: Job | None = None
+        self._anchors: deque[tuple[str, Anchor | None]] = deque(maxlen=_KEPT_ANCHORS)
         self._tasks = node.create_publisher(TailTask, "found", LATCHED)
         self._keep("", TailTask(), "give one, or search first")
         node.every(_FEEDBACK_PERIOD, self._report)
@@ -73,14 +79,21 @@ class SearchRunner:
         self.found, self.lack = controller, lack
         self._tasks.publish(task)
 
+    def anchor_of(self, controller: str) -> Anchor | None:
+        """What a controller's task is fixed to, if it is from one of this node's searches."""
+        return next((anchor for text, anchor in self._anchors if text == controller), None)
+
     def start(self, job: Job) -> None:
         # An earlier search's controller would move the tail to a target that is no longer wanted.
         self._keep("", TailTask(), "the last search has found none; give one, or search again")
         self._wanted = job
-        request = read_request(job.request.task, self._node.settings.tail, job.request.method)
+        base = self._link.base
+        task, anchor = base.placed(job.request.task)
+        request = read_request(task, self._node.settings.tail, job.request.method)
+        base.require_in_reach(request.task, anchor := base.anchor(request.task, anchor))
         self.scene = request.task.scene.with_obstacles(request.obstacles)
         self.stop(Result(Code.REPLACED, "a newer search took over"))
-        self._current = current = _Search(job, request)
+        self._current = current = _Search(job, task, request, anchor)
         job.on_cancel = lambda: self.stop(_CANCELLED) if self._current is current else None
 
     def stop(self, cause: Result) -> None:
@@ -135,12 +148,13 @@ class SearchRunner:
         best = future.result()
         _feed_back(job, best)
         job.result.controller = best.controller.to_json()
+        self._anchors.appendleft((job.result.controller, ended.anchor))
         job.result.evaluations, job.result.cost = best.evaluations, best.cost
         if cause := ended.stopped_by:
             job.finish(Result(cause.code, f"{cause.message}; {best.message}"))
         elif best.success:
             if job is self._wanted:
-                self._keep(job.result.controller, job.request.task)
+                self._keep(job.result.controller, ended.task)
             job.finish(Result(Code.SUCCESS, best.message))
         else:
             job.finish(Result(Code.FAILED, best.message))

@@ -1,9 +1,12 @@
 """The controller's link to the tail's servos, which outlasts each goal."""
 
+import contextlib
+
 import numpy as np
 from trajectory_msgs.msg import JointTrajectory
 
 from swinglab.arrays import Array
+from swinglab.errors import SwinglabError
 from swinglab.tail.control.execution import hold
 from swinglab.tail.control.handling.memory import SceneMemory
 from swinglab.tail.control.handling.stillness import Stillness
@@ -19,6 +22,7 @@ from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.base.pacing import Pacer
 from swinglab_nodes.base.qos import RELIABLE
 from swinglab_nodes.base.worker import Worker
+from swinglab_nodes.tail.sensing.base_watch import BaseWatch
 from swinglab_nodes.trajectories import read_trajectory, servos_listen, trajectory_message
 
 _REPLAN_POLL = 0.003
@@ -30,6 +34,7 @@ class ServoLink:
     """Where commands go, what is known of the joints, and what feedback needs to be in time.
 
     Attributes:
+        base: Where the tail's base is, and how it moves.
         measured: The latest positions of the joints and winches that are driven.
         joints: The state of all the joints, which is an estimate for a tail with tendons.
     """
@@ -37,6 +42,7 @@ class ServoLink:
     def __init__(self, node: RobotNode[ControllerSearchParameters], memory: SceneMemory) -> None:
         self.node, self.worker, self.pacer = node, Worker(node, _REPLAN_POLL), Pacer(node)
         self._memory, self.stillness, tail = memory, Stillness(), node.settings.tail
+        self.base = BaseWatch(node)
         self.names, self.measured = driven_names(node.settings), np.zeros(len(tail.driven))
         self.joints = Joints(0.0, tail.hanging, np.zeros(tail.dof))
         self._observer = Observer(tail)
@@ -52,6 +58,8 @@ class ServoLink:
         observer.observe(driven.stamp - self._epoch, driven.angles, driven.rates)
         self.joints = Joints(driven.stamp, observer.angles, observer.rates)
         self.stillness.observe(*self.joints)
+        with contextlib.suppress(SwinglabError):  # A bad transform is named by what needs it.
+            self.base.look()
 
     def sight(self, stamp: float, tip: Array) -> None:
         self._observer.sight(stamp - self._epoch, tip)

@@ -34,6 +34,9 @@ _START_TIME = 60.0
 """Seconds that a simulator may take to start, when it has to compile its kernel."""
 
 _Target = Annotated[str, typer.Option(metavar="X,Y[,Z]", help="Target, branch or handle, in m.")]
+_Frame = Annotated[
+    str, typer.Option(help="The TF frame of --target and --place, such as map; by default plane.")
+]
 _Place = Annotated[str, typer.Option(metavar="X,Y", help="Where a carry is to end, in m.")]
 _Radius = Annotated[
     float, typer.Option(help="Of the branch or handle; 0 as in the scene, or else the default.")
@@ -104,7 +107,7 @@ def _is_simulated(client: Client) -> bool:
         return True
     hardware = client.get_parameter("controller_search", "hardware").split()[:1]
     return hardware == ["sim"] or (
-        hardware != ["ros2_control"] and session.runs(client, "simulator")
+        hardware not in (["ros2_control"], ["gazebo"]) and session.runs(client, "simulator")
     )
 
 
@@ -162,6 +165,7 @@ def search(
     angles: Annotated[str, typer.Option(help="The pose's joint angles in rad.")] = "",
     preset: Annotated[str, typer.Option(help="A pose by name: rest, grip or hang.")] = "",
     place: _Place = "",
+    frame: _Frame = "",
     tolerance: Annotated[
         float, typer.Option(help="Of the tip, or of the branch's shift, in m; 0 for the default.")
     ] = 0.0,
@@ -182,7 +186,7 @@ def search(
         raise InputError(f"a {task} takes no --radius")
     if (task == "carry") != bool(place):
         raise InputError("a carry needs --place X,Y, and no other task takes it")
-    wanted = TailTask(kind=task, preset=preset, scaled=scaled, tolerance=tolerance)
+    wanted = TailTask(kind=task, preset=preset, scaled=scaled, tolerance=tolerance, frame=frame)
     wanted.branch_radius, wanted.body_mass = radius, body_mass
     _aim(wanted, target, place)
     wanted.angles = numbers("--angles", angles) if angles else ()
@@ -244,6 +248,7 @@ def carry(
     target: Annotated[
         str, typer.Option(metavar="X,Y", help="The handle, in m; by default the one in the hook.")
     ] = "",
+    frame: _Frame = "",
     radius: _Radius = 0.0,
     rim: Annotated[float, typer.Option(help="The discs' radius; 0 as in the scene.")] = 0.0,
     object_mass: Annotated[float, typer.Option(help="In kg; 0 as in the scene.")] = 0.0,
@@ -253,10 +258,11 @@ def carry(
     as_json: Json = False,
 ) -> None:
     """Pick an object up, set it down elsewhere and let go. Ctrl-C holds it, and keeps the grip."""
-    wanted = TailTask(kind="carry", branch_radius=radius, rim=rim, scaled=scaled)
+    wanted = TailTask(kind="carry", branch_radius=radius, rim=rim, scaled=scaled, frame=frame)
     wanted.object_mass = object_mass
     _aim(wanted, target, place)
-    goal, untold = CarryTail.Goal(task=wanted, seed=seed % 2**32), [wanted]
+    goal = CarryTail.Goal(task=wanted, seed=seed % 2**32)
+    untold = [] if frame else [wanted]  # A simulator knows only the frame `plane`.
     with connected(namespace) as client, _judged(client) as set_task:
 
         def progress(feedback: Any) -> str:

@@ -12,8 +12,9 @@ from swinglab.tail.settings import ControllerSearchParameters
 from swinglab_nodes.base.conversions import to_seconds
 from swinglab_nodes.base.node import RobotNode
 from swinglab_nodes.base.qos import SENSOR
-from swinglab_nodes.base.transforms import TransformTree, frame_name
+from swinglab_nodes.base.transforms import frame_name
 from swinglab_nodes.tail.messages import xyz
+from swinglab_nodes.tail.sensing.base_watch import BaseWatch
 
 _FURTHEST = 1e6
 _EARLY = 0.1
@@ -26,13 +27,13 @@ class TargetFeed:
     def __init__(
         self,
         node: RobotNode[ControllerSearchParameters],
+        base: BaseWatch,
         topic: str = "target",
         on_point: Callable[[float, Array], object] = lambda stamp, place: None,
     ) -> None:
         self._topic, self._on_point = topic, on_point
-        self._node, self._plane = node, node.frame(f"{node.settings.prefix}plane")
+        self._node, self._base = node, base
         self._sightings: deque[tuple[float, Array]] = deque(maxlen=100)
-        self._tree: TransformTree | None = None
         self._problem = ""
         node.subscribe(PointStamped, topic, self._hear, SENSOR)
 
@@ -83,13 +84,5 @@ class TargetFeed:
         place, frame = np.array(xyz(message.point)), frame_name(message.header.frame_id)
         if not (abs(place) < _FURTHEST).all():
             raise InputError(f"it is at {brief(place)}, but must be within {_FURTHEST:g} m")
-        if frame in ("", self._plane):
-            return place
-        if self._tree is None:  # Few users need the traffic of /tf.
-            self._tree = TransformTree(self._node, timeout=self._node.settings.target_timeout)
-        self._tree.require_fresh(frame, self._plane)
-        if (pose := self._tree.pose(frame, self._plane)) is None:
-            raise InputError(
-                f"/tf and /tf_static do not connect its frame '{frame}' to '{self._plane}'"
-            )
+        pose = self._base.pose(frame or self._base.plane)
         return np.asarray(pose[:3, :3] @ place + pose[:3, 3])

@@ -1,0 +1,1 @@
+"""What the controller senses besides its joints: targets, its base, and its passive links."""

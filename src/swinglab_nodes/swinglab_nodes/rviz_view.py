@@ -28,7 +28,7 @@ def _prefixed(setting: Any, prefix: str, key: str = "") -> Any:
 
 @app.command(help=__doc__)
 def rviz_view(
-    robot: Annotated[str, typer.Argument(help=f"all, {ROBOT_CHOICES}")],
+    robot: Annotated[str, typer.Argument(help=f"all, nav2, {ROBOT_CHOICES}")],
     frame_prefix: Annotated[
         str,
         typer.Option(help="Such as left/", envvar="SWINGLAB_VIEW_FRAME_PREFIX", show_envvar=False),

@@ -1,4 +1,4 @@
-"""rviz2 cannot run here, so this subscribes as each saved view would, in the graph that it is for.
+"""CI has no rviz2, so this subscribes as each saved view would, in the graph that it is for.
 
 Nor need robot_state_publisher be installed: its frames follow from what the launch file gives it.
 """

@@ -1,5 +1,7 @@
 """The batter's URDF, read by MuJoCo, against the rig's parameters."""
 
+from xml.etree import ElementTree
+
 import numpy as np
 import pytest
 
@@ -30,3 +32,10 @@ def test_the_model_has_the_rigs_sizes_signs_and_inertias(tmp_path):
     assert model.body("bat").mass == pytest.approx(0.3)
     assert model.body("bat").inertia.max() == pytest.approx(0.002)
     assert model.body("upper_arm").inertia.max() == pytest.approx(0.45 * 0.4**2 / 12)
+
+
+def test_each_link_of_the_stand_has_one_colour_since_rviz_shows_only_the_first():
+    links = ElementTree.fromstring(robot_description("batter")).findall("link")
+    parts = [link for link in links if link.get("name").startswith("stand")]
+    colours = [{each.get("name") for each in link.iter("material")} for link in parts]
+    assert colours == [{"aluminium"}, {"black"}, {"blue"}, {"glass"}]

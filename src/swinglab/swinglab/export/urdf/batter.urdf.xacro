@@ -13,7 +13,7 @@
   <xacro:property name="across" value="${pi / 2} 0 0"/>
 
   <material name="aluminium"><color rgba="0.72 0.74 0.77 1"/></material>
-  <material name="black"><color rgba="0.12 0.12 0.14 1"/></material>
+  <material name="black"><color rgba="0.25 0.25 0.28 1"/></material>
   <material name="blue"><color rgba="0.16 0.38 0.72 1"/></material>
   <material name="wood"><color rgba="0.82 0.62 0.36 1"/></material>
   <material name="glass"><color rgba="0.7 0.85 0.95 0.4"/></material>
@@ -32,6 +32,18 @@
       <geometry><cylinder radius="${radius}" length="${length}"/></geometry>
       <material name="${material}"/>
     </visual>
+  </xacro:macro>
+
+  <!-- rviz paints all of a link in its first colour, so each colour of the stand has a link. -->
+  <xacro:macro name="batter_fixture" params="name **parts">
+    <joint name="${name}_mount" type="fixed">
+      <parent link="stand"/>
+      <child link="${name}"/>
+    </joint>
+    <link name="${name}">
+      <xacro:swinglab_massless/>
+      <xacro:insert_block name="parts"/>
+    </link>
   </xacro:macro>
 
   <!-- A link that hangs along -z, and its joint. As in the parameters, a centre or an inertia of
@@ -78,33 +90,43 @@
       <mass value="12"/>
       <inertia ixx="${top**2}" iyy="${top**2}" izz="0.3" ixy="0" ixz="0" iyz="0"/>
     </inertial>
-    <xacro:batter_box xyz="0 0.05 0.01" size="0.6 0.4 0.02" material="black"/>
+    <!-- The post, the shoulder's shaft, and the boom that holds the tube. -->
     <xacro:batter_box xyz="0 0 ${top / 2}" size="${bar} ${bar} ${top}" material="aluminium"/>
-    <!-- The shoulder's shaft and pulley, with the two motors and their belt above it. -->
     <xacro:batter_cylinder xyz="0 ${-back / 2} ${height}" rpy="${across}" radius="0.008"
                            length="${back}" material="aluminium"/>
-    <xacro:batter_cylinder xyz="0 -0.05 ${height}" rpy="${across}" radius="0.07" length="0.015"
-                           material="black"/>
-    <xacro:batter_box xyz="0 -0.05 ${height + 0.07}" size="0.02 0.01 0.14" material="black"/>
-    <xacro:batter_cylinder xyz="0 0.01 ${height + 0.14}" rpy="${across}" radius="0.03"
-                           length="0.13" material="blue"/>
-    <xacro:batter_cylinder xyz="0 0.06 ${height}" rpy="${across}" radius="0.03" length="0.08"
-                           material="blue"/>
-    <!-- The boom, and the tube in which the ball waits over its servo gate. -->
     <xacro:batter_box xyz="${drop[0] / 2} 0 ${top - bar / 2}"
                       size="${fabs(drop[0]) + bar} ${bar} ${bar}" material="aluminium"/>
     <xacro:batter_box xyz="${drop[0]} ${-back / 2} ${top - 0.005}" size="${bar} ${back} 0.01"
                       material="aluminium"/>
+  </link>
+
+  <xacro:batter_fixture name="stand_fittings"><parts>
+    <!-- The foot, the pulley with its belt, and the webcam. -->
+    <xacro:batter_box xyz="0 0.05 0.01" size="0.6 0.4 0.02" material="black"/>
+    <xacro:batter_cylinder xyz="0 -0.05 ${height}" rpy="${across}" radius="0.07" length="0.015"
+                           material="black"/>
+    <xacro:batter_box xyz="0 -0.05 ${height + 0.07}" size="0.02 0.01 0.14" material="black"/>
+    <xacro:batter_box xyz="0.035 0 ${height - 0.2}" size="0.03 0.08 0.03" material="black"/>
+  </parts></xacro:batter_fixture>
+
+  <xacro:batter_fixture name="stand_motors"><parts>
+    <!-- The two motors, the gate's servo, and the webcam's lens. -->
+    <xacro:batter_cylinder xyz="0 0.01 ${height + 0.14}" rpy="${across}" radius="0.03"
+                           length="0.13" material="blue"/>
+    <xacro:batter_cylinder xyz="0 0.06 ${height}" rpy="${across}" radius="0.03" length="0.08"
+                           material="blue"/>
+    <xacro:batter_box xyz="${drop[0]} ${ball + 0.016 - back} ${drop[1] - ball + 0.018}"
+                      size="0.04 0.02 0.036" material="blue"/>
+    <xacro:batter_cylinder xyz="0.054 0 ${height - 0.2}" rpy="0 ${pi / 2} 0" radius="0.01"
+                           length="0.008" material="blue"/>
+  </parts></xacro:batter_fixture>
+
+  <xacro:batter_fixture name="stand_tube"><parts>
+    <!-- The ball waits in this, over the gate. -->
     <xacro:batter_cylinder xyz="${drop[0]} ${-back} ${(top + drop[1] - ball) / 2}" rpy="0 0 0"
                            radius="${ball + 0.004}" length="${top - drop[1] + ball}"
                            material="glass"/>
-    <xacro:batter_box xyz="${drop[0]} ${ball + 0.016 - back} ${drop[1] - ball + 0.018}"
-                      size="0.04 0.02 0.036" material="blue"/>
-    <!-- The webcam. -->
-    <xacro:batter_box xyz="0.035 0 ${height - 0.2}" size="0.03 0.08 0.03" material="black"/>
-    <xacro:batter_cylinder xyz="0.054 0 ${height - 0.2}" rpy="0 ${pi / 2} 0" radius="0.01"
-                           length="0.008" material="blue"/>
-  </link>
+  </parts></xacro:batter_fixture>
 
   <!-- An optical frame: z looks at the target, and y points down the image. -->
   <joint name="camera_mount" type="fixed">

@@ -63,6 +63,8 @@
     </group>
 
     <let name="rviz" value="false"/>
+    <let name="namespaced_tf" value="false"/>
+    <let name="model_file" value=""/>
     <let name="use_sim_time" value="false"/>
     <let name="speed" value="1.0"/>
 

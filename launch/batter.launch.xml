@@ -5,6 +5,10 @@
   <arg name="publish_tf" default="true" description="Publish transforms and the robot's model">
     <choice value="true"/><choice value="false"/>
   </arg>
+  <arg name="namespaced_tf" default="false"
+       description="Keep tf and tf_static in the namespace, as a namespaced Nav2 does">
+    <choice value="true"/><choice value="false"/>
+  </arg>
   <arg name="params_file" default="$(find-pkg-share swinglab_bringup)/config/batter.yaml"
        description="Parameter file; a key that it leaves out keeps its default"/>
   <arg name="use_sim_time" default="false" description="Let the simulator own /clock">
@@ -67,6 +71,7 @@
 
   <group>
     <include file="$(find-pkg-share swinglab_bringup)/launch/parts/network.launch.xml"/>
+    <include file="$(find-pkg-share swinglab_bringup)/launch/parts/processes.launch.xml"/>
 
     <!-- Empty text leaves these two to the parameter file. -->
     <let name="tracking" value=""/>

@@ -5,8 +5,13 @@
   <arg name="publish_tf" default="true" description="Publish transforms and the robot's model">
     <choice value="true"/><choice value="false"/>
   </arg>
+  <arg name="namespaced_tf" default="false"
+       description="Keep tf and tf_static in the namespace, as a namespaced Nav2 does">
+    <choice value="true"/><choice value="false"/>
+  </arg>
   <arg name="params_file" default="$(find-pkg-share swinglab_bringup)/config/snakeboard.yaml"
        description="Parameter file; a key that it leaves out keeps its default"/>
+  <arg name="model_file" default="" description="A xacro model of your own, of which this robot is a part"/>
   <arg name="use_sim_time" default="false" description="Let the simulator own /clock">
     <choice value="true"/><choice value="false"/>
   </arg>
@@ -37,9 +42,11 @@
   <arg name="bag_skips" default=""
        description="Regular expression for the topics that it leaves out; empty for the usual"/>
   <arg name="hardware" default="sim"
-       description="The simulator, servos under ros2_control, or a node that you start yourself">
-    <choice value="sim"/><choice value="ros2_control"/><choice value="external"/>
+       description="The simulator, Gazebo, servos under ros2_control, or a node that you start yourself">
+    <choice value="sim"/><choice value="gazebo"/><choice value="ros2_control"/><choice value="external"/>
   </arg>
+  <arg name="world" default="$(find-pkg-share swinglab_bringup)/config/worlds/yard.sdf"
+       description="Gazebo's world"/>
   <arg name="plugin" default="mock_components/GenericSystem" description="ros2_control's hardware plugin"/>
   <arg name="plugin_options" default="" description="Its parameters, as in port=/dev/ttyUSB0;baud=57600"/>
   <arg name="joint_options" default="" description="Each joint's parameters, as in id=1,2,3;mode=3"/>
@@ -52,6 +59,11 @@
   </arg>
   <arg name="map" default=""
        description="A map_server YAML file for the planner and the simulator; empty for the parameter's"/>
+  <arg name="true_map" default="$(var map)"
+       description="The simulator's alone, for a planner that gets its map from Nav2 or from SLAM"/>
+  <arg name="x" default="0" description="Where a simulated board starts (m); if x, y and yaw are 0, at the parameter initial"/>
+  <arg name="y" default="0" description="The same for y (m)"/>
+  <arg name="yaw" default="0" description="The same for its heading (rad)"/>
   <arg name="lidar" default=""
        description="true simulates a lidar, or awaits a real one's scans; empty for the parameter's"/>
   <arg name="people" default="" description="How many simulated people walk about; empty for the parameter's"/>
@@ -60,8 +72,12 @@
 
   <group>
     <include file="$(find-pkg-share swinglab_bringup)/launch/parts/network.launch.xml"/>
+    <include file="$(find-pkg-share swinglab_bringup)/launch/parts/processes.launch.xml"/>
     <push_ros_namespace namespace="$(var namespace)"/>
+    <let name="use_sim_time" value="true" if="$(equals $(var hardware) gazebo)"/>
 
+    <let name="initial" value="['$(var x)', '$(var y)', '$(var yaw)', '0']"/>
+    <let name="initial" value="" if="$(equals $(var x),$(var y),$(var yaw) 0,0,0)"/>
     <node pkg="swinglab_nodes" exec="snakeboard_simulator" name="simulator" output="screen"
           if="$(equals $(var hardware) sim)" respawn="$(var respawn)" respawn_delay="1">
       <param name="params_file" type="str" value="$(var params_file)"/>
@@ -69,7 +85,9 @@
       <param name="speed" type="float" value="$(var speed)"/>
       <param name="frame_prefix" type="str" value="$(var frame_prefix)"/>
       <param name="publish_tf" type="bool" value="$(var publish_tf)"/>
-      <param name="map" type="str" value="$(var map)"/>
+      <param name="model_file" type="str" value="$(var model_file)"/>
+      <param name="map" type="str" value="$(var true_map)"/>
+      <param name="initial" value="$(var initial)"/>
       <param name="lidar.enabled" type="str" value="$(var lidar)"/>
       <param name="people.count" type="str" value="$(var people)"/>
     </node>
@@ -78,6 +96,7 @@
           if="$(equals $(var input) gait)" respawn="$(var respawn)" respawn_delay="1">
       <param name="params_file" type="str" value="$(var params_file)"/>
       <param name="use_sim_time" type="bool" value="$(var use_sim_time)"/>
+      <param name="model_file" type="str" value="$(var model_file)"/>
       <param name="map" type="str" value="$(var map)"/>
       <param name="hardware" type="str" value="$(var hardware) $(var plugin) $(var plugin_options)"/>
     </node>
@@ -92,6 +111,7 @@
       <param name="frame_prefix" type="str" value="$(var frame_prefix)"/>
       <param name="publish_tf" type="bool" value="$(var publish_tf)"/>
       <param name="use_scan" type="str" value="$(var use_scan)"/>
+      <param name="model_file" type="str" value="$(var model_file)"/>
       <param name="map" type="str" value="$(var map)"/>
       <param name="hardware" type="str" value="$(var hardware) $(var plugin) $(var plugin_options)"/>
     </node>
@@ -104,15 +124,20 @@
       <param name="record" type="str" value="$(var record)"/>
     </node>
 
-    <include file="$(find-pkg-share swinglab_bringup)/launch/parts/ros2_control.launch.xml"
-             if="$(equals $(var hardware) ros2_control)">
-      <arg name="robot" value="snakeboard"/>
-    </include>
-
     <include file="$(find-pkg-share swinglab_bringup)/launch/parts/recorder.launch.xml"/>
 
     <include file="$(find-pkg-share swinglab_bringup)/launch/parts/display.launch.xml">
       <arg name="robot" value="snakeboard"/>
+      <arg name="has_lidar" value="$(var lidar)"/>
+    </include>
+
+    <include file="$(find-pkg-share swinglab_bringup)/launch/parts/ros2_control.launch.xml"
+             if="$(equals $(var hardware) ros2_control)"/>
+    <include file="$(find-pkg-share swinglab_bringup)/launch/parts/gazebo.launch.xml"
+             if="$(equals $(var hardware) gazebo)">
+      <arg name="start_x" value="$(var x)"/>
+      <arg name="start_y" value="$(var y)"/>
+      <arg name="start_yaw" value="$(var yaw)"/>
     </include>
   </group>
 </launch>

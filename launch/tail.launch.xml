@@ -5,8 +5,13 @@
   <arg name="publish_tf" default="true" description="Publish transforms and the robot's model">
     <choice value="true"/><choice value="false"/>
   </arg>
+  <arg name="namespaced_tf" default="false"
+       description="Keep tf and tf_static in the namespace, as a namespaced Nav2 does">
+    <choice value="true"/><choice value="false"/>
+  </arg>
   <arg name="params_file" default="$(find-pkg-share swinglab_bringup)/config/tail.yaml"
        description="Parameter file; a key that it leaves out keeps its default"/>
+  <arg name="model_file" default="" description="A xacro model of your own, of which this robot is a part"/>
   <arg name="use_sim_time" default="false" description="Let the simulator own /clock">
     <choice value="true"/><choice value="false"/>
   </arg>
@@ -37,9 +42,11 @@
   <arg name="bag_skips" default=""
        description="Regular expression for the topics that it leaves out; empty for the usual"/>
   <arg name="hardware" default="sim"
-       description="The simulator, servos under ros2_control, or a node that you start yourself">
-    <choice value="sim"/><choice value="ros2_control"/><choice value="external"/>
+       description="The simulator, Gazebo, servos under ros2_control, or a node that you start yourself">
+    <choice value="sim"/><choice value="gazebo"/><choice value="ros2_control"/><choice value="external"/>
   </arg>
+  <arg name="world" default="$(find-pkg-share swinglab_bringup)/config/worlds/yard.sdf"
+       description="Gazebo's world"/>
   <arg name="plugin" default="mock_components/GenericSystem" description="ros2_control's hardware plugin"/>
   <arg name="plugin_options" default="" description="Its parameters, as in port=/dev/ttyUSB0;baud=57600"/>
   <arg name="joint_options" default="" description="Each joint's parameters, as in id=1,2,3;mode=3"/>
@@ -48,11 +55,16 @@
   <arg name="controllers_file" default="$(find-pkg-share swinglab_bringup)/config/ros2_control.yaml"
        description="The controller manager's parameter file"/>
   <arg name="send" default=""
-       description="targets or angles; empty for the parameter's"/>
+       description="targets or angles; empty for the parameter's, or for angles in Gazebo"/>
 
   <group>
     <include file="$(find-pkg-share swinglab_bringup)/launch/parts/network.launch.xml"/>
+    <include file="$(find-pkg-share swinglab_bringup)/launch/parts/processes.launch.xml"/>
     <push_ros_namespace namespace="$(var namespace)"/>
+    <let name="use_sim_time" value="true" if="$(equals $(var hardware) gazebo)"/>
+
+    <!-- Gazebo's joints are stiff, and would overshoot targets that are meant for soft servos. -->
+    <let name="send" value="angles" if="$(equals $(var hardware)[$(var send)] gazebo[])"/>
 
     <node pkg="swinglab_nodes" exec="tail_simulator" name="simulator" output="screen"
           if="$(equals $(var hardware) sim)" respawn="$(var respawn)" respawn_delay="1">
@@ -69,19 +81,21 @@
       <param name="use_sim_time" type="bool" value="$(var use_sim_time)"/>
       <param name="speed" type="float" value="$(var speed)"/>
       <param name="frame_prefix" type="str" value="$(var frame_prefix)"/>
+      <param name="model_file" type="str" value="$(var model_file)"/>
+      <param name="publish_tf" type="bool" value="$(var publish_tf)"/>
       <param name="send" type="str" value="$(var send)"/>
       <param name="hardware" type="str" value="$(var hardware) $(var plugin) $(var plugin_options)"/>
     </node>
-
-    <include file="$(find-pkg-share swinglab_bringup)/launch/parts/ros2_control.launch.xml"
-             if="$(equals $(var hardware) ros2_control)">
-      <arg name="robot" value="tail"/>
-    </include>
 
     <include file="$(find-pkg-share swinglab_bringup)/launch/parts/recorder.launch.xml"/>
 
     <include file="$(find-pkg-share swinglab_bringup)/launch/parts/display.launch.xml">
       <arg name="robot" value="tail"/>
     </include>
+
+    <include file="$(find-pkg-share swinglab_bringup)/launch/parts/ros2_control.launch.xml"
+             if="$(equals $(var hardware) ros2_control)"/>
+    <include file="$(find-pkg-share swinglab_bringup)/launch/parts/gazebo.launch.xml"
+             if="$(equals $(var hardware) gazebo)"/>
   </group>
 </launch>

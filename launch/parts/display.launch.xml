@@ -8,6 +8,9 @@
     <choice value="true"/><choice value="false"/>
   </arg>
 
+  <arg name="model_file" default="" description="See the robot's launch file"/>
+  <arg name="has_lidar" default="" description="In Gazebo: the snakeboard's argument lidar"/>
+  <arg name="controllers_file" default="" description="In Gazebo: see the robot's launch file"/>
   <arg name="plugin" default="" description="Under ros2_control: see the robot's launch file"/>
   <arg name="plugin_options" default="" description="Likewise"/>
   <arg name="joint_options" default="" description="Likewise"/>
@@ -16,6 +19,10 @@
   <!-- $(command) splits its text as a shell does, so what a user typed goes in the environment. -->
   <set_env name="SWINGLAB_DESCRIBE_NAMESPACE" value="$(var namespace)"/>
   <set_env name="SWINGLAB_DESCRIBE_CONFIG" value="$(var params_file)"/>
+  <set_env name="SWINGLAB_DESCRIBE_MODEL" value="$(var model_file)"/>
+  <set_env name="SWINGLAB_DESCRIBE_LIDAR" value="$(var has_lidar)"/>
+  <set_env name="SWINGLAB_DESCRIBE_CONTROLLERS" value="$(var controllers_file)"/>
+  <set_env name="SWINGLAB_DESCRIBE_FRAME_PREFIX" value="$(var frame_prefix)"/>
   <set_env name="SWINGLAB_DESCRIBE_PLUGIN" value="$(var plugin)"/>
   <set_env name="SWINGLAB_DESCRIBE_PLUGIN_OPTIONS" value="$(var plugin_options)"/>
   <set_env name="SWINGLAB_DESCRIBE_JOINT_OPTIONS" value="$(var joint_options)"/>
@@ -34,7 +41,7 @@
 
   <group if="$(var rviz)">
     <let name="view"
-         value="$(command '&quot;$(exec-in-pkg rviz_view swinglab_nodes)&quot; $(var robot)')"/>
+         value="$(command '&quot;$(exec-in-pkg rviz_view swinglab_nodes)&quot; $(var saved_view $(var robot))')"/>
     <node pkg="rviz2" exec="rviz2" name="rviz" args="-d $(var view)">
       <param name="use_sim_time" type="bool" value="$(var use_sim_time)"/>
     </node>

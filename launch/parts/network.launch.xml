@@ -20,7 +20,10 @@
 
     <set_env name="RMW_IMPLEMENTATION" value="rmw_fastrtps_cpp"/>
     <let name="loopback_profile" value="$(find-pkg-share swinglab_nodes)/loopback_udp.xml"/>
-    <set_env name="FASTRTPS_DEFAULT_PROFILES_FILE" value="$(var loopback_profile)"/>
+    <!-- Jazzy reads only this older variable, and later versions warn of it. -->
+    <unset_env name="FASTRTPS_DEFAULT_PROFILES_FILE"/>
+    <set_env name="$(command '&quot;$(exec-in-pkg network swinglab_nodes)&quot; localhost --variable')"
+             value="$(var loopback_profile)"/>
     <set_env name="FASTDDS_DEFAULT_PROFILES_FILE" value="$(var loopback_profile)"/>
     <!-- Fast DDS would prefer a profiles file in the working directory. -->
     <set_env name="SKIP_DEFAULT_XML_FILE" value="1"/>

@@ -2,7 +2,7 @@
 <package format="3">
   <name>swinglab_bringup</name>
   <version>0.1.0</version>
-  <description>Launch files, parameter files and rviz views for the swinglab robots.</description>
+  <description>Launch files, parameter files, rviz views and a Gazebo world for the swinglab robots.</description>
   <maintainer email="maintainers@swinglab.invalid">swinglab maintainers</maintainer>
   <license>Apache-2.0</license>
 

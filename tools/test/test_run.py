@@ -30,7 +30,7 @@ def test_a_second_call_does_no_set_up_and_passes_the_status_on():
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["launch", "skateboard"], "choose from all, batter, snakeboard, tail"),
+        (["launch", "skateboard"], "choose from all, batter, nav2, snakeboard, tail"),
         (["launch", "snakeboard", "sped:=2"], "no argument 'sped:=2'"),
         (["bench"], "There is no benchmark"),
         (["exec"], "needs a command"),

@@ -3,6 +3,7 @@
 demo [ROBOT]                 launch in simulation, give the robot its job and report
 launch NAME [arg:=value...]  start a robot, such as snakeboard, or all
 operate ROBOT VERB [...]     command a running robot: try ./run operate batter --help
+describe ROBOT [OPTIONS...]  print a robot's URDF, or that of your own model
 test [PYTEST ARGUMENTS...]   lint, type-check and test, on all cores unless given -n0
 test --fast [...]            the same without the slow tests and those of live ROS graphs
 bench NAME [OPTIONS...]      run a script in benchmarks/
@@ -65,7 +66,7 @@ def command_for(word: str, rest: list[str]) -> list[str]:
         return rest
     if word == "test":
         return [python, "-m", "pytest", *_ON_ALL_CORES, *rest]  # of two values, the later wins
-    if word in ("demo", "operate"):
+    if word in ("demo", "describe", "operate"):
         return [python, "-m", f"swinglab_nodes.{word}", *rest]
     if word == "bench":
         return [python, str(_choose("benchmark", ROOT / "benchmarks", ".py", rest)), *rest[1:]]
@@ -73,7 +74,7 @@ def command_for(word: str, rest: list[str]) -> list[str]:
         file = _choose("launch file", ROOT / "launch", ".launch.xml", rest)
         _check_launch_arguments(file, rest[1:])
         if ROS_INSTALLED:
-            check_launch(rest[1:])
+            check_launch([file.name.removesuffix(".launch.xml"), *rest[1:]])
         launcher = shlex.split(environment().get("SWINGLAB_LAUNCHER", "ros2 launch"))
         return [*launcher, "swinglab_bringup", file.name, *rest[1:]]
     return [python, "-m", "swinglab", word, *rest]

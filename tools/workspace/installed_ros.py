@@ -11,15 +11,14 @@ from xml.etree import ElementTree
 from workspace.layout import ROOT
 from workspace.steps import SetupError
 
+_CONTROL = ["controller_manager", "joint_state_broadcaster", "joint_trajectory_controller"]
 ON_REQUEST = {
     "rviz:=true": ["rviz2"],
-    "hardware:=ros2_control": [
-        "controller_manager",
-        "joint_state_broadcaster",
-        "joint_trajectory_controller",
-    ],
+    "hardware:=ros2_control": _CONTROL,
+    "hardware:=gazebo": [*_CONTROL, "gz_ros2_control", "ros_gz_bridge", "ros_gz_sim"],
+    "nav2": ["navigation2"],
 }
-"""The packages that only a launch argument needs."""
+"""The packages that only one launch file or argument needs."""
 
 _MODULES = {
     "numpy": "python3-numpy",

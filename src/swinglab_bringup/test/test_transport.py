@@ -17,7 +17,7 @@ SCRIPT = (
 
 
 def shares_memory(process):
-    return "/dev/shm/fastrtps_" in Path(f"/proc/{process.pid}/maps").read_text()
+    return "/dev/shm/fast" in Path(f"/proc/{process.pid}/maps").read_text()
 
 
 def test_even_video_goes_by_udp_on_loopback(graph):

@@ -17,6 +17,7 @@ from swinglab.servos.dynamixel.control_table import (
 from swinglab.servos.presets import GearedServo
 
 MOCK = "mock_components/GenericSystem"
+GAZEBO = "gz_ros2_control/GazeboSimSystem"
 _ROBOTIS = "dynamixel_hardware_interface/"
 _STATES = ("position", "velocity", "effort")
 _DYNAMIXEL_ITEMS = {"position": "Present Position", "velocity": "Present Velocity"}
@@ -63,7 +64,7 @@ class Joint(NamedTuple):
 def control_block(
     robot: str, joints: list[Joint], driver: Driver, servo: StatedServo | None
 ) -> Element:
-    """Mock hardware starts the joints at rest. ROBOTIS's driver sets each servo up as stated."""
+    """Simulated hardware starts at rest. ROBOTIS's driver sets each servo up as stated."""
     states = [each.strip() for each in driver.state_interfaces.split(",")]
     if "position" not in states or not set(states) <= set(_STATES):
         raise InputError(
@@ -76,8 +77,9 @@ def control_block(
     hardware, options = SubElement(block, "hardware"), _options("plugin_options", driver.options)
     SubElement(hardware, "plugin").text = driver.plugin
     parts = [_interfaces(block, "joint", joint.name, "position", states) for joint in joints]
-    if driver.plugin == MOCK:
-        options = {"calculate_dynamics": "true"} | options if "velocity" in states else options
+    if driver.plugin == MOCK and "velocity" in states:
+        options = {"calculate_dynamics": "true"} | options
+    if driver.plugin in (MOCK, GAZEBO):
         for part, joint in zip(parts, joints, strict=True):
             _add_params(part[1 + states.index("position")], {"initial_value": repr(joint.rest)})
     own = _per_joint(_options("joint_options", driver.joint_options), len(joints))

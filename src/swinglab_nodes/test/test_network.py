@@ -2,6 +2,7 @@
 
 import pytest
 
+from swinglab_nodes.launching.network import profile_variable
 from workspace.launcher.description import Description
 from workspace.launcher.substitutions import LaunchError
 from workspace.layout import ROOT
@@ -46,3 +47,20 @@ def test_a_middleware_that_would_not_stay_on_loopback_is_refused(monkeypatch):
         described("tail")
     launch = described("tail", network="subnet")
     assert launch.programs[0].environment["RMW_IMPLEMENTATION"] == "rmw_zenoh_cpp"
+
+
+@pytest.mark.parametrize(
+    ("libraries", "name"),
+    [
+        (["fastrtps"], "FASTRTPS"),
+        (["fastdds"], "FASTDDS"),
+        (["fastdds", "fastrtps"], "FASTRTPS"),
+        ([], "FASTRTPS"),
+    ],
+)
+def test_the_profiles_variable_is_the_new_one_only_for_fast_dds_3(tmp_path, libraries, name):
+    (tmp_path / "lib").mkdir()
+    for library in libraries:
+        (tmp_path / "lib" / f"lib{library}.so").touch()
+    variables = {"AMENT_PREFIX_PATH": f"/nowhere:{tmp_path}"}
+    assert profile_variable(variables) == f"{name}_DEFAULT_PROFILES_FILE"

@@ -11,6 +11,7 @@ import yaml
 from swinglab import InputError
 from swinglab.servos.dynamixel.control_table import MODELS, control_table
 from swinglab_nodes.describe import robot_description
+from swinglab_nodes.launching.network import profile_variable
 from swinglab_nodes.ros2_control import Driver
 from workspace.launcher.description import Description
 from workspace.layout import ROOT
@@ -38,7 +39,7 @@ def test_the_controller_gets_the_tails_joints_and_our_topic(tmp_path):
     assert [joint.get("name") for joint in model.findall("ros2_control/joint")] == moving
     words = [word.partition("ros-args=")[2] for word in nodes["controller_spawner"].command]
     rules = ["-p", f"joints:=[{','.join(moving)}]", "-r", "~/joint_trajectory:=joint_trajectory"]
-    assert list(filter(None, words)) == rules
+    assert list(filter(None, words))[: len(rules)] == rules
     assert model.findtext("ros2_control/hardware/plugin") == "mock_components/GenericSystem"
     first = params(model.find("ros2_control/joint/state_interface"))
     assert float(first["initial_value"]) == pytest.approx(-math.pi / 2)
@@ -156,7 +157,7 @@ def test_quotes_spaces_and_backslashes_stay_as_typed(tmp_path, monkeypatch):
     assert view["Global Options"]["Fixed Frame"] == f"{typed}/odom"
     assert model.find("link[@name='base_link']/inertial") is None  # of which KDL would warn
     for node in nodes.values():  # ROS's own nodes are kept on loopback too
-        assert node.environment["FASTRTPS_DEFAULT_PROFILES_FILE"].endswith("loopback_udp.xml")
+        assert node.environment[profile_variable(node.environment)].endswith("loopback_udp.xml")
 
 
 @pytest.mark.parametrize(

@@ -18,8 +18,10 @@ from workspace.launcher.substitutions import (
     truth,
 )
 
-_NOT_ON_PYPI = ("controller_manager", "robot_state_publisher", "rviz2")
-_ACTIONS = "arg let set_env unset_env log group include push_ros_namespace node executable"
+_NOT_ON_PYPI = re.compile(r"controller_manager|robot_state_publisher|rviz2|nav2_\w+|ros_gz_\w+")
+_ACTIONS = (
+    "arg let set_env unset_env log group include push_ros_namespace set_remap node executable"
+)
 _PROCESS = "name output respawn respawn_delay if unless"
 _GRAMMAR = {  # tag: (attributes, children)
     "launch": ("", _ACTIONS),
@@ -32,6 +34,7 @@ _GRAMMAR = {  # tag: (attributes, children)
     "group": ("scoped if unless", _ACTIONS),
     "include": ("file if unless", "arg"),
     "push_ros_namespace": ("namespace if unless", ""),
+    "set_remap": ("from to if unless", ""),
     "node": (f"pkg exec namespace args {_PROCESS}", "param remap"),
     "param": ("name value type", ""),
     "remap": ("from to", ""),
@@ -139,6 +142,16 @@ class Description:
     def _push_ros_namespace(self, element: Element) -> None:
         self._variables["ros_namespace"] = self._namespace(self._get(element, "namespace"))
 
+    def _set_remap(self, element: Element) -> None:
+        self._variables["ros_remaps"] = " ".join([*self._remaps, self._rule(element)])
+
+    @property
+    def _remaps(self) -> list[str]:
+        return self._variables.get("ros_remaps", "").split()
+
+    def _rule(self, remap: Element) -> str:
+        return f"{self._get(remap, 'from')}:={self._get(remap, 'to')}"
+
     def _namespace(self, inner: str) -> str:
         outer = "" if inner.startswith("/") else self._variables.get("ros_namespace", "")
         namespace = "/" + f"{outer}/{inner}".strip("/")
@@ -162,8 +175,8 @@ class Description:
         rules = [f"__node:={self._get(element, 'name')}"] if "name" in element.attrib else []
         if "namespace" in element.attrib or "ros_namespace" in self._variables:
             rules.append(f"__ns:={self._namespace(self._get(element, 'namespace', ''))}")
-        rules += [f"{self._get(r, 'from')}:={self._get(r, 'to')}" for r in element.iter("remap")]
-        absent = package in _NOT_ON_PYPI and not _is_installed(package)
+        rules += [*self._remaps, *map(self._rule, element.iter("remap"))]
+        absent = bool(_NOT_ON_PYPI.fullmatch(package)) and not _is_installed(package)
         command = [executable if absent else find_executable(executable, package)]
         command += [*self._expand.words(element.get("args", "")), "--ros-args"]
         command += [word for rule in rules for word in ("-r", rule)]

@@ -67,6 +67,7 @@ class Expander:
         self._functions: dict[tuple[str, int], Callable[..., str]] = {
             ("var", 1): self._variable,
             ("var", 2): variables.get,
+            ("env", 2): environment.get,
             ("find-pkg-share", 1): find_share,
             ("exec-in-pkg", 2): find_executable,
             ("command", 1): self._command,

@@ -5,8 +5,12 @@ from pathlib import Path
 
 from rclpy.utilities import get_rmw_implementation_identifier
 
-_PROFILE, _TRANSPORTS = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_BUILTIN_TRANSPORTS"
-_CHOICES = (_PROFILE, _TRANSPORTS, "FASTDDS_DEFAULT_PROFILES_FILE", "ROS_DISCOVERY_SERVER")
+from swinglab_nodes.launching.network import profile_variable
+
+_PROFILE, _TRANSPORTS = profile_variable(os.environ), "FASTDDS_BUILTIN_TRANSPORTS"
+_PROFILES = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
+_CHOICES = (*_PROFILES, _TRANSPORTS, "ROS_DISCOVERY_SERVER")
+_TRIED = ("jazzy", "kilted")
 _RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 _PROMPT, _LOOPBACK = (str(Path(__file__).with_name(n)) for n in ("prompt.xml", "loopback_udp.xml"))
 
@@ -28,9 +32,9 @@ def avoid_shared_memory() -> None:
     announce_often()
     if variables.get(_RANGE) != "LOCALHOST":
         variables[_TRANSPORTS] = "UDPv4"
-    elif not variables.get("ROS_STATIC_PEERS") and variables.get("ROS_DISTRO", "jazzy") == "jazzy":
+    elif not variables.get("ROS_STATIC_PEERS") and variables.get("ROS_DISTRO", "jazzy") in _TRIED:
         # LOCALHOST adds shared memory whatever else is asked, so the profile takes its place. It is
-        # for Jazzy's Fast DDS alone: one that refused it would be open to the network.
+        # only for versions that were tried: one that refused it would be open to the network.
         variables[_PROFILE], variables[_RANGE] = _LOOPBACK, "SYSTEM_DEFAULT"
 
 

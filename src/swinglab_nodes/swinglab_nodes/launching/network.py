@@ -8,6 +8,7 @@ import ipaddress
 import os
 import sys
 from collections.abc import Mapping
+from pathlib import Path
 
 _OVERRIDDEN = (
     "ROS_STATIC_PEERS",
@@ -58,6 +59,20 @@ def reach(network: str, dashboard_host: str, variables: Mapping[str, str]) -> st
     return line
 
 
+def profile_variable(variables: Mapping[str, str]) -> str:
+    """The variable that names Fast DDS's profiles file. Version 3, from Kilted on, has renamed it.
+
+    The old name is the safe one when in doubt, since Kilted still heeds it, with a warning.
+    """
+    prefixes = [Path(each) for each in variables.get("AMENT_PREFIX_PATH", "").split(os.pathsep)]
+
+    def has(library: str) -> bool:
+        return any((prefix / "lib" / f"lib{library}.so").exists() for prefix in prefixes)
+
+    is_renamed = has("fastdds") and not has("fastrtps")
+    return f"{'FASTDDS' if is_renamed else 'FASTRTPS'}_DEFAULT_PROFILES_FILE"
+
+
 def _is_loopback(host: str) -> bool:
     try:
         return host == "localhost" or ipaddress.ip_address(host).is_loopback
@@ -68,8 +83,12 @@ def _is_loopback(host: str) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("network", choices=["localhost", "subnet"])
+    parser.add_argument("--variable", action="store_true", help="print the profile's variable")
+    if (arguments := parser.parse_args()).variable:
+        print(profile_variable(os.environ), end="")
+        return
     dashboard_host = os.environ.get("SWINGLAB_DASHBOARD_HOST", "localhost")
     try:
-        print(reach(parser.parse_args().network, dashboard_host, os.environ), end="")
+        print(reach(arguments.network, dashboard_host, os.environ), end="")
     except ValueError as error:
         sys.exit(str(error))

@@ -47,8 +47,8 @@ def with_cargo(settings: WithBoard, launch: LaunchSettings, namespace: str) -> W
         whole = laden(drawn.board, drawn.joints, model).flat()
     except InputError as error:
         raise InputError(f"{launch.model_file}: {error}") from None
-    alone = drawn.board.flat()
-    own = {name: settings.flat()[f"board.{name}"] for name in alone}
+    alone, stated = drawn.board.flat(), settings.flat()
+    own = {name: stated[f"board.{name}"] for name in alone}
     values = {name: own[name] + whole[name] - alone[name] for name in own}
     values["radius"] = max(own["radius"], whole["radius"])
     return settings.updated({f"board.{name}": value for name, value in values.items()})

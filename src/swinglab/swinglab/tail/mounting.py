@@ -35,9 +35,14 @@ class BaseMotion:
             samples.popleft()
 
     @property
-    def pose(self) -> Array | None:
+    def is_known(self) -> bool:
+        """Whether any pose has been observed."""
+        return bool(self._samples)
+
+    @property
+    def pose(self) -> Array:
         """The mean of the latest poses, which for a base at rest has less noise than the last."""
-        return np.mean([pose for _, pose in self._samples], axis=0) if self._samples else None
+        return np.asarray(np.mean([pose for _, pose in self._samples], axis=0))
 
     def rates(self, point: Array) -> tuple[float, float]:
         """The least speed (m/s) and acceleration (m/s²) that a point of `plane` surely has."""

@@ -90,12 +90,15 @@ class Simulator(RobotNode[SimulatorParameters]):
         self._hold.note_command(to_seconds(message.header.stamp))
         if self._resets.is_unheard:
             return
-        self.present()
+        self._catch_up()
         self._action.overridden(message, lambda: self._command(message))
 
-    def present(self) -> tuple[float, Trajectory]:
+    def _catch_up(self) -> None:
         self._ticker.catch_up()
         self._advance(self._ticker.time)
+
+    def present(self) -> tuple[float, Trajectory]:
+        self._catch_up()
         return self._ticker.time, self._plant.playing.shifted(-self._plant.time)
 
     def play(self, message: JointTrajectory, desired: Trajectory) -> None:

@@ -63,14 +63,14 @@ class BaseWatch:
     def _is_outside(self, frame: str) -> bool:
         """Whether a frame stays behind when the base moves."""
         _, from_plane = self.tree.between(frame, self.plane) or ([], [])
-        return self._ground in from_plane and self._motion.pose is not None
+        return self._ground in from_plane and self._motion.is_known
 
     def _resting_pose(self, frame: str) -> Array:
         """As `pose`, but without the odometry's noise."""
-        pose, base = self.pose(frame), self._motion.pose
-        if base is None or not self._is_outside(frame):
+        pose = self.pose(frame)
+        if not self._is_outside(frame):
             return pose
-        return np.asarray(np.linalg.solve(base, self._newest(frame, self._ground)))
+        return np.asarray(np.linalg.solve(self._motion.pose, self._newest(frame, self._ground)))
 
     def placed(self, given: TailTask) -> tuple[TailTask, Anchor | None]:
         """The same task in `plane`, and what it is fixed to if that is another frame."""

@@ -26,6 +26,7 @@ from swinglab.snakeboard.pictures.shapes import BOX_COLOUR, PERSON_COLOUR
 from swinglab.snakeboard.pictures.surroundings import PATH_COLOUR, SCAN_COLOUR
 from swinglab.snakeboard.simulation.closed_loop import ClosedLoop
 from swinglab.snakeboard.simulation.plant import Plant
+from swinglab.snakeboard.simulation.world.person import StandingBoard, Walker
 from swinglab.snakeboard.simulation.world.sightings import Sightings
 from swinglab.snakeboard.studies.trial import draw_case, ride_case
 
@@ -158,6 +159,16 @@ def test_a_board_must_have_stood_for_a_second(start, touched):
     board = plant({"people.walkers": (0, -start, 0, 3, 1.4, 0)})
     assert walk(board, 8)[:, 0, 1].max() > 2.9
     assert board.world.encounters.touched == touched
+
+
+def test_a_walker_leaves_a_board_that_has_stopped_against_them():
+    """One who froze there would hold the board up for ever, since it waits for them."""
+    for bearing in np.radians(np.arange(0, 90, 0.25)):
+        walker = Walker(0j, 4 + 0j, 1.0, 0.0)
+        board = StandingBoard(0.76 * np.exp(1j * bearing), 0.75)
+        for _ in range(80):
+            walker.step(board)
+        assert walker.place.real > 1.5, np.degrees(bearing)
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ _THERE, _AT_NODE, _FORESIGHT, _SIDESTEP = 0.05, 0.3, 6.0, 1.2
 """How near is at a goal and at a route's node, and how far people look along the route and for
 something to step round (m)."""
 _DEFLECTIONS = np.radians(np.arange(10, 111, 10)).tolist()
-_PROBE, _PATIENCE, _CLEAR_OF_BOARD = 0.02, 4.0, 0.03
+_FIRST_PROBE, _PROBE, _PATIENCE, _CLEAR_OF_BOARD = 1e-4, 0.02, 4.0, 0.03
 
 Room = Callable[[complex], float]
 
@@ -165,6 +165,9 @@ def _is_clear(room: Room, start: complex, way: complex, gap: float = 0.0) -> boo
     """Whether a straight way keeps that gap, or at least comes no nearer than its start is."""
     here, length, gone = room(start), abs(way), 0.0
     least = min(gap, here)
+    # A way that dips inward between two probes would be chosen, and its first step then refused.
+    if length and here - least < _PROBE and room(start + way * _FIRST_PROBE / length) < least:
+        return False
     while (gone := gone + max(here - least, _PROBE)) < length:
         if (here := room(start + way * gone / length)) < least:
             return False

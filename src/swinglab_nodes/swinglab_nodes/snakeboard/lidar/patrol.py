@@ -59,6 +59,8 @@ class Patrol:
         client, action = self._client, navigation_actions()[THROUGH_POSES]
         goal, stops = action.Goal(), [*(State(*each) for each in VIA.tolist()), GOAL]
         poses_of(goal).extend(stamped_pose(each, header(0, "map")) for each in stops)
+        # The first goal waits for discovery, so one that is refused goes before the scene starts.
+        client.send(action, THROUGH_POSES, action.Goal(), timeout=_TIMEOUT).result(_TIMEOUT)
         self._start_scene()
         with progress("patrolling") as update:
 

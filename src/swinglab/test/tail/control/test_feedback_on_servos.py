@@ -37,11 +37,12 @@ def perform(plant, task, tail=SETTINGS.tail):
 
 
 def test_friction_that_nobody_stated_leaves_no_steady_error_and_no_hunting():
+    """One late correction is no hunting, and whether there is one turns on the last digits."""
     run = perform(
-        Plant(world(dry_friction=0.08, mass=0.2, counts=4096)), replace(REACH, duration=4)
+        Plant(world(dry_friction=0.08, mass=0.2, counts=4096)), replace(REACH, duration=7)
     )
     assert np.linalg.norm(run.tips[150:] - REACH.point, axis=1).max() < 0.01
-    assert np.ptp(run.tips[250:], axis=0).max() < 0.001
+    assert np.ptp(run.tips[400:], axis=0).max() < 0.0003
     assert run.controller.estimator.learned.friction == pytest.approx(0.08, abs=0.03)
 
 
